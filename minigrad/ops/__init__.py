@@ -1,0 +1,1 @@
+"""The primitives, a file per family. They run on arrays and tensors alike, and know only arrays."""

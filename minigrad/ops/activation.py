@@ -1,0 +1,91 @@
+"""The elementwise nonlinearities of neural networks."""
+
+import functools
+import math
+
+import numpy as np
+
+from minigrad.ops.arithmetic import exp, mul, tanh
+from minigrad.ops.op import Array, Value, all_finite, elementwise
+from minigrad.ops.select import where
+
+
+def _relu(x: Array) -> Array:
+    if x.ndim:
+        return np.maximum(x, 0)
+    return type(x)(0) if x < 0 else x
+
+
+def _relu_rule(g: Value, out: Value, x: Value) -> Value:
+    # A product is several times faster than `where`, and right unless it meets inf or NaN.
+    if type(g) is np.ndarray:
+        grad = g * (out != 0)
+        if all_finite(grad):
+            return grad
+    elif isinstance(g, np.floating):
+        return g if out else type(g)(0)
+    return where(out != 0, g, 0)
+
+
+relu = elementwise("relu", _relu, _relu_rule)
+leaky_relu = elementwise(
+    "leaky_relu",
+    lambda x, slope: np.where(x > 0, x, x * slope),
+    lambda g, out, x, slope: where(x > 0, g, g * slope),
+)
+sigmoid = elementwise(
+    "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
+)
+softplus = elementwise(
+    "softplus",
+    lambda x, beta, threshold: np.where(x * beta > threshold, x, np.logaddexp(0, x * beta) / beta),
+    lambda g, out, x, beta, threshold: where(x * beta > threshold, g, g * sigmoid(x * beta)),
+)
+
+# NumPy has no erf, and math.erf entry by entry is slow. So the normal distribution function is
+# tabulated with its Taylor terms, at a spacing that makes five of them exact to rounding.
+_PER_UNIT, _REACH = 256, 40  # beyond 40 it is 0 or 1 in float64
+
+
+def _density(x: Value) -> Value:
+    return exp(-0.5 * x * x) * (2 * math.pi) ** -0.5
+
+
+@functools.cache
+def _taylor_terms() -> list[Array]:
+    x = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
+    value, slope = np.array([math.erfc(-t * 0.5**0.5) / 2 for t in x]), _density(x)
+    return [slope * (3 * x - x**3) / 24, slope * (x * x - 1) / 6, -slope * x / 2, slope, value]
+
+
+def _normal_cdf(x: Array) -> Array:
+    clipped = np.clip(x, -_REACH, _REACH)
+    nearest = np.rint(clipped * _PER_UNIT)
+    offset, rows = clipped - nearest / _PER_UNIT, nearest.astype(np.intp) + _REACH * _PER_UNIT
+    highest, *terms = _taylor_terms()
+    out = highest.take(rows, mode="clip")  # a NaN has no row, and stays NaN through `offset`
+    for term in terms:
+        out *= offset
+        out += term.take(rows, mode="clip")
+    return out.astype(offset.dtype, copy=False)
+
+
+normal_cdf = elementwise("normal_cdf", _normal_cdf, lambda g, out, x: g * _density(x))
+gelu = elementwise(
+    "gelu",
+    lambda x: x * _normal_cdf(x),
+    lambda g, out, x: g * (normal_cdf(x) + x * _density(x)),
+)
+
+
+def _gelu_gate(x: Value) -> Value:
+    return tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+
+
+def _gelu_tanh_rule(g: Value, out: Value, x: Value) -> Value:
+    gate, inner_slope = _gelu_gate(x), math.sqrt(2 / math.pi) * (1 + 3 * 0.044715 * x * x)
+    return g * 0.5 * (1 + gate + x * (1 - gate * gate) * inner_slope)
+
+
+gelu_tanh = elementwise("gelu", lambda x: 0.5 * x * (1 + _gelu_gate(x)), _gelu_tanh_rule)
+dropout = mul.named("dropout")

@@ -1,0 +1,123 @@
+"""Matrix products, `einsum` and linear systems."""
+
+import math
+import string
+from collections.abc import Callable
+
+import numpy as np
+
+from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.ops.shape import reshape
+
+
+def _rows(x: Value) -> Value:
+    """`x` as a matrix, with its batch dimensions folded into the rows."""
+    return x if x.ndim == 2 else reshape(x, shape=(math.prod(x.shape[:-1]), x.shape[-1]))
+
+
+def _matmul(a: Array, b: Array) -> Array:
+    if np.ndim(b) == 2 and np.ndim(a) > 2:  # one large product beats many small ones
+        return _rows(a).dot(b).reshape(*a.shape[:-1], b.shape[1])
+    return a @ b
+
+
+def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    if b.ndim == 1:
+        return g[..., None] * b
+    return (b @ g[..., None])[..., 0] if a.ndim == 1 else matmul(g, b.mT)
+
+
+def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    if b.ndim == 1:
+        return g[..., None] * a
+    if b.ndim == 2:
+        return _rows(a).T @ _rows(g)
+    return a[:, None] * g[..., None, :] if a.ndim == 1 else a.mT @ g
+
+
+matmul = Op(
+    "matmul",
+    _matmul,
+    _left_rule,
+    _right_rule,
+    needs="the left one's columns must equal the right one's rows, and batches must broadcast",
+)
+
+
+def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
+    out = _matmul(x, weight.T)
+    return out if bias is None else out + bias
+
+
+linear = Op(
+    "linear",
+    _linear,
+    lambda g, out, x, weight, bias=None: matmul(g, weight),
+    lambda g, out, x, weight, bias=None: _rows(g).T @ _rows(x),
+    lambda g, out, x, weight, bias: g,
+    needs="the input's last size must be in_features, the weight's last size. "
+    "N samples of one feature have the shape (N, 1): see unsqueeze(1).",
+)
+
+
+def spell_out(equation: str, ndims: list[int]) -> str:
+    """An einsum equation with its output written out and letters in place of each `...`."""
+    left, arrow, output = equation.replace(" ", "").partition("->")
+    terms = left.split(",")
+    hidden = [n - len(term.replace("...", "")) for term, n in zip(terms, ndims)]
+    if len(terms) != len(ndims) or any(
+        n < 0 or (n and "..." not in t) for t, n in zip(terms, hidden)
+    ):
+        raise ShapeError(
+            f"einsum: {equation!r} does not fit operands of {ndims} dimensions. "
+            "Give each operand one term, with one letter per dimension."
+        )
+    spare = "".join(c for c in string.ascii_letters if c not in equation)[: max(hidden)]
+    if not arrow:
+        output = "..." + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    terms = [term.replace("...", spare[len(spare) - n :]) for term, n in zip(terms, hidden)]
+    return f"{','.join(terms)}->{output.replace('...', spare)}"
+
+
+def _einsum(*xs: Array, equation: str) -> Array:
+    # Planning a contraction lets it use BLAS, but takes longer than a small one does.
+    return np.einsum(equation, *xs, optimize=math.prod(np.size(x) for x in xs) > 1_000_000)
+
+
+def _einsum_rule(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[int], Value]:
+    left, output = equation.split("->")
+    terms = left.split(",")
+
+    def rule(i: int) -> Value:
+        factors = [(output, g), *[pair for j, pair in enumerate(zip(terms, xs)) if j != i]]
+        known = {pair for term, x in factors for pair in zip(term, x.shape)}
+        spare = (c for c in string.ascii_letters if c not in equation)
+        target = ""
+        for letter, n in zip(terms[i], xs[i].shape):
+            if letter in target:  # a diagonal: the gradient is zero off it
+                target += next(spare)
+                factors.append((letter + target[-1], np.eye(n, dtype=g.dtype)))
+            else:
+                target += letter
+                if (letter, n) not in known:  # summed over alone: the same for every entry
+                    factors.append((letter, np.ones(n, g.dtype)))
+        spelled = f"{','.join(term for term, _ in factors)}->{target}"
+        return einsum(*[x for _, x in factors], equation=spelled)
+
+    return rule
+
+
+einsum = Op("einsum", _einsum, joint=_einsum_rule)
+
+
+def _solve_rule(g: Value, out: Value, a: Value, b: Value) -> Callable[[int], Value]:
+    pulled = solve(a.mT, g)
+    return lambda i: pulled if i else -pulled @ out.mT
+
+
+solve = Op(
+    "solve",
+    np.linalg.solve,
+    joint=_solve_rule,
+    needs="the matrix must be square, with as many rows as the right-hand side",
+)

@@ -1,0 +1,102 @@
+"""Operators, comparisons and the elementary functions."""
+
+import math
+import operator
+
+import numpy as np
+
+from minigrad.ops.op import Op, Value, elementwise
+from minigrad.ops.select import where
+
+# On NumPy scalars the operators are many times faster than the ufuncs.
+add = elementwise("add", operator.add, lambda g, out, x, y: g, lambda g, out, x, y: g)
+sub = elementwise("sub", operator.sub, lambda g, out, x, y: g, lambda g, out, x, y: -g)
+mul = elementwise("mul", operator.mul, lambda g, out, x, y: g * y, lambda g, out, x, y: g * x)
+div = elementwise(
+    "div", operator.truediv, lambda g, out, x, y: g / y, lambda g, out, x, y: -g * (out / y)
+)
+neg = elementwise("neg", operator.neg, lambda g, out, x: -g)
+
+
+def _base_rule(g: Value, out: Value, x: Value, y: Value) -> Value:
+    # x**0 is constant, but y * x**(y - 1) would be 0 * inf at x = 0.
+    if type(y) in (int, float):
+        return g * y * x ** (y - 1 if y else 0)
+    return g * y * where((y == 0) & (x == 0), 1, x) ** (y - 1)
+
+
+def _exponent_rule(g: Value, out: Value, x: Value, y: Value) -> Value:
+    # 0**y is constant for y > 0, but out * log(x) would be 0 * -inf.
+    return g * out * log(where((x == 0) & (y >= 0), 1, x))
+
+
+pow = elementwise("pow", operator.pow, _base_rule, _exponent_rule)
+square = elementwise("square", lambda x: x * x, lambda g, out, x: g * 2 * x)
+sqrt = elementwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
+exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
+expm1 = elementwise("expm1", np.expm1, lambda g, out, x: g * exp(x))
+log = elementwise("log", np.log, lambda g, out, x: g / x)
+log1p = elementwise("log1p", np.log1p, lambda g, out, x: g / (1 + x))
+log2 = elementwise("log2", np.log2, lambda g, out, x: g / (x * math.log(2)))
+log10 = elementwise("log10", np.log10, lambda g, out, x: g / (x * math.log(10)))
+sin = elementwise("sin", np.sin, lambda g, out, x: g * cos(x))
+cos: Op = elementwise("cos", np.cos, lambda g, out, x: -g * sin(x))
+tan = elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out))
+asin = elementwise("asin", np.arcsin, lambda g, out, x: g / sqrt((1 - x) * (1 + x)))
+acos = elementwise("acos", np.arccos, lambda g, out, x: -g / sqrt((1 - x) * (1 + x)))
+atan = elementwise("atan", np.arctan, lambda g, out, x: g / (1 + x * x))
+atan2 = elementwise(
+    "atan2",
+    np.arctan2,
+    lambda g, out, y, x: g * x / (x * x + y * y),
+    lambda g, out, y, x: -g * y / (x * x + y * y),
+)
+sinh = elementwise("sinh", np.sinh, lambda g, out, x: g * cosh(x))
+cosh: Op = elementwise("cosh", np.cosh, lambda g, out, x: g * sinh(x))
+tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
+
+# The rules below choose with `where`, since a product with a mask would turn inf into NaN.
+sign = elementwise("sign", np.sign, lambda g, out, x: where(False, g, 0))
+floor_divide = elementwise("floor_divide", np.floor_divide, *[lambda g, *_: where(False, g, 0)] * 2)
+remainder = elementwise(
+    "remainder", np.remainder, lambda g, out, x, y: g, lambda g, out, x, y: -g * floor_divide(x, y)
+)
+abs = elementwise("abs", operator.abs, lambda g, out, x: g * sign(x))
+
+
+def _share(g: Value, lost: Value, tied: Value) -> Value:
+    return where(lost, 0, where(tied, g / 2, g))
+
+
+maximum = elementwise(
+    "maximum",
+    np.maximum,
+    lambda g, out, x, y: _share(g, x < y, x == y),
+    lambda g, out, x, y: _share(g, y < x, x == y),
+)
+minimum = elementwise(
+    "minimum",
+    np.minimum,
+    lambda g, out, x, y: _share(g, x > y, x == y),
+    lambda g, out, x, y: _share(g, y > x, x == y),
+)
+# Unlike maximum and minimum, clamp gives x the whole gradient at a tie.
+clamp_min = elementwise(
+    "clamp",
+    np.maximum,
+    lambda g, out, x, low: where(x >= low, g, 0),
+    lambda g, out, x, low: where(x < low, g, 0),
+)
+clamp_max = elementwise(
+    "clamp",
+    np.minimum,
+    lambda g, out, x, high: where(x <= high, g, 0),
+    lambda g, out, x, high: where(x > high, g, 0),
+)
+
+eq, ne = elementwise("eq", np.equal), elementwise("ne", np.not_equal)
+lt, le = elementwise("lt", np.less), elementwise("le", np.less_equal)
+gt, ge = elementwise("gt", np.greater), elementwise("ge", np.greater_equal)
+and_, or_ = elementwise("and", operator.and_), elementwise("or", operator.or_)
+xor, invert = elementwise("xor", operator.xor), elementwise("invert", operator.invert)
+isnan, isfinite = elementwise("isnan", np.isnan), elementwise("isfinite", np.isfinite)

@@ -1,0 +1,144 @@
+"""Losses, each fused with its reduction: "mean", "sum" or "none"."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad.ops.activation import sigmoid
+from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
+from minigrad.ops.op import Array, Op, Value, elementwise
+from minigrad.ops.reduce import log_softmax, softmax
+from minigrad.ops.select import where
+
+
+def _reduce(losses: Array, reduction: str) -> Array:
+    if reduction == "none":
+        return losses
+    total = np.add.reduce(losses, None)
+    return total / losses.size if reduction == "mean" else total
+
+
+def _per_entry(g: Value, target: Value, reduction: str) -> Value:
+    return g / math.prod(target.shape) if reduction == "mean" else g
+
+
+def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value]) -> Op:
+    """A loss from its value for each entry and its slope in each input."""
+
+    def rule(slope: Callable[..., Value]) -> Callable[..., Value]:
+        def scaled(g: Value, out: Value, *inputs: Value, reduction: str, **args: Any) -> Value:
+            return _per_entry(g, inputs[1], reduction) * slope(*inputs, **args)
+
+        return scaled
+
+    return elementwise(
+        name,
+        lambda *inputs, reduction, **args: _reduce(forward(*inputs, **args), reduction),
+        *map(rule, slopes),
+    )
+
+
+def _mse(x: Array, y: Array, reduction: str) -> Array:
+    return _reduce(np.square(x - y), reduction)
+
+
+mse_loss = elementwise(
+    "mse_loss",
+    _mse,
+    lambda g, out, x, y, reduction: (x - y) * (2 * _per_entry(g, y, reduction)),
+    lambda g, out, x, y, reduction: (y - x) * (2 * _per_entry(g, y, reduction)),
+)
+l1_loss = _loss(
+    "l1_loss", lambda x, y: np.abs(x - y), lambda x, y: sign(x - y), lambda x, y: sign(y - x)
+)
+
+
+def _smooth_l1(x: Array, y: Array, beta: float) -> Array:
+    gap = np.abs(x - y)
+    return np.where(gap < beta, gap * gap / (2 * beta), gap - beta / 2)
+
+
+def _smooth_l1_slope(x: Value, y: Value, beta: float) -> Value:
+    return where(abs(x - y) < beta, (x - y) / beta, sign(x - y))
+
+
+smooth_l1_loss = _loss(
+    "smooth_l1_loss", _smooth_l1, _smooth_l1_slope, lambda x, y, beta: _smooth_l1_slope(y, x, beta)
+)
+
+
+def _logs(p: Value) -> tuple[Value, Value]:
+    # PyTorch's floor, which keeps the loss finite at probabilities of exactly 0 and 1.
+    return clamp_min(log(p), -100), clamp_min(log1p(-p), -100)
+
+
+def _bce(p: Array, y: Array) -> Array:
+    yes, no = _logs(p)
+    return (y - 1) * no - y * yes
+
+
+def _bce_target_slope(p: Value, y: Value) -> Value:
+    yes, no = _logs(p)
+    return no - yes
+
+
+binary_cross_entropy = _loss(
+    "binary_cross_entropy",
+    _bce,
+    lambda p, y: (p - y) / clamp_min(p * (1 - p), 1e-12),
+    _bce_target_slope,
+)
+
+surprise = elementwise(
+    "surprise", lambda x: np.logaddexp(0, -x), lambda g, out, x: -g * sigmoid(-x)
+)
+
+
+def _bce_with_logits(x: Array, y: Array, boost: Array) -> Array:
+    # A class of weight 0 adds 0 even where its logit is infinite.
+    yes, no = np.where(y == 0, 0, surprise(x)), np.where(y == 1, 0, surprise(-x))
+    return boost * y * yes + (1 - y) * no
+
+
+binary_cross_entropy_with_logits = _loss(
+    "binary_cross_entropy_with_logits",
+    _bce_with_logits,
+    lambda x, y, boost: (1 - y) * sigmoid(x) - boost * y * sigmoid(-x),
+    lambda x, y, boost: boost * surprise(x) - surprise(-x),
+    lambda x, y, boost: y * surprise(x),
+)
+
+# The next two take scores of shape (samples, classes) and one valid label per sample.
+
+
+def _nll(scores: Array, labels: Array, reduction: str) -> Array:
+    return _reduce(-scores[np.arange(len(labels)), labels], reduction)
+
+
+def _one_hot(labels: Value, scores: Value) -> Value:
+    return labels[:, None] == np.arange(scores.shape[1])
+
+
+def _per_row(g: Value, labels: Value, reduction: str) -> Value:
+    return g[:, None] if reduction == "none" else _per_entry(g, labels, reduction)
+
+
+def _cross_entropy_rule(g: Value, out: Value, x: Value, labels: Value, reduction: str) -> Value:
+    chances = softmax(x, dim=(1,))
+    return where(_one_hot(labels, x), chances - 1, chances) * _per_row(g, labels, reduction)
+
+
+nll_loss = Op(
+    "nll_loss",
+    _nll,
+    lambda g, out, x, labels, reduction: where(
+        _one_hot(labels, x), -_per_row(g, labels, reduction), 0
+    ),
+)
+cross_entropy = Op(
+    "cross_entropy",
+    lambda x, labels, reduction: _nll(log_softmax(x, dim=(1,)), labels, reduction),
+    _cross_entropy_rule,
+)

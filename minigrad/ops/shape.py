@@ -1,0 +1,71 @@
+"""Ops that rearrange entries and keep them all."""
+
+from collections.abc import Callable
+from itertools import accumulate
+
+import numpy as np
+
+from minigrad.ops.op import Op, Value
+
+reshape: Op = Op(
+    "reshape",
+    lambda x, shape: x.reshape(shape),
+    lambda g, out, x, shape: reshape(g, shape=x.shape),
+    kind="move",
+    reusable=True,
+)
+permute: Op = Op(
+    "permute",
+    lambda x, dims: x.transpose(dims),
+    lambda g, out, x, dims: permute(g, dims=tuple(map(dims.index, range(len(dims))))),
+    kind="move",
+    reusable=True,
+    needs="name each dimension once",
+)
+expand = Op(
+    "expand",
+    lambda x, shape: np.broadcast_to(x, shape),
+    lambda g, out, x, shape: g,
+    kind="move",
+    reusable=True,
+    needs="only dimensions of size 1 can grow, and new ones go in front",
+)
+cast: Op = Op(
+    "to",
+    lambda x, dtype: x.astype(dtype),
+    lambda g, out, x, dtype: cast(g, dtype=x.dtype),
+    kind="move",
+    reusable=True,
+)
+# Arrays in tensors never change, so a clone needs no copy.
+clone = Op("clone", lambda x: x, lambda g, out, x: g, kind="move", reusable=True)
+
+transpose = permute.named("transpose")
+
+
+def along(dim: int, part: int | slice) -> tuple[int | slice, ...]:
+    """The index that takes `part` of dimension `dim`."""
+    return (*[slice(None)] * dim, part)
+
+
+def _cat_rule(g: Value, out: Value, *xs: Value, dim: int) -> Callable[[int], Value]:
+    edges = [0, *accumulate(x.shape[dim] for x in xs)]
+    return lambda i: g[along(dim, slice(edges[i], edges[i + 1]))]
+
+
+cat = Op(
+    "cat",
+    lambda *xs, dim: np.concatenate(xs, dim),
+    joint=_cat_rule,
+    kind="move",
+    reusable=True,
+    needs="all sizes must match, except along dim",
+)
+stack = Op(
+    "stack",
+    lambda *xs, dim: np.stack(xs, dim),
+    joint=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
+    kind="move",
+    reusable=True,
+    needs="all shapes must be equal",
+)
