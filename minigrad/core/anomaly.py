@@ -1,0 +1,62 @@
+"""Find the op that first makes a NaN or an infinity."""
+
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from minigrad.core.graph import Node
+from minigrad.ops.op import Array, Op, Traced, Value
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+class NonFiniteError(FloatingPointError, RuntimeError):
+    """A NaN or an infinity where a number is needed."""
+
+
+def made(out: Array, sources: Sequence[Array]) -> str | None:
+    """ "NaN" or "an infinity" if `out` holds one that none of `sources` accounts for."""
+    if np.isfinite(out).all() or any(np.isnan(x).any() for x in sources):
+        return None
+    if np.isnan(out).any():
+        return "NaN"
+    return None if any(np.isinf(x).any() for x in sources) else "an infinity"
+
+
+def users_line() -> str:
+    """The innermost line on the call stack that is not minigrad's own."""
+    for frame, _ in traceback.walk_stack(None):
+        if _PACKAGE not in Path(frame.f_code.co_filename).parents:
+            return "".join(traceback.format_stack(frame, limit=1)).rstrip()
+    return ""
+
+
+def check_forward(op: Op, out: Array, values: Sequence[Array], node: Node) -> None:
+    """Raise if `op` made a NaN or an infinity, and else note the line that called it."""
+    line = users_line()
+    if what := made(out, values):
+        raise NonFiniteError(
+            f"{op.name} made {what} in the forward pass, at\n{line}\n"
+            "Keep its input in range, for instance with clamp."
+        )
+    if node.op:
+        node.line = line
+
+
+def check_backward(node: Node, g: Value, i: int, grad: Value) -> None:
+    """Raise if the rule for input `i` of `node` made a NaN or an infinity out of `g`."""
+    g, grad = (x._read() if isinstance(x, Traced) else x for x in (g, grad))
+    if node.op and (what := made(grad, [g])):
+        unknown = "  an unknown line: run the forward pass inside detect_anomaly() too"
+        tainted = any(type(x) is np.ndarray and not np.isfinite(x).all() for x in node.values)
+        cure = (
+            "Its input already held a NaN or an infinity: check the data."
+            if tainted
+            else "Keep its input away from where the slope is undefined, for instance with clamp."
+        )
+        raise NonFiniteError(
+            f"{node.op.name} made {what} in the backward pass. It was called at\n"
+            f"{getattr(node, 'line', unknown)}\n{cure}"
+        )

@@ -1,0 +1,84 @@
+"""The ways out of a tensor into plain numbers. Those that can be taken by accident are guarded."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from minigrad.core import mode, numpy_api
+from minigrad.core.methods import TensorT
+from minigrad.core.printing import describe
+from minigrad.core.views import Views
+from minigrad.ops.op import Array, ShapeError
+
+
+class Exits(Views[TensorT]):
+    """Conversion to numbers, text and NumPy arrays."""
+
+    __slots__ = ()
+
+    def _is_live(self) -> bool:
+        """Whether a gradient could still be expected to flow through this tensor."""
+        node = self._trace()
+        return node.requires_grad and not (node.spent or node.finished) and mode.recording.get()
+
+    def _guard(self, what: str) -> None:
+        if self._is_live():
+            raise RuntimeError(
+                f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
+                "tensors (x.exp() for math.exp(x), stack([a, b]) for an array of them), or cut it "
+                "on purpose with .item() or .detach()."
+            )
+
+    def item(self) -> Any:
+        """The only entry, as a Python number with no graph."""
+        value = self._read()
+        if value.size != 1:
+            raise ShapeError(
+                f"a tensor of shape {value.shape} is not one number. Reduce it first, as with "
+                ".sum(), .any() or .all(), or take .tolist()."
+            )
+        return value.item()
+
+    def tolist(self) -> Any:
+        """The entries as nested lists of Python numbers."""
+        return self._read().tolist()
+
+    def numpy(self) -> Array:
+        """A NumPy array that shares this tensor's entries."""
+        self._guard("a NumPy array")
+        return self._share().lend()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        self._guard("a NumPy array")
+        return np.array(self._read() if copy else self.numpy(), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return numpy_api.dispatch(function, args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return numpy_api.dispatch(function, args, kwargs)
+
+    def __float__(self) -> float:
+        self._guard("float()")
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.kind == "f" or self._value.size != 1:
+            raise TypeError(f"an index is one integer, not {self.dtype} of shape {self.shape}")
+        return operator.index(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec or not self.ndim else repr(self)
+
+    def __repr__(self) -> str:
+        return describe(self._read(), self._node)

@@ -1,0 +1,13 @@
+"""Linear algebra."""
+
+from minigrad.core.tensors import Tensor, as_tensor
+from minigrad.ops import algebra
+from minigrad.ops.op import Value
+
+
+def solve(A: Value, B: Value) -> Tensor:
+    """The `X` with `A @ X == B`, where `B` holds vectors or matrices."""
+    a, b = as_tensor(A), as_tensor(B)
+    if b.ndim == 1 or b.shape == a.shape[:-1]:
+        return a._apply(algebra.solve, a, b.unsqueeze(-1)).squeeze(-1)
+    return a._apply(algebra.solve, a, b)
