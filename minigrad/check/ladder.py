@@ -1,0 +1,174 @@
+"""Measure the slope of a function along a line, and how well it is known.
+
+No one step suits every function: a fine step drowns in rounding, a coarse one in curvature. So
+we try a whole ladder of them and let the values say which to believe. Tables here have a row
+for each rung, finest first, and a column for each output.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.check.subject import Array, Line
+
+# Between rungs. Irregular, because steps in a round ratio make the same rounding error each time.
+RATIO = 2.71
+# The top rung over the entry's size. A large offset hides a slope from any step below that size.
+REACH = 100.0
+# Rounds of Richardson extrapolation; a further one gains less than the noise it lets in.
+ROUNDS = 3
+# So many rises in a row mark curvature or a kink. Noise does that less than once in a hundred.
+CLIMB = 4
+# Roughness above this share of the function's range is shape, not rounding, even in float32.
+LOUDEST_NOISE = 1e-6
+
+
+@dataclass
+class Slope:
+    """What was measured along a line, for each output."""
+
+    value: Array  # at a kink, midway between the left and the right slope
+    spread: Array  # half the gap between those two; 0 where the function is smooth
+    error: Array  # the uncertainty of the value
+    steepest: Array  # the largest quotient at any step: the yardstick for "nearly zero"
+    moves: Array  # False for an output that no step changed
+
+
+def measure(line: Line, expected_to_move: Array) -> Slope:
+    """The slope by the adaptive method. Outputs `expected_to_move` get a closer look if flat."""
+    subject, reach = line.subject, max(line.size, 1.0)
+    finest = 2 * np.spacing(line.size)
+    rungs = np.arange((np.log(REACH * reach) - np.log(finest)) / np.log(RATIO))
+    steps = np.array(
+        [[line.exact(step)] for step in np.exp(np.log(finest) + rungs * np.log(RATIO))]
+    )
+    right = np.array([line.change(step) for step in steps[:, 0]])
+    left = np.array([line.change(-step) for step in steps[:, 0]])
+    moved = np.fmax(np.abs(right), np.abs(left))
+    near = steps[:, 0] <= reach
+
+    quantum = subject.eps * np.abs(subject.y)
+    for output in np.flatnonzero(expected_to_move & (moved[0] == 0) & (moved > 0).any(axis=0)):
+        rung = np.argmax(moved[:, output] > 0)
+        side = 1 if abs(right[rung, output]) > 0 else -1
+        stair = smallest_change(line, output, side * steps[rung - 1, 0], side * steps[rung, 0])
+        quantum[output] = max(quantum[output], stair)
+    roughness = np.fmax.reduce(
+        [misfit(steps, right), misfit(steps, left), bend(steps, right + left)]
+    )
+    noise = rounding_noise(roughness, quantum, np.fmax.reduce(moved[near]))
+
+    central, central_error = extrapolate(steps, (right - left) / 2, noise, subject.eps, power=2)
+    ahead, ahead_error = extrapolate(steps, right, 2 * noise, subject.eps, power=1)
+    behind, behind_error = extrapolate(steps, -left, 2 * noise, subject.eps, power=1)
+
+    kink = np.abs(ahead - behind) > 2 * (ahead_error + behind_error)
+    errors = np.array([central_error, ahead_error, behind_error])
+    best = np.where(np.isfinite(central_error), 0, errors.argmin(axis=0))
+    value = np.where(kink, (ahead + behind) / 2, np.choose(best, [central, ahead, behind]))
+    error = np.where(kink, np.maximum(ahead_error, behind_error), np.choose(best, errors))
+    spread = np.where(kink, np.abs(ahead - behind) / 2, 0.0)
+
+    # A ripple lower than the noise is invisible at every step, yet it has a slope. We assume
+    # none is shorter than 1, or than 1% of a small entry if no slope was seen at all.
+    seen = np.abs(value) + spread > error
+    shortest = np.where(seen, max(1.0, line.size / 1000), min(1.0, line.size) / 100)
+    steepest = np.fmax.reduce(((moved + noise) / steps)[near])
+    return Slope(value, spread, error + noise / shortest, steepest, (moved != 0).any(axis=0))
+
+
+def smallest_change(line: Line, output: int, still: float, moved: float) -> float:
+    """Bisect for the first move of a flat output: tiny past a kink, a whole stair if rounded."""
+    for _ in range(30):  # leaves a billionth of a kink's rise
+        middle = (still + moved) / 2
+        if line.change(middle)[output] == 0:
+            still = middle
+        else:
+            moved = middle
+    return float(np.nan_to_num(abs(line.change(moved)[output])))
+
+
+def misfit(steps: Array, changes: Array) -> Array:
+    """How far each rung lies from the parabola through the point and the next two rungs up."""
+    quotients = changes / steps
+    trend = (quotients[2:] - quotients[1:-1]) / (steps[2:] - steps[1:-1])
+    predicted = quotients[1:-1] - trend * (steps[1:-1] - steps[:-2])
+    return np.asarray(np.abs(quotients[:-2] - predicted) * steps[:-2])
+
+
+def bend(steps: Array, even: Array) -> Array:
+    """How far `f(x + h) + f(x - h)` is from a parabola. Past a kink this grows with each rung."""
+    return np.asarray(np.abs(even[1:-1] - even[2:] * (steps[1:-1] / steps[2:]) ** 2) / 2)
+
+
+def rounding_noise(roughness: Array, quantum: Array, extent: Array) -> Array:
+    """The function's own noise: the roughness below the rung at which it starts to climb.
+
+    Cancellation inside a function can make this far larger than the last digit of its result.
+    """
+    least = np.fmax(quantum, np.fmax.reduce(roughness[:CLIMB]))
+    record = np.fmax.accumulate(np.fmax(roughness, least))
+    rises = np.diff(record, axis=0, prepend=record[:1]) > record / 4
+    noise, streak = least, np.zeros(least.shape)
+    too_loud = np.fmax(LOUDEST_NOISE * extent, 30 * least)
+    listening = np.ones(least.shape, dtype=bool)
+    for level, rise in zip(record, rises):
+        streak = np.where(rise, streak + 1, 0)
+        listening &= (streak < CLIMB + 2) & (level <= too_loud)
+        noise = np.where(listening & ~rise, level, noise)
+    return noise
+
+
+def extrapolate(
+    steps: Array, changes: Array, noise: Array, eps: float, power: int
+) -> tuple[Array, Array]:
+    """The best limit of `changes / steps` as the step goes to 0, and its error.
+
+    Each round of Richardson's method cancels the next term in `step ** power`, and the change
+    from one rung to the next shows what is left.
+    """
+    table = changes / steps
+    blur = (noise + 4 * eps * np.abs(changes)) / steps
+    best, best_error = np.full(noise.shape, np.nan), np.full(noise.shape, np.inf)
+    for depth in range(ROUNDS + 1):
+        if depth:
+            weight = 1 / ((steps[depth:] / steps[:-depth]) ** power - 1)
+            table = table[:-1] + weight * (table[:-1] - table[1:])
+            blur = blur[:-1] + weight * (blur[:-1] + blur[1:])
+        value, error = most_exact(table, blur)
+        better = (error < best_error) & ~(np.abs(value - best) > error + best_error)
+        best, best_error = np.where(better, value, best), np.where(better, error, best_error)
+    return best, best_error
+
+
+def most_exact(table: Array, blur: Array) -> tuple[Array, Array]:
+    """The estimate with the least error among those that every finer rung agrees with.
+
+    Coarse steps can agree with each other and all be wrong: from far away, `sin` looks flat.
+    """
+    values, drift = table[:-1], np.abs(np.diff(table, axis=0))
+    errors = blur[:-1] + drift
+    low = np.fmax.accumulate(values - 2 * errors)
+    high = np.fmin.accumulate(values + 2 * errors)
+    trusted = (low <= high) & np.isfinite(errors)
+    # Once the drift has outgrown the noise, coarser steps have nothing to add.
+    trusted[1:] &= ~np.logical_or.accumulate(drift > 4 * blur[:-1])[:-1]
+    errors = np.where(trusted, errors, np.inf)
+    pick = errors.argmin(axis=0), np.arange(table.shape[1])
+    return values[pick], errors[pick]
+
+
+def measure_at(line: Line, step: float, central: bool) -> Slope:
+    """The slope by one fixed step. Its error is judged from a second step, twice as long."""
+    near, far = (difference(line, h, central) for h in (step, 2 * step))
+    noise = line.subject.eps * (np.abs(line.subject.y) + np.abs(near) * line.size)
+    error = 2 * np.abs(far - near) + 2 * noise / step
+    steepest = np.fmax(np.abs(near), np.abs(far)) + noise / np.spacing(line.size)
+    return Slope(near, np.zeros_like(near), error, steepest, (near != 0) | (far != 0))
+
+
+def difference(line: Line, step: float, central: bool) -> Array:
+    """The textbook quotient, forward or central."""
+    if central:
+        return (line.change(step) - line.change(-step)) / (2 * step)
+    return line.change(step) / step

@@ -1,0 +1,60 @@
+"""Gradients by finite differences."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minigrad.check.ladder import difference, measure
+from minigrad.check.subject import Array, Line, Subject, real_array
+
+Method = Literal["adaptive", "central", "forward"]
+
+# The original program's step, and near the best for a central difference on numbers around 1.
+DEFAULT_STEP = 1e-5
+
+
+def numerical_grad(
+    f: Callable[[Any], Any], x: ArrayLike, method: Method = "adaptive", step: float | None = None
+) -> Array:
+    """The gradient of `f` at `x` from values of `f` alone, in float64.
+
+    `f` takes and returns plain arrays; the result has the shape `f(x).shape + x.shape`.
+    `"forward"` is `(f(x + step) - f(x)) / step` and `"central"` its two-sided form, with a step
+    of 1e-5 unless one is given. `"adaptive"` finds the best steps for each entry.
+    """
+    step = fixed_step(method, step)
+    x = real_array(x, "x")
+    with np.errstate(all="ignore"):  # steps may overflow, or leave the domain
+        subject = Subject(f, {"x": x})
+        jacobian = np.empty((subject.y.size, x.size))
+        for entry in range(x.size):
+            line = subject.along_entry(entry)
+            jacobian[:, entry] = (
+                adaptive(line) if step is None else difference(line, step, method == "central")
+            )
+        if not subject.is_repeatable():
+            raise ValueError(
+                "f gave two results for the same x, so its differences mean nothing. "
+                "Draw any random numbers outside f, or seed them inside it."
+            )
+    return jacobian.reshape(subject.output_shape + x.shape)
+
+
+def adaptive(line: Line) -> Array:
+    return measure(line, np.ones(line.subject.y.shape, dtype=bool)).value
+
+
+def fixed_step(method: str, step: float | None) -> float | None:
+    """The step that `method` takes, or None if it finds its own."""
+    if method not in ("adaptive", "central", "forward"):
+        raise ValueError(f"method must be 'adaptive', 'central' or 'forward', not {method!r}")
+    if step is None:
+        return None if method == "adaptive" else DEFAULT_STEP
+    if method == "adaptive":
+        raise ValueError("the adaptive method finds its own steps: to set one, pass method= too")
+    if not 0 < step < math.inf:
+        raise ValueError(f"step must be a positive number, such as 1e-5, not {step!r}")
+    return step

@@ -1,0 +1,100 @@
+"""What a check hands back, and how it reads in a terminal and in a notebook."""
+
+import html
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class InputReport:
+    """How one input fared, with its worst entry."""
+
+    name: str
+    size: int
+    checked: int  # entries checked one by one
+    off: int  # those of them that are wrong
+    index: tuple[int, ...] | None  # None if several entries were moved together
+    output: str  # the output, or the mix of outputs, whose slope this is; empty for a scalar
+    claimed: float
+    measured: float
+    spread: float  # at a kink, any slope this far from `measured` is right
+    uncertainty: float
+    pattern: str | None
+
+    def cells(self) -> tuple[str, ...]:
+        entry = "several" if self.index is None else str(list(self.index))
+        low, high = self.measured - self.spread, self.measured + self.spread
+        measured = f"{low:.9g} to {high:.9g}" if self.spread else f"{self.measured:.9g}"
+        return (
+            self.name,
+            f"{entry}, {self.output}" if self.output else entry,
+            f"{self.claimed:.9g}",
+            f"{measured} ± {self.uncertainty:.1g}",
+            f"{self.off:,} of {self.checked:,}" + " sampled" * (self.checked < self.size),
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The result of `gradcheck`. Only a pass is truthy; print it for the details."""
+
+    verdict: Verdict
+    inputs: tuple[InputReport, ...] = ()
+    notes: tuple[str, ...] = ()
+    accuracy: float | None = None
+    """The largest gap or uncertainty, relative to the largest slope of the same input."""
+    evaluations: int = 0
+    culprit: str | None = None
+    """The op or `Function` whose rule is wrong, or words on a cut in the graph."""
+    culprit_calls: tuple[int, ...] = ()
+    """Which calls of that op were wrong, counted from 0 in the order they ran."""
+    order: int = 1
+    """The highest order of derivative that was checked."""
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def __repr__(self) -> str:
+        rows = self._rows()
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        return "\n  ".join([self._headline(), *table, *self._remarks()])
+
+    def _repr_html_(self) -> str:
+        def tags(tag: str, texts: "tuple[str, ...] | list[str]") -> str:
+            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+        rows = (f"<tr>{tags('td' if i else 'th', row)}</tr>" for i, row in enumerate(self._rows()))
+        headline, remarks = tags("b", [self._headline()]), tags("li", self._remarks())
+        return f"<div>{headline}<table>{''.join(rows)}</table><ul>{remarks}</ul></div>"
+
+    def _headline(self) -> str:
+        parts = [f"gradcheck: {self.verdict}"]
+        if self.order == 2:
+            parts.append("first and second derivatives" if self else "second derivatives")
+        if self and self.accuracy is not None:
+            parts.append(f"relative accuracy {self.accuracy:.0e}")
+        if self.culprit:
+            parts.append(f"culprit: {self.culprit}")
+        return f"{', '.join(parts)} ({self.evaluations:,} evaluations)"
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        header = ("input", "worst entry", "autograd", "measured", "entries off")
+        return [header, *(item.cells() for item in self.inputs)] if self.inputs else []
+
+    def _remarks(self) -> list[str]:
+        patterns: dict[str, list[str]] = {}
+        for item in self.inputs:
+            if item.pattern:
+                patterns.setdefault(item.pattern, []).append(item.name)
+        return [*(f"{', '.join(names)}: {p}." for p, names in patterns.items()), *self.notes]
+
+
+class GradcheckError(AssertionError):
+    """A check failed or was inconclusive. `report` has the details."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report

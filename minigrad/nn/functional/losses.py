@@ -1,0 +1,186 @@
+"""Losses. None of them broadcasts its input against its target."""
+
+from typing import Any
+
+import numpy as np
+
+from minigrad.core.functions import where
+from minigrad.core.tensors import Tensor, as_tensor, wrap
+from minigrad.nn.functional.layers import check_labels
+from minigrad.ops import loss
+from minigrad.ops.op import Op, ShapeError, Value
+
+
+def _check_reduction(reduction: str) -> None:
+    if reduction not in ("mean", "sum", "none"):
+        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+
+
+def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
+    if reduction == "none":
+        return losses
+    return losses.sum() if reduction == "sum" else losses.sum() / count
+
+
+def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
+    x, y = as_tensor(x), as_tensor(y)
+    if x.shape != y.shape:
+        fix = f"Reshape one, as in target.reshape({x.shape}), or use unsqueeze or squeeze."
+        raise ShapeError(
+            f"{op.name}: the input has shape {x.shape} but the target has shape {y.shape}, and "
+            "losses do not broadcast. "
+            + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
+        )
+    _check_reduction(reduction)
+    return x._apply(op, x, y, *others, reduction=reduction, **args)  # type: ignore[no-any-return]
+
+
+def mse_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
+    """The squared error."""
+    return _paired(loss.mse_loss, input, target, reduction)
+
+
+def l1_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
+    """The absolute error."""
+    return _paired(loss.l1_loss, input, target, reduction)
+
+
+def smooth_l1_loss(
+    input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0
+) -> Tensor:
+    """The absolute error, rounded off to a parabola below `beta`."""
+    if beta < 0:
+        raise ValueError(f"beta must not be negative, not {beta}")
+    if beta == 0:
+        return l1_loss(input, target, reduction=reduction)
+    return _paired(loss.smooth_l1_loss, input, target, reduction, beta=float(beta))
+
+
+def _factor(name: str, factor: Value, x: Tensor) -> Tensor:
+    """A weight on the entries of `x`, which must not make more of them."""
+    weights = as_tensor(factor)
+    sizes = zip(reversed(weights.shape), reversed(x.shape))
+    if weights.ndim > x.ndim or any(n not in (1, m) for n, m in sizes):
+        raise ShapeError(f"{name} has shape {weights.shape}, but must broadcast to {x.shape}")
+    return weights
+
+
+def _binary(op: Op, x: Tensor, y: Value, weight: Value, reduction: str, *others: Value) -> Tensor:
+    if weight is None:
+        return _paired(op, x, y, reduction, *others)
+    _check_reduction(reduction)
+    losses = _paired(op, x, y, "none", *others) * _factor("weight", weight, x)
+    return _reduce(losses, reduction, x.numel())
+
+
+def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
+    chances = as_tensor(x)
+    values = chances._read()
+    if (outside := (values < 0) | (values > 1)).any():
+        wrong = np.extract(outside, values)[0]
+        raise ValueError(f"{name}: {what} {wrong} is not between 0 and 1. {cure}")
+    return chances
+
+
+def binary_cross_entropy(
+    input: Value, target: Value, weight: Value = None, *, reduction: str = "mean"
+) -> Tensor:
+    """The cross-entropy of chances against targets from 0 to 1."""
+    op = loss.binary_cross_entropy
+    x = _chances(op.name, "input", input, "Apply sigmoid first, or use BCEWithLogitsLoss.")
+    y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
+    return _binary(op, x, y, weight, reduction)
+
+
+def binary_cross_entropy_with_logits(
+    input: Value,
+    target: Value,
+    weight: Value = None,
+    *,
+    reduction: str = "mean",
+    pos_weight: Value = None,
+) -> Tensor:
+    """`binary_cross_entropy` of `sigmoid(input)`, steady at any size."""
+    op, x = loss.binary_cross_entropy_with_logits, as_tensor(input)
+    y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
+    boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
+    return _binary(op, x, y, weight, reduction, boost)
+
+
+def _as_rows(x: Tensor) -> Tensor:
+    """Scores of shape (C,), (N, C) or (N, C, ...) as one row of C per sample."""
+    if x.ndim < 3:
+        return x if x.ndim == 2 else x.unsqueeze(0)
+    return x.permute(0, *range(2, x.ndim), 1).flatten(0, -2)
+
+
+def _class_weights(op: Op, weight: Value, rows: Tensor) -> Tensor:
+    count = rows.shape[1]
+    weights = as_tensor(np.ones(count) if weight is None else weight, rows.dtype)
+    if weights.shape != (count,):
+        raise ShapeError(f"{op.name}: weight has shape {weights.shape}, but needs ({count},)")
+    return weights
+
+
+def _classify(
+    op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
+) -> Tensor:
+    _check_reduction(reduction)
+    samples = x.shape[:1] + x.shape[2:] if x.ndim > 1 else ()
+    soft = op is loss.cross_entropy and y.shape == x.shape and y.dtype.kind == "f"
+    if not x.ndim or not (soft or y.shape == samples):
+        raise ShapeError(
+            f"{op.name}: the input has shape {x.shape}, with the classes in dimension 1, so the "
+            f"labels need shape {samples}, not {y.shape}. Reshape to (N, classes) and (N,)."
+        )
+    rows, classes = _as_rows(x), x.shape[x.ndim > 1]
+    count: Value = len(rows)
+    if soft:
+        weights, logs = _class_weights(op, weight, rows), rows.log_softmax(1)
+        shares = (_as_rows(y) * (1 - smoothing) + smoothing / classes) * weights
+        # A masked class, with no share, adds 0 and not 0 * -inf.
+        losses = -(shares * where((shares == 0) & (logs == -np.inf), 0, logs)).sum(1)
+    else:
+        labels = y._read().reshape(-1)
+        kept = labels != ignored
+        plain = weight is None and not smoothing and kept.all()
+        check_labels(op.name, "class label", labels if plain else labels[kept], classes)
+        if plain and (reduction != "none" or x.ndim == 2):
+            return x._apply(op, rows, y if y.ndim == 1 else wrap(labels), reduction=reduction)
+        weights, labels = _class_weights(op, weight, rows), np.where(kept, labels, 0)
+        rows, picked = where(kept[:, None], rows, 0), where(kept, weights[labels], 0)
+        losses = x._apply(op, rows, labels, reduction="none") * picked
+        if smoothing:
+            spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
+            losses = losses * (1 - smoothing) + spread * smoothing
+        count = picked.sum()
+    return _reduce(losses.reshape(samples) if reduction == "none" else losses, reduction, count)
+
+
+def nll_loss(
+    input: Value,
+    target: Value,
+    weight: Value = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+) -> Tensor:
+    """Minus the log-chance of each sample's class."""
+    x, y = as_tensor(input), as_tensor(target)
+    return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
+
+
+def cross_entropy(
+    input: Value,
+    target: Value,
+    weight: Value = None,
+    *,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """`nll_loss` of `log_softmax(input)`. The target holds class labels, or chances."""
+    if not 0 <= label_smoothing <= 1:
+        raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
+    x, y = as_tensor(input), as_tensor(target)
+    return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

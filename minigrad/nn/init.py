@@ -1,0 +1,96 @@
+"""Fill a tensor with starting values, in place and unrecorded."""
+
+import math
+from typing import TypeVar
+
+import numpy as np
+
+from minigrad.core.random import generator
+from minigrad.core.tensors import Tensor
+from minigrad.ops.op import Array
+
+T = TypeVar("T", bound=Tensor)
+
+
+def _fill(tensor: T, values: Array) -> T:
+    tensor._replace(np.full(tensor.shape, values, tensor.dtype)[()])
+    return tensor
+
+
+def constant_(tensor: T, val: float) -> T:
+    """Fill with one value."""
+    return _fill(tensor, val)
+
+
+def zeros_(tensor: T) -> T:
+    """Fill with zeros."""
+    return _fill(tensor, 0)
+
+
+def ones_(tensor: T) -> T:
+    """Fill with ones."""
+    return _fill(tensor, 1)
+
+
+def uniform_(tensor: T, a: float = 0.0, b: float = 1.0) -> T:
+    """Fill with uniform random numbers from `a` to `b`."""
+    return _fill(tensor, generator().uniform(a, b, tensor.shape))
+
+
+def normal_(tensor: T, mean: float = 0.0, std: float = 1.0) -> T:
+    """Fill with normal random numbers."""
+    return _fill(tensor, generator().normal(mean, std, tensor.shape))
+
+
+def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
+    """The factor on the weights that keeps a signal's size through a nonlinearity."""
+    gains = {
+        **dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0),
+        "tanh": 5 / 3,
+        "relu": math.sqrt(2),
+        "leaky_relu": math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2)),
+        "selu": 3 / 4,
+    }
+    if nonlinearity not in gains:
+        raise ValueError(f"no gain is known for {nonlinearity!r}: use one of {', '.join(gains)}")
+    return gains[nonlinearity]
+
+
+def _fan(tensor: Tensor, mode: str) -> int:
+    if tensor.ndim < 2:
+        raise ValueError(f"shape {tensor.shape} has no fan in or out: use zeros_ for a bias")
+    if mode not in ("fan_in", "fan_out"):
+        raise ValueError(f"mode must be 'fan_in' or 'fan_out', not {mode!r}")
+    return max(tensor.shape[mode == "fan_in"] * math.prod(tensor.shape[2:]), 1)
+
+
+def _xavier(tensor: Tensor, gain: float) -> float:
+    return gain * math.sqrt(2 / (_fan(tensor, "fan_in") + _fan(tensor, "fan_out")))
+
+
+def _uniform(tensor: T, std: float) -> T:
+    return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std)
+
+
+def xavier_uniform_(tensor: T, gain: float = 1.0) -> T:
+    """Uniform, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
+    return _uniform(tensor, _xavier(tensor, gain))
+
+
+def xavier_normal_(tensor: T, gain: float = 1.0) -> T:
+    """Normal, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
+    return normal_(tensor, 0, _xavier(tensor, gain))
+
+
+def kaiming_uniform_(
+    tensor: T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> T:
+    """Uniform, with variance `gain**2 / fan`. `a` is a leaky ReLU's slope."""
+    return _uniform(tensor, calculate_gain(nonlinearity, a) / math.sqrt(_fan(tensor, mode)))
+
+
+def kaiming_normal_(
+    tensor: T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> T:
+    """Normal, with variance `gain**2 / fan`. `a` is a leaky ReLU's slope."""
+    return normal_(tensor, 0, calculate_gain(nonlinearity, a) / math.sqrt(_fan(tensor, mode)))

@@ -1,0 +1,33 @@
+"""Helpers for training."""
+
+from collections.abc import Iterable
+
+from minigrad.core.anomaly import NonFiniteError
+from minigrad.core.functions import stack
+from minigrad.core.mode import no_grad
+from minigrad.core.tensors import Tensor
+
+
+@no_grad()
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+) -> Tensor:
+    """Scale the gradients down to a joint norm of at most `max_norm`. Return the old norm."""
+    tensors = [parameters] if isinstance(parameters, Tensor) else dict.fromkeys(parameters)
+    if not tensors:
+        raise ValueError(
+            "no parameters to clip. A generator is used up once: call parameters() anew."
+        )
+    grads = [p.grad for p in tensors if p.grad is not None and p.numel()]
+    order = float(norm_type)
+    total = stack([g.norm(order) for g in grads]).norm(order) if grads else Tensor(0.0)
+    if error_if_nonfinite and not total.isfinite():
+        raise NonFiniteError("a gradient is NaN or infinite: find the cause with detect_anomaly()")
+    scale = float(max_norm) / (total.item() + 1e-6)
+    if not scale >= 1:  # a NaN norm spreads, as in PyTorch, so that the next step stops
+        for grad in grads:
+            grad *= scale
+    return total

@@ -1,0 +1,57 @@
+"""Weights on disk, as safetensors: named arrays, with no code to run."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minigrad.core.creation import tensor
+from minigrad.core.tensors import Tensor, as_tensor
+
+
+def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write named tensors to a file. An old file stays whole until the new one is."""
+    import safetensors.numpy
+
+    if not isinstance(state_dict, Mapping) or not all(
+        isinstance(name, str) and isinstance(value, Tensor | np.ndarray | np.generic)
+        for name, value in state_dict.items()
+    ):
+        raise TypeError("save takes a flat dict of tensors by name, such as model.state_dict()")
+    if "__metadata__" in state_dict:
+        raise ValueError("safetensors reserves the name '__metadata__': rename that tensor")
+    # safetensors writes an array's memory as it lies, so it must lie in order.
+    arrays = {name: np.asarray(as_tensor(x)._read(), order="C") for name, x in state_dict.items()}
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {path}: make the folder {target.parent} first")
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(safetensors.numpy.save(arrays))
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+    """Read named tensors from a file that `save` or another safetensors writer made."""
+    import safetensors.numpy
+
+    try:
+        arrays = safetensors.numpy.load(Path(path).read_bytes())
+    except safetensors.SafetensorError as error:
+        raise ValueError(
+            f"{path} is truncated, damaged or not a safetensors file ({error}). Save it again; "
+            "from PyTorch use safetensors.torch.save_file, since torch.save writes a pickle."
+        ) from None
+    except KeyError as error:
+        raise ValueError(f"{path} holds the type {error}: save it as float32 instead") from None
+    return {name: tensor(arrays[name]) for name in sorted(arrays)}
