@@ -3,7 +3,9 @@
 from math import inf, nan, pi
 
 from minigrad import autograd, linalg, nn, optim, utils
+from minigrad.check.api import gradcheck
 from minigrad.check.numerical import numerical_grad
+from minigrad.check.report import GradcheckError
 from minigrad.core.convert import bool_, float32, float64, int64
 from minigrad.core.creation import (
     arange,
@@ -108,6 +110,7 @@ from minigrad.transforms import grad, hessian, jacobian, value_and_grad
 float, double, long, bool = float32, float64, int64, bool_
 
 __all__ = [
+    "GradcheckError",
     "Tensor",
     "abs",
     "add",
@@ -147,6 +150,7 @@ __all__ = [
     "gather",
     "ge",
     "grad",
+    "gradcheck",
     "gt",
     "hessian",
     "inf",

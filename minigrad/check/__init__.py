@@ -1,0 +1,1 @@
+"""Verify gradients against slopes measured from values alone."""

@@ -20,10 +20,26 @@ MARGIN = 4.0
 # A slope known less well than this could hide an error of 0.1%, so it confirms nothing.
 RESOLUTION = 5e-4
 # Up to this many outputs, and this many entries of the Jacobian, each output is checked alone.
-MAX_OUTPUTS, MAX_JACOBIAN = 128, 1_000_000
+MAX_JACOBIAN = 1_000_000
 # The quick steps, over the entry's size. The first balances rounding against curvature; the
 # second is for a gradient that is small beside the function's value.
 FINE, COARSE = 1e-5, 1e-3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How slopes are measured, and how many."""
+
+    step: float | None = None  # None for the adaptive method
+    central: bool = True
+    max_entries: int = 5000  # up to this many, each is checked; beyond, a sample
+    max_outputs: int = 128  # up to this many, each is checked alone; beyond, in random mixes
+    enough: int = 12  # so many wrong entries settle an input; the rest are only counted
+
+
+def random_weights(rng: "np.random.Generator", shape: int | tuple[int, ...]) -> Array:
+    """Random numbers of either sign, none so small as to hide what it multiplies."""
+    return np.asarray(rng.uniform(0.5, 1.5, shape) * rng.choice([-1, 1], shape))
 
 
 class Status(IntEnum):
@@ -65,13 +81,12 @@ class Finding:
 class Judge:
     """Holds what `backward` claims at the subject's point, and tests it along any line."""
 
-    def __init__(
-        self, subject: Subject, backward: Backward, step: float | None, central: bool
-    ) -> None:
-        self.subject, self.backward, self.step, self.central = subject, backward, step, central
+    def __init__(self, subject: Subject, backward: Backward, settings: Settings) -> None:
+        self.subject, self.backward, self.settings = subject, backward, settings
+        self.step, self.central = settings.step, settings.central
         self.rng = np.random.default_rng(0)  # its own, and seeded: a verdict must repeat
         outputs = subject.y.size
-        few = outputs <= MAX_OUTPUTS and outputs * subject.x.size <= MAX_JACOBIAN
+        few = outputs <= settings.max_outputs and outputs * subject.x.size <= MAX_JACOBIAN
         self.lone_outputs = outputs if few or outputs == 1 else 0
         # Ones and zeros pass a backward that squares, clips or ignores its upstream gradient.
         # A random mix does not, least of all with the other sign and at another size.
@@ -83,7 +98,7 @@ class Judge:
 
     def random_weights(self, count: int) -> Array:
         """Random numbers of either sign, none so small as to hide what it multiplies."""
-        return self.rng.uniform(0.5, 1.5, count) * self.rng.choice([-1, 1], count)
+        return random_weights(self.rng, count)
 
     def claims_at(self, x: Array, scale: float = 1.0) -> Array:
         """A row for each upstream gradient, a column for each entry of `x`."""

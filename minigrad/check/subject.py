@@ -14,7 +14,7 @@ DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError)
 
 
 def real_array(value: object, what: str) -> Array:
-    array = np.asarray(value)
+    array = np.array(value)
     if array.dtype.kind not in "biuf":
         found = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
         raise TypeError(f"{what} must be a real number or an array of them, not {found}")

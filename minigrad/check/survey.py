@@ -7,16 +7,17 @@ from minigrad.check.ladder import measure_at
 from minigrad.check.subject import Array, Line
 
 # Up to this many entries in all, each one is checked. Beyond, so many of each input.
-MAX_ENTRIES, SAMPLE = 5000, 100
+SAMPLE = 100
 # Random directions through a sampled input. One sees every entry; the others guard against luck.
 DIRECTIONS = 3
 # So many wrong entries settle an input's verdict. The rest are only counted, at less cost.
 ENOUGH = 12
 
 
-def survey(judge: Judge, max_entries: int = MAX_ENTRIES) -> dict[str, list[Finding]]:
+def survey(judge: Judge) -> dict[str, list[Finding]]:
     """What was found about each input."""
     subject, findings = judge.subject, {}
+    max_entries = judge.settings.max_entries
     sample = max_entries if subject.x.size <= max_entries else min(SAMPLE, max_entries)
     for name, entries in subject.entries.items():
         chosen = np.sort(judge.rng.permutation(entries)[:sample])
@@ -36,7 +37,7 @@ def check_entries(judge: Judge, entries: Array) -> list[Finding]:
     findings, wrong = [], 0
     for entry in entries:
         line = judge.subject.along_entry(entry)
-        if wrong < ENOUGH or judge.step is not None:
+        if wrong < judge.settings.enough or judge.step is not None:
             finding = judge.check(line)
         else:
             finding = judge.glance(line) or judge.compare(

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minigrad.check.judge import Backward, Finding, Judge, Status
+from minigrad.check.judge import Backward, Finding, Judge, Settings, Status
 from minigrad.check.patterns import find_pattern
 from minigrad.check.report import InputReport, Report, Verdict
 from minigrad.check.subject import Array, Subject
-from minigrad.check.survey import MAX_ENTRIES, is_wrong, survey
+from minigrad.check.survey import is_wrong, survey
 
 REASONS = {
     Status.FAINT: "the slope is lost in the function's rounding, so an error of 0.1% could hide "
@@ -34,9 +34,7 @@ def check_arrays(
     function: Callable[..., object],
     backward: Backward,
     inputs: dict[str, Array],
-    step: float | None = None,
-    central: bool = True,
-    max_entries: int = MAX_ENTRIES,
+    settings: Settings,
 ) -> Report:
     subject = Subject(function, inputs)
     if not subject.y.size:
@@ -45,8 +43,8 @@ def check_arrays(
         return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
     if not np.isfinite(subject.y).all():
         return Report("inconclusive", notes=(NOT_FINITE,), evaluations=subject.evaluations)
-    judge = Judge(subject, backward, step, central)
-    findings = survey(judge, max_entries)
+    judge = Judge(subject, backward, settings)
+    findings = survey(judge)
     report = sum_up(judge, findings)
     # Two equal results can be luck, as with a coin flip: look harder before blaming the gradient.
     if not all(subject.is_repeatable() for _ in range(1 if report else 20)):
