@@ -106,6 +106,7 @@ from minigrad.core.random import manual_seed
 from minigrad.core.tensors import Tensor, as_tensor
 from minigrad.serialization import load, save
 from minigrad.transforms import grad, hessian, jacobian, value_and_grad
+from minigrad.viz.picture import draw
 
 float, double, long, bool = float32, float64, int64, bool_
 
@@ -133,6 +134,7 @@ __all__ = [
     "div",
     "dot",
     "double",
+    "draw",
     "einsum",
     "enable_grad",
     "eq",

@@ -1,0 +1,95 @@
+"""Make a diagram smaller: close modules, and summarise what still does not fit."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import reduce
+from itertools import groupby
+
+from minigrad.viz.diagram import Arrow, Box, Diagram, Path, shared
+
+
+def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
+    merged = Diagram(list(dict.fromkeys(into.get(box, box) for box in diagram.boxes)))
+    for (source, target, slot, loop), size in diagram.arrows.items():
+        a, b = into.get(source, source), into.get(target, target)
+        if a is not b or loop in a.path:
+            merged.connect(Arrow(a, b, slot * (b is target), loop), size)
+    return merged
+
+
+def _tally(boxes: list[Box]) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for box in boxes:
+        if not box.is_leaf:
+            tally[box.title] += box.count
+    return tally
+
+
+def _module(box: Box, depth: int) -> Path:
+    """The path up to the module at that depth, or an empty one if the box is not so deep."""
+    ends = [i + 1 for i, frame in enumerate(box.path) if frame.cls]
+    return box.path[: ends[depth]] if depth < len(ends) else ()
+
+
+def collapse(diagram: Diagram, depth: int) -> Diagram:
+    """Draw each module inside `depth` others as one box. A marked box splits its module."""
+    parts: dict[tuple[Path, int], list[Box]] = {}
+    marks = 0
+    for box in diagram.boxes:
+        marks += bool(box.mark)
+        if not box.mark and (path := _module(box, depth)):
+            parts.setdefault((path, marks), []).append(box)
+    into: dict[Box, Box] = {}
+    for (path, _), boxes in parts.items():
+        if ops := [box for box in boxes if not box.is_leaf]:
+            last, title = ops[-1], str(path[-1])
+            module = replace(last, kind="summary", title=title, detail="", path=path[:-1])
+            module.first = last.first and replace(last.first, title=title)
+            module.count = sum(box.count for box in ops)
+            into.update(dict.fromkeys(boxes, module))
+    return _merge(diagram, into)
+
+
+def _cut(diagram: Diagram, room: int) -> Diagram:
+    """Keep the marks, the start and the end, and put one summary in each gap between them."""
+    boxes = diagram.boxes
+    places = {box: i for i, box in enumerate(boxes)}
+    marks = [i for i, box in enumerate(boxes) if box.mark]
+    causes = [places[a.source] for a in diagram.arrows if a.target.mark]
+    ends = sorted(range(len(boxes)), key=lambda i: min(2 * i + 2, len(boxes) - i))
+    # Of a culprit's thousands of calls only the first few can stay.
+    vital = [*dict.fromkeys([len(boxes) - 1, *{boxes[i].mark: i for i in marks[::-1]}.values()])]
+    kept = set(vital)
+    for i in [*marks[:3], *causes[:6], *ends]:
+        gaps = sum(j > 0 and j - 1 not in kept and j - 1 != i for j in kept | {i})
+        if len(kept) + 1 + gaps > room:
+            break
+        kept.add(i)
+    into: dict[Box, Box] = {}
+    for keep, group in groupby(boxes, lambda box: places[box] in kept):
+        if not keep:
+            gap = list(group)
+            tally, path = _tally(gap), reduce(shared, (box.path for box in gap))
+            title = f"{tally.total():,} more ops" if tally else "more leaves"
+            common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
+            note = ", ".join(common + ["…"] * (len(tally) > 3))
+            summary = Box("summary", title, path=path, note=note, count=tally.total())
+            into.update(dict.fromkeys(gap, summary))
+    cut = _merge(diagram, into)
+    ops, leaves = _tally(list(into)).total(), sum(box.is_leaf for box in into)
+    cut.caption = [f"Left out: {ops:,} ops and {leaves:,} leaves. Raise max_nodes to see more."]
+    return cut
+
+
+def fit(diagram: Diagram, depth: int | None, max_nodes: int) -> Diagram:
+    """The diagram in at most `max_nodes` boxes."""
+    if depth is not None:
+        diagram = collapse(diagram, depth)
+    elif len(diagram.boxes) > max_nodes:
+        deepest = max(sum(bool(frame.cls) for frame in box.path) for box in diagram.boxes)
+        for level in range(min(deepest - 1, 8), 0, -1):
+            if len((closed := collapse(diagram, level)).boxes) <= max_nodes:
+                closed.caption = [f"Modules are closed at depth={level}. Raise max_nodes to open."]
+                return closed
+    # What cannot be whole is better short: half the budget leaves the summaries easy to find.
+    return diagram if len(diagram.boxes) <= max_nodes else _cut(diagram, max_nodes // 2)

@@ -1,0 +1,81 @@
+"""What a picture holds, whichever way it is written out: boxes, arrows and frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Literal, NamedTuple, TypeAlias
+
+from minigrad.ops.op import Array
+
+Kind: TypeAlias = Literal["input", "parameter", "result", "summary"]
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """A border around boxes: one call of a module of class `cls`, or else a folded loop."""
+
+    name: str
+    cls: type | None = None
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.name, self.cls and self.cls.__name__]))
+
+
+Path: TypeAlias = tuple[Frame, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Box:
+    """A tensor with the op that made it, or a summary of many."""
+
+    kind: Kind
+    title: str
+    value: Array = None  # a `Gone` if only the shape is known
+    grad: Array = None
+    path: Path = ()  # the frames around it, outermost first
+    name: str = ""
+    detail: str = ""  # the op's plain arguments
+    note: str = ""
+    mark: str = ""  # what went wrong here
+    count: int = 1  # how many tensors it stands for
+    first: Box | None = None  # the oldest of them
+    # Only as read from the graph: each input (None for a number), and its gradient's size.
+    inputs: tuple[Box | None, ...] = ()
+    sizes: tuple[float | None, ...] = ()
+
+    @property
+    def is_leaf(self) -> bool:
+        return self.kind in ("input", "parameter")
+
+
+class Arrow(NamedTuple):
+    """`source` is input number `slot` of `target`: in the next step of `loop`, if there is one."""
+
+    source: Box
+    target: Box
+    slot: int = 0
+    loop: Frame | None = None
+
+
+@dataclass
+class Diagram:
+    """Boxes in forward order, arrows with the size of their gradient, and a caption."""
+
+    boxes: list[Box] = field(default_factory=list)
+    arrows: dict[Arrow, float | None] = field(default_factory=dict)
+    caption: list[str] = field(default_factory=list)
+
+    def connect(self, arrow: Arrow, size: float | None) -> None:
+        """Add an arrow. Of several that coincide, keep the largest gradient, or a NaN.
+
+        One that closes a loop keeps the first step's: what is left after going all the way back.
+        """
+        old = self.arrows.get(arrow)
+        if old is None or not (arrow.loop or size is None or size <= old or old != old):
+            self.arrows[arrow] = size
+
+
+def shared(a: Path, b: Path) -> Path:
+    """The frames that are around both."""
+    return a[: len(list(takewhile(lambda pair: pair[0] is pair[1], zip(a, b))))]

@@ -1,0 +1,123 @@
+"""A graph's gradients, and where it first stops being finite. Run it in `mode.QUIET`."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from minigrad.core.anomaly import made
+from minigrad.core.backward import Gradients, gradients
+from minigrad.core.graph import CONSTANT, Gone, Node
+from minigrad.ops.op import Array
+from minigrad.ops.reduce import unbroadcast
+
+
+def recall(value: Array, node: Node = CONSTANT) -> Array:
+    """The array for a stand-in, if something still holds it, or else that of a leaf's tensor."""
+    if type(value) is not Gone:
+        return value
+    if (array := value.recall()) is not None:
+        return array
+    owner = node.owner and node.owner()
+    return owner._read() if owner is not None and owner.shape == value.shape else value
+
+
+def largest(x: Array) -> float | None:
+    """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
+    if x is None or type(x) is Gone:
+        return None
+    return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
+
+
+def _bad(x: Array) -> bool:
+    return not math.isfinite(largest(x) or 0)
+
+
+class Evidence:
+    """Works the gradients out if it can, and else collects what `backward()` left."""
+
+    def __init__(self, root: Node, value: Array, nodes: list[Node]) -> None:
+        self.caption: list[str] = []
+        self.grads: Gradients = {}
+        self.sizes: dict[Node, dict[int, float | None]] = {}
+        self.backward: dict[Node, str] = {}
+        self.found = False  # the forward pass has its mark
+        self.stored = False
+        spent = any(node.spent for node in nodes)
+        if not root.requires_grad:
+            self.caption.append("No graph: nothing that this tensor came from requires grad.")
+        elif value.size == 1 and not spent:
+            try:
+                seed = {root: np.ones_like(value)}
+                self.grads = gradients(seed, keep=set(nodes), watch=self._watch)
+            except Exception as error:  # a picture is wanted most when a user's rule is broken
+                self.caption.append(f"backward raised {type(error).__name__}: {error}")
+        elif spent or root.grad is not None:
+            self.stored = True
+            self._retrace(nodes)
+        else:
+            self.caption.append("For gradients, draw one number, such as the loss or a sum.")
+
+    def _watch(self, node: Node, g: Array, i: int, grad: Array) -> None:
+        self.grads[node] = g  # in case a later rule raises
+        shape = node.values[i].shape
+        if grad.shape != shape and "at" not in node.args:  # an index passes on just its piece
+            grad = unbroadcast(grad, shape)
+        self.sizes.setdefault(node, {})[i] = largest(grad)
+        if not self.backward and _bad(grad):
+            self._accuse(node, grad, g)
+
+    def _accuse(self, node: Node, grad: Array, g: Array) -> None:
+        if what := made(grad, [g]):
+            self.backward[node] = f"made {what} in the backward pass"
+
+    def _retrace(self, nodes: list[Node]) -> None:
+        """Find the first bad gradient from the stored ones, which are sums over all uses."""
+        uses = [(node, i, x) for node in nodes for i, x in enumerate(node.inputs)]
+        for node, i, parent in reversed(uses):
+            if node.op and not self.backward and _bad(grad := self.grad(parent)):
+                g, op, operands = self.grad(node), node.op, [node.value, *node.values]
+                if largest(g) is None:
+                    self.backward[node] = "last place known to have a bad gradient"
+                    continue
+                with contextlib.suppress(Exception):  # if the rule's arrays are gone, the sum does
+                    joint = op.joint and op.joint(g, *operands, **node.args)
+                    share = joint(i) if joint else op.rules[i](g, *operands, **node.args)
+                    grad = getattr(share, "pieces", [share])[0]
+                self._accuse(node, grad, g)
+
+    def grad(self, node: Node) -> Array:
+        """The gradient of the output with respect to `node`, if it is known."""
+        if not self.stored:
+            return self.grads.get(node)
+        grad, owner = recall(node.grad), node.owner and node.owner()
+        if type(grad) is Gone and owner is not None and owner.grad is not None:
+            return owner.grad._read()
+        return grad
+
+    def size(self, node: Node, i: int) -> float | None:
+        """How large a gradient `node` passes to its input `i`."""
+        if self.stored and i < len(node.inputs):
+            return largest(self.grad(node.inputs[i]))
+        return self.sizes.get(node, {}).get(i)
+
+    def holds(self, value: Array) -> str:
+        """The mark for a leaf. An infinity there is no fault: masks are made of them."""
+        if self.found or not math.isnan(largest(value) or 0):
+            return ""
+        self.found = True
+        return "holds NaN from the start"
+
+    def made(self, node: Node) -> str:
+        """The mark for an op. Ask for the oldest first."""
+        if not self.found and _bad(out := recall(node.value)):
+            values = list(map(recall, node.values, node.inputs))
+            known = [x for x in values if type(x) is not Gone]
+            if what := made(out, known):
+                self.found = True
+                if len(known) < len(values):
+                    return f"first place known to hold {what}"
+                return f"made {what} in the forward pass"
+        if node in self.backward and self.found and any(map(_bad, [node.value, *node.values])):
+            return ""  # only an echo of the forward pass
+        return self.backward.get(node, "")

@@ -1,0 +1,95 @@
+"""Find the steps that repeat. A graph has no record of a `for`, only of the ops in order."""
+
+from collections.abc import Hashable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from minigrad.ops.op import Array
+from minigrad.viz.diagram import Box, shared
+
+LEAST = 12
+"""A loop of fewer ops than this reads better unrolled."""
+
+
+def _look(box: Box, exact: bool) -> Hashable:
+    """What an op has in common with its twin in another step."""
+    return box.title, *[frame.cls for frame in box.path], exact and box.value.shape
+
+
+def _encode(ops: list[Box], exact: bool) -> tuple[Array, Array]:
+    """A number for each op's look, and one for each of its first three inputs."""
+    looks: dict[Hashable, int] = {}
+    places: dict[Box | None, int] = {box: i for i, box in enumerate(ops)}
+    wires = np.full((3, len(ops)), -1)
+    for i, box in enumerate(ops):
+        for slot, x in enumerate(box.inputs[:3]):
+            if x in places or (x and x.kind == "parameter"):
+                wires[slot, i] = places.setdefault(x, len(places))
+    return np.array([looks.setdefault(_look(box, exact), len(looks)) for box in ops]), wires
+
+
+def _runs(looks: Array, wires: Array) -> Iterator[tuple[int, int, int]]:
+    """Each stretch that repeats at least three times, as its start, end and period."""
+    # Try every short period, and as long ones the usual distances between ops that look alike.
+    order = np.argsort(looks, kind="stable")
+    gaps, counts = np.unique(np.diff(order)[np.diff(looks[order]) == 0], return_counts=True)
+    for p in sorted({*range(1, 129), *gaps[np.argsort(-gaps * counts)[:32]].tolist()}):
+        if 3 * p > len(looks):
+            return
+        a, b, c = slice(-2 * p), slice(p, -p), slice(2 * p, None)
+        # From step to step an input moves by a constant stride: 0 for a shared weight, the
+        # period for a state, and another loop's period for that loop's results.
+        steady = (wires[:, a] + wires[:, c] == 2 * wires[:, b]).all(0)
+        same = steady & (looks[a] == looks[b]) & (looks[b] == looks[c])
+        ends = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
+        for start, end in ends[ends[:, 1] - ends[:, 0] >= max(p, LEAST - 2 * p)].tolist():
+            yield start, end + 2 * p, p
+            if 2 * (end - start) > len(looks):
+                return  # no longer loop can have this one inside
+
+
+def _weights(box: Box) -> list[Box]:
+    return [x for x in box.inputs if x and x.kind == "parameter"][:1]
+
+
+def _lead_in(before: list[Box], step: list[Box], exact: bool) -> list[Box | None] | None:
+    """The first step, if `before` ends in one. It often lacks ops, having no state to start from."""
+    found: list[Box | None] = []
+    for twin in reversed(step):
+        box = before[-1] if before else None
+        alike = box and _look(box, exact) == _look(twin, exact)
+        fits = box and alike and _weights(twin) in ([], _weights(box))
+        found.append(before.pop() if fits else None)
+    return found[::-1] if 2 * sum(map(bool, found)) > len(step) else None
+
+
+def find(ops: list[Box], exact: bool = True) -> list[list[list[Box | None]]]:
+    """The outermost loops, each as a table with a row per step and a column per op."""
+    if len(ops) < LEAST:
+        return []
+    free, chosen = np.ones(len(ops), bool), []
+    for start, end, p in sorted(_runs(*_encode(ops, exact)), key=lambda r: r[0] - r[1] + r[2]):
+        length = (end - start) // p * p
+        # A step could start at several ops. Take the one that cuts through fewest modules.
+        starts = range(end - length, start - 1, -1)
+        start = min(starts, key=lambda i: len(shared(ops[i + p - 1].path, ops[i + p].path)))
+        if free[start : start + length].all():
+            free[start : start + length] = False
+            chosen.append((start, start + length, p))
+    loops = []
+    for start, end, p in chosen:
+        steps: list[list[Box | None]] = [[*ops[i : i + p]] for i in range(start, end, p)]
+        before = range(max(start - p, 0), start)
+        near = ops[max((i + 1 for i in before if not free[i]), default=before.start) : start]
+        if first := _lead_in(near, ops[start : start + p], exact):
+            steps.insert(0, first)
+            free[start - sum(map(bool, first)) : start] = False
+        loops.append(steps)
+    for unused, group in groupby(zip(free.tolist(), ops), lambda pair: pair[0]):
+        rest = [box for _, box in group]
+        if unused and chosen:  # it may hold the remainder of a run that overlapped another
+            loops += find(rest, exact)
+        elif exact and not chosen and len(rest) > 3 * LEAST:  # the shapes may change by the step
+            loops += find(rest, exact=False)
+    return loops

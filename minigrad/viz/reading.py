@@ -1,0 +1,85 @@
+"""Read a graph into one box per tensor, and change nothing in it."""
+
+from typing import Any
+
+from minigrad.core.graph import CONSTANT, Node, ancestors
+from minigrad.core.mode import Scope
+from minigrad.core.tensors import Tensor
+from minigrad.nn.module import Module
+from minigrad.ops.op import Array
+from minigrad.viz.diagram import Box, Frame, Path
+from minigrad.viz.evidence import Evidence, recall
+from minigrad.viz.wording import arguments
+
+
+class Reader:
+    """Gives the nodes behind an output the names, numbers and marks that the user will see."""
+
+    def __init__(self, output: Tensor, model: Module | None) -> None:
+        tensors = [*model.named_parameters(), *model.named_buffers()] if model else []
+        self.names = {id(tensor): name for name, tensor in tensors}
+        self.modules = {(id(m), type(m)): n for n, m in model.named_modules()} if model else {}
+        self.paths: dict[int, Path] = {id(None): ()}
+        self.boxes: dict[Node | int, Box] = {}
+        root, value = output._trace(), output._read()
+        self.nodes = [node for node in ancestors(root) if node.op]
+        self.evidence = Evidence(root, value, self.nodes)
+        self.ops = [self._result(node) for node in self.nodes]
+        self.output = self.boxes.get(root) or self._leaf(root, value, ())
+        self.output.value = value
+
+    def _path(self, scope: Scope) -> Path:
+        calls = []
+        while scope and id(scope) not in self.paths:  # equal tuples may be two calls
+            calls.append(scope)
+            scope = scope[0]
+        path = self.paths[id(scope)]
+        for call in reversed(calls):
+            path = self.paths[id(call)] = (*path, Frame(self.modules.get(call[1:], ""), call[2]))
+        return path
+
+    def _leaf(self, node: Node, value: Array, path: Path) -> Box:
+        value = recall(value, node)
+        key = id(value) if node is CONSTANT else node
+        if key not in self.boxes:
+            known = self.names.get(id(node.owner and node.owner()))
+            box = Box("parameter" if node.requires_grad else "input", "", value)
+            box.title = box.kind if (name := node.name or known) is None else str(name)
+            box.grad, box.mark = self.evidence.grad(node), self.evidence.holds(value)
+            box.path = path if known or node.requires_grad or node is CONSTANT else ()
+            self.boxes[key] = box
+        return self.boxes[key]
+
+    def _result(self, node: Node) -> Box:
+        assert node.op
+        path, evidence = self._path(node.scope), self.evidence
+        # A mask that a layer makes belongs inside it, but the data that it starts from do not.
+        inside = any(parent.op for parent in node.inputs)
+        indices = [x for x in node.args.get("at", ()) if getattr(x, "shape", ())]
+        inputs = [
+            self.boxes[parent]
+            if parent.op
+            else None
+            if isinstance(value, int | float) and parent is CONSTANT
+            else self._leaf(parent, value, path if inside or parent is not CONSTANT else ())
+            for parent, value in zip(node.inputs + [CONSTANT] * len(indices), node.values + indices)
+        ]
+        box = Box("result", node.op.name, recall(node.value), evidence.grad(node), path)
+        box.name, box.mark = str(node.name or ""), evidence.made(node)
+        box.detail = arguments(node, inputs)
+        box.inputs = tuple(inputs)
+        box.sizes = tuple(evidence.size(node, i) for i in range(len(inputs)))
+        self.boxes[node] = box
+        return box
+
+    def blame(self, report: Any) -> list[str]:
+        """Mark the culprit of a failed gradcheck report, and return a caption on it."""
+        culprit = report.culprit if report.verdict == "fail" else None
+        if not culprit:
+            return [f"gradcheck: {report.verdict}, and no op is blamed."]
+        calls, wrong = [box for box in self.ops if box.title == culprit], set(report.culprit_calls)
+        guilty = [box for k, box in enumerate(calls) if k in wrong or not wrong]
+        for box in guilty:
+            box.mark = ", ".join(filter(None, [box.mark, "wrong gradient"]))
+        where = "It is marked." if guilty else "It is no op of this graph, so none is marked."
+        return [f"gradcheck blames {culprit}. {where}"]
