@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.core.anomaly import NonFiniteError
-from minigrad.core.graph import CARRIED, USED
+from minigrad.core.graph import CARRIED, USED, ZEROED
 from minigrad.core.mode import QUIET, enable_grad
 from minigrad.core.tensors import Tensor, clear_grads
 from minigrad.ops.op import Array, all_finite
@@ -81,7 +81,7 @@ class Optimizer:
 
     def _step(self) -> bool:
         """Take a step, and tell whether it used gradients that an earlier one had used."""
-        updates, carried = [], False
+        updates, found, carried = [], False, False
         for group in self.param_groups:
             for p in group["params"]:
                 if p._grad is not None:
@@ -91,9 +91,10 @@ class Optimizer:
                         self._check_divergence(p, new, state, group)
                     if new.dtype != old.dtype:  # a setting may be a NumPy float64
                         new = new.astype(old.dtype)
+                    found = found or p._node.stage != ZEROED or grad.any()
                     carried = carried or (p._node.stage == CARRIED and grad.any())
                     updates.append((p, old, new, state))
-        if not updates:
+        if not found:
             raise RuntimeError(
                 "step() found no gradients. Call loss.backward() after zero_grad() and before "
                 "step(), and check that the loss is computed from this optimiser's parameters."

@@ -15,8 +15,8 @@ from minigrad.ops.op import Array, Op, Traced, Value
 SMALL = 64
 """Arrays of up to this many entries outlive the backward pass, so that they can be drawn."""
 
-FRESH, USED, CARRIED = range(3)
-"""A leaf's `.grad` is new; an optimiser has used it; or more was added to it after that."""
+FRESH, ZEROED, USED, CARRIED = range(4)
+"""A leaf's `.grad` is new; was zeroed; was used by a step; or was added to after that step."""
 
 _clock = itertools.count(0, -1)
 

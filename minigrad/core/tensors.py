@@ -23,7 +23,7 @@ from minigrad.core.convert import (
 )
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.exits import Exits
-from minigrad.core.graph import CARRIED, CONSTANT, FRESH, Node, leaf, settle
+from minigrad.core.graph import CARRIED, CONSTANT, FRESH, USED, ZEROED, Node, leaf, settle
 from minigrad.core.mode import QUIET, detecting, recording, scope
 from minigrad.core.reductions import Reductions
 from minigrad.core.shapes import Shapes
@@ -165,7 +165,7 @@ class Tensor(
             self._grad = g.clone() if isinstance(g, Tensor) else wrap(g)
             node.stage = FRESH
             return
-        node.stage = CARRIED if node.stage != FRESH and old._read().any() else FRESH
+        node.stage = CARRIED if node.stage >= USED and old._read().any() else FRESH
         if isinstance(g, Tensor):
             self._grad = old + g
         else:
@@ -321,4 +321,4 @@ def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
             tensor._grad = None
         elif (grad := tensor._grad) is not None:
             grad._replace(np.zeros(grad.shape, grad.dtype))
-            grad._node = CONSTANT
+            grad._node, tensor._node.stage = CONSTANT, ZEROED

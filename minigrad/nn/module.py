@@ -80,6 +80,14 @@ class Module:
         finally:
             scope.set(outer)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
+            raise TypeError(
+                f"{name} is a parameter, and would no longer be trained or saved. Assign an "
+                f"nn.Parameter, or write {name}.copy_(...) under no_grad."
+            )
+        super().__setattr__(name, value)
+
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is saved with the module, if `persistent`, but not trained."""
         if not isinstance(tensor, Tensor | None):

@@ -1,0 +1,174 @@
+"""`autograd.grad`, `autograd.Function` and `autograd.detect_anomaly`."""
+
+import math
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad.autograd import Function, detect_anomaly, grad
+
+
+def leaf(data):
+    return mg.Tensor(data, requires_grad=True)
+
+
+def function(forward, backward):
+    return type(
+        "Mine", (Function,), {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    )
+
+
+def test_derivatives_of_any_order():
+    x = leaf(0.5)
+    y = x.sin()
+    for order in range(1, 7):
+        (y,) = grad(y, x, create_graph=True)
+        assert y.item() == pytest.approx(math.sin(0.5 + order * math.pi / 2))
+    assert x.grad is None
+
+
+def test_several_outputs_and_an_inner_input():
+    x = leaf(3)
+    h = x * x
+    assert [g.item() for g in grad([h * x, h, h], [x, h], [None, None, 10])] == [93, 14]
+
+
+def test_the_graph_behind_the_inputs_is_not_spent():
+    x = leaf(3)
+    h = x * x
+    grad(h * 2, h)
+    h.backward()
+    assert x.grad.item() == 6
+
+
+def test_an_unused_input():
+    x, unused = leaf(1), leaf([1, 2])
+    with pytest.raises(RuntimeError, match="input 1.*allow_unused"):
+        grad(x * 2, [x, unused])
+    assert grad(x * 2, unused, allow_unused=True) == (None,)
+    assert grad(x * 2, unused, materialize_grads=True)[0].tolist() == [0, 0]
+
+
+def test_retain_grad_follows_a_write():
+    x = leaf([1, 2])
+    h = x * 2
+    h.retain_grad()
+    h *= 3
+    (h * h).sum().backward()
+    assert h.grad.tolist() == [12, 24]
+
+
+class Cube(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(ctx, g):
+        (x,) = ctx.saved_tensors
+        return 3 * g * x * x
+
+
+class Exponentials(Function):
+    """Two outputs that it saves, an integer one, and an argument that is no tensor."""
+
+    @staticmethod
+    def forward(x, rate):
+        return (rate * x).exp(), x.argmax(), (-x.sum()).exp()
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.rate, ctx.down = inputs[1], output[2]
+        ctx.save_for_backward(output[0])
+
+    @staticmethod
+    def backward(ctx, g_up, _, g_down):
+        assert ctx.needs_input_grad == (True, False)
+        return g_up * ctx.rate * ctx.saved_tensors[0] - g_down * ctx.down, None
+
+
+class TestFunction:
+    def test_to_third_order(self):
+        third = mg.grad(mg.grad(mg.grad(Cube.apply)))
+        assert (mg.grad(Cube.apply)(2), third(2)) == (12, 6)
+        assert repr(Cube.apply(leaf(1))) == "tensor(1., grad_fn=<Cube>)"
+
+    def test_several_outputs(self):
+        def f(x):
+            up, best, down = Exponentials.apply(x, 2)
+            assert best.dtype == mg.int64
+            return up.sum() + down
+
+        assert mg.hessian(f)([0, 0]).tolist() == [[5, 1], [1, 5]]
+
+    def test_written_in_numpy(self):
+        def forward(ctx, x):
+            ctx.x = x.numpy()
+            return np.sin(ctx.x)
+
+        sine = function(forward, lambda ctx, g: g.numpy() * np.cos(ctx.x)).apply
+        x = np.arange(5.0)
+        np.testing.assert_allclose(mg.jacobian(lambda w: sine(w * x))(1), x * np.cos(x))
+        with pytest.raises(TypeError, match=r"Mine\.backward.*tensor ops"):
+            grad(sine(w := leaf(1)), w, create_graph=True)
+
+    def test_a_backward_that_writes_to_what_it_is_given(self):
+        def forward(ctx, x):
+            ctx.two = mg.tensor(2.0)
+            return x * 2
+
+        double = function(forward, lambda ctx, g: g.mul_(ctx.two.add_(1) - 1))
+        x = leaf(1)
+        y = double.apply(x) + x
+        for _ in range(2):
+            y.backward(retain_graph=True)
+        assert x.grad.item() == 6
+
+    @pytest.mark.parametrize(
+        ("backward", "message"),
+        [
+            (lambda ctx, g: g, r"Mine\.backward returned 1 gradient.* for 2"),
+            (lambda ctx, g: (g, g, g), r"Mine\.backward returned 3 gradient.* for 2"),
+            (lambda ctx, g: (g, g), r"Mine\.backward returned shape \(2,\) for argument 1.*\(\)"),
+            (
+                lambda ctx, g: (g.sum(), g.sum()),
+                r"Mine\.backward returned shape \(\) for argument 0",
+            ),
+        ],
+    )
+    def test_wrong_gradients_are_named(self, backward, message):
+        y = function(lambda ctx, a, b: a + b, backward).apply(leaf([1, 2]), leaf(3))
+        with pytest.raises(RuntimeError, match=message):
+            y.sum().backward()
+
+    def test_a_tensor_hidden_in_a_list_is_refused(self):
+        with pytest.raises(TypeError, match="argument of its own"):
+            function(lambda ctx, xs: xs[0], None).apply([leaf(1)])
+
+
+Overflow = function(lambda ctx, x: np.array(np.inf), None)
+
+
+class TestDetectAnomaly:
+    @pytest.mark.parametrize(
+        ("f", "message"),
+        [
+            (lambda x: (x - 1).log().exp(), r"(?s)log made NaN in the forward.*\(x - 1\)\.log"),
+            (lambda x: (1 / x).tanh(), r"(?s)div made an infinity in the forward.*1 / x"),
+            (lambda x: Overflow.apply(x), r"(?s)Mine made an infinity in the forward.*Overflow"),
+            (lambda x: (x * 2).sqrt() + 1, r"(?s)sqrt made an infinity in the backward.*x \* 2"),
+        ],
+    )
+    def test_names_the_first_op_and_its_line(self, f, message):
+        with pytest.raises(FloatingPointError, match=message) as caught, detect_anomaly():
+            f(leaf(0)).backward()
+        assert __file__ in str(caught.value)
+        f(leaf(0)).backward()  # it is off again
+
+    def test_a_mask_of_minus_infinity_is_no_anomaly(self):
+        x = leaf([1, 1, 5])
+        with detect_anomaly():
+            x.masked_fill(x > 2, -math.inf).softmax(0)[0].backward()
+        assert x.grad.tolist() == [0.25, -0.25, 0]

@@ -1,0 +1,126 @@
+"""Making, converting, copying and printing tensors, and the errors that they give."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.nn import functional as F
+
+
+@pytest.mark.parametrize(
+    ("tensor", "dtype"),
+    [
+        (mg.tensor([1.0]), mg.float64),
+        (mg.tensor([1]), mg.long),
+        (mg.Tensor([1]), mg.double),
+        (mg.from_numpy(np.ones(1, np.float32)) * 2.5 + np.float64(1), mg.float),
+        (mg.tensor(np.ones(1, np.uint8)), mg.int64),
+        (mg.tensor([True]).exp(), mg.float64),
+        (mg.tensor([1]) / 2, mg.float64),
+        (mg.randn_like(mg.ones(1).float()), mg.float32),
+    ],
+)
+def test_types(tensor, dtype):
+    assert tensor.dtype == dtype
+
+
+def test_a_gradient_has_its_tensors_type():
+    x = mg.ones(2, dtype=mg.float32, requires_grad=True)
+    (x * mg.ones(2)).sum().backward()
+    assert x.grad.dtype == mg.float32
+
+
+def test_a_seed_repeats_every_draw():
+    def draws():
+        mg.manual_seed(7)
+        x = mg.rand(2, 5)
+        made = [x, mg.randn(size=(3,)), mg.randint(9, (4,)), mg.randperm(5), mg.multinomial(x, 2)]
+        return [t.tolist() for t in (*made, nn.Linear(2, 2).weight, F.dropout(x))]
+
+    assert draws() == draws()
+    assert mg.rand(3).tolist() != mg.rand(3).tolist()
+
+
+def test_draws_have_their_distributions():
+    assert set(mg.randint(3, 6, (200,)).tolist()) == {3, 4, 5}
+    assert sorted(mg.randperm(9).tolist()) == list(range(9))
+    assert mg.randn(10_000).std().item() == pytest.approx(1, abs=0.03)
+    picks = mg.multinomial(mg.tensor([1.0, 0, 3]), 10_000, replacement=True)
+    assert np.bincount(picks.numpy()) / 10_000 == pytest.approx([0.25, 0, 0.75], abs=0.02)
+    assert sorted(mg.multinomial(mg.tensor([1.0, 0, 99]), 2).tolist()) == [0, 2]
+
+
+def test_python_protocols():
+    x = mg.tensor([[1, 2], [3, 4], [5, 6]])
+    assert (len(x), x.size(), x.size(-1), x.dim(), x.numel()) == (3, (3, 2), 2, 2, 6)
+    assert [row.tolist() for row in x] == [[1, 2], [3, 4], [5, 6]]
+    assert ("abcdef"[x[0, 1]], f"{x[1, 0]:03d}", 4 in x, 7 in x) == ("c", "003", True, False)
+    assert {x: 1}[x] == 1 and (7 % x[0]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_are_whole_and_independent(duplicate):
+    x = mg.tensor([1.0, 2.0], mg.float32, requires_grad=True, name="x")
+    x.sum().backward()
+    twin = duplicate(x)
+    assert repr(twin) == "tensor([1., 2.], dtype=float32, requires_grad=True, name='x')"
+    twin.sum().backward()
+    twin.data.zero_()
+    assert (x.tolist(), x.grad.tolist(), twin.grad.tolist()) == ([1, 2], [1, 1], [2, 2])
+
+    model = nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1))
+    model[1].weight = model[0].weight
+    model = duplicate(model)
+    assert model[1].weight is model[0].weight and len(list(model.parameters())) == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("a + a.T", r"add of shapes \(2, 3\) and \(3, 2\).*unsqueeze"),
+        ("a @ a", r"matmul of shapes \(2, 3\) and \(2, 3\).*columns"),
+        ("nn.Linear(4, 5)(a)", r"linear of shapes \(2, 3\) and \(5, 4\).*in_features"),
+        ("a.reshape(4)", r"reshape of shape \(2, 3\).*\(4,\)"),
+        ("a.T.view(6)", r"view.*\(3, 2\).*reshape"),
+        ("a.expand(3)", r"expand of shape \(2, 3\)"),
+        ("a.sum(2)", r"sum: dim 2.*\(2, 3\)"),
+        ("a[2]", r"index of shape \(2, 3\).*out of bounds"),
+        ("a[a]", "long"),
+        ("a[:0].max()", r"max of shape \(0, 3\).*at least one"),
+        ("mg.cat([a, a.T])", r"cat of shapes \(2, 3\) and \(3, 2\)"),
+        ("mg.stack(a)", "list"),
+        ("mg.einsum('i->', a)", "einsum.*one letter per dimension"),
+        ("mg.where(a, a, a)", "boolean"),
+        ("mg.linalg.solve(a[:, :2], a)", "solve.*Singular"),
+        ("nn.Conv2d(2, 1, 1)(a[None])", "conv2d.*expected 2 channels, not 1"),
+        ("nn.MaxPool2d(3)(a[None])", "max_pool2d.*does not fit"),
+        ("nn.LayerNorm(2)(a)", r"layer_norm of shape \(2, 3\).*\(2,\)"),
+        ("nn.BatchNorm1d(3)(a[:1])", "eval"),
+        ("nn.BatchNorm1d(2)(a)", r"batch_norm of shape \(2, 3\)"),
+        ("nn.BCELoss()(a + 1, a)", "BCEWithLogitsLoss"),
+        ("nn.Sequential([nn.ReLU()])", r"\*layers"),
+        ("a.item()", r"\(2, 3\).*not one number"),
+        ("bool(a)", r"\.any\(\)"),
+        ("a.sum().backward()", "requires_grad=True"),
+        ("a.requires_grad_().backward()", r"\.sum\(\)"),
+        ("a.requires_grad_().backward(mg.ones(3))", r"\(3,\).*\(2, 3\)"),
+        ("mg.tensor([1], requires_grad=True)", r"1\.0"),
+        ("mg.tensor(['1'])", "real numbers"),
+        ("mg.multinomial(-a, 1)", "softmax"),
+        ("a.to('cpu')", "no devices"),
+        ("mg.zeros(1, device='cpu')", "device"),
+        ("a.sum(dtype=mg.float32)", "dtype"),
+        ("nn.MSELoss(reduction='avg')(a, a)", "reduction must be"),
+        ("mg.optim.Adam([a], amsgrad=True)", "amsgrad"),
+        ("mg.optim.SGD([{'params': [a], 'maximize': True}])", "maximize"),
+        ("mg.optim.SGD([a], lr=-1)", "lr must be"),
+        ("mg.optim.SGD(nn.ReLU())", r"parameters\(\)"),
+    ],
+)
+def test_errors_speak_in_the_users_terms(line, message):
+    with pytest.raises((RuntimeError, IndexError, TypeError, ValueError), match=message):
+        eval(line, {"mg": mg, "nn": nn, "a": mg.ones(2, 3)})
