@@ -1,0 +1,5 @@
+"""`minigrad fit`: read a table, train one neuron, report."""
+
+from minigrad.cli.command import main
+
+__all__ = ["main"]

@@ -1,0 +1,15 @@
+"""What the command tells a user who has to change something."""
+
+
+class FitError(Exception):
+    """A fault in the table, options or run. Its arguments are the lines that the user sees."""
+
+
+def quote(text: str) -> str:
+    """A user's text as a message shows it: in quotes, on one line, and short."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey and a font cannot draw."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
