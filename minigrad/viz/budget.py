@@ -6,10 +6,11 @@ from functools import reduce
 from itertools import groupby
 
 from minigrad.viz.diagram import Arrow, Box, Diagram, Path, shared
+from minigrad.viz.wording import counted
 
 
 def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
-    merged = Diagram(list(dict.fromkeys(into.get(box, box) for box in diagram.boxes)))
+    merged = Diagram(list(dict.fromkeys(into.get(x, x) for x in reversed(diagram.boxes)))[::-1])
     for (source, target, slot, loop), size in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
@@ -35,17 +36,22 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
     """Draw each module inside `depth` others as one box. A marked box splits its module."""
     parts: dict[tuple[Path, int], list[Box]] = {}
     marks = 0
+    into: dict[Box, Box] = {}
     for box in diagram.boxes:
         marks += bool(box.mark)
         if not box.mark and (path := _module(box, depth)):
-            parts.setdefault((path, marks), []).append(box)
-    into: dict[Box, Box] = {}
+            if box.is_leaf and not box.owned:
+                into[box] = replace(box, path=path[:-1])
+            else:
+                parts.setdefault((path, marks), []).append(box)
     for (path, _), boxes in parts.items():
         if ops := [box for box in boxes if not box.is_leaf]:
-            last, title = ops[-1], str(path[-1])
-            module = replace(last, kind="summary", title=title, detail="", path=path[:-1])
-            module.first = last.first and replace(last.first, title=title)
-            module.count = sum(box.count for box in ops)
+            count, weights = sum(op.count for op in ops), sum(x.kind == "parameter" for x in boxes)
+            note = ", ".join(
+                [counted(len(ops), "op"), counted(weights, "parameter")][: 1 + bool(weights)]
+            )
+            module = replace(ops[-1], kind="summary", title=str(path[-1]), path=path[:-1])
+            module.detail, module.count, module.note = "", count, note
             into.update(dict.fromkeys(boxes, module))
     return _merge(diagram, into)
 
@@ -59,18 +65,20 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
     ends = sorted(range(len(boxes)), key=lambda i: min(2 * i + 2, len(boxes) - i))
     # Of a culprit's thousands of calls only the first few can stay.
     vital = [*dict.fromkeys([len(boxes) - 1, *{boxes[i].mark: i for i in marks[::-1]}.values()])]
-    kept = set(vital)
-    for i in [*marks[:3], *causes[:6], *ends]:
-        gaps = sum(j > 0 and j - 1 not in kept and j - 1 != i for j in kept | {i})
-        if len(kept) + 1 + gaps > room:
+    kept, ranks = set(vital), diagram.ranks()
+    for i in [*marks[:3], *causes[:3], *ends]:
+        more = kept | {i}
+        gaps = sum(j > 0 and j - 1 not in more for j in more)
+        abreast = sum(ranks[boxes[j]] == ranks[boxes[i]] and not boxes[j].is_leaf for j in more)
+        if len(more) + gaps > room or abreast > room // 12 + 2:
             break
-        kept.add(i)
+        kept = more
     into: dict[Box, Box] = {}
     for keep, group in groupby(boxes, lambda box: places[box] in kept):
         if not keep:
             gap = list(group)
             tally, path = _tally(gap), reduce(shared, (box.path for box in gap))
-            title = f"{tally.total():,} more ops" if tally else "more leaves"
+            title = counted(tally.total(), "more op") if tally else "more leaves"
             common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
             note = ", ".join(common + ["…"] * (len(tally) > 3))
             summary = Box("summary", title, path=path, note=note, count=tally.total())

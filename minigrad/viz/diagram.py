@@ -19,7 +19,7 @@ class Frame:
     cls: type | None = None
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, [self.name, self.cls and self.cls.__name__]))
+        return ": ".join(filter(None, [self.name, self.cls.__name__ if self.cls else ""]))
 
 
 Path: TypeAlias = tuple[Frame, ...]
@@ -39,7 +39,8 @@ class Box:
     note: str = ""
     mark: str = ""  # what went wrong here
     count: int = 1  # how many tensors it stands for
-    first: Box | None = None  # the oldest of them
+    first_grad: Array = None  # that of the oldest of them
+    owned: bool = False  # a leaf that belongs inside the module that uses it
     # Only as read from the graph: each input (None for a number), and its gradient's size.
     inputs: tuple[Box | None, ...] = ()
     sizes: tuple[float | None, ...] = ()
@@ -74,6 +75,15 @@ class Diagram:
         old = self.arrows.get(arrow)
         if old is None or not (arrow.loop or size is None or size <= old or old != old):
             self.arrows[arrow] = size
+
+    def ranks(self) -> dict[Box, int]:
+        """The length of the longest path to each box."""
+        ranks = dict.fromkeys(self.boxes, 0)
+        places = {box: i for i, box in enumerate(self.boxes)}
+        for source, target, _, loop in sorted(self.arrows, key=lambda a: places[a.target]):
+            if not loop:
+                ranks[target] = max(ranks[target], ranks[source] + 1)
+        return ranks
 
 
 def shared(a: Path, b: Path) -> Path:

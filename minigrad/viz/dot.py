@@ -3,6 +3,7 @@
 import html
 import math
 import textwrap
+from collections import Counter
 from typing import Any
 
 from minigrad.viz.diagram import Box, Diagram, Frame
@@ -10,6 +11,8 @@ from minigrad.viz.wording import heading, number, rows, visible
 
 INK, GREY, RED, BLUE, ORANGE = "#1f2933", "#5f6b76", "#b3141c", "#1f66b0", "#c25a00"
 VANISHING, EXPLODING = 1e-6, 1e4
+TANGLED = 600
+"""Once arrows cross this many rows in all, a quick layout is worth more than a fine one."""
 
 # Outline and shade tell the kinds apart, so that colour is never needed.
 LOOKS = {
@@ -39,28 +42,30 @@ def _label(box: Box) -> str:
     title, shape = heading(box)
     head = _cell(_text(title, size=14, bold=True))
     head += f'<td align="right">{_text(f"  {shape}", GREY, 11)}</td>'
-    table = [f'<td colspan="2">{_table([head])}</td>']
+    # A wide title widens all columns alike, so the numbers span many and stay by their labels.
+    table = [_cell(_table([head]), 'colspan="12"')]
     for label, lines in rows(box):
         texts = "<br/>".join(_text(line) for line in lines)
-        table.append(_cell(_text(f"{label} ", GREY)) + _cell(texts))
+        table.append(_cell(_text(f"{label} ", GREY)) + _cell(texts, 'colspan="11"'))
     if box.note:
-        table.append(_cell(_text(box.note, GREY, 11), 'colspan="2"'))
+        table.append(_cell(_text(box.note, GREY, 11), 'colspan="12"'))
     if box.mark:
-        mark = _text(f" {box.mark} ", "white", bold=True)
-        table.append(f'<td colspan="2" bgcolor="{RED}" cellpadding="3">{mark}</td>')
+        lines = [_text(f" {line} ", "white", bold=True) for line in box.mark.split(", ")]
+        table.append(_cell("<br/>".join(lines), f'colspan="12" bgcolor="{RED}" cellpadding="3"'))
     return f"<{_table(table)}>"
 
 
-def _stroke(size: float | None) -> dict[str, str]:
-    """How an arrow shows the size of its gradient."""
+def _stroke(size: float | None) -> tuple[dict[str, str], str]:
+    """How an arrow shows the size of its gradient, and what the key says of that."""
     if size is None:
-        return {"color": "#9aa5b1", "penwidth": "0.8", "arrowhead": "empty"}
+        return {"color": "#8793a0", "arrowhead": "empty", "arrowtail": "empty"}, ""
     if not math.isfinite(size):
-        return {"color": RED, "penwidth": "2.5", "style": "dashed"}
+        return {"color": RED, "penwidth": "1.5", "style": "dashed"}, "Dashed red: NaN or infinite."
     if size < VANISHING:
-        return {"color": BLUE, "penwidth": "1.4", "style": "dotted"}
-    width = min(0.5 * (size / VANISHING) ** 0.11, 8)
-    return {"color": ORANGE if size > EXPLODING else "#3e4c59", "penwidth": f"{width:.2f}"}
+        return {"color": BLUE, "penwidth": "2", "style": "dotted"}, "Dotted: vanishing, below 1e-6."
+    if size > EXPLODING:
+        return {"color": ORANGE, "penwidth": "8"}, "Heavy orange: exploding, above 1e4."
+    return {"color": "#3e4c59", "penwidth": f"{0.6 * (size / VANISHING) ** 0.095:.2f}"}, ""
 
 
 def _cluster(frame: Frame, index: int) -> Any:
@@ -76,12 +81,56 @@ def _cluster(frame: Frame, index: int) -> Any:
 
 def _caption(diagram: Diagram) -> str:
     kinds = {box.kind for box in diagram.boxes}
-    keys = {"input": "dashed: input", "parameter": "shaded: parameter", "result": "rounded: result"}
-    key = ", ".join(text for kind, text in keys.items() if kind in kinds).capitalize() + "."
-    if any(size is not None for size in diagram.arrows.values()):
-        key += " A thicker arrow carries a larger gradient."
-    lines = [line for text in [*diagram.caption, key] for line in textwrap.wrap(visible(text), 96)]
+    keys = {
+        "input": "dashed = input",
+        "parameter": "shaded = parameter",
+        "result": "round = result",
+    }
+    texts = [*diagram.caption, f"Boxes: {', '.join(keys[k] for k in keys if k in kinds)}."]
+    if sizes := [size for size in diagram.arrows.values() if size is not None]:
+        strokes = sorted({_stroke(size)[1] for size in sizes} - {""})
+        texts.append(" ".join(["Arrows: the thicker, the larger the gradient.", *strokes]))
+    lines = [line for text in texts for line in textwrap.wrap(visible(text), 80)]
     return f"<{_table([_cell(' '), *[_cell(_text(line, GREY, 11)) for line in lines]])}>"
+
+
+def _beside(diagram: Diagram) -> dict[Box, bool]:
+    """The leaves that fit in their op's own row, out of the main flow: True if on the right."""
+    ranks, uses = diagram.ranks(), Counter(arrow.source for arrow in diagram.arrows)
+    abreast = Counter(rank for box, rank in ranks.items() if not box.is_leaf)
+    sides: dict[Box, list[Box]] = {}
+    for leaf, op, _, _ in diagram.arrows:
+        if leaf.is_leaf and uses[leaf] == abreast[ranks[op]] == 1 and leaf.path == op.path:
+            sides.setdefault(op, []).append(leaf)
+    return {x: bool(i) for row in sides.values() if len(row) <= 2 for i, x in enumerate(row)}
+
+
+def _arrows(graph: Any, diagram: Diagram, ids: dict[Box, str], sideways: bool) -> None:
+    beside = {} if sideways else _beside(diagram)
+    fed = {b: a.path for a, b, _, _ in diagram.arrows if a.is_leaf and a not in beside}
+    carried = {(a.target, a.slot) for a in diagram.arrows if a.loop}
+    for (source, target, slot, loop), size in diagram.arrows.items():
+        look = _stroke(size)[0]
+        words = ["next step"] if loop else ["at first"] * ((target, slot) in carried)
+        if size is not None:
+            look["tooltip"] = grad = f"grad {number(size)}"
+            # Labels double the rows that Graphviz lays out, so a large picture goes without.
+            if (size < VANISHING or size > EXPLODING) and (loop or len(ids) <= 20):
+                words += (
+                    ["grad falls to" if size < 1 else "grad grows to", number(size)]
+                    if loop
+                    else [grad]
+                )
+        if words and source not in beside:
+            look["label"] = f"<{'<br/>'.join(_text(f' {x} ', look['color'], 11) for x in words)}>"
+        if source in beside:
+            look["minlen"] = "0"
+        elif not sideways and not loop and fed.get(target, source.path) != source.path:
+            look["minlen"] = "2"  # a row for the target's leaves, or frames would sit abreast
+        look["weight"] = "1" if loop or source.is_leaf else "4"  # keeps the main flow straight
+        if loop or beside.get(source):  # Graphviz puts the tail first
+            source, target, look["dir"] = target, source, "back"
+        graph.edge(ids[source], ids[target], **look)
 
 
 def source(diagram: Diagram) -> str:
@@ -96,7 +145,7 @@ def source(diagram: Diagram) -> str:
         node_attr={"shape": "box", "color": INK, "margin": "0.1,0.05", **font},
         edge_attr={"arrowsize": "0.7", "fontsize": "11", **font},
     )
-    graph.attr(nodesep="0.25", ranksep="0.6" if sideways else "0.3", label=_caption(diagram))
+    graph.attr(nodesep="0.35", ranksep="0.6" if sideways else "0.35", label=_caption(diagram))
     ids = {box: f"n{i}" for i, box in enumerate(diagram.boxes, 1)}
     clusters: dict[tuple[Frame, ...], Any] = {(): graph}
     for box, key in ids.items():
@@ -107,13 +156,8 @@ def source(diagram: Diagram) -> str:
         clusters[box.path].node(key, _label(box), **look)
     for path in reversed(list(clusters)[1:]):  # a subgraph is copied in, so inner ones go first
         clusters[path[:-1]].subgraph(clusters[path])
-    for (tail, head, _, loop), size in diagram.arrows.items():
-        look, words = _stroke(size), ["next step"] if loop else []
-        if size is not None and not VANISHING <= size <= EXPLODING:
-            words.append(f"grad {number(size)}")
-        if words:
-            look["label"] = f"<{'<br/>'.join(_text(f' {x} ', look['color'], 11) for x in words)}>"
-        if loop:  # reversed, so that the layout still runs forward
-            tail, head, look["dir"] = head, tail, "back"
-        graph.edge(ids[tail], ids[head], **look)
+    _arrows(graph, diagram, ids, sideways)
+    ranks = diagram.ranks()
+    if sum(abs(ranks[a.target] - ranks[a.source]) for a in diagram.arrows) > TANGLED:
+        graph.attr(nslimit="0.5", mclimit="0.1", splines="line")
     return str(graph.source)

@@ -10,6 +10,7 @@ from minigrad.core.backward import Gradients, gradients
 from minigrad.core.graph import CONSTANT, Gone, Node
 from minigrad.ops.op import Array
 from minigrad.ops.reduce import unbroadcast
+from minigrad.viz.wording import largest
 
 
 def recall(value: Array, node: Node = CONSTANT) -> Array:
@@ -18,15 +19,8 @@ def recall(value: Array, node: Node = CONSTANT) -> Array:
         return value
     if (array := value.recall()) is not None:
         return array
-    owner = node.owner and node.owner()
+    owner = node.owner() if node.owner else None
     return owner._read() if owner is not None and owner.shape == value.shape else value
-
-
-def largest(x: Array) -> float | None:
-    """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
-    if x is None or type(x) is Gone:
-        return None
-    return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
 
 
 def _bad(x: Array) -> bool:
@@ -41,8 +35,8 @@ class Evidence:
         self.grads: Gradients = {}
         self.sizes: dict[Node, dict[int, float | None]] = {}
         self.backward: dict[Node, str] = {}
-        self.found = False  # the forward pass has its mark
-        self.stored = False
+        self.found = self.found_leaf = self.stored = False
+        self.failed = _bad(value)
         spent = any(node.spent for node in nodes)
         if not root.requires_grad:
             self.caption.append("No graph: nothing that this tensor came from requires grad.")
@@ -55,6 +49,8 @@ class Evidence:
         elif spent or root.grad is not None:
             self.stored = True
             self._retrace(nodes)
+            if root.grad is None:
+                self.caption.append("An earlier backward() spent part of this graph.")
         else:
             self.caption.append("For gradients, draw one number, such as the loss or a sum.")
 
@@ -68,7 +64,8 @@ class Evidence:
             self._accuse(node, grad, g)
 
     def _accuse(self, node: Node, grad: Array, g: Array) -> None:
-        if what := made(grad, [g]):
+        # If `g` is bad already and no rule is to blame, the sum over the node's uses overflowed.
+        if what := made(grad, [g]) or made(g, []):
             self.backward[node] = f"made {what} in the backward pass"
 
     def _retrace(self, nodes: list[Node]) -> None:
@@ -78,8 +75,8 @@ class Evidence:
             if node.op and not self.backward and _bad(grad := self.grad(parent)):
                 g, op, operands = self.grad(node), node.op, [node.value, *node.values]
                 if largest(g) is None:
-                    self.backward[node] = "last place known to have a bad gradient"
-                    continue
+                    self.backward[node] = "first place known to pass back NaN or inf"
+                    return
                 with contextlib.suppress(Exception):  # if the rule's arrays are gone, the sum does
                     joint = op.joint and op.joint(g, *operands, **node.args)
                     share = joint(i) if joint else op.rules[i](g, *operands, **node.args)
@@ -90,7 +87,7 @@ class Evidence:
         """The gradient of the output with respect to `node`, if it is known."""
         if not self.stored:
             return self.grads.get(node)
-        grad, owner = recall(node.grad), node.owner and node.owner()
+        grad, owner = recall(node.grad), node.owner() if node.owner else None
         if type(grad) is Gone and owner is not None and owner.grad is not None:
             return owner.grad._read()
         return grad
@@ -102,22 +99,25 @@ class Evidence:
         return self.sizes.get(node, {}).get(i)
 
     def holds(self, value: Array) -> str:
-        """The mark for a leaf. An infinity there is no fault: masks are made of them."""
-        if self.found or not math.isnan(largest(value) or 0):
+        """The mark for a leaf. Minus infinity is no fault there: masks are made of it."""
+        if self.found_leaf or not _bad(value):
             return ""
-        self.found = True
-        return "holds NaN from the start"
+        nan = np.isnan(value).any()
+        self.found_leaf = nan or (self.failed and np.isposinf(value).any())
+        return f"already holds {'NaN' if nan else 'an infinity'}" if self.found_leaf else ""
 
     def made(self, node: Node) -> str:
         """The mark for an op. Ask for the oldest first."""
         if not self.found and _bad(out := recall(node.value)):
             values = list(map(recall, node.values, node.inputs))
-            known = [x for x in values if type(x) is not Gone]
+            # A plain number has no box of its own, so a NaN there is put down to the op.
+            known = [x for x in values if type(x) is not Gone and (type(x) is not float or x == x)]
             if what := made(out, known):
                 self.found = True
-                if len(known) < len(values):
+                if Gone in map(type, values):
                     return f"first place known to hold {what}"
                 return f"made {what} in the forward pass"
-        if node in self.backward and self.found and any(map(_bad, [node.value, *node.values])):
+        explained = node in self.backward and (self.found or self.found_leaf)
+        if explained and any(map(_bad, [node.value, *node.values])):
             return ""  # only an echo of the forward pass
         return self.backward.get(node, "")

@@ -11,16 +11,16 @@ WIDE = 8
 """An op with more inputs than this gets one box for all its leaves of a kind."""
 
 
-def _absorb(box: Box, others: list[Box]) -> None:
-    """Let `box` stand for all of `others`, which are in order and include it."""
-    box.first = others[0].first or others[0]
-    box.count = sum(other.count for other in others)
-    if any(other.detail != box.detail for other in others[1:]) and not box.mark:
-        box.detail = ""
+def _absorb(box: Box, group: list[Box]) -> None:
+    """Let `box` stand for the whole group, which is oldest first."""
+    box.first_grad = group[0].grad if group[0].first_grad is None else group[0].first_grad
+    box.count = sum(other.count for other in group)
 
 
-def _fold(ops: list[Box], into: dict[Box, Box]) -> None:
+def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
     for steps in loops.find(ops):
+        if nested and len(steps) <= 4 and len(ops) <= 32:
+            continue  # the gates of a cell, which a reader wants to see side by side
         # The step to show is the one that went wrong, and else the last.
         marked = (k for k, step in enumerate(steps) if any(box and box.mark for box in step))
         shown = next(marked, len(steps) - 1)
@@ -41,25 +41,29 @@ def _fold(ops: list[Box], into: dict[Box, Box]) -> None:
             body.append(box)
         for frame, name in names.items():
             frame.name = name
-        _fold(body, into)  # as deep as loops nest, and each is a third as long at most
+        _fold(body, into, nested=True)  # each level is at most a third as long
 
 
-def _merge_leaves(ops: list[Box], into: dict[Box, Box]) -> None:
+def _merge_leaves(diagram: Diagram) -> Diagram:
     """Leaves that play the same part, such as each step's input, become one."""
-    parts: dict[Hashable, list[Box]] = {}
-    seen = set()
-    for op in ops:
-        for slot, x in enumerate(op.inputs):
-            if x and x.is_leaf and x not in seen:
-                seen.add(x)
-                part = into.get(op, op), slot if len(op.inputs) <= WIDE else 0, x.kind
-                parts.setdefault(part, []).append(x)
-    for leaves in parts.values():
-        if len(leaves) > 1:
-            box = next((x for x in leaves if x.mark), leaves[-1])
-            _absorb(box, leaves)
-            box.note = f"{box.count:,} tensors"
-            into.update((x, box) for x in leaves if x is not box)
+    parts: dict[Hashable, list[Arrow]] = {}
+    for arrow in diagram.arrows:
+        source, target, slot, _ = arrow
+        alike = source.is_leaf and (target.count > 1 or len(target.inputs) > WIDE)
+        parts.setdefault((target, slot, source.kind) if alike else arrow, []).append(arrow)
+    merged, boxes = Diagram(diagram.boxes), {}
+    for arrows in parts.values():
+        leaves = tuple(arrow.source for arrow in arrows)
+        if len(leaves) > 1 and leaves not in boxes:
+            shown = set(arrows[0].target.inputs)
+            box = max(reversed(leaves), key=lambda x: (bool(x.mark), x in shown))
+            title, note = span(leaves[0].title, leaves[-1].title), f"1 of {len(leaves):,}"
+            boxes[leaves] = replace(box, title=title, note=note)
+            _absorb(boxes[leaves], list(leaves))
+        source = boxes.get(leaves, leaves[0])
+        for arrow in arrows:
+            merged.connect(arrow._replace(source=source), diagram.arrows[arrow])
+    return merged
 
 
 def _place_leaves(diagram: Diagram) -> Diagram:
@@ -71,12 +75,14 @@ def _place_leaves(diagram: Diagram) -> Diagram:
     for arrow in sorted(diagram.arrows, key=lambda arrow: (places[arrow.target], arrow.slot)):
         leaf, op, size = arrow.source, arrow.target, diagram.arrows[arrow]
         if leaf.is_leaf:
-            looped = [i + 1 for i, frame in enumerate(op.path) if not frame.cls and leaf.count > 1]
-            path = op.path if leaf.path else op.path[: max(looped, default=0)]
+            # Data stay outside the frames that begin with this op, unless each step has its own.
+            outer = shared(diagram.boxes[places[op] - 1].path, op.path) if places[op] else ()
+            looped = [i + 1 for i, frame in enumerate(op.path) if not frame.cls]
+            inside = looped if leaf.count > 1 or leaf.kind == "parameter" else []
+            path = op.path if leaf.owned else op.path[: max([len(outer), *inside])]
             copy, since = latest.get(leaf, (None, 0))
-            if copy is None or places[op] - since > reach:
+            if copy is None or places[op] - since > reach or (leaf.owned and copy.path != path):
                 copy = replace(leaf, path=path, note="used again" if copy else leaf.note)
-                copy.first = None if leaf.first is leaf else leaf.first
                 latest[leaf] = copy, places[op]
             copy.path, arrow = shared(copy.path, path), arrow._replace(source=copy)
         placed.arrows[arrow] = size
@@ -95,7 +101,6 @@ def arrange(ops: list[Box], fold: bool) -> Diagram:
         _fold(ops, into)
         for box, other in reversed(into.items()):  # an inner loop is folded after its outer one
             into[box] = into.get(other, other)
-        _merge_leaves(ops, into)
     # The last step sets the order, since the first may lack some ops.
     diagram = Diagram(list(dict.fromkeys(into.get(op, op) for op in reversed(ops)))[::-1])
     places = {box: i for i, box in enumerate(diagram.boxes)}
@@ -107,5 +112,5 @@ def arrange(ops: list[Box], fold: bool) -> Diagram:
                 if places.get(source, -1) >= places[target]:
                     frames = reversed(shared(source.path, target.path))
                     loop = next((frame for frame in frames if not frame.cls), None)
-                diagram.connect(Arrow(source, target, slot * (len(op.inputs) <= 3), loop), size)
-    return _place_leaves(diagram)
+                diagram.connect(Arrow(source, target, slot * (len(op.inputs) <= WIDE), loop), size)
+    return _place_leaves(_merge_leaves(diagram) if fold else diagram)

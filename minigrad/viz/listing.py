@@ -6,7 +6,10 @@ from minigrad.viz.wording import heading, rows, visible
 
 def listing(diagram: Diagram) -> str:
     """One numbered entry per box, indented under its modules and loops."""
-    ids = {box: f"#{i}" for i, box in enumerate(diagram.boxes, 1)}
+    # A frame is listed where its last box stands, so what it reads from outside comes before it.
+    ends = {key: i for i, box in enumerate(diagram.boxes) for key in (*box.path, box)}
+    boxes = sorted(diagram.boxes, key=lambda box: [ends[key] for key in (*box.path, box)])
+    ids = {box: f"#{i}" for i, box in enumerate(boxes, 1)}
     sources: dict[str, list[str]] = {key: [] for key in ids.values()}
     for source, target, _, loop in diagram.arrows:
         sources[ids[target]].append(ids[source] + " of the step before" * bool(loop))

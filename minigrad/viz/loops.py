@@ -54,7 +54,7 @@ def _weights(box: Box) -> list[Box]:
 
 
 def _lead_in(before: list[Box], step: list[Box], exact: bool) -> list[Box | None] | None:
-    """The first step, if `before` ends in one. It often lacks ops, having no state to start from."""
+    """Take a step off the end of `before`. First steps often lack ops, having no state yet."""
     found: list[Box | None] = []
     for twin in reversed(step):
         box = before[-1] if before else None
@@ -68,27 +68,30 @@ def find(ops: list[Box], exact: bool = True) -> list[list[list[Box | None]]]:
     """The outermost loops, each as a table with a row per step and a column per op."""
     if len(ops) < LEAST:
         return []
-    free, chosen = np.ones(len(ops), bool), []
+    free, chosen, longest = np.ones(len(ops), bool), [], 0
     for start, end, p in sorted(_runs(*_encode(ops, exact)), key=lambda r: r[0] - r[1] + r[2]):
         length = (end - start) // p * p
         # A step could start at several ops. Take the one that cuts through fewest modules.
         starts = range(end - length, start - 1, -1)
         start = min(starts, key=lambda i: len(shared(ops[i + p - 1].path, ops[i + p].path)))
-        if free[start : start + length].all():
+        # A run that could lie inside another's first step waits until that step is claimed.
+        if length > longest and free[start : start + length].all():
+            longest = max(longest, p)
             free[start : start + length] = False
             chosen.append((start, start + length, p))
     loops = []
     for start, end, p in chosen:
         steps: list[list[Box | None]] = [[*ops[i : i + p]] for i in range(start, end, p)]
-        before = range(max(start - p, 0), start)
+        before = range(max(start - 3 * p, 0), start)
         near = ops[max((i + 1 for i in before if not free[i]), default=before.start) : start]
-        if first := _lead_in(near, ops[start : start + p], exact):
+        while first := _lead_in(near, ops[end - p : end], exact):
             steps.insert(0, first)
-            free[start - sum(map(bool, first)) : start] = False
+            start -= sum(map(bool, first))
+        free[start:end] = False
         loops.append(steps)
     for unused, group in groupby(zip(free.tolist(), ops), lambda pair: pair[0]):
         rest = [box for _, box in group]
-        if unused and chosen:  # it may hold the remainder of a run that overlapped another
+        if unused and chosen:  # it may hold runs that had to wait, or that overlapped another
             loops += find(rest, exact)
         elif exact and not chosen and len(rest) > 3 * LEAST:  # the shapes may change by the step
             loops += find(rest, exact=False)

@@ -5,9 +5,9 @@ from typing import Any
 from minigrad.core.graph import CONSTANT, Node, ancestors
 from minigrad.core.mode import Scope
 from minigrad.core.tensors import Tensor
-from minigrad.nn.module import Module
+from minigrad.nn.module import Module, Parameter
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box, Frame, Path
+from minigrad.viz.diagram import Box, Frame, Kind, Path
 from minigrad.viz.evidence import Evidence, recall
 from minigrad.viz.wording import arguments
 
@@ -25,7 +25,7 @@ class Reader:
         self.nodes = [node for node in ancestors(root) if node.op]
         self.evidence = Evidence(root, value, self.nodes)
         self.ops = [self._result(node) for node in self.nodes]
-        self.output = self.boxes.get(root) or self._leaf(root, value, ())
+        self.output = self.boxes.get(root) or self._leaf(root, value)
         self.output.value = value
 
     def _path(self, scope: Scope) -> Path:
@@ -35,35 +35,34 @@ class Reader:
             scope = scope[0]
         path = self.paths[id(scope)]
         for call in reversed(calls):
-            path = self.paths[id(call)] = (*path, Frame(self.modules.get(call[1:], ""), call[2]))
+            outer = self.modules.get(call[0][1:], "") if call[0] else ""
+            name = self.modules.get(call[1:], "").removeprefix(f"{outer}.")
+            path = self.paths[id(call)] = (*path, Frame(name, call[2]))
         return path
 
-    def _leaf(self, node: Node, value: Array, path: Path) -> Box:
+    def _leaf(self, node: Node, value: Array, user: str = "") -> Box:
         value = recall(value, node)
         key = id(value) if node is CONSTANT else node
         if key not in self.boxes:
-            known = self.names.get(id(node.owner and node.owner()))
-            box = Box("parameter" if node.requires_grad else "input", "", value)
-            box.title = box.kind if (name := node.name or known) is None else str(name)
-            box.grad, box.mark = self.evidence.grad(node), self.evidence.holds(value)
-            box.path = path if known or node.requires_grad or node is CONSTANT else ()
-            self.boxes[key] = box
+            tensor = node.owner() if node.owner else None
+            weight, known = isinstance(tensor, Parameter), self.names.get(id(tensor))
+            kind: Kind = "parameter" if weight or node.requires_grad else "input"
+            mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool
+            title = str(node.name or known or ("mask" if mask else kind))
+            box = self.boxes[key] = Box(kind, title, value, self.evidence.grad(node))
+            box.mark, box.owned = self.evidence.holds(value), bool(weight or known or mask)
         return self.boxes[key]
 
     def _result(self, node: Node) -> Box:
         assert node.op
         path, evidence = self._path(node.scope), self.evidence
-        # A mask that a layer makes belongs inside it, but the data that it starts from do not.
-        inside = any(parent.op for parent in node.inputs)
         indices = [x for x in node.args.get("at", ()) if getattr(x, "shape", ())]
-        inputs = [
-            self.boxes[parent]
-            if parent.op
-            else None
-            if isinstance(value, int | float) and parent is CONSTANT
-            else self._leaf(parent, value, path if inside or parent is not CONSTANT else ())
-            for parent, value in zip(node.inputs + [CONSTANT] * len(indices), node.values + indices)
-        ]
+        inputs: list[Box | None] = []
+        for parent, x in zip(node.inputs + [CONSTANT] * len(indices), node.values + indices):
+            if parent.op or (parent is CONSTANT and isinstance(x, int | float)):
+                inputs.append(self.boxes.get(parent))
+            else:
+                inputs.append(self._leaf(parent, x, node.op.name))
         box = Box("result", node.op.name, recall(node.value), evidence.grad(node), path)
         box.name, box.mark = str(node.name or ""), evidence.made(node)
         box.detail = arguments(node, inputs)

@@ -19,6 +19,13 @@ def visible(text: str) -> str:
     return re.sub(unfit, lambda match: ascii(match[0])[1:-1], text)
 
 
+def largest(x: Array) -> float | None:
+    """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
+    if x is None or type(x) is Gone:
+        return None
+    return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
+
+
 def number(x: float) -> str:
     """Four significant digits; an integer in full."""
     if isinstance(x, int):
@@ -27,20 +34,22 @@ def number(x: float) -> str:
     return re.sub(r"\.?0*e\+?(-?)0?", r"e\1", text).replace("nan", "NaN")
 
 
-def numbers(x: Array) -> list[str]:
+def numbers(x: Array, few: int = FEW) -> list[str]:
     """Lines with all the entries of `x` if they are few, and else with their range."""
     if x is None or type(x) is Gone:
         return [] if x is None else ["not kept"]
     x = np.asarray(x)
-    if x.size <= FEW:
+    if x.size <= few:
         texts = list(map(number, x.ravel().tolist())) or ["empty"]
         width = x.shape[-1] if x.ndim and 1 < x.shape[-1] <= 4 else 4 if x.size == 4 else 3
         return [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
-    span = [" to ".join(ends) if len(ends) > 1 else f"all {end}" for end in list(ends)[:1]]
-    counts = {"NaN": np.isnan(x).sum(), "inf": np.isinf(x).sum()}
-    return span + [f"{n:,} of {x.size:,} {what}" for what, n in counts.items() if n]
+    lines = [" to ".join(ends)] if ends else []
+    if len(ends) == 1 and finite.size == x.size:
+        return [f"all {lines[0]}"]
+    counts = {"NaN": np.isnan(x).sum(), "inf": np.isposinf(x).sum(), "-inf": np.isneginf(x).sum()}
+    return lines + [f"{what} in {n:,} of {x.size:,}" for what, n in counts.items() if n]
 
 
 def _subscript(part: object) -> str:
@@ -53,32 +62,36 @@ def _subscript(part: object) -> str:
 def arguments(node: Node, inputs: Sequence[Box | None]) -> str:
     """What arrows cannot show: an index, or plain numbers among the inputs, as in `(·, 2)`."""
     if "at" in node.args:
-        return f"[{', '.join(map(_subscript, node.args['at']))}]"
+        at = ", ".join(map(_subscript, node.args["at"])).removesuffix(", ...")
+        return "" if at == "·" else f"[{at}]"
     if all(inputs) or len(inputs) > 3:
         return ""
     return f"({', '.join('·' if box else number(x) for box, x in zip(inputs, node.values))})"
 
 
+def counted(n: int, thing: str) -> str:
+    """`1 op`, `2 ops`."""
+    return f"{n:,} {thing}{'s' * (n != 1)}"
+
+
 def span(first: str, last: str) -> str:
-    """The name for a row of things, from those of its ends."""
-    return last if first == last or not first else f"{first} … {last}"
+    """The name for a row of things, from those of its ends: `layers.{0…9}.bias`."""
+    a, b = first.split("."), last.split(".")
+    if len(a) != len(b):
+        return f"{first} … {last}"
+    return ".".join(x if x == y else f"{{{x}…{y}}}" for x, y in zip(a, b))
 
 
 def heading(box: Box) -> tuple[str, str]:
     """A box's title and its shape."""
-    first = box.first or box
-    title = span(first.title, box.title) + box.detail
-    if box.name:
-        title = f"{span(first.name, box.name)} = {title}"
-    if box.value is None:
-        return title, ""
-    shapes = [str(x.value.shape) if x.value.shape else "scalar" for x in (first, box)]
-    return title, span(*shapes)
+    title = f"{box.name} = " * bool(box.name) + box.title + box.detail
+    return title, "" if box.value is None else str(box.value.shape or "scalar")
 
 
 def rows(box: Box) -> list[tuple[str, list[str]]]:
-    """A box's numbers, each with its label."""
+    """A box's numbers with their labels. A first step's gradient shows if it is ten times off."""
     table = [("value", numbers(box.value)), ("grad", numbers(box.grad))]
-    if box.first and box.first is not box and type(box.first.grad) is not Gone:
-        table.append(("1st grad", numbers(box.first.grad)))
+    first, shown = largest(box.first_grad), largest(box.grad)
+    if first is not None and shown is not None and (first > 10 * shown or shown > 10 * first):
+        table.append(("1st grad", numbers(box.first_grad, few=1)))
     return [(label, lines) for label, lines in table if lines]
