@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from minigrad.check.graphs import Program
 from minigrad.check.judge import Settings
 from minigrad.check.report import Report
 from minigrad.check.sandbox import Sandbox
+from minigrad.check.subject import Array
 from minigrad.core.backward import gradients
 from minigrad.core.graph import Gone, Node, ancestors
 from minigrad.core.mode import QUIET
@@ -17,66 +17,85 @@ from minigrad.core.tensors import wrap
 from minigrad.ops.op import Op
 
 # Few entries of each node, as there may be thousands of nodes. Random directions see the rest.
-BRIEF = Settings(max_entries=6, max_outputs=0, enough=1)
+BRIEF = Settings(outputs=0, entries=12, sample=0, ladders=0)
 
-CUT = "a cut in the graph (detach, .item(), .data or no_grad)"
+CUT = "a cut in the graph, such as detach or .item()"
 CUT_NOTE = (
-    "No op is wrong on its own, so the result depends on {} by a route that the graph does not "
-    "record. Look for .detach(), .item(), .data, no_grad, or a Function that uses a tensor "
-    "which is not among its arguments."
+    "No op fails on its own, so part of the result takes a route that the graph does not record. "
+    "Look for .detach(), .item(), .data, no_grad, or a Function that uses a tensor which is not "
+    "among its arguments."
+)
+KINKS_NOTE = (
+    "No op fails on its own, and the entries that are off sit on kinks. Where several kinks meet, "
+    "the chain rule need not give a slope between the two sides. Try a point nearby."
 )
 
 
 def blame(program: Program, report: Report) -> Report:
     """The failed `report`, with its culprit."""
-    root = program.run()._trace()
-    nodes = ancestors(root)
-    failed = [item.name for item in report.inputs if item.off and item.name in program.point]
-    failed = failed or list(program.point)
-    suspects = {x._node for name, x in zip(program.point, program.targets) if name in failed}
-    calls: dict[str, list[Node]] = defaultdict(list)
+    ops, notes = check_nodes(program, report), list(report.notes)
+    failed = [item for item in report.inputs if item.failed]
+    if guilty := calls_with(ops, "fail"):
+        for name, calls in guilty.items():
+            notes.append(f"{name} fails on its own, in {len(calls)} call(s).")
+            notes += [
+                f"{name}, {x.name}: {x.pattern}." for x in ops[name][calls[0]].inputs if x.pattern
+            ]
+    elif unsure := calls_with(ops, "inconclusive"):
+        notes.append(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
+        if not all(np.isfinite(item.claimed) for item in failed):  # a cut makes no NaN
+            guilty = unsure
+    if guilty:
+        name, calls = next(iter(guilty.items()))
+        return replace(report, culprit=name, culprit_calls=calls, notes=tuple(notes))
+    if failed and all(item.spread and np.isfinite(item.claimed) for item in failed):
+        inputs = tuple(replace(item, pattern=None) for item in report.inputs)
+        return replace(report, verdict="inconclusive", inputs=inputs, notes=(*notes, KINKS_NOTE))
+    return replace(report, culprit=CUT, notes=(*notes, CUT_NOTE))
+
+
+def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[int, ...]]:
+    calls = {op: tuple(i for i, r in enumerate(ops[op]) if r.verdict == verdict) for op in ops}
+    return {op: found for op, found in calls.items() if found}
+
+
+def check_nodes(program: Program, report: Report) -> dict[str, list[Report]]:
+    """A report on each call of each op. A call that no failed input leads to counts as a pass."""
+    out = program.run()
+    nodes = ancestors(out._trace())
+    cleared = {item.name for item in report.inputs if not item.failed and report.order == 1}
+    suspects = {x._node for name, x in zip(program.point, program.targets) if name not in cleared}
+    for node in nodes:
+        if not suspects.isdisjoint(node.inputs):
+            suspects.add(node)
+    seeds = {out._node: np.ones(out.shape)}
+    upstreams = QUIET.copy().run(gradients, seeds, keep=suspects, prune=True)
+    ops = defaultdict(list)
     for node in nodes:
         if node.op:
-            calls[node.op.name].append(node)
-            if not suspects.isdisjoint(node.inputs):
-                suspects.add(node)
-    seeds = {root: np.ones(np.shape(root.value))} if not isinstance(root.value, Gone) else {}
-    upstreams = QUIET.copy().run(gradients, seeds, keep=suspects, prune=True)
-
-    guilty, notes = [], []
-    for name, group in calls.items():
-        wrong = {
-            call: alone
-            for call, node in enumerate(group)
-            if node.op and node in suspects
-            if (alone := check_node(node, node.op, upstreams.get(node), report.order)).verdict
-            == "fail"
-        }
-        if wrong:
-            guilty.append((name, tuple(wrong)))
-            items = [item for item in next(iter(wrong.values())).inputs if item.off]
-            how = "".join(f"; {item.name}: {item.pattern or 'wrong'}" for item in items)
-            notes.append(f"{name} fails on its own, in {len(wrong)} of {len(group)} call(s){how}.")
-    culprit, wrong_calls = guilty[0] if guilty else (CUT, ())
-    notes = notes or [CUT_NOTE.format(", ".join(failed))]
-    return replace(
-        report, culprit=culprit, culprit_calls=wrong_calls, notes=(*report.notes, *notes)
-    )
+            matters = node in suspects and np.size(upstreams[node])
+            alone = (
+                check_node(node, node.op, upstreams[node], report.order)
+                if matters
+                else Report("pass")
+            )
+            ops[node.op.name].append(alone)
+    return ops
 
 
-def check_node(node: Node, op: Op, upstream: Any, order: int) -> Report:
+def check_node(node: Node, op: Op, upstream: Array, order: int) -> Report:
     """Run one op again on the values that it saw, and check it."""
     values = [np.zeros(x.shape) if isinstance(x, Gone) else x for x in node.values]
     inputs = [wrap(x) if isinstance(x, np.ndarray | np.generic) else x for x in values]
-    live = [i for i, parent in enumerate(node.inputs) if parent.requires_grad]
+    live = [
+        i for i, parent in enumerate(node.inputs) if parent.requires_grad and np.size(values[i])
+    ]
+    if not live:
+        return Report("pass")
     # A rule may go wrong only for gradients as large, or as small, as those that really reach it.
-    scale = 1.0 if upstream is None else float(np.abs(upstream).max(initial=0))
-    scale = scale if 0 < scale < np.inf else 1.0
+    scale = float(np.abs(upstream[np.isfinite(upstream)]).max(initial=0)) or 1.0
+    point = {f"input {i}": np.asarray(values[i], float) for i in live}
     with Sandbox(inputs) as sandbox:
-        program = Program(
-            lambda: op(*inputs, **node.args) * scale,
-            [inputs[i] for i in live],
-            {f"its input {i}": np.asarray(values[i], float) for i in live},
-            sandbox,
-        )
+        targets = [inputs[i] for i in live]
+        program = Program(lambda: op(*inputs, **node.args) * scale, targets, point, sandbox)
         return program.check(BRIEF) if order == 1 else program.check_second_order(BRIEF)

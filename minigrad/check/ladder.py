@@ -21,6 +21,10 @@ ROUNDS = 3
 CLIMB = 4
 # Roughness above this share of the function's range is shape, not rounding, even in float32.
 LOUDEST_NOISE = 1e-6
+# A slope below this has passed through numbers too small to keep their digits.
+UNDERFLOW = 1e-300
+# Flat outputs that get a closer look, at 30 evaluations each. The rest are taken to be like them.
+BISECTIONS = 8
 
 
 @dataclass
@@ -28,10 +32,11 @@ class Slope:
     """What was measured along a line, for each output."""
 
     value: Array  # at a kink, midway between the left and the right slope
-    spread: Array  # half the gap between those two; 0 where the function is smooth
+    bend: Array  # half of the right slope less the left; 0 where the function is smooth
     error: Array  # the uncertainty of the value
     steepest: Array  # the largest quotient at any step: the yardstick for "nearly zero"
     moves: Array  # False for an output that no step changed
+    is_constant: bool = False  # no step changed any output by more than its noise
 
 
 def measure(line: Line, expected_to_move: Array) -> Slope:
@@ -47,14 +52,9 @@ def measure(line: Line, expected_to_move: Array) -> Slope:
     moved = np.fmax(np.abs(right), np.abs(left))
     near = steps[:, 0] <= reach
 
-    quantum = subject.eps * np.abs(subject.y)
-    for output in np.flatnonzero(expected_to_move & (moved[0] == 0) & (moved > 0).any(axis=0)):
-        rung = np.argmax(moved[:, output] > 0)
-        side = 1 if abs(right[rung, output]) > 0 else -1
-        stair = smallest_change(line, output, side * steps[rung - 1, 0], side * steps[rung, 0])
-        quantum[output] = max(quantum[output], stair)
+    quantum = stair_heights(line, steps[:, 0], right, moved, expected_to_move)
     roughness = np.fmax.reduce(
-        [misfit(steps, right), misfit(steps, left), bend(steps, right + left)]
+        [misfit(steps, right), misfit(steps, left), even_misfit(steps, right + left)]
     )
     noise = rounding_noise(roughness, quantum, np.fmax.reduce(moved[near]))
 
@@ -67,25 +67,38 @@ def measure(line: Line, expected_to_move: Array) -> Slope:
     best = np.where(np.isfinite(central_error), 0, errors.argmin(axis=0))
     value = np.where(kink, (ahead + behind) / 2, np.choose(best, [central, ahead, behind]))
     error = np.where(kink, np.maximum(ahead_error, behind_error), np.choose(best, errors))
-    spread = np.where(kink, np.abs(ahead - behind) / 2, 0.0)
+    bend = np.where(kink, (ahead - behind) / 2, 0.0)
 
     # A ripple lower than the noise is invisible at every step, yet it has a slope. We assume
     # none is shorter than 1, or than 1% of a small entry if no slope was seen at all.
-    seen = np.abs(value) + spread > error
+    seen = np.abs(value) + np.abs(bend) > error
     shortest = np.where(seen, max(1.0, line.size / 1000), min(1.0, line.size) / 100)
     steepest = np.fmax.reduce(((moved + noise) / steps)[near])
-    return Slope(value, spread, error + noise / shortest, steepest, (moved != 0).any(axis=0))
+    error += noise / shortest + UNDERFLOW * (value != 0)
+    is_constant = bool(np.all(moved <= 10 * noise))
+    return Slope(value, bend, error, steepest, (moved != 0).any(axis=0), is_constant)
 
 
-def smallest_change(line: Line, output: int, still: float, moved: float) -> float:
-    """Bisect for the first move of a flat output: tiny past a kink, a whole stair if rounded."""
-    for _ in range(30):  # leaves a billionth of a kink's rise
-        middle = (still + moved) / 2
-        if line.change(middle)[output] == 0:
-            still = middle
-        else:
-            moved = middle
-    return float(np.nan_to_num(abs(line.change(moved)[output])))
+def stair_heights(line: Line, steps: Array, right: Array, moved: Array, wanted: Array) -> Array:
+    """The least by which each output can change. Rounding inside a function makes it a staircase.
+
+    An output that is flat at fine steps is on a stair or before a kink. Bisecting for its first
+    move tells which: that is a whole stair, or next to nothing.
+    """
+    heights, rungs = line.subject.quantum.copy(), np.argmax(moved > 0, axis=0)
+    first_moves = moved[rungs, np.arange(len(rungs))]
+    flat = wanted & (rungs > 0)
+    stairs = []
+    for output in np.flatnonzero(flat & (first_moves > 4 * heights))[:BISECTIONS]:
+        rung = rungs[output]
+        still, past = steps[rung - 1 : rung + 1] * (1 if abs(right[rung, output]) > 0 else -1)
+        for _ in range(30):  # leaves a billionth of a kink's rise
+            middle = (still + past) / 2
+            still, past = (middle, past) if line.change(middle)[output] == 0 else (still, middle)
+        first_moves[output] = np.nan_to_num(abs(line.change(past)[output]))
+        stairs.append(first_moves[output])
+    like_the_rest = np.minimum(first_moves, np.maximum(4 * heights, max(stairs, default=0)))
+    return np.where(flat, np.maximum(heights, like_the_rest), heights)
 
 
 def misfit(steps: Array, changes: Array) -> Array:
@@ -96,7 +109,7 @@ def misfit(steps: Array, changes: Array) -> Array:
     return np.asarray(np.abs(quotients[:-2] - predicted) * steps[:-2])
 
 
-def bend(steps: Array, even: Array) -> Array:
+def even_misfit(steps: Array, even: Array) -> Array:
     """How far `f(x + h) + f(x - h)` is from a parabola. Past a kink this grows with each rung."""
     return np.asarray(np.abs(even[1:-1] - even[2:] * (steps[1:-1] / steps[2:]) ** 2) / 2)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigrad.check.judge import Finding, Judge, Status
+from minigrad.check.judge import RESCALE, Finding, Judge, Status
 from minigrad.check.subject import Array
 
 
@@ -23,11 +23,13 @@ def find_pattern(judge: Judge, name: str, findings: list[Finding]) -> str | None
     *_, mix, scaled_mix = claimed
     if mix.any() and alike(scaled_mix, mix):
         return "the upstream gradient is ignored"
-    if not alike(scaled_mix, -100 * mix):
+    if not alike(scaled_mix, RESCALE * mix):
         return "backward is not linear in the upstream gradient"
     if not measured.any():
         return "the function does not change with this input, yet its gradient is not zero"
 
+    if alike(claimed, measured):  # so small an error would pass for a transpose, if symmetric
+        return constant_factor(claimed[wrong], measured[wrong], error[wrong])
     shape, outputs = judge.subject.shapes[name], judge.lone_outputs
     if len(shape) > 1 and len(findings) == np.prod(shape):
         transposed = measured.reshape(-1, *shape).swapaxes(-1, -2)

@@ -12,6 +12,7 @@ class InputReport:
     """How one input fared, with its worst entry."""
 
     name: str
+    failed: bool
     size: int
     checked: int  # entries checked one by one
     off: int  # those of them that are wrong

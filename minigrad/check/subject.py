@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # What a function raises when a step leaves its domain, as in `math.log(-1)`.
-DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError)
+DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, IndexError)
 
 
 def real_array(value: object, what: str) -> Array:
@@ -19,6 +19,10 @@ def real_array(value: object, what: str) -> Array:
         found = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
         raise TypeError(f"{what} must be a real number or an array of them, not {found}")
     return array
+
+
+def precision(array: Array) -> float:
+    return float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
 
 
 class Subject:
@@ -43,7 +47,8 @@ class Subject:
         self.output_shape = output.shape
         self.y = output.astype(np.float64).ravel()
         # A function that works in float32 inside rounds that coarsely, whatever it is given.
-        self.eps = float(np.finfo(output.dtype if output.dtype.kind == "f" else float).eps)
+        self.eps = precision(output)
+        self.quantum = self.eps * np.abs(self.y)
 
     def split(self, x: Array) -> list[Array]:
         """Cut a vector into the inputs. They are copies: the function may write to them."""
@@ -58,6 +63,11 @@ class Subject:
 
     def along_entry(self, entry: int) -> "Line":
         return Line(self, np.array([entry]), np.ones(1), self.size[entry], self.wide_size[entry])
+
+    def index(self, name: str, line: "Line") -> tuple[int, ...] | None:
+        """Where in its input the entry that `line` moves is; None if it moves several."""
+        place = np.unravel_index(line.entries[0] - self.entries[name][0], self.shapes[name])
+        return tuple(map(int, place)) if len(line.entries) == 1 else None
 
 
 @dataclass

@@ -1,102 +1,102 @@
 """Choose the lines along which a gradient is tested: entries, ties and random directions."""
 
+from collections import defaultdict
+from dataclasses import replace
+
 import numpy as np
 
-from minigrad.check.judge import Finding, Judge, Status
+from minigrad.check.judge import FINE, Finding, Judge, Status, random_weights
 from minigrad.check.ladder import measure_at
 from minigrad.check.subject import Array, Line
 
-# Up to this many entries in all, each one is checked. Beyond, so many of each input.
-SAMPLE = 100
-# Random directions through a sampled input. One sees every entry; the others guard against luck.
-DIRECTIONS = 3
+# Random directions through a sampled input. One sees every entry; the other guards against luck.
+DIRECTIONS = 2
 # So many wrong entries settle an input's verdict. The rest are only counted, at less cost.
-ENOUGH = 12
+ENOUGH = 8
 
 
 def survey(judge: Judge) -> dict[str, list[Finding]]:
     """What was found about each input."""
-    subject, findings = judge.subject, {}
-    max_entries = judge.settings.max_entries
-    sample = max_entries if subject.x.size <= max_entries else min(SAMPLE, max_entries)
-    for name, entries in subject.entries.items():
-        chosen = np.sort(judge.rng.permutation(entries)[:sample])
-        findings[name] = found = check_entries(judge, chosen)
-        if len(chosen) < len(entries) and not any(map(is_wrong, found)):
+    settings, total, findings = judge.settings, judge.subject.x.size, {}
+    for name, entries in judge.subject.entries.items():
+        share = len(entries) / total  # of each budget; a small input still gets a few
+        count = total if total <= settings.entries else 4 + int(share * settings.sample)
+        chosen = judge.rng.permutation(entries)[:count]
+        findings[name] = found = check_entries(judge, chosen, 2 + share * settings.ladders)
+        if len(found) < len(entries) and all(f.status < Status.WRONG for f in found):
             found += check_directions(judge, entries)
-    for name, finding in check_ties(judge, findings):
-        findings[name].append(finding)
+    check_ties(judge, findings)
     return findings
 
 
-def is_wrong(finding: Finding) -> bool:
-    return finding.status is Status.WRONG
-
-
-def check_entries(judge: Judge, entries: Array) -> list[Finding]:
+def check_entries(judge: Judge, entries: Array, ladders: float) -> list[Finding]:
+    """Check entries one by one. Once the ladders are used up, a hard entry is left out."""
     findings, wrong = [], 0
-    for entry in entries:
-        line = judge.subject.along_entry(entry)
-        if wrong < judge.settings.enough or judge.step is not None:
-            finding = judge.check(line)
-        else:
-            finding = judge.glance(line) or judge.compare(
-                line, measure_at(line, 1e-4 * line.wide_size, central=True)
-            )
+    for line in map(judge.subject.along_entry, entries):
+        finding = judge.glance(line)
+        if not finding and (ladders < 1 or wrong >= ENOUGH):
+            finding = estimate(judge, line)
+            if Status.RIGHT < finding.status < Status.WRONG:
+                continue
+            if finding.status is Status.WRONG and not wrong:
+                finding = None
+        if not finding:
+            finding, ladders = judge.study(line), ladders - 1
         findings.append(finding)
-        wrong += is_wrong(finding)
-    return findings
+        wrong += finding.status is Status.WRONG
+    return sorted(findings, key=lambda finding: finding.line.entries[0])
 
 
 def check_directions(judge: Judge, entries: Array) -> list[Finding]:
     """Move all of an input at once, so that one wrong entry shows though no sample hit it."""
-    findings = []
-    for _ in range(DIRECTIONS):
-        direction = judge.subject.wide_size[entries] * judge.random_weights(len(entries))
-        finding = check_jointly(judge, Line(judge.subject, entries, direction, 1.0, 1.0))
-        if is_wrong(finding):
-            return [narrow_down(judge, finding)]
-        findings.append(finding)
-    return findings
+    subject, right = judge.subject, []
+    for _ in range(2 * DIRECTIONS):  # an unclear one may have grazed a kink, and gets another go
+        direction = subject.wide_size[entries] * random_weights(judge.rng, len(entries))
+        finding = judge.check(Line(subject, entries, direction, 1.0, 1.0))
+        # Through many kinks at once, both slopes may miss a right gradient.
+        if np.isfinite(finding.claimed).all() and finding.spread.any():
+            finding.statuses[:] = Status.RIGHT
+        if finding.status is Status.WRONG:
+            entry = judge.check(narrow_down(judge, finding.line))
+            return [entry if entry.status is Status.WRONG else finding]
+        right += [finding] * (finding.status is Status.RIGHT)
+        if len(right) == DIRECTIONS:
+            break
+    return right or [finding]
 
 
-def narrow_down(judge: Judge, finding: Finding) -> Finding:
-    """Halve a wrong direction until one wrong entry is left, or neither half is wrong alone."""
-    line = finding.line
-    if len(line.entries) == 1:
-        return judge.check(judge.subject.along_entry(line.entries[0]))
-    for entries, direction in zip(*(np.array_split(a, 2) for a in (line.entries, line.direction))):
-        half = check_jointly(judge, Line(judge.subject, entries, direction, 1.0, 1.0))
-        if is_wrong(half):
-            return narrow_down(judge, half)
-    return finding
+def narrow_down(judge: Judge, line: Line) -> Line:
+    """The entry most likely to be at fault: keep the worse half of a line until one is left."""
+    while len(line.entries) > 1:
+        parts = zip(np.array_split(line.entries, 2), np.array_split(line.direction, 2))
+        halves = [estimate(judge, Line(judge.subject, *part, 1.0, 1.0)) for part in parts]
+        line = max(halves, key=lambda half: half.gap[-1] - half.error[-1]).line
+    return judge.subject.along_entry(line.entries[0])
 
 
-def check_ties(judge: Judge, findings: dict[str, list[Finding]]) -> list[tuple[str, Finding]]:
-    """Move equal entries that sit on a kink together.
+def estimate(judge: Judge, line: Line) -> Finding:
+    """A cheap opinion from one step. That is too little to fail a gradient on."""
+    return judge.compare(line, measure_at(line, FINE * line.wide_size, central=True))
+
+
+def check_ties(judge: Judge, findings: dict[str, list[Finding]]) -> None:
+    """Move equal entries that sit on a kink together, and add what is wrong to `findings`.
 
     Each entry of `max([2, 2])` may take any slope from 0 to 1, but the two must add up to 1.
     """
-    ties: dict[float, list[tuple[str, Line]]] = {}
+    ties = defaultdict(list)
     for name, found in findings.items():
-        for line in (f.line for f in found if f.at_kink and len(f.line.entries) == 1):
-            ties.setdefault(judge.subject.x[line.entries[0]], []).append((name, line))
-    results = []
-    for value, ((name, first), *others) in ties.items():
-        entries = np.flatnonzero(judge.subject.x == value)
-        if others:
-            line = Line(judge.subject, entries, np.ones(len(entries)), first.size, first.wide_size)
-            finding = check_jointly(judge, line)
+        for finding in found:
+            if finding.spread.any() and len(finding.line.entries) == 1:
+                ties[judge.subject.x[finding.line.entries[0]]].append((name, finding))
+    for tie in ties.values():
+        bends = np.array([finding.bends for _, finding in tie])
+        # Kinks that bend opposite ways can cancel, and then their sum says nothing.
+        if len(tie) > 1 and not np.any((bends > 0).any(axis=0) & (bends < 0).any(axis=0)):
+            name, first = tie[0]
+            entries = np.concatenate([finding.line.entries for _, finding in tie])
+            joint = judge.check(replace(first.line, entries=entries, direction=np.ones(len(tie))))
             # Any nudge breaks a tie, so here a claim that jumps is no excuse.
-            finding.statuses[finding.statuses == Status.UNSTEADY] = Status.WRONG
-            if is_wrong(finding):
-                results.append((name, finding))
-    return results
-
-
-def check_jointly(judge: Judge, line: Line) -> Finding:
-    finding = judge.check(line)
-    # A line through several kinks at once may miss a right gradient with both of its slopes.
-    if finding.at_kink:
-        finding.statuses[:] = Status.RIGHT
-    return finding
+            joint.statuses[joint.statuses == Status.UNSTEADY] = Status.WRONG
+            if joint.status is Status.WRONG:
+                findings[name].append(joint)

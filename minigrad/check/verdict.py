@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minigrad.check.judge import Backward, Finding, Judge, Settings, Status
+from minigrad.check.judge import TOLERANCE, Backward, Finding, Judge, Settings, Status
 from minigrad.check.patterns import find_pattern
 from minigrad.check.report import InputReport, Report, Verdict
 from minigrad.check.subject import Array, Subject
-from minigrad.check.survey import is_wrong, survey
+from minigrad.check.survey import survey
 
 REASONS = {
-    Status.FAINT: "the slope is lost in the function's rounding, so an error of 0.1% could hide "
-    "there. Try a point where the function is less flat, or take large constants out of it",
+    Status.FAINT: "the slope is lost in the function's rounding or steps, so an error of 0.1% "
+    "could hide there. Try a point where the function is less flat, or take large constants out",
     Status.UNCLEAR: "the gap is close to the function's rounding, or depends on the step. "
     "Try another point, or inputs and outputs scaled nearer to 1",
     Status.UNSTEADY: "the gradient changes when the point moves by a rounding error, as it does "
@@ -31,119 +31,106 @@ NOT_FINITE = (
 
 
 def check_arrays(
-    function: Callable[..., object],
-    backward: Backward,
-    inputs: dict[str, Array],
-    settings: Settings,
+    function: Callable[..., object], backward: Backward, point: dict[str, Array], settings: Settings
 ) -> Report:
-    subject = Subject(function, inputs)
+    """Check `backward` against `function` at `point`."""
+    subject = Subject(function, point)
     if not subject.y.size:
         raise ValueError("nothing to check: the function's result is empty")
-    if not subject.is_repeatable():
-        return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
     if not np.isfinite(subject.y).all():
         return Report("inconclusive", notes=(NOT_FINITE,), evaluations=subject.evaluations)
-    judge = Judge(subject, backward, settings)
-    findings = survey(judge)
-    report = sum_up(judge, findings)
-    # Two equal results can be luck, as with a coin flip: look harder before blaming the gradient.
-    if not all(subject.is_repeatable() for _ in range(1 if report else 20)):
-        return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
-    return report
+    if subject.is_repeatable():
+        judge = Judge(subject, backward, settings)
+        report = sum_up(judge, survey(judge))
+        # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
+        if all(subject.is_repeatable() for _ in range(1 if report else 20)):
+            return report
+    return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
 
 
 def sum_up(judge: Judge, findings: dict[str, list[Finding]]) -> Report:
-    inputs = tuple(describe(judge, name, found) for name, found in findings.items())
-    verdict: Verdict = "pass"
-    if any(is_wrong(finding) for found in findings.values() for finding in found):
-        verdict = "fail"
-    elif not all(is_settled(judge, found) for found in findings.values()):
-        verdict = "inconclusive"
+    worst = max(finding.status for found in findings.values() for finding in found)
+    confirmed, doubt, faint = np.transpose([extremes(found) for found in findings.values()])
+    # A faint slope may stand beside a larger one of the same input that is confirmed. So may a
+    # whole input that is next to nothing beside another, such as a saturated gate.
+    settled = np.all(faint <= np.maximum(confirmed, TOLERANCE * confirmed.max()))
+    verdict: Verdict = "fail" if worst is Status.WRONG else "inconclusive"
+    if worst is Status.RIGHT or (worst is Status.FAINT and settled and confirmed.any()):
+        verdict = "pass"
 
-    notes = [note for item in findings.items() for note in remarks(judge, verdict, *item)]
-    if sampled := [item.name for item in inputs if item.checked < item.size]:
-        notes.append(f"Checked by random directions and sampled entries: {', '.join(sampled)}.")
-    if judge.step is not None and verdict != "pass":
+    inputs = tuple(describe(judge, *item) for item in findings.items())
+    notes = [note for item in findings.items() for note in remarks(judge.subject, verdict, *item)]
+    zeros = [name for name, slope, rest in zip(findings, confirmed, faint) if not slope + rest]
+    if zeros and verdict == "pass":
+        notes.append(f"{', '.join(zeros)}: the gradient is zero here, which hides a wrong factor.")
+    if (checked := sum(item.checked for item in inputs)) < (size := judge.subject.x.size):
+        notes.append(f"Checked by random directions and {checked:,} sampled entries of {size:,}.")
+    if judge.settings.step and verdict != "pass":
         notes.append("One fixed step can mislead. The default, method='adaptive', tries many.")
-    accuracies = [
-        largest(judge, found, Status.RIGHT, doubt) / scale
-        for found in findings.values()
-        if (scale := largest(judge, found, Status.RIGHT, confirmed_slope))
-    ]
-    accuracy = max(accuracies, default=None)
+    accuracy = max((float(d / slope) for d, slope in zip(doubt, confirmed) if slope), default=None)
     return Report(verdict, inputs, tuple(notes), accuracy, judge.subject.evaluations)
 
 
-def doubt(finding: Finding) -> Array:
-    return np.maximum(finding.gap, finding.error)
+def extremes(findings: list[Finding]) -> tuple[float, float, float]:
+    """An input's largest confirmed slope, largest doubt about one, and largest faint slope."""
+    parts = [(f.claimed, f.measured, f.spread, f.error, f.gap, f.statuses) for f in findings]
+    # Without the last row, which is the row before it at another scale.
+    claimed, measured, spread, error, gap, statuses = np.array(parts).swapaxes(0, 1)[..., :-1]
+    slope = np.abs(measured) + spread
+    confirmed = (statuses == Status.RIGHT) & (slope > error)
+    return (
+        slope[confirmed].max(initial=0),
+        np.maximum(gap, error)[confirmed].max(initial=0),
+        np.maximum(slope, np.abs(claimed))[statuses == Status.FAINT].max(initial=0),
+    )
 
 
-def confirmed_slope(finding: Finding) -> Array:
-    size = np.abs(finding.measured) + finding.spread
-    return np.where(size > finding.error, size, 0)
-
-
-def largest(
-    judge: Judge, findings: list[Finding], status: Status, quantity: Callable[[Finding], Array]
-) -> float:
-    """The largest `quantity` among the comparisons that have this status."""
-    values = (np.where(f.statuses == status, quantity(f), 0)[judge.plain_rows] for f in findings)
-    return float(max(value.max() for value in values))
-
-
-def is_settled(judge: Judge, findings: list[Finding]) -> bool:
-    """Faint entries may stand beside confirmed ones, as long as they are the smaller."""
-    hidden = largest(judge, findings, Status.FAINT, doubt)
-    confirmed = largest(judge, findings, Status.RIGHT, confirmed_slope)
-    return all(finding.status <= Status.FAINT for finding in findings) and hidden <= confirmed
-
-
-def remarks(judge: Judge, verdict: Verdict, name: str, findings: list[Finding]) -> list[str]:
-    def where(chosen: list[Finding]) -> str:
-        index = index_of(judge.subject, name, chosen[0])
-        first = f"{name}, in a random direction" if index is None else f"{name}{list(index) or ''}"
-        return first + f" and {len(chosen) - 1:,} more" * (len(chosen) > 1)
-
+def remarks(subject: Subject, verdict: Verdict, name: str, findings: list[Finding]) -> list[str]:
+    groups = {
+        "on a kink, where any slope between the two sides is right": [
+            f for f in findings if f.spread.any()
+        ],
+        "wrong when moved together, as when a tie gives each entry the whole gradient": [
+            f for f in findings if f.status is Status.WRONG and len(f.line.entries) > 1
+        ],
+    }
+    if verdict != "fail":
+        groups |= {why: [f for f in findings if f.status is s] for s, why in REASONS.items()}
     notes = []
-    if kinks := [finding for finding in findings if finding.at_kink]:
-        notes.append(f"{where(kinks)}: on a kink. Any slope between its two sides is accepted.")
-    if any(is_wrong(f) and len(f.line.entries) > 1 for f in findings):
-        notes.append(f"{name}: the entries are wrong in sum, as when a tie gives each the whole.")
-    if verdict == "fail":
-        return notes
-    for status, reason in REASONS.items():
-        if chosen := [f for f in findings if f.statuses[judge.plain_rows].max() == status]:
-            notes.append(f"{where(chosen)}: {reason}.")
-    if not notes and not largest(judge, findings, Status.RIGHT, confirmed_slope):
-        notes.append(f"{name}: the gradient is zero here, which would hide a wrong factor.")
+    for text, group in groups.items():
+        if group:
+            index = subject.index(name, group[0].line)
+            place = ", several entries" if index is None else f" at {list(index)}" * bool(index)
+            notes.append(
+                f"{name}{place}{f' and {len(group) - 1:,} more' * (len(group) > 1)}: {text}."
+            )
     return notes
 
 
 def describe(judge: Judge, name: str, findings: list[Finding]) -> InputReport:
-    subject = judge.subject
+    def badness(f: Finding) -> tuple[float, bool, bool, bool, float, int]:
+        """Worst status first. Within it, a smooth entry of one output is the plainest evidence."""
+        plain = np.arange(len(f.gap)) < max(judge.lone_outputs, 1)
+        doubts = np.maximum(f.gap, f.error)
+        row = np.lexsort((doubts, plain, f.spread == 0, f.statuses))[-1]
+        single = len(f.line.entries) == 1
+        return f.statuses[row], single, f.spread[row] == 0, plain[row], doubts[row], row
 
-    def badness(finding: Finding) -> tuple[float, bool, bool, float, int]:
-        """Worst status first. Within it, one entry and one output are the easiest to read."""
-        rows = np.arange(len(finding.statuses))
-        plain, doubts = rows < judge.plain_rows.stop, doubt(finding)
-        row = np.lexsort((doubts, plain, finding.statuses))[-1]
-        return finding.statuses[row], len(finding.line.entries) == 1, plain[row], doubts[row], row
-
-    worst = max(findings, key=badness)
-    row = badness(worst)[-1]
-    if row >= judge.lone_outputs:
-        output = "random upstream gradient"
-    elif subject.y.size > 1:
-        output = f"output {[int(i) for i in np.unravel_index(row, subject.output_shape)]}"
-    else:
-        output = ""
+    subject, worst = judge.subject, max(findings, key=badness)
+    row, output = badness(worst)[-1], "random upstream gradient"
+    if row < judge.lone_outputs:
+        index = [int(i) for i in np.unravel_index(row, subject.output_shape)]
+        output = f"output {index}" if subject.y.size > 1 else ""
     singles = [finding for finding in findings if len(finding.line.entries) == 1]
+    checked = {finding.line.entries[0] for finding in singles}
+    wrong = [finding for finding in findings if finding.status is Status.WRONG]
     return InputReport(
         name=name,
+        failed=bool(wrong),
         size=len(subject.entries[name]),
-        checked=len(singles),
-        off=sum(map(is_wrong, singles or findings)),
-        index=index_of(subject, name, worst),
+        checked=len(checked),
+        off=len(checked & {entry for finding in wrong for entry in finding.line.entries}),
+        index=subject.index(name, worst.line),
         output=output,
         claimed=float(worst.claimed[row]),
         measured=float("nan" if worst.statuses[row] == Status.ROUGH else worst.measured[row]),
@@ -151,10 +138,3 @@ def describe(judge: Judge, name: str, findings: list[Finding]) -> InputReport:
         uncertainty=float(worst.error[row]),
         pattern=find_pattern(judge, name, singles),
     )
-
-
-def index_of(subject: Subject, name: str, finding: Finding) -> tuple[int, ...] | None:
-    if len(finding.line.entries) > 1:
-        return None
-    flat = finding.line.entries[0] - subject.entries[name][0]
-    return tuple(int(i) for i in np.unravel_index(flat, subject.shapes[name]))
