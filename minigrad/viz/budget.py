@@ -14,7 +14,7 @@ def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
     for (source, target, slot, loop), size in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
-            merged.connect(Arrow(a, b, slot * (b is target), loop), size)
+            merged.connect(Arrow(a, b, slot if b is target else -1, loop), size)
     return merged
 
 
@@ -60,32 +60,36 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
     """Keep the marks, the start and the end, and put one summary in each gap between them."""
     boxes = diagram.boxes
     places = {box: i for i, box in enumerate(boxes)}
-    marks = [i for i, box in enumerate(boxes) if box.mark]
-    causes = [places[a.source] for a in diagram.arrows if a.target.mark]
-    ends = sorted(range(len(boxes)), key=lambda i: min(2 * i + 2, len(boxes) - i))
-    # Of a culprit's thousands of calls only the first few can stay.
-    vital = [*dict.fromkeys([len(boxes) - 1, *{boxes[i].mark: i for i in marks[::-1]}.values()])]
-    kept, ranks = set(vital), diagram.ranks()
-    for i in [*marks[:3], *causes[:3], *ends]:
-        more = kept | {i}
+    sources: dict[Box, list[int]] = {box: [] for box in boxes}
+    for arrow in diagram.arrows:
+        sources[arrow.target].append(places[arrow.source])
+    # Of a culprit's thousands of calls only the first is sure to stay.
+    marks = {box.mark.split(";")[0]: places[box] for box in reversed(boxes) if box.mark}.values()
+    causes = [j for i in marks for j in sources[boxes[i]][:3]]
+    steps = [i for i, box in enumerate(boxes) if not box.is_leaf]
+    ends = sorted(steps, key=lambda i: min(2 * (i - steps[0]) + 2, len(boxes) - i))
+    kept, ranks = {*marks, len(boxes) - 1}, diagram.ranks()
+    for i in [*causes, *ends]:
+        more = kept | {i, *[j for j in sources[boxes[i]] if boxes[j].is_leaf][:3]}
         gaps = sum(j > 0 and j - 1 not in more for j in more)
         abreast = sum(ranks[boxes[j]] == ranks[boxes[i]] and not boxes[j].is_leaf for j in more)
-        if len(more) + gaps > room or abreast > room // 12 + 2:
+        if len(more) + gaps > room or abreast > room // 20 + 1:
             break
         kept = more
+    row = [box for i, box in enumerate(boxes) if not (box.is_leaf and i in kept)]
     into: dict[Box, Box] = {}
-    for keep, group in groupby(boxes, lambda box: places[box] in kept):
+    for keep, group in groupby(row, lambda box: places[box] in kept):
         if not keep:
             gap = list(group)
             tally, path = _tally(gap), reduce(shared, (box.path for box in gap))
-            title = counted(tally.total(), "more op") if tally else "more leaves"
+            title = counted(tally.total(), "more op") if tally else counted(len(gap), "more input")
             common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
             note = ", ".join(common + ["…"] * (len(tally) > 3))
             summary = Box("summary", title, path=path, note=note, count=tally.total())
             into.update(dict.fromkeys(gap, summary))
     cut = _merge(diagram, into)
-    ops, leaves = _tally(list(into)).total(), sum(box.is_leaf for box in into)
-    cut.caption = [f"Left out: {ops:,} ops and {leaves:,} leaves. Raise max_nodes to see more."]
+    ops = counted(_tally(list(into)).total(), "op")
+    cut.caption = [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
     return cut
 
 

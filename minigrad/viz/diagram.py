@@ -51,12 +51,12 @@ class Box:
 
 
 class Arrow(NamedTuple):
-    """`source` is input number `slot` of `target`: in the next step of `loop`, if there is one."""
+    """`source` is input `slot` of `target` (-1 for any), a step later if it closes a `loop`."""
 
     source: Box
     target: Box
-    slot: int = 0
-    loop: Frame | None = None
+    slot: int
+    loop: Frame | None
 
 
 @dataclass
@@ -77,12 +77,12 @@ class Diagram:
             self.arrows[arrow] = size
 
     def ranks(self) -> dict[Box, int]:
-        """The length of the longest path to each box."""
+        """Each box's row: minus the length of the longest path from it to the output."""
         ranks = dict.fromkeys(self.boxes, 0)
         places = {box: i for i, box in enumerate(self.boxes)}
-        for source, target, _, loop in sorted(self.arrows, key=lambda a: places[a.target]):
+        for source, target, _, loop in sorted(self.arrows, key=lambda a: -places[a.target]):
             if not loop:
-                ranks[target] = max(ranks[target], ranks[source] + 1)
+                ranks[source] = min(ranks[source], ranks[target] - 1)
         return ranks
 
 

@@ -3,16 +3,14 @@
 import html
 import math
 import textwrap
-from collections import Counter
 from typing import Any
 
-from minigrad.viz.diagram import Box, Diagram, Frame
+from minigrad.viz.diagram import Arrow, Box, Diagram, Frame
+from minigrad.viz.layout import Layout
 from minigrad.viz.wording import heading, number, rows, visible
 
 INK, GREY, RED, BLUE, ORANGE = "#1f2933", "#5f6b76", "#b3141c", "#1f66b0", "#c25a00"
 VANISHING, EXPLODING = 1e-6, 1e4
-TANGLED = 600
-"""Once arrows cross this many rows in all, a quick layout is worth more than a fine one."""
 
 # Outline and shade tell the kinds apart, so that colour is never needed.
 LOOKS = {
@@ -50,7 +48,7 @@ def _label(box: Box) -> str:
     if box.note:
         table.append(_cell(_text(box.note, GREY, 11), 'colspan="12"'))
     if box.mark:
-        lines = [_text(f" {line} ", "white", bold=True) for line in box.mark.split(", ")]
+        lines = [_text(f" {line} ", "white", bold=True) for line in box.mark.split("; ")]
         table.append(_cell("<br/>".join(lines), f'colspan="12" bgcolor="{RED}" cellpadding="3"'))
     return f"<{_table(table)}>"
 
@@ -65,7 +63,7 @@ def _stroke(size: float | None) -> tuple[dict[str, str], str]:
         return {"color": BLUE, "penwidth": "2", "style": "dotted"}, "Dotted: vanishing, below 1e-6."
     if size > EXPLODING:
         return {"color": ORANGE, "penwidth": "8"}, "Heavy orange: exploding, above 1e4."
-    return {"color": "#3e4c59", "penwidth": f"{0.6 * (size / VANISHING) ** 0.095:.2f}"}, ""
+    return {"color": "#3e4c59", "penwidth": f"{0.5 * (size / VANISHING) ** 0.112:.2f}"}, ""
 
 
 def _cluster(frame: Frame, index: int) -> Any:
@@ -94,43 +92,18 @@ def _caption(diagram: Diagram) -> str:
     return f"<{_table([_cell(' '), *[_cell(_text(line, GREY, 11)) for line in lines]])}>"
 
 
-def _beside(diagram: Diagram) -> dict[Box, bool]:
-    """The leaves that fit in their op's own row, out of the main flow: True if on the right."""
-    ranks, uses = diagram.ranks(), Counter(arrow.source for arrow in diagram.arrows)
-    abreast = Counter(rank for box, rank in ranks.items() if not box.is_leaf)
-    sides: dict[Box, list[Box]] = {}
-    for leaf, op, _, _ in diagram.arrows:
-        if leaf.is_leaf and uses[leaf] == abreast[ranks[op]] == 1 and leaf.path == op.path:
-            sides.setdefault(op, []).append(leaf)
-    return {x: bool(i) for row in sides.values() if len(row) <= 2 for i, x in enumerate(row)}
-
-
-def _arrows(graph: Any, diagram: Diagram, ids: dict[Box, str], sideways: bool) -> None:
-    beside = {} if sideways else _beside(diagram)
-    fed = {b: a.path for a, b, _, _ in diagram.arrows if a.is_leaf and a not in beside}
-    carried = {(a.target, a.slot) for a in diagram.arrows if a.loop}
-    for (source, target, slot, loop), size in diagram.arrows.items():
-        look = _stroke(size)[0]
-        words = ["next step"] if loop else ["at first"] * ((target, slot) in carried)
-        if size is not None:
-            look["tooltip"] = grad = f"grad {number(size)}"
-            # Labels double the rows that Graphviz lays out, so a large picture goes without.
-            if (size < VANISHING or size > EXPLODING) and (loop or len(ids) <= 20):
-                words += (
-                    ["grad falls to" if size < 1 else "grad grows to", number(size)]
-                    if loop
-                    else [grad]
-                )
-        if words and source not in beside:
-            look["label"] = f"<{'<br/>'.join(_text(f' {x} ', look['color'], 11) for x in words)}>"
-        if source in beside:
-            look["minlen"] = "0"
-        elif not sideways and not loop and fed.get(target, source.path) != source.path:
-            look["minlen"] = "2"  # a row for the target's leaves, or frames would sit abreast
-        look["weight"] = "1" if loop or source.is_leaf else "4"  # keeps the main flow straight
-        if loop or beside.get(source):  # Graphviz puts the tail first
-            source, target, look["dir"] = target, source, "back"
-        graph.edge(ids[source], ids[target], **look)
+def _arrow(arrow: Arrow, size: float | None, starts: bool, roomy: bool) -> dict[str, str]:
+    look, words = _stroke(size)[0], ["next step"] if arrow.loop else ["at first"] * starts
+    if size is not None:
+        look["tooltip"] = f"grad {number(size)}"
+        extreme = size < VANISHING or size > EXPLODING
+        if extreme and arrow.loop:
+            words += [f"grad {'falls' if size < 1 else 'grows'} to", number(size)]
+        elif extreme and roomy:
+            words.append(look["tooltip"])
+    if words:
+        look["label"] = f"<{'<br/>'.join(_text(f' {x} ', look['color'], 11) for x in words)}>"
+    return look
 
 
 def source(diagram: Diagram) -> str:
@@ -138,14 +111,13 @@ def source(diagram: Diagram) -> str:
     import graphviz
 
     font = {"fontname": "Helvetica,Arial,sans-serif"}
-    sideways = sum(not box.is_leaf for box in diagram.boxes) <= 2
     graph = graphviz.Digraph(
         "minigrad",
-        graph_attr={"rankdir": "LR" if sideways else "TB", "pad": "0.15", **font},
+        graph_attr={"pad": "0.15", "nodesep": "0.35", "ranksep": "0.35", **font},
         node_attr={"shape": "box", "color": INK, "margin": "0.1,0.05", **font},
         edge_attr={"arrowsize": "0.7", "fontsize": "11", **font},
     )
-    graph.attr(nodesep="0.35", ranksep="0.6" if sideways else "0.35", label=_caption(diagram))
+    graph.attr(label=_caption(diagram))
     ids = {box: f"n{i}" for i, box in enumerate(diagram.boxes, 1)}
     clusters: dict[tuple[Frame, ...], Any] = {(): graph}
     for box, key in ids.items():
@@ -156,8 +128,17 @@ def source(diagram: Diagram) -> str:
         clusters[box.path].node(key, _label(box), **look)
     for path in reversed(list(clusters)[1:]):  # a subgraph is copied in, so inner ones go first
         clusters[path[:-1]].subgraph(clusters[path])
-    _arrows(graph, diagram, ids, sideways)
-    ranks = diagram.ranks()
-    if sum(abs(ranks[a.target] - ranks[a.source]) for a in diagram.arrows) > TANGLED:
+    layout = Layout(diagram)
+    # In a loop, what shares its slot with a result of the loop feeds only the first step.
+    fed = [a for a in diagram.arrows if a.slot >= 0 and a.source.count > 1 and not a.source.is_leaf]
+    taken = {(a.target, a.slot): a for a in sorted(fed, key=lambda a: bool(a.loop))}
+    for arrow, size in diagram.arrows.items():
+        starts = taken.get((arrow.target, arrow.slot), arrow) != arrow
+        # Labels double the rows that Graphviz lays out, so a large picture has few.
+        look = _arrow(arrow, size, starts, roomy=len(ids) <= 20)
+        look |= layout.hints(arrow)
+        ends = [ids[arrow.source], ids[arrow.target]]
+        graph.edge(*(reversed(ends) if "dir" in look else ends), **look)
+    if layout.tangled:
         graph.attr(nslimit="0.5", mclimit="0.1", splines="line")
     return str(graph.source)

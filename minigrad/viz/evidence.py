@@ -33,7 +33,7 @@ class Evidence:
     def __init__(self, root: Node, value: Array, nodes: list[Node]) -> None:
         self.caption: list[str] = []
         self.grads: Gradients = {}
-        self.sizes: dict[Node, dict[int, float | None]] = {}
+        self.sizes: dict[tuple[int, int], float | None] = {}
         self.backward: dict[Node, str] = {}
         self.found = self.found_leaf = self.stored = False
         self.failed = _bad(value)
@@ -59,8 +59,8 @@ class Evidence:
         shape = node.values[i].shape
         if grad.shape != shape and "at" not in node.args:  # an index passes on just its piece
             grad = unbroadcast(grad, shape)
-        self.sizes.setdefault(node, {})[i] = largest(grad)
-        if not self.backward and _bad(grad):
+        size = self.sizes[node.order, i] = largest(grad)
+        if not self.backward and not math.isfinite(size or 0):
             self._accuse(node, grad, g)
 
     def _accuse(self, node: Node, grad: Array, g: Array) -> None:
@@ -96,14 +96,14 @@ class Evidence:
         """How large a gradient `node` passes to its input `i`."""
         if self.stored and i < len(node.inputs):
             return largest(self.grad(node.inputs[i]))
-        return self.sizes.get(node, {}).get(i)
+        return self.sizes.get((node.order, i))
 
     def holds(self, value: Array) -> str:
         """The mark for a leaf. Minus infinity is no fault there: masks are made of it."""
         if self.found_leaf or not _bad(value):
             return ""
         nan = np.isnan(value).any()
-        self.found_leaf = nan or (self.failed and np.isposinf(value).any())
+        self.found_leaf = bool(nan or (self.failed and np.isposinf(value).any()))
         return f"already holds {'NaN' if nan else 'an infinity'}" if self.found_leaf else ""
 
     def made(self, node: Node) -> str:

@@ -1,6 +1,6 @@
 """Fold each loop into one step, and join the boxes that remain with arrows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from minigrad.viz import loops
@@ -17,6 +17,18 @@ def _absorb(box: Box, group: list[Box]) -> None:
     box.count = sum(other.count for other in group)
 
 
+def _marks(cells: Sequence[Box | None], step: str) -> str:
+    """All the marks that one op has over the steps, each with its step."""
+    found: dict[str, list[int]] = {}
+    for k, box in enumerate(cells, 1):
+        if box and box.mark:
+            found.setdefault(box.mark, []).append(k)
+    return "; ".join(
+        f"{mark}; in {step} {ks[0]:,}" + f" and {len(ks) - 1:,} more" * (len(ks) > 1)
+        for mark, ks in found.items()
+    )
+
+
 def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
     for steps in loops.find(ops):
         if nested and len(steps) <= 4 and len(ops) <= 32:
@@ -24,15 +36,15 @@ def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
         # The step to show is the one that went wrong, and else the last.
         marked = (k for k, step in enumerate(steps) if any(box and box.mark for box in step))
         shown = next(marked, len(steps) - 1)
-        loop = Frame(f"× {len(steps):,} steps, showing step {shown + 1:,}")
-        columns = [[box for box in column if box] for column in zip(*steps)]
-        depth = len(shared(columns[0][1].path, columns[-1][-1].path))
+        aside = f", showing step {shown + 1:,}" * (shown < len(steps) - 1)
+        loop = Frame(f"× {len(steps):,} steps{aside}")
+        whole = [box for step in (steps[0], steps[-1]) for box in step if box]
+        depth = len(shared(whole[0].path, whole[-1].path))
         body, names = [], {}
-        for column, whole, chosen, last in zip(columns, zip(*steps), steps[shown], steps[-1]):
-            assert last
-            box = next((x for x in column if x.mark), chosen or last)
-            if box.mark and sum(bool(x.mark) for x in column) < len(column):
-                box.mark += f", in step {whole.index(box) + 1:,}"
+        for cells in zip(*steps):
+            column = [box for box in cells if box]
+            box, last = cells[shown] or cells[-1], cells[-1]
+            box.mark = _marks(cells, "inner step" if nested else "step")
             for a, b in zip(column[0].path[depth:], last.path[depth:]):
                 names[b] = span(a.name, b.name)
             box.path = (*last.path[:depth], loop, *last.path[depth:])
@@ -112,5 +124,6 @@ def arrange(ops: list[Box], fold: bool) -> Diagram:
                 if places.get(source, -1) >= places[target]:
                     frames = reversed(shared(source.path, target.path))
                     loop = next((frame for frame in frames if not frame.cls), None)
-                diagram.connect(Arrow(source, target, slot * (len(op.inputs) <= WIDE), loop), size)
+                place = slot if len(op.inputs) <= WIDE else -1
+                diagram.connect(Arrow(source, target, place, loop), size)
     return _place_leaves(_merge_leaves(diagram) if fold else diagram)

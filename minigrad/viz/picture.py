@@ -19,6 +19,7 @@ SPENT = (
     "backward() let go of the large tensors. To see their numbers, draw before it, "
     "or call backward(retain_graph=True)."
 )
+FOLDED = "A loop shows its last step unless it says otherwise; 1st grad is from its first."
 
 
 class Picture:
@@ -86,5 +87,7 @@ def draw(
     diagram = budget.fit(whole, depth, max_nodes)
     if reader.evidence.stored and any(Gone in (type(b.value), type(b.grad)) for b in whole.boxes):
         notes.append(SPENT)
+    if any(not frame.cls for box in diagram.boxes for frame in box.path):
+        notes.append(FOLDED)
     diagram.caption += notes
     return Picture(dot.source(diagram), listing(diagram), timeout)

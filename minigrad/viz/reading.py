@@ -79,6 +79,6 @@ class Reader:
         calls, wrong = [box for box in self.ops if box.title == culprit], set(report.culprit_calls)
         guilty = [box for k, box in enumerate(calls) if k in wrong or not wrong]
         for box in guilty:
-            box.mark = ", ".join(filter(None, [box.mark, "wrong gradient"]))
+            box.mark = "; ".join(filter(None, [box.mark, "wrong gradient"]))
         where = "It is marked." if guilty else "It is no op of this graph, so none is marked."
         return [f"gradcheck blames {culprit}. {where}"]

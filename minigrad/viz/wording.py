@@ -1,5 +1,6 @@
 """The words and numbers on a box."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -26,6 +27,7 @@ def largest(x: Array) -> float | None:
     return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
 
 
+@functools.lru_cache(maxsize=64, typed=True)  # a long loop asks for the same few
 def number(x: float) -> str:
     """Four significant digits; an integer in full."""
     if isinstance(x, int):
@@ -39,7 +41,7 @@ def numbers(x: Array, few: int = FEW) -> list[str]:
     if x is None or type(x) is Gone:
         return [] if x is None else ["not kept"]
     x = np.asarray(x)
-    if x.size <= few:
+    if x.size <= min(few, 4) or (x.size <= few and (x != x.flat[0]).any()):
         texts = list(map(number, x.ravel().tolist())) or ["empty"]
         width = x.shape[-1] if x.ndim and 1 < x.shape[-1] <= 4 else 4 if x.size == 4 else 3
         return [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
