@@ -1,7 +1,8 @@
 """Fit salary to years of experience with one neuron: by autograd, and by finite differences.
 
 The forward difference (J(w + h) - J(w)) / h needs no calculus, but it subtracts two nearly equal
-numbers. Near the answer only rounding is left of that difference, and training stops short.
+numbers. Near the answer only rounding is left of that difference, and training stops short:
+give 100000 epochs to see it.
 
     python examples/salary.py [EPOCHS]
 """

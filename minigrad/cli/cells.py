@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 SAMPLE = 1000  # Cells that settle a column's style. A later cell in another style is an error.
+MISSING = re.compile(r"[-–—?.*\s]*|NA|na|(?i:#?n[/.]a\.?|nan|-?inf|null|none|missing|#\S+[!?])")
 _OTHER = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(

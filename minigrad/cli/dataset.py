@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from minigrad.cli.cells import SAMPLE, marks, parse, shown_decimal, strip_unit
+from minigrad.cli.cells import MISSING, SAMPLE, marks, parse, shown_decimal, strip_unit
 from minigrad.cli.errors import FitError, quote
 from minigrad.cli.table import Table, tidy
 
@@ -50,7 +50,9 @@ def select(
     columns = [_Column(table, j, mark or default) for j, mark in enumerate(shown)]
 
     usable = [j for j, column in enumerate(columns) if not column.unusable]
-    goal = _find(target, names) if target is not None else (usable or [0])[-1]
+    # A last column that has lost its values is an error: passing it over would fit another target.
+    last = max((c.j for c in columns if not c.unusable or c.lost), default=0)
+    goal = last if target is None else _find(target, names)
     listed = (name for item in features for name in ([item] if item in names else item.split(",")))
     chosen = sorted({_find(name, names) for name in listed}) or [j for j in usable if j != goal]
     if goal in chosen:
@@ -64,12 +66,12 @@ def select(
     if not chosen:
         raise FitError(". ".join(["a fit needs two columns of numbers", *notes]))
 
-    # Of several bad cells, name the one nearest the top.
-    if faults := [fault for column in used if (fault := column.fault())]:
-        raise FitError(min(faults)[1])
     if (count := len(table.lines)) < len(used):
         raise FitError(f"too few rows: {count}, where this fit needs at least {len(used)}")
     _refuse_totals(table, columns)
+    # Of several bad cells, name the one nearest the top.
+    if faults := [fault for column in used if (fault := column.fault())]:
+        raise FitError(min(faults)[1])
 
     x, y, name = np.column_stack([c.values for c in used[:-1]]), used[-1].values, names[goal]
     if log_target:
@@ -94,6 +96,7 @@ class _Column:
 
         written = table.header[j] if table.header else None
         self.padding = not written and not any(map(str.strip, cells))
+        self.lost = not self.padding and all(MISSING.fullmatch(cell.strip()) for cell in cells)
         self.unusable = ""
         if not np.isfinite(self.values).any() and not any(map(marks, cells[:SAMPLE])):
             self.unusable = "it holds no numbers"
@@ -106,9 +109,9 @@ class _Column:
             return None
         i = int(np.argmin(finite))
         readings = marks(strip_unit(self.table.column(self.j))[0][i])
-        cure = "correct it, delete the line, or leave the column out with --features"
+        cure = "correct it, delete the line, or choose other columns with --target and --features"
         if len(readings) == 2:
-            problem, cure = "can be read two ways", "give the decimal mark with --decimal . or ,"
+            problem, cure = "can be read two ways", "name the decimal mark: --decimal '.' or ','"
         elif readings:
             problem = f"is not a number with the decimal mark {quote(self.decimal)}"
         else:

@@ -8,10 +8,8 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
-from minigrad.cli.cells import is_number, marks, parse, unit
+from minigrad.cli.cells import MISSING, is_number, marks, parse, unit
 from minigrad.cli.errors import FitError, quote
-
-_MISSING = re.compile(r"[-–—?.*\s]*|NA|na|(?i:#?n[/.]a\.?|nan|-?inf|null|none|missing|#\S+[!?])")
 
 
 class Row(NamedTuple):
@@ -103,7 +101,7 @@ def _numbers(cells: list[str]) -> int:
 def _is_name(cell: str) -> bool:
     """Whether a cell is words: no mark of a missing value, nor a mangled number such as 39a43."""
     mostly_digits = sum(map(str.isdigit, cell)) > sum(map(str.isalpha, cell))
-    return not _MISSING.fullmatch(cell) and (cell[0].isalpha() or not mostly_digits)
+    return not MISSING.fullmatch(cell) and (cell[0].isalpha() or not mostly_digits)
 
 
 def _is_header(cells: list[str], data: list[str]) -> bool:

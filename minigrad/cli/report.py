@@ -24,13 +24,13 @@ def progress_bar(wanted: bool) -> Progress:
     return Progress(console=Console(stderr=True, quiet=hidden), transient=True, disable=hidden)
 
 
-def equation(fit: Fit, digits: int = 10) -> str:
+def equation(fit: Fit, digits: int = 10, gap: str = " ") -> str:
     """The line, as in `salary = 28216.86821 + 9020.635599 * years`."""
     intercept, coefficients = fit.line()
-    text = f"{fit.data.target} = {intercept:.{digits}g}"
+    terms = [f"{fit.data.target} = {intercept:.{digits}g}"]
     for name, value in zip(fit.data.features, coefficients):
-        text += f" {'-' if value < 0 else '+'} {abs(value):.{digits}g} * {name}"
-    return printable(text)
+        terms.append(f"{'-' if value < 0 else '+'} {abs(value):.{digits}g} * {name}")
+    return gap.join(map(printable, terms))
 
 
 def print_epoch(fit: Fit, log: TextIO) -> None:
@@ -66,7 +66,8 @@ def print_report(fit: Fit) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     r2 = "undefined, as the target is constant" if math.isnan(fit.r2) else f"{fit.r2:.10g}"
     state = "Converged in" if fit.converged else "Not converged after"
-    console.print(equation(fit), style="bold", soft_wrap=True)
+    gap = " " if len(equation(fit)) <= console.width else "\n  "
+    console.print(equation(fit, gap=gap), style="bold", soft_wrap=True)
     print(f"MSE {fit.losses[-1]:.10g}   {'R^2' if console.options.ascii_only else 'R²'} {r2}")
     print(f"{state} {fit.epochs:,} epoch{'s' * (fit.epochs != 1)} on {len(data.y):,} rows")
     print(*map(printable, data.notes), "", sep="\n")
@@ -74,7 +75,7 @@ def print_report(fit: Fit) -> None:
     scope = f"first {CHECKED_ROWS:,} rows" if len(data.y) > CHECKED_ROWS else "columns"
     print(f"Gradient at the start, on the scaled {scope} (gradcheck: {fit.verdict})")
     slopes = zip(["(intercept)", *data.features], fit.autograd, fit.forward_difference)
-    cells = ([name, f"{a:.10f}", f"{b:.10f}", f"{b - a:.1e}"] for name, a, b in slopes)
+    cells = ([name, f"{a:.8f}", f"{b:.8f}", f"{b - a:.1e}"] for name, a, b in slopes)
     console.print(_table(["parameter", "autograd", "forward difference", "gap"], cells), "")
 
     # Show as many features as fit, rather than break numbers in two.

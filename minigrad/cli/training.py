@@ -30,9 +30,10 @@ class Fit:
         self.epochs, self.r2, self.converged = 0, math.nan, False
 
         x, y = self.scaling.x[:CHECKED_ROWS], self.scaling.y[:CHECKED_ROWS]
+        inputs, targets = mg.tensor(x), mg.tensor(y)
 
         def loss() -> mg.Tensor:
-            return nn.functional.mse_loss(self.model(mg.tensor(x)), mg.tensor(y))
+            return nn.functional.mse_loss(self.model(inputs), targets)
 
         def plain_loss(w: Array) -> float:
             return float(np.mean((w[0] + x @ w[1:] - y[:, 0]) ** 2))
