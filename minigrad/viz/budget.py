@@ -99,9 +99,10 @@ def fit(diagram: Diagram, depth: int | None, max_nodes: int) -> Diagram:
         diagram = collapse(diagram, depth)
     elif len(diagram.boxes) > max_nodes:
         deepest = max(sum(bool(frame.cls) for frame in box.path) for box in diagram.boxes)
-        for level in range(min(deepest - 1, 8), 0, -1):
-            if len((closed := collapse(diagram, level)).boxes) <= max_nodes:
+        for level in reversed(range(min(deepest, 9))):
+            closed = collapse(diagram, level)
+            # With the whole model in one box there would be nothing left to see.
+            if len(closed.boxes) <= max_nodes and (level or len(closed.boxes) > 10):
                 closed.caption = [f"Modules are closed at depth={level}. Raise max_nodes to open."]
                 return closed
-    # What cannot be whole is better short: half the budget leaves the summaries easy to find.
-    return diagram if len(diagram.boxes) <= max_nodes else _cut(diagram, max_nodes // 2)
+    return diagram if len(diagram.boxes) <= max_nodes else _cut(diagram, max_nodes)

@@ -64,14 +64,15 @@ def draw(
     report: Any = None,
     depth: int | None = None,
     fold: bool = True,
-    max_nodes: int = 120,
+    max_nodes: int | None = None,
     timeout: float | None = 30,
 ) -> Picture:
     """A picture of the graph behind `output`, with values and gradients. It changes nothing.
 
     `model` gives names to parameters and modules, and a failed gradcheck `report` has its culprit
     marked. Modules inside `depth` others become one box each; repeated steps become one if `fold`;
-    what exceeds `max_nodes` is summarised. Graphviz is stopped after `timeout` seconds.
+    what exceeds `max_nodes` (120, or 60 past 1,000 ops) is summarised. Graphviz is stopped after
+    `timeout` seconds.
     """
     if not isinstance(output, Tensor):
         raise TypeError(f"draw takes a tensor, such as the loss, not {type(output).__name__}")
@@ -79,12 +80,13 @@ def draw(
         raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
     if depth is not None and depth < 0:
         raise ValueError(f"depth must be at least 0, not {depth}")
-    if max_nodes < 10:
+    if max_nodes is not None and max_nodes < 10:
         raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
     reader = QUIET.copy().run(Reader, output, model)
     notes = reader.evidence.caption + ([] if report is None else reader.blame(report))
     whole = folding.arrange(reader.ops, fold) if reader.ops else Diagram([reader.output])
-    diagram = budget.fit(whole, depth, max_nodes)
+    # A small graph is worth seeing whole. Of a large one, an overview serves better.
+    diagram = budget.fit(whole, depth, max_nodes or (120 if len(reader.ops) <= 1000 else 60))
     if reader.evidence.stored and any(Gone in (type(b.value), type(b.grad)) for b in whole.boxes):
         notes.append(SPENT)
     if any(not frame.cls for box in diagram.boxes for frame in box.path):

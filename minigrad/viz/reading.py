@@ -16,9 +16,10 @@ class Reader:
     """Gives the nodes behind an output the names, numbers and marks that the user will see."""
 
     def __init__(self, output: Tensor, model: Module | None) -> None:
-        tensors = [*model.named_parameters(), *model.named_buffers()] if model else []
+        model = Module() if model is None else model
+        tensors = [*model.named_parameters(), *model.named_buffers()]
         self.names = {id(tensor): name for name, tensor in tensors}
-        self.modules = {(id(m), type(m)): n for n, m in model.named_modules()} if model else {}
+        self.modules = {(id(m), type(m)): n for n, m in model.named_modules()}
         self.paths: dict[int, Path] = {id(None): ()}
         self.boxes: dict[Node | int, Box] = {}
         root, value = output._trace(), output._read()
