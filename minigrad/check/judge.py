@@ -25,8 +25,6 @@ RESOLUTION = 1e-3
 FINE, COARSE = 1e-5, 1e-3
 # What backward may leave of terms that cancel. It is allowed only where nothing moves.
 RESIDUE = 1e-12
-# Dead units are common, so a slope this far below the largest is not hunted with the ladder.
-NEGLIGIBLE = 1e-9
 # The second mix of outputs over the first: of the other sign, and large enough to be clipped.
 RESCALE = -100.0
 
@@ -122,28 +120,41 @@ class Judge:
         if self.settings.step:
             return self.compare(line, measure_at(line, self.settings.step, self.settings.central))
         claimed = self.claims[:, line.entries] @ line.direction
+        if np.all(np.abs(claimed) <= RESIDUE * self.largest):
+            return self.glance_at_zero(line, claimed)
         for is_fine in True, False:
             step = line.exact(FINE * line.size if is_fine else COARSE * line.wide_size)
             right, left = line.change(step) / step, -line.change(-step) / step
             blur = self.subject.quantum / step
             still = np.maximum(np.abs(right), np.abs(left)) <= 4 * blur
             slopes = np.where(still, 0, (right + left) / 2)
-            measured, steepest = self.upstreams @ slopes, np.abs(slopes).max()
-            gap = np.abs(claimed - measured)
-            allowed = (
-                TOLERANCE * self.weights @ np.abs(slopes) + still.all() * RESIDUE * self.largest
-            )
+            measured, allowed = self.upstreams @ slopes, TOLERANCE * self.weights @ np.abs(slopes)
+            gap, steepest = np.abs(claimed - measured), np.abs(slopes).max()
             # Unequal sides may be a kink, where the central slope is one right answer of many.
             if is_fine and not np.all(np.abs(right - left) <= steepest / 100 + 10 * blur):
                 return None
             # An output that stands still proves a zero only if its rounding hides next to nothing.
-            negligible = max(TOLERANCE * steepest, 0 if is_fine else NEGLIGIBLE * self.largest[-2])
-            if np.all(gap <= allowed) and blur[still].max(initial=0) < negligible:
-                error, zeros = self.weights @ np.where(still, 0, blur), np.zeros_like(gap)
-                return Finding(line, claimed, measured, zeros, np.fmax(gap, error), gap, zeros)
+            if np.all(gap <= allowed) and blur[still].max(initial=0) < TOLERANCE * steepest:
+                error = np.fmax(gap, self.weights @ np.where(still, 0, blur))
+                return Finding(line, claimed, measured, 0 * gap, error, gap, 0 * gap)
             # A coarse step may overrule a finer one only where rounding explains the gap.
             if not np.all(gap <= allowed + 100 * self.weights @ blur):
                 return None
+        return None
+
+    def glance_at_zero(self, line: Line, claimed: Array) -> Finding | None:
+        """Pass a zero if nothing moves. Dead units are too common to give each one a ladder."""
+        step, quantum, zeros = COARSE * line.wide_size, self.subject.quantum, 0 * claimed
+        near, far = (np.abs([line.change(h), line.change(-h)]) for h in (step, step / COARSE))
+        # From afar, a slope too weak for the near step makes a small move; a kink, a large one.
+        weak = (far > 16 * quantum) & (far < 100 * quantum / COARSE)
+        error = self.weights @ quantum / step
+        if (
+            np.all(near <= 4 * quantum)
+            and not weak.any()
+            and error[-1] < TOLERANCE * self.largest[-1]
+        ):
+            return Finding(line, claimed, zeros, zeros, error, np.abs(claimed), zeros)
         return None
 
     def study(self, line: Line) -> Finding:
@@ -179,7 +190,10 @@ class Judge:
         measured, spread = self.upstreams @ value, self.weights @ np.abs(bends)
         error, size = self.weights @ error + rounding, self.weights @ np.abs(value) + spread
         gap = np.nan_to_num(np.maximum(np.abs(claimed - measured) - spread, 0), nan=np.inf)
-        excess = gap - TOLERANCE * size
+        # A rule such as 1 - tanh² loses digits as its output saturates. That is forgiven while
+        # the gap is slight, and too small to change the output over the entry's own size.
+        unseen = self.weights @ np.where(counts, 4 * self.subject.quantum, 0) / line.size
+        excess = gap - np.clip(unseen, TOLERANCE * size, RESOLUTION / 2 * size)
         is_zero = (np.abs(claimed) <= rounding) & (size <= error)
         is_rough = (self.weights @ rough > 0) | (rough.any() & np.isnan(claimed))
         cases = {

@@ -87,7 +87,8 @@ def stair_heights(line: Line, steps: Array, right: Array, moved: Array, wanted: 
     """
     heights, rungs = line.subject.quantum.copy(), np.argmax(moved > 0, axis=0)
     first_moves = moved[rungs, np.arange(len(rungs))]
-    flat = wanted & (rungs > 0)
+    # What moves after a few last digits may be noise, even where no slope is claimed.
+    flat = (rungs > 0) & (wanted | (steps[rungs] < 1e-12 * max(line.size, 1.0)))
     stairs = []
     for output in np.flatnonzero(flat & (first_moves > 4 * heights))[:BISECTIONS]:
         rung = rungs[output]
@@ -183,5 +184,5 @@ def measure_at(line: Line, step: float, central: bool) -> Slope:
 def difference(line: Line, step: float, central: bool) -> Array:
     """The textbook quotient, forward or central."""
     if central:
-        return (line.change(step) - line.change(-step)) / (2 * step)
+        return np.asarray((line.change(step) - line.change(-step)) / (2 * step))
     return line.change(step) / step

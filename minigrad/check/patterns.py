@@ -17,14 +17,14 @@ def find_pattern(judge: Judge, name: str, findings: list[Finding]) -> str | None
         return None
     if not np.isfinite(claimed[wrong]).all():
         return "the gradient is NaN or infinite where the slope is finite: look for 0/0 or overflow"
-    if not claimed[wrong].any():
-        return "the gradient is zero where the function has a slope"
 
     *_, mix, scaled_mix = claimed
     if mix.any() and alike(scaled_mix, mix):
         return "the upstream gradient is ignored"
     if not alike(scaled_mix, RESCALE * mix):
         return "backward is not linear in the upstream gradient"
+    if not claimed[wrong].any():
+        return "the gradient is zero where the function has a slope"
     if not measured.any():
         return "the function does not change with this input, yet its gradient is not zero"
 

@@ -1,13 +1,15 @@
 """Run a check on plain arrays, and sum its findings up in a report."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from minigrad.check.judge import TOLERANCE, Backward, Finding, Judge, Settings, Status
 from minigrad.check.patterns import find_pattern
 from minigrad.check.report import InputReport, Report, Verdict
-from minigrad.check.subject import Array, Subject
+from minigrad.check.subject import DOMAIN_ERRORS, Array, Subject
 from minigrad.check.survey import survey
 
 REASONS = {
@@ -24,6 +26,11 @@ RANDOM = (
     "The function is random, or keeps state: it gave two results for the same input. Draw random "
     "numbers outside it, seed them inside it, or take them from minigrad's own generator."
 )
+WRONG_ELSEWHERE = "With each input scaled to a largest entry of 1, the gradient is wrong. Try that."
+RIGHT_ELSEWHERE = (
+    "The gradient agrees here as far as can be measured, and is confirmed only at another point: "
+    "with each input scaled to a largest entry of 1, to a relative accuracy of {:.0e}."
+)
 NOT_FINITE = (
     "The function's value is NaN or infinite here, so it has no slope to measure. "
     "Try another point, or return only its finite entries."
@@ -39,16 +46,38 @@ def check_arrays(
         raise ValueError("nothing to check: the function's result is empty")
     if not np.isfinite(subject.y).all():
         return Report("inconclusive", notes=(NOT_FINITE,), evaluations=subject.evaluations)
-    if subject.is_repeatable():
-        judge = Judge(subject, backward, settings)
-        report = sum_up(judge, survey(judge))
-        # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
-        if all(subject.is_repeatable() for _ in range(1 if report else 20)):
-            return report
-    return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
+    if not subject.is_repeatable():
+        return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
+    judge = Judge(subject, backward, settings)
+    report, worst = examine(judge)
+    # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
+    if not all(subject.is_repeatable() for _ in range(1 if report else 20)):
+        return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
+    report = replace(report, evaluations=subject.evaluations)
+    too_flat = not report or (report.accuracy is None and judge.claims.any())
+    if too_flat and worst <= Status.FAINT and not settings.step:
+        rescaled = {name: x / (np.abs(x, dtype=float).max() or 1) for name, x in point.items()}
+        with suppress(*DOMAIN_ERRORS):
+            return look_elsewhere(report, Judge(Subject(function, rescaled), backward, settings))
+    return report
 
 
-def sum_up(judge: Judge, findings: dict[str, list[Finding]]) -> Report:
+def look_elsewhere(report: Report, judge: Judge) -> Report:
+    """Nothing disagrees, but the function is too flat to tell. Ask a point where it may not be."""
+    second, _ = examine(judge)
+    report = replace(report, evaluations=report.evaluations + judge.subject.evaluations)
+    if second.verdict == "fail":  # that casts doubt on the first point, but proves nothing of it
+        return replace(report, verdict="inconclusive", notes=(*report.notes, WRONG_ELSEWHERE))
+    if second and second.accuracy is not None:
+        notes = (*report.notes, RIGHT_ELSEWHERE.format(second.accuracy))
+        return replace(report, verdict="pass", accuracy=None, notes=notes)
+    return report
+
+
+def examine(judge: Judge) -> tuple[Report, Status]:
+    """The report on one point, and the worst that was found there."""
+    subject = judge.subject
+    findings = survey(judge)
     worst = max(finding.status for found in findings.values() for finding in found)
     confirmed, doubt, faint = np.transpose([extremes(found) for found in findings.values()])
     # A faint slope may stand beside a larger one of the same input that is confirmed. So may a
@@ -59,16 +88,16 @@ def sum_up(judge: Judge, findings: dict[str, list[Finding]]) -> Report:
         verdict = "pass"
 
     inputs = tuple(describe(judge, *item) for item in findings.items())
-    notes = [note for item in findings.items() for note in remarks(judge.subject, verdict, *item)]
+    notes = [note for item in findings.items() for note in remarks(subject, verdict, *item)]
     zeros = [name for name, slope, rest in zip(findings, confirmed, faint) if not slope + rest]
     if zeros and verdict == "pass":
         notes.append(f"{', '.join(zeros)}: the gradient is zero here, which hides a wrong factor.")
-    if (checked := sum(item.checked for item in inputs)) < (size := judge.subject.x.size):
+    if (checked := sum(item.checked for item in inputs)) < (size := subject.x.size):
         notes.append(f"Checked by random directions and {checked:,} sampled entries of {size:,}.")
     if judge.settings.step and verdict != "pass":
         notes.append("One fixed step can mislead. The default, method='adaptive', tries many.")
     accuracy = max((float(d / slope) for d, slope in zip(doubt, confirmed) if slope), default=None)
-    return Report(verdict, inputs, tuple(notes), accuracy, judge.subject.evaluations)
+    return Report(verdict, inputs, tuple(notes), accuracy), worst
 
 
 def extremes(findings: list[Finding]) -> tuple[float, float, float]:

@@ -1,0 +1,244 @@
+"""The verdict on hard points. Every derivative here is worked out on paper."""
+
+import math
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+
+rng = np.random.default_rng(5)
+X, MANY, SQUARE = rng.uniform(-2, 2, 5), rng.uniform(-2, 2, 600), rng.uniform(-2, 2, (3, 3))
+SIZES = np.abs(X) + 0.2
+AREA = np.linspace(40, 220, 25)
+PRICE = 5e4 + 3100 * AREA + rng.normal(0, 2e4, 25)
+BEST = np.polyfit(AREA, PRICE, 1)
+UNITS = np.array([1e-9, 1e-4, 1.0, 1e3, 1e7])
+
+
+def check(f, x, **how):
+    return mg.gradcheck(f, x, raise_exception=False, **how)
+
+
+def price_loss(w):
+    return np.mean((w[0] * AREA + w[1] - PRICE) ** 2)
+
+
+def price_grad(w):
+    residuals = w[0] * AREA + w[1] - PRICE
+    return 2 * np.array([np.mean(residuals * AREA), np.mean(residuals)])
+
+
+def softmax(x):
+    return np.exp(x - np.logaddexp.reduce(x))
+
+
+def relu(x):
+    return np.maximum(x, 0)
+
+
+def first_max(x):
+    return np.eye(len(x))[np.argmax(x)]
+
+
+# Each is (f, its gradient or Jacobian or elementwise derivative, x).
+MEASURABLE = {
+    "ordinary": (np.arctan, lambda x: 1 / (1 + x * x), X),
+    "jacobian": (softmax, lambda x: np.diag(softmax(x)) - np.outer(softmax(x), softmax(x)), X),
+    "matrix": (np.linalg.det, lambda x: np.linalg.det(x) * np.linalg.inv(x).T, SQUARE),
+    "one number": (math.exp, math.exp, 0.3),
+    "many outputs": (np.sinh, np.cosh, MANY),
+    "huge loss": (price_loss, price_grad, [0, 0]),
+    "near the optimum": (price_loss, price_grad, BEST + 1e-3),
+    "offset": (lambda x: np.sum(x**3) + 1e10, lambda x: 3 * x * x, SIZES),
+    "hidden offset": (lambda x: (np.cos(x) + 1e8) - 1e8, lambda x: -np.sin(x), SIZES),
+    "tiny result": (lambda x: 1e-30 * np.exp(x), lambda x: 1e-30 * np.exp(x), X),
+    "tiny input": (np.cbrt, lambda x: np.cbrt(x) / (3 * x), 1e-20 * X),
+    "tiny input, large result": (np.exp, np.exp, 1e-14 * X),
+    "huge input": (np.cos, lambda x: -np.sin(x), X + 1e9),
+    "mixed units": (lambda x: np.log(x).sum(), lambda x: 1 / x, UNITS),
+    "fast wave": (lambda x: np.cos(1e5 * x), lambda x: -1e5 * np.sin(1e5 * x), X),
+    "ripple": (lambda x: x + 1e-6 * np.sin(1e6 * x), lambda x: 1 + np.cos(1e6 * x), X),
+    "near a pole": (np.tan, lambda x: 1 / np.cos(x) ** 2, np.pi / 2 - 1e-6 * SIZES),
+    "near an edge": (np.arccos, lambda x: -(((1 - x) * (1 + x)) ** -0.5), 1 - 1e-8 * SIZES),
+    "raises past the edge": (lambda x: math.log(x - 1), lambda x: 1 / (x - 1), 1 + 1e-7),
+    "on an edge": (lambda x: np.sqrt(x) ** 2, np.ones_like, [0.0]),
+    "near a kink": (lambda x: np.abs(x - 3), lambda x: np.sign(x - 3), 3 + 1e-9 * X),
+    "near a jump": (lambda x: x % 1, np.ones_like, [1 + 1e-8, 2 - 1e-8]),
+    "near a tie": (np.max, first_max, [5, 5 + 1e-9, 0]),
+    "on a tie": (np.max, first_max, [5, 5, 5, 0]),
+    "saturated": (np.tanh, lambda x: np.cosh(x) ** -2, [7, -8]),
+    "float32 point": (price_loss, price_grad, np.float32([0.1, 0.7])),
+}
+
+
+@pytest.mark.parametrize("name", MEASURABLE)
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.001, "fail"), (-1, "fail")])
+def test_a_right_gradient_passes_and_a_scaled_one_fails(name, factor, verdict):
+    f, df, x = MEASURABLE[name]
+    assert check(f, x, grad=lambda x: factor * df(x)).verdict == verdict
+
+
+RIGHT = {
+    "at the optimum": (price_loss, price_grad, BEST),
+    "flat": (lambda x: x**4, lambda x: 4 * x**3, [0, 0]),
+    "constant": (lambda x: np.sin(x) ** 2 + np.cos(x) ** 2, np.zeros_like, X),
+    "terms cancel": (lambda x: softmax(x).sum(), lambda x: softmax(x) * (1 - sum(softmax(x))), X),
+    "dead": (relu, np.zeros_like, -SIZES),
+    "between steps": (np.round, np.zeros_like, X),
+    "partly saturated": (np.tanh, lambda x: 1 - np.tanh(x) ** 2, [1, 15, 40]),
+    "small beside large": (lambda x: x @ x, lambda x: 2 * x, UNITS),
+    "any slope at a kink": (relu, lambda x: np.array([0, 0.3, 1]), [0, 0, 0]),
+    "tie shared": (np.max, lambda x: np.array([0.25, 0.75]), [1, 1]),
+    "norm at zero": (np.linalg.norm, np.zeros_like, [0, 0, 0]),
+    "opposite kinks": (lambda x: relu(x[0]) - relu(-x[1]), np.zeros_like, [0, 0]),
+    "float32 inside": (lambda x: np.exp(np.float32(x)), lambda x: np.exp(np.float32(x)), X),
+    "float32 unseen": (lambda x: np.float64(np.exp(np.float32(x))), np.exp, X),
+}
+WRONG = {
+    "small term missing": (lambda w: price_loss(w) + w @ w, price_grad, [40, -9]),
+    "penalty missing at the optimum": (lambda w: price_loss(w) + 1e-3 * w @ w, price_grad, BEST),
+    "weak input missing": (
+        lambda w: price_loss(w) + 0.1 * w[2],
+        lambda w: [*price_grad(w), 0],
+        [1, 1, 1],
+    ),
+    "ripple missing": (lambda x: x + 1e-8 * np.sin(1e7 * x), np.ones_like, X),
+    "epsilon too large": (np.log, lambda x: 1 / (x + 1e-8), 1e-6 * SIZES),
+    "one entry": (lambda x: x @ x, lambda x: 2 * x * np.where(np.arange(600) == 77, 1.01, 1), MANY),
+    "always zero": (lambda x: 0.0, lambda x: 2 * x, X),
+    "beyond the kink": (np.abs, lambda x: 1.1 + x, [0.0]),
+    "tie counted twice": (np.max, np.ones_like, [1, 1]),
+    "tie not counted": (np.max, np.zeros_like, [1, 1]),
+    "norm at zero": (np.linalg.norm, np.ones_like, [0, 0, 0]),
+    "zero over zero": (np.prod, lambda x: np.prod(x) / x, [3, 0, 4]),
+    "float32 inside": (lambda x: np.exp(np.float32(x)), lambda x: 1.01 * np.exp(x), X),
+}
+BEYOND_TELLING = {
+    "absorbed": (lambda x: np.cos(x) + 1e19, lambda x: -np.sin(x), X, "rounding"),
+    "absorbed and wrong": (lambda x: np.cos(x) + 1e19, np.sin, X, "rounding"),
+    "too fast": (np.cos, lambda x: -np.sin(x), [1e18], "no step"),
+    "vertical": (np.cbrt, lambda x: np.cbrt(x) ** -2 / 3, [0.0], "no step"),
+    "kinks cancel": (lambda x: relu(x) - relu(-x), lambda x: 1.0 * (x != 0), [0.0], "kinks"),
+    "undefined": (np.log, lambda x: 1 / x, [-1.0], "NaN"),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_right(name):
+    f, df, x = RIGHT[name]
+    assert mg.gradcheck(f, x, grad=df)
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_wrong(name):
+    f, df, x = WRONG[name]
+    assert check(f, x, grad=df).verdict == "fail"
+
+
+@pytest.mark.parametrize("name", BEYOND_TELLING)
+def test_inconclusive_says_why_and_what_to_try(name):
+    f, df, x, why = BEYOND_TELLING[name]
+    report = check(f, x, grad=df)
+    assert report.verdict == "inconclusive" and not report
+    assert why in str(report) and "Try" in str(report)
+
+
+def test_a_flat_point_passes_only_on_evidence_from_another_and_says_so():
+    report = check(np.tanh, [40, -25], grad=lambda x: np.cosh(x) ** -2)
+    assert report and report.accuracy is None and "only at another point" in str(report)
+    assert check(np.tanh, [40, -25], grad=lambda x: 3 * np.cosh(x) ** -2).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("x", [X[:1], X, MANY])
+@pytest.mark.parametrize("slip", [np.abs, np.sign, np.square, relu, lambda g: g.clip(-10, 10)])
+def test_backward_must_be_linear_in_the_upstream_gradient(x, slip):
+    report = check(np.exp, x, vjp=lambda x, g: slip(g) * np.exp(x))
+    assert report.verdict == "fail" and "not linear" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("f", "vjp", "x", "words"),
+    [
+        (np.exp, lambda x, g: 3 * g * np.exp(x), X, "constant factor: the gradient is 3 times"),
+        (np.exp, lambda x, g: g * np.exp(x) / 2, MANY, "0.5 times"),
+        (np.cos, lambda x, g: g * np.sin(x), X, "sign"),
+        (np.exp, lambda x, g: np.exp(x), X, "upstream gradient is ignored"),
+        (lambda x: SQUARE @ x, lambda x, g: SQUARE @ g, X[:3], "transpose"),
+        (lambda x: np.sum(SQUARE * x), lambda x, g: g * SQUARE.T, SQUARE, "transposed"),
+        (np.exp, lambda x, g: 0 * g, X, "zero where"),
+        (np.exp, lambda x, g: g * np.nan, X, "NaN"),
+        (lambda x: SQUARE + x, lambda x, g: g, X[:3], "shape (3,), but its gradient (3, 3)"),
+    ],
+)
+def test_patterns_are_named(f, vjp, x, words):
+    report = check(f, x, vjp=vjp)
+    assert report.verdict == "fail" and words in str(report)
+
+
+def test_the_report_gives_the_worst_entry():
+    x = np.array([[1.0, 2.0], [3.0, 4.0]])
+    with pytest.raises(AssertionError) as caught:
+        mg.gradcheck(lambda x: np.sum(x * x), x, grad=lambda x: 2 * x + [[0, 0.1], [0.5, 0]])
+    assert isinstance(caught.value, mg.GradcheckError)
+    report = caught.value.report
+    (item,) = report.inputs
+    assert (item.index, item.claimed, item.off, item.checked) == ((1, 0), 6.5, 2, 4)
+    assert abs(item.measured - 6) <= item.uncertainty < 1e-9
+    assert item.pattern is None and report.culprit is None
+    for text in str(caught.value), report._repr_html_():
+        assert all(part in text for part in ("fail", "[1, 0]", "6.5", "±", "2 of 4"))
+
+
+def test_a_pass_gives_its_accuracy_and_kinks():
+    report = mg.gradcheck(np.abs, [1.0, 0.0], grad=np.sign)
+    assert report.accuracy < 1e-8
+    assert "accuracy" in str(report) and "x at [1]: on a kink" in str(report)
+
+
+@pytest.mark.parametrize("name", ["ordinary", "jacobian", "matrix", "many outputs", "huge loss"])
+def test_an_ordinary_function_takes_few_evaluations(name):
+    f, df, x = MEASURABLE[name]
+    calls = []
+    report = mg.gradcheck(lambda x: calls.append(1) or f(x), x, grad=df)
+    assert report.evaluations == len(calls) <= 4 * np.size(x) + 3
+
+
+def test_one_wrong_entry_of_100_000_is_found():
+    x = np.random.default_rng(0).normal(size=100_000)
+    weights = np.where(np.arange(x.size) == 54_321, 1.0, 2.0)
+    report = check(lambda x: x @ x, x, grad=lambda x: weights * x)
+    assert report.verdict == "fail" and report.inputs[0].index == (54_321,)
+
+
+@pytest.mark.parametrize("draw", [lambda r: r.normal(), lambda r: r.random() < 0.3])
+def test_a_random_function_is_named(draw):
+    noise = np.random.default_rng(1)
+    report = check(lambda x: x @ x + draw(noise), X, grad=lambda x: 2 * x)
+    assert report.verdict == "inconclusive" and "random" in str(report)
+
+
+def test_several_arguments():
+    assert mg.gradcheck(np.dot, (X, SIZES), grad=lambda a, b: (b, a))
+    report = check(np.multiply, (X, SIZES), vjp=lambda a, b, g: (g * b, g * b))
+    assert [item.failed for item in report.inputs] == [False, True]
+
+
+def test_functions_may_write_to_their_arguments():
+    def vjp(x, g):
+        x *= 2
+        g *= x
+        return g
+
+    x = X.copy()
+    assert mg.gradcheck(lambda x: np.square(x, out=x), x, vjp=vjp)
+    assert np.array_equal(x, X)
+
+
+@pytest.mark.parametrize("method", ["forward", "central"])
+def test_fixed_steps(method):
+    assert mg.gradcheck(np.exp, X, grad=np.exp, method=method, step=1e-5)
+    assert check(np.exp, X, grad=np.expm1, method=method).verdict == "fail"
+    # A step that is longer than the wave cannot confirm it.
+    f, df, x = MEASURABLE["ripple"]
+    assert "fixed step" in str(check(f, x, grad=df, method=method))

@@ -1,0 +1,63 @@
+"""`numerical_grad`, against formulas."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+
+X = np.array([[0.3, -1.7], [2.9, 0.0]])
+
+
+def f(x):
+    return np.sum(np.exp(x) * np.sin(x))
+
+
+def test_forward_is_the_original_method_to_the_last_bit():
+    steps = 1e-5 * np.eye(4).reshape(4, 2, 2)
+    expected = np.reshape([(f(X + step) - f(X)) / 1e-5 for step in steps], (2, 2))
+    assert np.array_equal(mg.numerical_grad(f, X, method="forward", step=1e-5), expected)
+    assert np.array_equal(mg.numerical_grad(f, X, method="forward"), expected)
+
+
+def test_central_has_the_textbook_error():
+    # For x³ the quotient is 3x² + h².
+    found = mg.numerical_grad(lambda x: np.sum(x**3), X, method="central", step=0.5)
+    np.testing.assert_allclose(found, 3 * X**2 + 0.25)
+
+
+@pytest.mark.parametrize(
+    ("f", "df", "x"),
+    [
+        (f, lambda x: np.exp(x) * (np.sin(x) + np.cos(x)), X),
+        (np.log, lambda x: 1 / x, 1e-12),
+        (np.sqrt, lambda x: 0.5 / np.sqrt(x), 1e20),
+        (np.sin, np.cos, 1e6),
+        (np.abs, np.sign, -1e-9),
+        (lambda x: x * x + 1e6, lambda x: 2 * x, 3),
+    ],
+)
+def test_the_default_finds_its_own_steps(f, df, x):
+    np.testing.assert_allclose(mg.numerical_grad(f, x), df(x), rtol=1e-8)
+
+
+def test_an_array_result_gives_the_jacobian_in_float64():
+    matrix, x = np.arange(6.0).reshape(3, 2), np.float32([1, 2])
+    found = mg.numerical_grad(lambda x: matrix @ x, x)
+    assert found.dtype == np.float64 and x.tolist() == [1, 2]
+    np.testing.assert_allclose(found, matrix, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "how", [{"method": "backward"}, {"step": 1e-5}, {"method": "central", "step": 0}]
+)
+def test_bad_settings_raise(how):
+    with pytest.raises(ValueError, match=r"method|step"):
+        mg.numerical_grad(f, X, **how)
+
+
+def test_random_and_complex_functions_raise():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="random"):
+        mg.numerical_grad(lambda x: x + rng.random(), 1.0)
+    with pytest.raises(TypeError, match="real"):
+        mg.numerical_grad(lambda x: x * 1j, 1.0)
