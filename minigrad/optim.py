@@ -11,7 +11,8 @@ from minigrad.core.anomaly import NonFiniteError
 from minigrad.core.graph import CARRIED, USED, ZEROED
 from minigrad.core.mode import QUIET, enable_grad
 from minigrad.core.tensors import Tensor, clear_grads
-from minigrad.ops.op import Array, all_finite
+from minigrad.ops.kernels import all_finite
+from minigrad.ops.op import Array
 
 Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
@@ -136,9 +137,7 @@ def _decayed(p: Array, g: Array, group: Group) -> Array:
 
 
 def _descend(p: Array, direction: Array, lr: float) -> Array:
-    new = direction * -lr
-    new += p  # no second array of the weights' size
-    return new
+    return direction * -lr + p  # in this order NumPy reuses a large temporary array
 
 
 class SGD(Optimizer):

@@ -1,3 +1,8 @@
+import os
+
+# Tiny products gain nothing from threads, and on a busy machine they wait long for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import pytest
 from hypothesis import HealthCheck, settings
 

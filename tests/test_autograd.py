@@ -44,7 +44,7 @@ def test_the_graph_behind_the_inputs_is_not_spent():
 
 def test_an_unused_input():
     x, unused = leaf(1), leaf([1, 2])
-    with pytest.raises(RuntimeError, match="input 1.*allow_unused"):
+    with pytest.raises(RuntimeError, match=r"input 1.*allow_unused"):
         grad(x * 2, [x, unused])
     assert grad(x * 2, unused, allow_unused=True) == (None,)
     assert grad(x * 2, unused, materialize_grads=True)[0].tolist() == [0, 0]
@@ -148,7 +148,7 @@ class TestFunction:
             function(lambda ctx, xs: xs[0], None).apply([leaf(1)])
 
 
-Overflow = function(lambda ctx, x: np.array(np.inf), None)
+Overflow = function(lambda ctx, x: np.array(np.inf), lambda ctx, g: g)
 
 
 class TestDetectAnomaly:

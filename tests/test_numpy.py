@@ -10,7 +10,7 @@ X = np.array([[0.31, 0.72, 0.15], [0.58, 0.44, 0.93]])
 C = np.array([0.5, -0.27, 0.8])
 UFUNCS = {
     1: """square sqrt exp expm1 exp2 log log1p log2 log10 sin cos tan sinh cosh tanh arcsin arccos
-        arctan sign negative positive absolute fabs reciprocal isnan isfinite""",
+        arctan arcsinh arctanh sign negative positive absolute fabs reciprocal isnan isfinite""",
     2: """add subtract multiply divide power float_power maximum minimum arctan2 hypot logaddexp
         floor_divide remainder equal not_equal less less_equal greater greater_equal""",
 }
@@ -19,7 +19,7 @@ LINES = [
     *[f"np.{name}({args})" for name in UFUNCS[2].split() for args in ["x, c", "0.7, x"]],
     *[
         f"np.{name}(x{args})"
-        for name in "sum mean prod max amax min amin var std".split()
+        for name in ["sum", "mean", "prod", "max", "amax", "min", "amin", "var", "std"]
         for args in ["", ", 0", ", axis=-1, keepdims=True"]
     ],
     *"""
@@ -37,6 +37,7 @@ LINES = [
     np.atleast_1d(x[0, 0]); np.atleast_2d(x[0]); np.flip(x, 1); np.roll(x, 1); np.tile(x, 2)
     np.repeat(x, 2, axis=0); np.take(x, [0, 0], axis=1); np.diagonal(x, 1); np.split(x, 3, 1)[1]
     np.take_along_axis(x, np.argsort(x), 1); x[np.argmax(x, 0), 0]; x[np.nonzero(x > 0.5)]
+    np.sort(x); np.inner(x, c); np.full_like(x, 2, dtype=float); np.empty_like(x[:0])
     np.bitwise_and(c > 0, x > 0.5); np.bitwise_or(c > 0, x > 0.5); np.invert(x > 0.5)
     """.strip()
     .replace("\n", ";")
@@ -66,6 +67,6 @@ def test_every_function_has_a_line():
 )
 def test_the_rest_raise_unless_no_gradient_is_at_stake(f):
     x = mg.tensor(X[:, :2], requires_grad=True)
-    with pytest.raises(TypeError, match=r"cannot differentiate np\.\w+.*detach"):
+    with pytest.raises(TypeError, match=r"cannot differentiate numpy\.\w+.*detach"):
         f(x)
     np.testing.assert_array_equal(f(x.detach()), f(X[:, :2]))

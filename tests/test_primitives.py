@@ -231,7 +231,7 @@ TABLE = [
     ([A.neg, A.square, A.exp, A.expm1, A.sin, A.cos, A.tan, A.atan, A.sinh, A.cosh], unary()),
     ([A.tanh, A.sign, A.abs, A.isnan, A.isfinite, shape.clone, loss.surprise], unary()),
     ([A.sqrt, A.log, A.log1p, A.log2, A.log10], unary(**POSITIVE)),
-    ([A.asin, A.acos], unary(**INSIDE)),
+    ([A.asin, A.acos, A.asinh, A.atanh], unary(**INSIDE)),
     ([activation.relu, activation.sigmoid, activation.normal_cdf], unary(high=4)),
     ([activation.gelu, activation.gelu_tanh], unary(high=4)),
     ([activation.leaky_relu], unary({"slope": 0.1})),
@@ -267,6 +267,7 @@ TABLE = [
     ([loss.smooth_l1_loss], paired({}, {}, beta=0.700125)),
     ([loss.binary_cross_entropy], paired(CHANCE, CHANCE)),
     ([loss.binary_cross_entropy_with_logits], paired({}, CHANCE, POSITIVE)),
+    ([loss.one_hot], lambda d: (classes(d)[0], {})),
     ([loss.nll_loss, loss.cross_entropy], classes),
 ]
 CASES = {op: case for group, case in TABLE for op in group}
@@ -312,7 +313,7 @@ def test_primitive(op, data):
     out = op(*[mg.tensor(x, requires_grad=is_float(x)) for x in inputs], **args)
     assert out.requires_grad == op.differentiable
     if not op.differentiable:
-        assert out.dtype in (mg.bool, mg.int64)
+        np.testing.assert_array_equal(out.numpy(), op.forward(*inputs, **args), strict=True)
         return
     assert out.dtype == args.get("dtype", dtype)
 

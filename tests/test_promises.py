@@ -204,6 +204,17 @@ class TestNoWriteIsLost:
         optim.SGD([w], lr=1).step()
         assert (first.item(), array.tolist()) == (0, [0, 1])
 
+    def test_through_a_view_of_an_array_that_is_long_gone(self):
+        x = mg.zeros(3)
+        part = x.numpy()[1:][::-1]
+        x += 1
+        part[0] = 5
+        assert (x.tolist(), part.tolist()) == ([1, 1, 5], [5, 1])
+        part[1] = 7
+        del part
+        x += 1
+        assert x.tolist() == [2, 8, 6]
+
     @pytest.mark.parametrize(
         ("write", "cure"),
         [

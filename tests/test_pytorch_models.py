@@ -1,4 +1,4 @@
-"""The same layers, optimisers and training loops under minigrad and PyTorch, from the same weights."""
+"""Layers, optimisers and training loops under minigrad and PyTorch, from the same weights."""
 
 import math
 
@@ -51,7 +51,8 @@ LAYERS = {
     "BatchNorm1d(3, momentum=None)": [normal(5, 3, 2)],
     "BatchNorm1d(3, affine=False, track_running_stats=False)": [normal(5, 3)],
     "Dropout(0.0)": [normal(3)],
-    **{f"{name}()": [normal(4)] for name in "Identity ReLU LeakyReLU GELU Tanh Sigmoid".split()},
+    **{f"{name}()": [normal(4)] for name in ["Identity", "ReLU", "LeakyReLU"]},
+    **{f"{name}()": [normal(4)] for name in ["GELU", "Tanh", "Sigmoid"]},
     "Softplus(2)": [10 * normal(9)],
     "Softmax(dim=0)": [normal(3, 4)],
     "LogSoftmax(-1)": [normal(3, 4)],
@@ -90,6 +91,8 @@ def test_layer(spec):
         "nn.init.uniform_(w, -1, 3)",
         "nn.init.normal_(w, 1, 2)",
         "nn.init.xavier_uniform_(w, nn.init.calculate_gain('tanh'))",
+        "w.data.uniform_(-1, 3)",
+        "w.data.normal_(1, 2)",
         "nn.init.xavier_normal_(w)",
         "nn.init.kaiming_uniform_(w, a=2)",
         "nn.init.kaiming_normal_(w, mode='fan_out', nonlinearity='relu')",
@@ -181,7 +184,7 @@ def transformer(lib):
 
 def curvature(lib):
     class Curvature(lib.nn.Module):
-        """Returns its net's own second derivative, plus the net."""
+        """Returns its net's own second derivative, beside the net."""
 
         def __init__(self):
             super().__init__()
@@ -195,7 +198,7 @@ def curvature(lib):
             u = self.net(x)
             (slope,) = lib.autograd.grad(u, x, lib.ones_like(u), create_graph=True)
             (bend,) = lib.autograd.grad(slope.sum(), x, create_graph=True)
-            return bend + u
+            return bend + u * x
 
     return Curvature()
 

@@ -111,6 +111,7 @@ LINES = [
     F.binary_cross_entropy(p, q.detach(), q[0].detach())
     F.binary_cross_entropy_with_logits(a, q.detach(), p[0].detach(), pos_weight=q[1].detach())
     (a.clone().add_(b, alpha=2).mul_(v).sub_(1).div_(p), a.clone().masked_fill_(mask, 2))
+    (a.clone().clamp_(-0.5, 0.5), a.clone().clamp_(max=0))
     (a.clone().copy_(v), a.clone().fill_(s), a.clone().zero_(), F.relu(a.clone(), inplace=True))
     (lib.arange(5), lib.arange(1, 7, 2), lib.full((2,), 3), lib.zeros_like(y), lib.ones_like(a))
     (lib.arange(0, 1, 0.1, dtype=lib.double), lib.linspace(-1, 2, 7, dtype=lib.float64))
@@ -155,7 +156,17 @@ def test_float32_promotes_as_in_pytorch(line):
 
 
 @pytest.mark.parametrize(
-    "data", [[1.0, 2.0], [[0.5, -1.25], [10.0, 3.0]], [1e-6, 1.0], [1, 20], [True, False], 2.5, []]
+    "data",
+    [
+        [1.0, 2.0],
+        [[0.5, -1.25], [10.0, 3.0]],
+        [1e-6, 1.0],
+        [1, 20],
+        [True, False],
+        2.5,
+        [],
+        [n / 8 + 1 for n in range(2000)],
+    ],
 )
 def test_tensors_print_as_in_pytorch(data):
     assert repr(mg.tensor(data)) == repr(torch.tensor(data))

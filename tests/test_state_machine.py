@@ -204,7 +204,7 @@ class Programs(RuleBasedStateMachine):
         self.spent |= not retain
         self.grads += np.tensordot(weights, a.slopes, weights.ndim)
 
-    @precondition(lambda self: any(x.grad is not None for x, _ in self.parameters))
+    @precondition(lambda self: self.grads.any())
     @rule(set_to_none=st.booleans())
     def step(self, set_to_none):
         self.optimizer.step()

@@ -66,5 +66,7 @@ def grad(
         results.append(g if g is None else g.to(x.dtype))
     if not (create_graph if retain_graph is None else retain_graph):
         crossed = {n: g for n, g in grads.items() if any(p in grads for p in n.inputs)}
-        settle(crossed, seeds.keys() & crossed.keys(), retain=False)
+        settle(crossed, retain=False)
+        for root in seeds.keys() & crossed.keys():
+            root.spent = True
     return tuple(results)

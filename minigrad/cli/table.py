@@ -22,7 +22,7 @@ MAX_COLUMNS = 1_000
 _HEAD = 200  # Rows that settle the layout.
 _BLOCK = 2_000  # Rows held as Python strings at a time; NumPy's strings take a third of the room.
 # A table has few letters to go by: given a wider choice, "année" is taken for Cyrillic.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb2312"]
 
 
 @dataclass
@@ -59,7 +59,11 @@ def read_file(path: Path) -> bytes:
             raise FitError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; use fewer rows")
     # Beside prose a table is all mess, so the threshold is out of reach and the least messy wins.
     matches = from_bytes(data, threshold=20, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    if (match := matches.best()) is None:
+    # Accented text is valid UTF-8 by design and hardly ever by chance, however messy it looks.
+    match = max(
+        matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None
+    )
+    if match is None:
         raise FitError(f"{path} is not text in a usual encoding; save it as CSV (UTF-8)")
     return match.output()
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import TypeAlias
 
-import numpy as np
+from numpy import ndarray
 
 from minigrad.core import mode
 from minigrad.core.anomaly import check_backward
 from minigrad.core.graph import SMALL, Node, ancestors
 from minigrad.core.selection import Selections
-from minigrad.ops.op import Array, Value, all_finite
+from minigrad.ops.kernels import all_finite
+from minigrad.ops.op import Array, Op, Value
 from minigrad.ops.reduce import unbroadcast
 from minigrad.ops.select import Sparse
 
@@ -37,45 +38,51 @@ def _walk(
 ) -> tuple[Gradients, bool]:
     """Apply the chain rule, newest node first: by then all its uses have added their share."""
     grads, selected = seeds.copy(), False
-    heap = [(node.order, node) for node in grads]
-    heapify(heap)
+    heap: list[tuple[int, Node, Op]] = []
+    for node in seeds:
+        if node.op:
+            heappush(heap, (node.order, node, node.op))
     while heap:
-        node = heappop(heap)[1]
-        g, op = grads[node], node.op
-        if type(g) is Sparse:
-            g = grads[node] = g.dense()
-        if op is None or (route is not None and route.isdisjoint(node.inputs)):
+        _, node, op = heappop(heap)
+        if route and route.isdisjoint(node.inputs):
             continue
         if node.spent:
             raise RuntimeError(SPENT.format(op.name))
         if op.kind == "select":
             selected = True
-        if type(g) is np.ndarray and g.size > SMALL and node.owner is None and node not in keep:
+        g, values, args = grads[node], node.values, node.args
+        if type(g) is Sparse:
+            g = grads[node] = g.dense()
+        if type(g) is ndarray and g.size > SMALL and node.owner is None and node not in keep:
             grads[node] = None
-        out, values, args = node.value, node.values, node.args
         if lift:
-            out, values = lift(out, node), list(map(lift, values, node.inputs))
-        joint = op.joint and op.joint(g, out, *values, **args)
+            known = (g, lift(node.value, node), *map(lift, values, node.inputs))
+        else:
+            known = (g, node.value, *values)
+        joint = op.joint and op.joint(*known, **args)
 
         for i, parent in enumerate(node.inputs):
-            if not parent.requires_grad or (route is not None and parent not in route):
+            if not parent.requires_grad or (route and parent not in route):
                 continue
-            grad = joint(i) if joint else op.rules[i](g, out, *values, **args)
+            grad = joint(i) if joint else op.rules[i](*known, **args)
             if selections:
                 grad = selections.follow(node, op, i, grad)
             if watch:
                 watch(node, g, i, grad.pieces[0] if type(grad) is Sparse else grad)
-            total = grads.get(parent)
-            if grad.shape != values[i].shape:
+            shape = values[i].shape
+            if grad.shape != shape:
                 if type(grad) is not Sparse:
-                    grad = unbroadcast(grad, values[i].shape)
-                elif total is not None and type(total) is not Sparse:
-                    total, grad = grad, total  # only the sparse one knows how to add the other
-            if total is None:
-                grads[parent] = grad
-                heappush(heap, (parent.order, parent))
+                    grad = unbroadcast(grad, shape)
+                elif parent in grads and type(grads[parent]) is not Sparse:
+                    grads[parent], grad = grad, grads[parent]  # only a Sparse can add the other
+            if parent in grads:
+                grads[parent] = grads[parent] + grad
             else:
-                grads[parent] = total + grad
+                grads[parent] = grad
+                if parent.op:
+                    heappush(heap, (parent.order, parent, parent.op))
+    if selected:
+        grads = {node: g.dense() if type(g) is Sparse else g for node, g in grads.items()}
     return grads, selected
 
 

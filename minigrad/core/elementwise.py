@@ -9,7 +9,9 @@ import numpy as np
 from minigrad.core.convert import to_mask
 from minigrad.core.methods import Methods, TensorT
 from minigrad.ops import activation, algebra, arithmetic, select
-from minigrad.ops.op import Value
+from minigrad.ops.op import Traced, Value
+
+_NUMERIC = (Traced, int, float, list, tuple, range, np.ndarray, np.generic)
 
 
 class Elementwise(Methods[TensorT]):
@@ -18,101 +20,99 @@ class Elementwise(Methods[TensorT]):
     __slots__ = ()
 
     def __add__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.add, self, other)
+        return self._apply2(arithmetic.add, self, other)
 
     def __radd__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.add, other, self)
+        return self._apply(arithmetic.add, (other, self))
 
     def __sub__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.sub, self, other)
+        return self._apply2(arithmetic.sub, self, other)
 
     def __rsub__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.sub, other, self)
+        return self._apply(arithmetic.sub, (other, self))
 
     def __mul__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.mul, self, other)
+        return self._apply2(arithmetic.mul, self, other)
 
     def __rmul__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.mul, other, self)
+        return self._apply(arithmetic.mul, (other, self))
 
     def __truediv__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.div, self, other)
+        return self._apply2(arithmetic.div, self, other)
 
     def __rtruediv__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.div, other, self)
+        return self._apply(arithmetic.div, (other, self))
 
     def __floordiv__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.floor_divide, self, other)
+        return self._apply(arithmetic.floor_divide, (self, other))
 
     def __rfloordiv__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.floor_divide, other, self)
+        return self._apply(arithmetic.floor_divide, (other, self))
 
     def __mod__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.remainder, self, other)
+        return self._apply(arithmetic.remainder, (self, other))
 
     def __rmod__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.remainder, other, self)
+        return self._apply(arithmetic.remainder, (other, self))
 
     def __pow__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.pow, self, other)
+        return self._apply(arithmetic.pow, (self, other))
 
     def __rpow__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.pow, other, self)
+        return self._apply(arithmetic.pow, (other, self))
 
     def __matmul__(self, other: Value) -> TensorT:
-        return self._apply(algebra.matmul, self, other)
+        return self._apply2(algebra.matmul, self, other)
 
     def __rmatmul__(self, other: Value) -> TensorT:
-        return self._apply(algebra.matmul, other, self)
+        return self._apply(algebra.matmul, (other, self))
 
     def __and__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.and_, self, other)
+        return self._apply(arithmetic.and_, (self, other))
 
     __rand__ = __and__
 
     def __or__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.or_, self, other)
+        return self._apply(arithmetic.or_, (self, other))
 
     __ror__ = __or__
 
     def __xor__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.xor, self, other)
+        return self._apply(arithmetic.xor, (self, other))
 
     __rxor__ = __xor__
 
     def __neg__(self) -> TensorT:
-        return self._apply(arithmetic.neg, self)
+        return self._apply(arithmetic.neg, (self,))
 
     def __invert__(self) -> TensorT:
-        return self._apply(arithmetic.invert, self)
+        return self._apply(arithmetic.invert, (self,))
 
     def __abs__(self) -> TensorT:
-        return self._apply(arithmetic.abs, self)
+        return self._apply(arithmetic.abs, (self,))
 
     def __pos__(self) -> TensorT:
         return self[...]
 
     def __lt__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.lt, self, other)
+        return self._apply(arithmetic.lt, (self, other))
 
     def __le__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.le, self, other)
+        return self._apply(arithmetic.le, (self, other))
 
     def __gt__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.gt, self, other)
+        return self._apply(arithmetic.gt, (self, other))
 
     def __ge__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.ge, self, other)
+        return self._apply(arithmetic.ge, (self, other))
 
     def __eq__(self, other: Value) -> Any:
-        if other is None or isinstance(other, str):
-            return NotImplemented
-        return self._apply(arithmetic.eq, self, other)
+        comparable = isinstance(other, _NUMERIC)
+        return self._apply(arithmetic.eq, (self, other)) if comparable else NotImplemented
 
     def __ne__(self, other: Value) -> Any:
-        if other is None or isinstance(other, str):
-            return NotImplemented
-        return self._apply(arithmetic.ne, self, other)
+        comparable = isinstance(other, _NUMERIC)
+        return self._apply(arithmetic.ne, (self, other)) if comparable else NotImplemented
 
     __hash__ = object.__hash__
     add, sub, mul, div, neg, abs = __add__, __sub__, __mul__, __truediv__, __neg__, __abs__
@@ -120,71 +120,71 @@ class Elementwise(Methods[TensorT]):
 
     def pow(self, exponent: Value) -> TensorT:
         """Raise to a power."""
-        return self._apply(arithmetic.pow, self, exponent)
+        return self._apply(arithmetic.pow, (self, exponent))
 
     def square(self) -> TensorT:
         """The square."""
-        return self._apply(arithmetic.square, self)
+        return self._apply(arithmetic.square, (self,))
 
     def sqrt(self) -> TensorT:
         """The square root."""
-        return self._apply(arithmetic.sqrt, self)
+        return self._apply(arithmetic.sqrt, (self,))
 
     def exp(self) -> TensorT:
         """The exponential."""
-        return self._apply(arithmetic.exp, self)
+        return self._apply(arithmetic.exp, (self,))
 
     def expm1(self) -> TensorT:
         """`exp(x) - 1`, accurate near 0."""
-        return self._apply(arithmetic.expm1, self)
+        return self._apply(arithmetic.expm1, (self,))
 
     def log(self) -> TensorT:
         """The natural logarithm."""
-        return self._apply(arithmetic.log, self)
+        return self._apply(arithmetic.log, (self,))
 
     def log1p(self) -> TensorT:
         """`log(1 + x)`, accurate near 0."""
-        return self._apply(arithmetic.log1p, self)
+        return self._apply(arithmetic.log1p, (self,))
 
     def sin(self) -> TensorT:
         """The sine."""
-        return self._apply(arithmetic.sin, self)
+        return self._apply(arithmetic.sin, (self,))
 
     def cos(self) -> TensorT:
         """The cosine."""
-        return self._apply(arithmetic.cos, self)
+        return self._apply(arithmetic.cos, (self,))
 
     def tan(self) -> TensorT:
         """The tangent."""
-        return self._apply(arithmetic.tan, self)
+        return self._apply(arithmetic.tan, (self,))
 
     def atan(self) -> TensorT:
         """The inverse tangent."""
-        return self._apply(arithmetic.atan, self)
+        return self._apply(arithmetic.atan, (self,))
 
     def tanh(self) -> TensorT:
         """The hyperbolic tangent."""
-        return self._apply(arithmetic.tanh, self)
+        return self._apply(arithmetic.tanh, (self,))
 
     def sigmoid(self) -> TensorT:
         """`1 / (1 + exp(-x))`."""
-        return self._apply(activation.sigmoid, self)
+        return self._apply(activation.sigmoid, (self,))
 
     def relu(self) -> TensorT:
         """`max(x, 0)`, with slope 0 at 0."""
-        return self._apply(activation.relu, self)
+        return self._apply(activation.relu, (self,))
 
     def sign(self) -> TensorT:
         """-1, 0 or 1."""
-        return self._apply(arithmetic.sign, self)
+        return self._apply(arithmetic.sign, (self,))
 
     def isnan(self) -> TensorT:
         """True where an entry is NaN."""
-        return self._apply(arithmetic.isnan, self)
+        return self._apply(arithmetic.isnan, (self,))
 
     def isfinite(self) -> TensorT:
         """True where an entry is neither NaN nor infinite."""
-        return self._apply(arithmetic.isfinite, self)
+        return self._apply(arithmetic.isfinite, (self,))
 
     def allclose(
         self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
@@ -198,25 +198,25 @@ class Elementwise(Methods[TensorT]):
 
     def maximum(self, other: Value) -> TensorT:
         """The larger of two entries. At a tie each gets half of the gradient."""
-        return self._apply(arithmetic.maximum, self, other)
+        return self._apply(arithmetic.maximum, (self, other))
 
     def minimum(self, other: Value) -> TensorT:
         """The smaller of two entries. At a tie each gets half of the gradient."""
-        return self._apply(arithmetic.minimum, self, other)
+        return self._apply(arithmetic.minimum, (self, other))
 
     def clamp(self, min: Value = None, max: Value = None) -> TensorT:
         """Limit the entries to a range. Either end may be left out."""
         if max is not None:
             low = self if min is None else self.clamp(min)
-            return self._apply(arithmetic.clamp_max, low, max)
+            return self._apply(arithmetic.clamp_max, (low, max))
         if min is None:
             raise ValueError("clamp needs a limit: pass min, max or both")
-        return self._apply(arithmetic.clamp_min, self, min)
+        return self._apply(arithmetic.clamp_min, (self, min))
 
     def where(self, condition: Value, other: Value) -> TensorT:
         """This tensor where `condition` holds, and `other` elsewhere."""
-        return self._apply(select.where, to_mask("where", condition), self, other)
+        return self._apply(select.where, (to_mask("where", condition), self, other))
 
     def masked_fill(self, mask: Value, value: Value) -> TensorT:
         """`value` where `mask` holds, and this tensor elsewhere."""
-        return self._apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
+        return self._apply(select.masked_fill, (to_mask("masked_fill", mask), value, self))

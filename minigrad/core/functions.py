@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 
 from minigrad.core.convert import to_dim, to_mask
-from minigrad.core.tensors import Tensor, as_tensor
+from minigrad.core.tensors import Tensor, apply, as_tensor
 from minigrad.ops import algebra, select, shape
 from minigrad.ops.op import Op, Value
 
@@ -96,7 +96,7 @@ dot = _function(Tensor.dot)
 def where(condition: Value, input: Value, other: Value) -> Tensor:
     """`input` where `condition` holds, and `other` elsewhere. The rest adds no gradient."""
     mask = as_tensor(to_mask("where", condition))
-    return mask._apply(select.where, mask, input, other)
+    return apply(select.where, (mask, input, other))
 
 
 def _join(op: Op, tensors: Sequence[Value], dim: int, axis: int | None) -> Tensor:
@@ -105,7 +105,7 @@ def _join(op: Op, tensors: Sequence[Value], dim: int, axis: int | None) -> Tenso
     if op is shape.cat:  # PyTorch lets a loop start from `tensor([])`
         parts = [x for x in parts if x.shape != (0,) or x.requires_grad] or parts
     dim = to_dim(op.name, dim if axis is None else axis, parts[0].shape, extra=op is shape.stack)
-    return parts[0]._apply(op, *parts, dim=dim)
+    return apply(op, parts, {"dim": dim})
 
 
 def cat(tensors: Sequence[Value], dim: int = 0, *, axis: int | None = None) -> Tensor:
@@ -124,4 +124,4 @@ def einsum(equation: str, *operands: Any) -> Tensor:
         operands = tuple(operands[0])
     xs = list(map(as_tensor, operands))
     equation = algebra.spell_out(equation, list(map(np.ndim, xs)))
-    return xs[0]._apply(algebra.einsum, *xs, equation=equation)
+    return apply(algebra.einsum, xs, {"equation": equation})

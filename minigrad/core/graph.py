@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from minigrad.core.mode import Scope
 from minigrad.ops.op import Array, Op, Traced, Value
@@ -96,48 +95,50 @@ def ancestors(*nodes: Node, since: Node | None = None) -> list[Node]:
     return sorted(seen, key=lambda node: -node.order)
 
 
-class Gone:
+class Gone(weakref.ref[Any]):
     """The shape and type of an array that the graph does not hold.
 
     `recall()` returns the array while something else keeps it alive, and None after that.
     """
 
-    __slots__ = ("dtype", "recall", "shape")
-
-    def __init__(self, array: Array) -> None:
-        self.shape, self.dtype, self.recall = array.shape, array.dtype, weakref.ref(array)
-
-
-def shed(value: Any) -> Any:
-    """A stand-in for `value` that keeps no large array alive, not even as a view's base."""
-    if type(value) is not np.ndarray:
-        return value
-    if value.size > SMALL:
-        return Gone(value)
-    return value if value.base is None else value.copy()
+    __slots__ = ("dtype", "shape")
+    dtype: Any
+    shape: tuple[int, ...]
+    recall = weakref.ref.__call__
 
 
-def release(node: Node, op: Op) -> None:
-    """Let go of a node's large arrays after a backward pass. Its place in the graph stays."""
-    node.spent = not op.reusable
-    if type(node.value) is np.ndarray:
-        node.value = shed(node.value)
-    for value in node.values:
-        if type(value) is np.ndarray and (value.size > SMALL or value.base is not None):
-            node.values = list(map(shed, node.values))
-            break
-    if node.args:
-        if "at" in node.args and any(type(part) is np.ndarray for part in node.args["at"]):
-            node.args, node.spent = {"at": tuple(map(shed, node.args["at"]))}, True
-        elif "ctx" in node.args or "indices" in node.args:
-            node.args = {}
+def shed(array: Array) -> Any:
+    """A stand-in for an array that keeps no large one alive, not even as a view's base."""
+    if array.size <= SMALL:
+        return array if array.base is None else array.copy()
+    gone = Gone(array)
+    gone.shape, gone.dtype = array.shape, array.dtype
+    return gone
 
 
-def settle(grads: dict[Node, Value], roots: Iterable[Node], retain: bool) -> None:
-    """After a backward pass, note the small gradients, and spend the graph unless `retain`."""
+def settle(grads: dict[Node, Value], retain: bool) -> None:
+    """After a backward pass, note the small gradients, and spend the graph unless `retain`.
+
+    A spent node lets go of its large arrays, but keeps its place in the graph.
+    """
     for node, g in grads.items():
-        node.grad = shed(g._read() if isinstance(g, Traced) else g)
-        if node.op and not retain:
-            release(node, node.op)
-    for root in roots:
-        root.spent = root.op is not None and not retain
+        if type(g) is ndarray:
+            g = shed(g)
+        elif isinstance(g, Traced):
+            g = shed(g._read())
+        node.grad, op = g, node.op
+        if op is None or retain:
+            continue
+        node.spent = not op.reusable
+        if type(node.value) is ndarray:
+            node.value = shed(node.value)
+        values = node.values
+        for i, x in enumerate(values):
+            if type(x) is ndarray:
+                values[i] = shed(x)
+        if args := node.args:
+            if "at" in args and ndarray in map(type, args["at"]):
+                at = tuple(shed(part) if type(part) is ndarray else part for part in args["at"])
+                node.args, node.spent = {"at": at}, True
+            elif "ctx" in args or "indices" in args:
+                node.args = {}

@@ -1,10 +1,11 @@
 """What the families of `Tensor` methods share."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from minigrad.core.graph import Node
 from minigrad.core.storage import Alias
-from minigrad.ops.op import Array, Op, Traced, Value
+from minigrad.ops.op import Args, Array, Op, Traced, Value
 
 TensorT = TypeVar("TensorT")
 
@@ -21,7 +22,10 @@ class Methods(Traced, Generic[TensorT]):
 
         @staticmethod
         def _wrap(value: Array, node: Node = ...) -> TensorT: ...
-        def _apply(self, op: Op, /, *inputs: Value, **args: Any) -> TensorT: ...
+        @staticmethod
+        def _apply(op: Op, inputs: Sequence[Value], args: Args = ...) -> TensorT: ...
+        @staticmethod
+        def _apply2(op: Op, a: Any, b: Value) -> TensorT: ...
         def _view(self, op: Op, **args: Any) -> TensorT: ...
         def __getitem__(self, index: Any) -> TensorT: ...
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.convert import to_dims
+from minigrad.core.convert import to_array, to_dims
 from minigrad.core.trees import tree_map
 from minigrad.ops import algebra, arithmetic, reduce, select, shape
 from minigrad.ops.op import Op, Traced, Value
@@ -29,6 +29,8 @@ _OTHER_NAME = {
     "arcsin": "asin",
     "arccos": "acos",
     "arctan": "atan",
+    "arcsinh": "asinh",
+    "arctanh": "atanh",
     "arctan2": "atan2",
     "equal": "eq",
     "not_equal": "ne",
@@ -68,9 +70,12 @@ def _dot(a: Value, b: Value) -> Value:
     return a @ b
 
 
-def _clip(a: Value, a_min: Value = None, a_max: Value = None) -> Value:
-    a = a if a_min is None else arithmetic.clamp_min(a, a_min)
-    return a if a_max is None else arithmetic.clamp_max(a, a_max)
+def _clip(
+    a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
+) -> Value:
+    for op, limits in (arithmetic.clamp_min, (a_min, min)), (arithmetic.clamp_max, (a_max, max)):
+        a = functools.reduce(op, [limit for limit in limits if limit is not None], a)
+    return a
 
 
 def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
@@ -123,6 +128,11 @@ def _reshaped(function: Callable[..., Any], a: Value, *args: Any, **kwargs: Any)
     return a.reshape(function(np.empty(a.shape, bool), *args, **kwargs).shape)
 
 
+def _like(function: Callable[..., Any], a: Value, *args: Any, **kwargs: Any) -> Value:
+    """A tensor rather than an array, so that values with a gradient can be assigned to it."""
+    return a._wrap(to_array(function(a._read(), *plain(args), **kwargs)))
+
+
 def _each(how: Callable[..., Value], *functions: Any) -> dict[Any, Callable[..., Value]]:
     return {function: functools.partial(how, function) for function in functions}
 
@@ -148,6 +158,7 @@ DIFFERENTIABLE: dict[Any, Callable[..., Value]] = {
     np.where: lambda condition, x, y: select.where(np.not_equal(condition, 0), x, y),
     np.clip: _clip,
     np.dot: _dot,
+    np.inner: lambda a, b: _dot(a, np.transpose(b)),
     np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.reshape(b, -1),
     np.einsum: lambda equation, *xs: algebra.einsum(
         *xs, equation=algebra.spell_out(equation, list(map(np.ndim, xs)))
@@ -161,13 +172,13 @@ DIFFERENTIABLE: dict[Any, Callable[..., Value]] = {
     np.linalg.solve: _solve,
     np.linalg.inv: lambda a: algebra.solve(a, np.eye(a.shape[-1], dtype=a.dtype)),
     np.copy: lambda a: a.clone(),
-    np.zeros_like: lambda a: a._apply(shape.clone, np.zeros(a.shape, a.dtype)),
-    np.ones_like: lambda a: a._apply(shape.clone, np.ones(a.shape, a.dtype)),
+    np.sort: lambda a, axis=-1: np.take_along_axis(a, np.argsort(a, axis), axis),
     np.broadcast_to: lambda array, shape: array.expand(shape),
     np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(axes),
     np.swapaxes: lambda a, axis1, axis2: a.transpose(axis1, axis2),
     np.stack: lambda arrays, axis=0: shape.stack(*arrays, dim=axis % (np.ndim(arrays[0]) + 1)),
     np.append: lambda arr, values, axis=None: _joined(np.concatenate, [arr, values], axis),
+    **_each(_like, np.zeros_like, np.ones_like, np.empty_like, np.full_like),
     **_each(_reshaped, np.reshape, np.ravel, np.squeeze, np.expand_dims),
     **_each(_reshaped, np.atleast_1d, np.atleast_2d),
     **_each(_rearranged, np.flip, np.roll, np.tile, np.repeat, np.take, np.diagonal),
@@ -212,11 +223,12 @@ def dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
     def read(x: Any) -> Any:
         if x._is_live():
+            name = f"{getattr(function, '__module__', None) or 'numpy'}.{function.__name__}"
             how = f" with these arguments ({', '.join(kwargs) or 'too many'})" if rule else ""
             if "out" in kwargs:
                 how = " into an existing array (write a = a + t for a += t)"
             raise TypeError(
-                f"minigrad cannot differentiate np.{function.__name__}{how}. Build it from other "
+                f"minigrad cannot differentiate {name}{how}. Build it from other "
                 "ops or as an autograd.Function, or pass x.detach() if no gradient is needed."
             )
         return x.numpy()

@@ -9,8 +9,11 @@ from minigrad.ops.op import Array
 
 def describe(value: Array, node: Node) -> str:
     """A tensor's `repr`, in PyTorch's style."""
-    array = np.asarray(value)
-    sizes = np.abs(array[np.isfinite(array) & (array != 0)].astype(float))
+    shown = array = np.asarray(value)
+    if array.size > 1000:  # NumPy prints three entries from each end; only those set the style
+        shown = array[np.ix_(*[[0, 1, 2, -3, -2, -1] if n > 6 else range(n) for n in array.shape])]
+    shown = shown[np.isfinite(shown)].astype(float)
+    sizes = np.abs(shown[shown != 0])
     if sizes.size and (sizes.max() >= 1e8 or sizes.min() < 1e-4 or sizes.max() / 1e3 > sizes.min()):
         style = "{:.4e}"
     else:
@@ -19,7 +22,6 @@ def describe(value: Array, node: Node) -> str:
     def number(x: float) -> str:
         return style.format(x) if np.isfinite(x) else str(x)
 
-    shown = array[np.isfinite(array)] if array.dtype.kind == "f" else array[None][:0]
     width = max(len(number(x)) for x in (shown.min(), shown.max())) if shown.size else 0
     notes = [
         np.array2string(

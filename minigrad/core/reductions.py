@@ -46,7 +46,9 @@ class Reductions(Methods[TensorT]):
     def _reduce(self, op: Op, dim: Dim, keepdim: bool, names: NumPyNames, **args: Any) -> TensorT:
         if names:
             dim, keepdim = _resolve(op.name, dim, keepdim, names)
-        return self._apply(op, self, dim=to_dims(op.name, dim, self.shape), keepdim=keepdim, **args)
+        return self._apply(
+            op, (self,), {"dim": to_dims(op.name, dim, self.shape), "keepdim": keepdim, **args}
+        )
 
     def sum(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> TensorT:
         """The sum."""
@@ -124,12 +126,12 @@ class Reductions(Methods[TensorT]):
             return self._reduce(reduce.norm, dim, keepdim, {}, p=p)
         op = reduce.sum if p == 1 else reduce.max if p > 0 else reduce.min
         dims = to_dims("norm", dim, self.shape)
-        return self._apply(op, arithmetic.abs(self), dim=dims, keepdim=keepdim)
+        return self._apply(op, (arithmetic.abs(self),), {"dim": dims, "keepdim": keepdim})
 
     def _position(self, op: Op, dim: int | None, keepdim: bool, names: NumPyNames) -> TensorT:
         dim, keepdim = _resolve(op.name, dim, keepdim, names)
         dim = None if dim is None or not self.ndim else to_dim(op.name, dim, self.shape)
-        return self._apply(op, self, dim=dim, keepdim=keepdim)
+        return self._apply(op, (self,), {"dim": dim, "keepdim": keepdim})
 
     def argmax(
         self, dim: int | None = None, keepdim: bool = False, **names: Unpack[NumPyNames]
@@ -173,12 +175,14 @@ class Reductions(Methods[TensorT]):
     def cumsum(self, dim: int) -> TensorT:
         """The running sum."""
         dim = to_dim("cumsum", dim, self.shape)
-        return self._apply(reduce.cumsum, self, dim=dim) if self.ndim else self.sum()
+        return self._apply(reduce.cumsum, (self,), {"dim": dim}) if self.ndim else self.sum()
 
     def softmax(self, dim: int) -> TensorT:
         """Positive entries that sum to 1. A row of -inf gives zeros."""
-        return self._apply(reduce.softmax, self, dim=to_dims("softmax", dim, self.shape))
+        return self._apply(reduce.softmax, (self,), {"dim": to_dims("softmax", dim, self.shape)})
 
     def log_softmax(self, dim: int) -> TensorT:
         """The logarithm of `softmax`, without underflow."""
-        return self._apply(reduce.log_softmax, self, dim=to_dims("log_softmax", dim, self.shape))
+        return self._apply(
+            reduce.log_softmax, (self,), {"dim": to_dims("log_softmax", dim, self.shape)}
+        )

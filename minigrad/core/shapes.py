@@ -141,13 +141,13 @@ class Shapes(Methods[TensorT]):
             raise IndexError(f"gather: index {picks.min()} is negative. Count from 0.")
         at: list[Any] = list(np.indices(picks.shape, sparse=True))
         at[dim : dim + 1] = [picks] if self.ndim else []
-        return self._apply(select.gather, self, at=tuple(at))
+        return self._apply(select.gather, (self,), {"at": tuple(at)})
 
     def _triangle(self, op: Op, lower: bool, diagonal: int) -> TensorT:
         if self.ndim < 2:
             raise ShapeError(f"{op.name} of shape {self.shape}: it takes matrices")
         below = np.tri(self.shape[-2], self.shape[-1], diagonal - (not lower), dtype=bool)
-        return self._apply(op, below if lower else ~below, self, False)
+        return self._apply(op, (below if lower else ~below, self, False))
 
     def tril(self, diagonal: int = 0) -> TensorT:
         """Zero the entries above a diagonal."""
@@ -159,7 +159,7 @@ class Shapes(Methods[TensorT]):
 
     def matmul(self, other: Value) -> TensorT:
         """The matrix product, as `@`."""
-        return self._apply(algebra.matmul, self, other)
+        return self._apply(algebra.matmul, (self, other))
 
     def _product(self, name: str, ndim: int, other: Value) -> TensorT:
         if self.ndim != ndim or np.ndim(other) != ndim:
@@ -167,7 +167,7 @@ class Shapes(Methods[TensorT]):
                 f"{name} of shapes {self.shape} and {np.shape(other)}: both must be {ndim}-D. "
                 "Use @ for other shapes."
             )
-        return self._apply(algebra.matmul.named(name), self, other)
+        return self._apply(algebra.matmul.named(name), (self, other))
 
     def mm(self, mat2: Value) -> TensorT:
         """The product of two matrices."""

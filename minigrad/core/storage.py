@@ -7,11 +7,13 @@ again when it has changed. A tensor that shares with no other has none, and pays
 
 from __future__ import annotations
 
+import sys
+import weakref
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.core.graph import CONSTANT, SMALL, Gone
+from minigrad.core.graph import CONSTANT, shed
 from minigrad.ops.op import Array, Op
 
 Path: TypeAlias = "tuple[Path, Op, dict[str, Any]] | None"
@@ -21,13 +23,20 @@ Path: TypeAlias = "tuple[Path, Op, dict[str, Any]] | None"
 class Storage:
     """One contiguous array, and a count of the writes to it."""
 
-    __slots__ = ("array", "lent", "private", "version")
+    __slots__ = ("array", "loans", "private", "version")
 
     def __init__(self, array: Array) -> None:
         self.array = np.asarray(array, order="C")
         self.version = 0
         self.private = False  # readers get copies, so the array can be written in place
-        self.lent = False  # NumPy code holds it too, and may write at any time
+        self.loans: list[weakref.ref[Array]] = []  # arrays through which NumPy code may write
+
+    def is_lent(self) -> bool:
+        """Whether NumPy code still holds an array on this memory."""
+        while self.loans and self.loans[-1]() is None:
+            self.loans.pop()
+            self.version += 1  # it may have been written to before it went
+        return bool(self.loans)
 
 
 class Alias:
@@ -70,8 +79,9 @@ class Alias:
     def read(self, last: Array) -> Array:
         """The present values, in an array that will not change: `last` if it is still right."""
         storage = self.storage
+        lent = storage.loans and storage.is_lent()
         if self.version == storage.version and (
-            not storage.lent or last.tobytes() == self.window().tobytes()
+            not lent or last.tobytes() == self.window().tobytes()
         ):
             return last
         self.version, view = storage.version, self.window()
@@ -98,21 +108,27 @@ class Alias:
     def replace(self, array: Array) -> None:
         """Assign to all entries, from an array that will not change."""
         storage = self.storage
-        if self.path or storage.lent:
+        if self.path or storage.is_lent():
             return self.write(..., array)
         storage.array, storage.private = np.asarray(array, order="C"), False
         storage.version += 1
 
     def lend(self) -> Array:
-        """A NumPy array on the same memory, for good."""
-        if not self.storage.lent:
-            self.writable()
-            self.storage.lent = True
-        return self.window().view()
+        """A NumPy array on the same memory."""
+        self.storage.is_lent()
+        # Made through a buffer, the array is the base of its own views, so it lives while any does.
+        loan = np.asarray(self.writable().data)
+        self.storage.loans.append(weakref.ref(loan))
+        return loan
+
+    def is_alone(self) -> bool:
+        """Whether all that shared this storage have gone."""
+        # One reference is this alias's, and one the argument.
+        return sys.getrefcount(self.storage) == 2 and not self.storage.is_lent()
 
     def still(self, view: Array) -> Array:
         """What a node may keep of a live view, if its rules need only the shape."""
         if not self.storage.private:
             return view
         # The temporary view dies at once, so nobody can recall values that have since changed.
-        return view.copy() if view.size <= SMALL else Gone(view.view())
+        return shed(view.view())

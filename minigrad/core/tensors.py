@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -29,7 +29,7 @@ from minigrad.core.reductions import Reductions
 from minigrad.core.shapes import Shapes
 from minigrad.core.writes import Writes
 from minigrad.ops import shape
-from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.ops.op import NO_ARGS, Args, Array, Op, ShapeError, Value
 
 
 def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
@@ -38,6 +38,54 @@ def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
     tensor._value, tensor._node = value, node
     tensor._alias = tensor._grad = None
     return tensor
+
+
+def apply(op: Op, inputs: Sequence[Value], args: Args = NO_ARGS) -> Tensor:
+    """Run an op on the inputs' arrays, and record it if any of them needs a gradient."""
+    values, nodes = [], []
+    needed = whole = False
+    for x in inputs:
+        if isinstance(x, Tensor):
+            value = x._value if x._alias is None else x._read()
+            node = x._node
+            if node.requires_grad:
+                needed = True
+            elif value.dtype.kind != "f":
+                whole = True
+        else:
+            value, node, whole = to_operand(x), CONSTANT, whole or type(x) not in (int, float)
+        values.append(value)
+        nodes.append(node)
+    try:
+        out = QUIET.copy().run(op.forward, *values, **args)
+    except (ValueError, IndexError) as error:
+        raise op.explain(error, values) from None
+    if whole:
+        out = narrow(op, out, values, args)
+    node = CONSTANT
+    if needed and op.differentiable and recording.get():
+        node = Node(op, nodes, values, args, out, scope.get())
+    if detecting.get():
+        check_forward(op, out, values, node)
+    return wrap(out, node)
+
+
+def apply2(op: Op, a: Tensor, b: Value) -> Tensor:
+    """`apply(op, (a, b))` for a differentiable operator, at half the cost in the usual case."""
+    x, left = a._value, a._node
+    if type(b) is float:
+        y, right = b, CONSTANT
+    elif isinstance(b, Tensor) and b._alias is None and b._value.dtype is x.dtype:
+        y, right = b._value, b._node
+    else:
+        return apply(op, (a, b))
+    if a._alias or not left.requires_grad or not recording.get() or detecting.get():
+        return apply(op, (a, b))
+    try:
+        out = QUIET.copy().run(op.forward, x, y)
+    except ValueError as error:
+        raise op.explain(error, [x, y]) from None
+    return wrap(out, Node(op, [left, right], [x, y], NO_ARGS, out, scope.get()))
 
 
 def lift(value: Array, node: Node) -> Value:
@@ -56,6 +104,8 @@ class Tensor(
     __slots__ = ("__weakref__", "_grad")
     _grad: Tensor | None
     _wrap = staticmethod(wrap)
+    _apply = staticmethod(apply)
+    _apply2 = staticmethod(apply2)
 
     def __init__(
         self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
@@ -70,37 +120,6 @@ class Tensor(
         self._alias = self._grad = None
         self._node.name = name
         return self.requires_grad_(requires_grad)
-
-    def _apply(self, op: Op, /, *inputs: Value, **args: Any) -> Tensor:
-        """Run an op on the inputs' arrays, and record it if any of them needs a gradient."""
-        values, nodes = [], []
-        needed = whole = False
-        for x in inputs:
-            if isinstance(x, Tensor):
-                value = x._value if x._alias is None else x._read()
-                node = x._node
-                if node.requires_grad:
-                    needed = True
-                elif value.dtype.kind != "f":
-                    whole = True
-            else:
-                value, node = x, CONSTANT
-                if type(x) is not float:
-                    value, whole = to_operand(x), whole or type(x) is not int
-            values.append(value)
-            nodes.append(node)
-        try:
-            out = QUIET.copy().run(op.forward, *values, **args)
-        except (ValueError, IndexError) as error:
-            raise op.explain(error, values) from None
-        if whole:
-            out = narrow(op, out, values, args)
-        node = CONSTANT
-        if needed and op.differentiable and recording.get():
-            node = Node(op, nodes, values, args, out, scope.get())
-        if detecting.get():
-            check_forward(op, out, values, node)
-        return wrap(out, node)
 
     def backward(
         self,
@@ -147,8 +166,9 @@ class Tensor(
         for node, g in grads.items():
             if node.owner is not None and (owner := node.owner()) is not None:
                 owner._accumulate(g)
-        settle(grads, [root], retain)
-        root.finished = root.op is not None
+        settle(grads, retain)
+        if root.op:
+            root.spent, root.finished = not retain, True
 
     def _accumulate(self, g: Value) -> None:
         node, old, value = self._node, self._grad, self._value
@@ -263,7 +283,7 @@ class Tensor(
 
     def clone(self) -> Tensor:
         """A copy that stays in the graph."""
-        return self._apply(shape.clone, self)
+        return apply(shape.clone, (self,))
 
     def contiguous(self) -> Tensor:
         """This tensor if any `view` works on it, and else a copy on which it does."""
@@ -286,8 +306,8 @@ class Tensor(
         dtype = to_dtype(dtype)
         if dtype == self.dtype:
             return self
-        return self._apply(
-            shape.cast, self if dtype.kind == "f" else wrap(self._read()), dtype=dtype
+        return apply(
+            shape.cast, (self if dtype.kind == "f" else wrap(self._read()),), {"dtype": dtype}
         )
 
     def float(self) -> Tensor:

@@ -86,7 +86,7 @@ class Views(Methods[TensorT]):
         first, at = to_index(index)
         x: Views[TensorT] = self._view(select.index, at=first) if first else self  # type: ignore[assignment]
         if np.ndarray in map(type, at):
-            return x._apply(select.index, x, at=at)
+            return x._apply(select.index, (x,), {"at": at})
         return x._view(select.index, at=at)
 
     def _look_at(self, other: Views[Any]) -> None:

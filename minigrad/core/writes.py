@@ -11,6 +11,7 @@ from minigrad.core import mode
 from minigrad.core.convert import to_index, to_mask, to_operand
 from minigrad.core.graph import CONSTANT, Node
 from minigrad.core.methods import TensorT
+from minigrad.core.random import generator
 from minigrad.core.views import Views
 from minigrad.ops import arithmetic, select, shape
 from minigrad.ops.op import Array, ShapeError, Value
@@ -23,8 +24,8 @@ class Writes(Views[TensorT]):
 
     def _replace(self, array: Array) -> None:
         """Take new values of the same shape and type, behind the graph's back."""
-        if self._alias is None:
-            self._value = array
+        if self._alias is None or self._alias.is_alone():
+            self._value, self._alias = array, None
         else:
             self._alias.replace(array)
 
@@ -135,6 +136,18 @@ class Writes(Views[TensorT]):
     def div_(self, other: Value) -> Self:
         """Divide in place."""
         return self._become(arithmetic.div(self, other))
+
+    def clamp_(self, min: Value = None, max: Value = None) -> Self:
+        """Limit the entries to a range, in place."""
+        return self._become(np.clip(self, min, max))  # type: ignore[call-overload]
+
+    def uniform_(self, a: float = 0.0, b: float = 1.0) -> Self:
+        """Fill with uniform random numbers from `a` to `b`."""
+        return self.copy_(generator().uniform(a, b, self.shape))
+
+    def normal_(self, mean: float = 0.0, std: float = 1.0) -> Self:
+        """Fill with normal random numbers."""
+        return self.copy_(generator().normal(mean, std, self.shape))
 
     def masked_fill_(self, mask: Value, value: Value) -> Self:
         """Set the entries where `mask` holds to `value`."""

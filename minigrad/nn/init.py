@@ -3,43 +3,38 @@
 import math
 from typing import TypeVar
 
-import numpy as np
-
-from minigrad.core.random import generator
+from minigrad.core.mode import no_grad
 from minigrad.core.tensors import Tensor
-from minigrad.ops.op import Array
 
 T = TypeVar("T", bound=Tensor)
 
 
-def _fill(tensor: T, values: Array) -> T:
-    tensor._replace(np.full(tensor.shape, values, tensor.dtype)[()])
-    return tensor
-
-
+@no_grad()
 def constant_(tensor: T, val: float) -> T:
     """Fill with one value."""
-    return _fill(tensor, val)
+    return tensor.fill_(val)
 
 
 def zeros_(tensor: T) -> T:
     """Fill with zeros."""
-    return _fill(tensor, 0)
+    return constant_(tensor, 0)
 
 
 def ones_(tensor: T) -> T:
     """Fill with ones."""
-    return _fill(tensor, 1)
+    return constant_(tensor, 1)
 
 
+@no_grad()
 def uniform_(tensor: T, a: float = 0.0, b: float = 1.0) -> T:
     """Fill with uniform random numbers from `a` to `b`."""
-    return _fill(tensor, generator().uniform(a, b, tensor.shape))
+    return tensor.uniform_(a, b)
 
 
+@no_grad()
 def normal_(tensor: T, mean: float = 0.0, std: float = 1.0) -> T:
     """Fill with normal random numbers."""
-    return _fill(tensor, generator().normal(mean, std, tensor.shape))
+    return tensor.normal_(mean, std)
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:

@@ -6,20 +6,23 @@ import math
 import numpy as np
 
 from minigrad.ops.arithmetic import exp, mul, tanh
-from minigrad.ops.op import Array, Value, all_finite, elementwise
+from minigrad.ops.kernels import all_finite
+from minigrad.ops.op import Array, Value, elementwise
 from minigrad.ops.select import where
 
 
 def _relu(x: Array) -> Array:
-    if x.ndim:
-        return np.maximum(x, 0)
-    return type(x)(0) if x < 0 else x
+    if not x.ndim:
+        return type(x[()])(0) if x < 0 else x
+    out = np.zeros(x.shape, x.dtype)  # against a lone 0, `maximum` is three times slower
+    return np.maximum(x, out, out=out)
 
 
 def _relu_rule(g: Value, out: Value, x: Value) -> Value:
     # A product is several times faster than `where`, and right unless it meets inf or NaN.
     if type(g) is np.ndarray:
-        grad = g * (out != 0)
+        grad = out.astype(bool).astype(g.dtype)
+        grad *= g
         if all_finite(grad):
             return grad
     elif isinstance(g, np.floating):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from minigrad.ops.kernels import product
 from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.ops.shape import reshape
 
@@ -16,22 +17,27 @@ def _rows(x: Value) -> Value:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if np.ndim(b) == 2 and np.ndim(a) > 2:  # one large product beats many small ones
-        return _rows(a).dot(b).reshape(*a.shape[:-1], b.shape[1])
-    return a @ b
+    if type(a) is type(b) is np.ndarray and b.ndim == 2:
+        if a.ndim == 2:
+            return a.dot(b)
+        if a.ndim > 2:  # one large product beats many small ones
+            return _rows(a).dot(b).reshape(*a.shape[:-1], b.shape[1])
+    return np.matmul(a, b)
 
 
 def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    if a.ndim == b.ndim == 2:
+        return product(g, b.T)
     if b.ndim == 1:
         return g[..., None] * b
     return (b @ g[..., None])[..., 0] if a.ndim == 1 else matmul(g, b.mT)
 
 
 def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    if b.ndim == 2:
+        return product(_rows(a).T, _rows(g))
     if b.ndim == 1:
         return g[..., None] * a
-    if b.ndim == 2:
-        return _rows(a).T @ _rows(g)
     return a[:, None] * g[..., None, :] if a.ndim == 1 else a.mT @ g
 
 
@@ -45,15 +51,19 @@ matmul = Op(
 
 
 def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
+    if weight.ndim != 2:
+        raise ShapeError("the weight must have the shape (out_features, in_features)")
     out = _matmul(x, weight.T)
-    return out if bias is None else out + bias
+    if bias is None:
+        return out
+    return out + (bias[0] if bias.shape == (1,) else bias)  # a lone number needs no broadcast
 
 
 linear = Op(
     "linear",
     _linear,
-    lambda g, out, x, weight, bias=None: matmul(g, weight),
-    lambda g, out, x, weight, bias=None: _rows(g).T @ _rows(x),
+    lambda g, out, x, weight, bias=None: product(g, weight) if g.ndim == 2 else matmul(g, weight),
+    lambda g, out, x, weight, bias=None: product(_rows(g).T, _rows(x)),
     lambda g, out, x, weight, bias: g,
     needs="the input's last size must be in_features, the weight's last size. "
     "N samples of one feature have the shape (N, 1): see unsqueeze(1).",

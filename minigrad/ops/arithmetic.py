@@ -53,6 +53,8 @@ atan2 = elementwise(
 )
 sinh = elementwise("sinh", np.sinh, lambda g, out, x: g * cosh(x))
 cosh: Op = elementwise("cosh", np.cosh, lambda g, out, x: g * sinh(x))
+asinh = elementwise("asinh", np.arcsinh, lambda g, out, x: g / cosh(out))
+atanh = elementwise("atanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)))
 tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
 
 # The rules below choose with `where`, since a product with a mask would turn inf into NaN.

@@ -8,8 +8,9 @@ import numpy as np
 
 from minigrad.ops.activation import sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
+from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Op, Value, elementwise
-from minigrad.ops.reduce import log_softmax, softmax
+from minigrad.ops.reduce import is_moderate, log_softmax, softmax
 from minigrad.ops.select import where
 
 
@@ -41,14 +42,18 @@ def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value
 
 
 def _mse(x: Array, y: Array, reduction: str) -> Array:
-    return _reduce(np.square(x - y), reduction)
+    gap = x - y
+    if reduction == "none":
+        return gap * gap
+    return vdot(gap, gap) / gap.size if reduction == "mean" else vdot(gap, gap)
+
+
+def _mse_rule(g: Value, out: Value, x: Value, y: Value, reduction: str) -> Value:
+    return (x - y) * (2 * _per_entry(g, y, reduction))
 
 
 mse_loss = elementwise(
-    "mse_loss",
-    _mse,
-    lambda g, out, x, y, reduction: (x - y) * (2 * _per_entry(g, y, reduction)),
-    lambda g, out, x, y, reduction: (y - x) * (2 * _per_entry(g, y, reduction)),
+    "mse_loss", _mse, _mse_rule, lambda g, out, x, y, reduction: _mse_rule(g, out, y, x, reduction)
 )
 l1_loss = _loss(
     "l1_loss", lambda x, y: np.abs(x - y), lambda x, y: sign(x - y), lambda x, y: sign(y - x)
@@ -113,32 +118,47 @@ binary_cross_entropy_with_logits = _loss(
 # The next two take scores of shape (samples, classes) and one valid label per sample.
 
 
+def _places(scores: Array, labels: Array) -> Array:
+    """Where each sample's class lies in the flattened scores."""
+    return np.arange(0, scores.size, scores.shape[1]) + labels
+
+
 def _nll(scores: Array, labels: Array, reduction: str) -> Array:
-    return _reduce(-scores[np.arange(len(labels)), labels], reduction)
+    return _reduce(-scores.take(_places(scores, labels)), reduction)
 
 
-def _one_hot(labels: Value, scores: Value) -> Value:
-    return labels[:, None] == np.arange(scores.shape[1])
+def _cross_entropy(x: Array, labels: Array, reduction: str) -> Array:
+    if not is_moderate(x):
+        return _nll(log_softmax(x, dim=(1,)), labels, reduction)
+    powers = np.exp(x)
+    odds = powers.dot(ones(x.shape[1], x.dtype)) / powers.take(_places(x, labels))
+    return _reduce(np.log(odds), reduction)
+
+
+def _one_hot(scores: Array, labels: Array) -> Array:
+    marks = np.zeros(scores.shape, scores.dtype)
+    marks.put(_places(scores, labels), 1)
+    return marks
+
+
+one_hot = Op("one_hot", _one_hot)
 
 
 def _per_row(g: Value, labels: Value, reduction: str) -> Value:
     return g[:, None] if reduction == "none" else _per_entry(g, labels, reduction)
 
 
-def _cross_entropy_rule(g: Value, out: Value, x: Value, labels: Value, reduction: str) -> Value:
-    chances = softmax(x, dim=(1,))
-    return where(_one_hot(labels, x), chances - 1, chances) * _per_row(g, labels, reduction)
-
-
 nll_loss = Op(
     "nll_loss",
     _nll,
     lambda g, out, x, labels, reduction: where(
-        _one_hot(labels, x), -_per_row(g, labels, reduction), 0
+        one_hot(x, labels) != 0, -_per_row(g, labels, reduction), 0
     ),
 )
 cross_entropy = Op(
     "cross_entropy",
-    lambda x, labels, reduction: _nll(log_softmax(x, dim=(1,)), labels, reduction),
-    _cross_entropy_rule,
+    _cross_entropy,
+    lambda g, out, x, labels, reduction: (
+        (softmax(x, dim=(1,)) - one_hot(x, labels)) * _per_row(g, labels, reduction)
+    ),
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -13,6 +13,11 @@ Array: TypeAlias = Any
 
 Value: TypeAlias = Any
 """An array, a Python number or a tensor: ops and rules run on all three."""
+
+Args: TypeAlias = dict[str, Any]
+"""An op's other arguments, by name. Nodes share them, so they never change."""
+
+NO_ARGS: Args = {}
 
 Kind: TypeAlias = Literal["elementwise", "move", "select", "other"]
 
@@ -26,7 +31,8 @@ class Traced:
 
     __slots__ = ()
 
-    def _apply(self, op: Op, /, *inputs: Value, **args: Any) -> Any:
+    @staticmethod
+    def _apply(op: Op, inputs: Sequence[Value], args: Args) -> Any:
         raise NotImplementedError
 
     def _read(self) -> Array:
@@ -66,7 +72,7 @@ class Op:
     def __call__(self, *inputs: Value, **args: Any) -> Value:
         for x in inputs:
             if isinstance(x, Traced):
-                return x._apply(self, *inputs, **args)
+                return x._apply(self, inputs, args)
         return self.forward(*inputs, **args)
 
     def __repr__(self) -> str:
@@ -98,9 +104,3 @@ class Op:
 def elementwise(name: str, forward: Callable[..., Array], *rules: Callable[..., Value]) -> Op:
     """An op whose output entries each depend on the input entries at the same place alone."""
     return Op(name, forward, *rules, kind="elementwise")
-
-
-def all_finite(x: Array) -> bool:
-    """Whether `x` is free of NaN and infinity."""
-    # One BLAS call settles it, unless the squares overflow.
-    return bool(np.vdot(x, x) < np.inf or np.isfinite(x).all())

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.ops.arithmetic import abs, exp, sign, sqrt
+from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Kind, Op, Value
 from minigrad.ops.select import where
 from minigrad.ops.shape import along, cast, cat, expand, permute, reshape, stack
@@ -38,6 +39,10 @@ def _reduction(
 
 
 def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
+    # NumPy's own sum pays for each row, and is the more exact only for long ones.
+    if x.ndim > 1 and dim == (x.ndim - 1,) and 0 < x.shape[-1] <= 128 and x.dtype.kind == "f":
+        sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
+        return sums.reshape(x.shape[:-1] + (1,) * keepdim)
     return np.add.reduce(x, dim, None, None, keepdim)  # type: ignore[call-overload]
 
 
@@ -53,6 +58,8 @@ mean = _reduction(
 
 def unbroadcast(g: Value, shape: tuple[int, ...]) -> Value:
     """Sum a gradient over the dimensions along which an input of `shape` was broadcast."""
+    if type(g) is np.ndarray and g.shape[1:] == shape and g.ndim == 2:  # a bias, mostly
+        return ones(len(g), g.dtype).dot(g)
     extra = g.ndim - len(shape)
     if extra > 0:
         g = sum(g, dim=tuple(range(extra)), keepdim=False)
@@ -181,7 +188,15 @@ def _peak(x: Array, dim: Dims) -> Array:
     return np.maximum.reduce(x, dim, keepdims=True, initial=np.finfo(x.dtype).min)
 
 
+def is_moderate(x: Array) -> bool:
+    """Whether `x` is so small that `exp` of it, and sums and ratios of those, stay in range."""
+    return x.dtype.kind == "f" and bool(vdot(x, x) < (300 if x.itemsize == 8 else 30) ** 2)
+
+
 def _softmax(x: Array, dim: Dims) -> Array:
+    if is_moderate(x):  # finding each row's peak takes as long as all the rest
+        powers = np.exp(x)
+        return powers / _sum(powers, dim, True)
     powers = np.exp(x - _peak(_floating(x), dim))
     # The peak alone adds 1, so the floor only acts on a row of -inf, which gives zeros.
     return powers / np.maximum(_sum(powers, dim, True), 1)

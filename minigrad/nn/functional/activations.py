@@ -1,27 +1,24 @@
 """Nonlinearities and dropout."""
 
-from typing import Any
-
 from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor, as_tensor, wrap
+from minigrad.core.tensors import Tensor, apply, as_tensor, wrap
 from minigrad.ops import activation
-from minigrad.ops.op import Op, Value
+from minigrad.ops.op import NO_ARGS, Args, Op, Value
 
 
-def _run(op: Op, input: Value, *others: Value, inplace: bool = False, **args: Any) -> Tensor:
+def _run(op: Op, input: Value, inplace: bool = False, args: Args = NO_ARGS) -> Tensor:
     x = as_tensor(input)
-    out = x._apply(op, x, *others, **args)
-    return x._become(out) if inplace else out
+    return x._become(apply(op, (x,), args)) if inplace else apply(op, (x,), args)
 
 
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
-    return _run(activation.relu, input, inplace=inplace)
+    return _run(activation.relu, input, inplace)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """`x` where it is positive, and `negative_slope * x` elsewhere."""
-    return _run(activation.leaky_relu, input, inplace=inplace, slope=float(negative_slope))
+    return _run(activation.leaky_relu, input, inplace, {"slope": float(negative_slope)})
 
 
 def gelu(input: Value, approximate: str = "none") -> Tensor:
@@ -33,7 +30,9 @@ def gelu(input: Value, approximate: str = "none") -> Tensor:
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """`log(1 + exp(beta * x)) / beta`, and `x` itself once `beta * x` passes `threshold`."""
-    return _run(activation.softplus, input, beta=float(beta), threshold=float(threshold))
+    return apply(
+        activation.softplus, (input,), {"beta": float(beta), "threshold": float(threshold)}
+    )
 
 
 def check_chance(p: float) -> float:
@@ -51,4 +50,5 @@ def dropout(input: Value, p: float = 0.5, training: bool = True, inplace: bool =
     if x.dtype.kind != "f":
         raise TypeError(f"dropout takes floats, not {x.dtype}: call .double() first")
     mask = (generator().random(x.shape) >= p) * x.dtype.type(1 / (1 - p) if p < 1 else 0)
-    return _run(activation.dropout, x, wrap(mask), inplace=inplace)
+    out = apply(activation.dropout, (x, wrap(mask)))
+    return x._become(out) if inplace else out

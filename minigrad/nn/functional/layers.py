@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.core.convert import int64, to_shape
 from minigrad.core.functions import where
 from minigrad.core.mode import no_grad
-from minigrad.core.tensors import Tensor, as_tensor, wrap
+from minigrad.core.tensors import Tensor, apply, as_tensor, wrap
 from minigrad.ops import algebra, reduce, select, window
 from minigrad.ops.op import Array, Op, ShapeError, Value
 
@@ -18,20 +18,22 @@ Pair: TypeAlias = int | Sequence[int]
 
 def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
     """`input @ weight.T + bias`."""
-    w = as_tensor(weight)
-    if w.ndim != 2:
-        raise ShapeError(f"linear needs a weight of shape (out, in), not {w.shape}")
-    if bias is None:
-        return w._apply(algebra.linear, input, w)
-    return w._apply(algebra.linear, input, w, bias)
+    return apply(algebra.linear, (input, weight) if bias is None else (input, weight, bias))
+
+
+def in_range(labels: Array, count: int) -> bool:
+    """Whether all labels are integers from 0 to `count` - 1."""
+    if labels.dtype != int64:
+        return False
+    unsigned = labels.view(np.uint64)  # a negative number reads as huge, so one pass will do
+    return not labels.size or unsigned.item(unsigned.argmax()) < count
 
 
 def check_labels(name: str, what: str, labels: Array, count: int) -> None:
-    """Raise unless all labels are integers from 0 to `count` - 1. NumPy would wrap -1 around."""
+    """Raise unless the labels are `in_range`. NumPy would wrap -1 around."""
     if labels.dtype != int64:
         raise TypeError(f"{name}: each {what} is an integer, not {labels.dtype}. Call .long().")
-    # Read as unsigned, a negative number is huge, so one pass finds both faults.
-    if labels.size and np.maximum.reduce(labels.view(np.uint64), None) >= count:
+    if not in_range(labels, count):
         wrong = np.extract((labels < 0) | (labels >= count), labels)[0]
         raise IndexError(f"{name}: {what} {wrong} is out of range. Count from 0 to {count - 1}.")
 
@@ -48,7 +50,7 @@ def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> T
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
     ids = np.asarray(as_tensor(input)._read())
     check_labels("embedding", "index", ids, len(weight))
-    rows = weight._apply(select.embedding, weight, at=(ids,))
+    rows = apply(select.embedding, (weight,), {"at": (ids,)})
     if padding_idx is None:
         return rows
     return where((ids == range(len(weight))[padding_idx])[..., None], wrap(rows._read()), rows)
@@ -67,7 +69,7 @@ def _slide(op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
         return _slide(op, x.unsqueeze(0), *others, **args)[0]
     if x.ndim != 4:
         raise ShapeError(f"{op.name} of shape {x.shape}: it takes (batch, channel, height, width)")
-    return x._apply(op, x, *others, **args)
+    return apply(op, (x, *others), args)
 
 
 def conv2d(
@@ -131,7 +133,7 @@ def layer_norm(
     if x.shape[-len(sizes) :] != sizes:
         raise ShapeError(f"layer_norm of shape {x.shape}: the last sizes must be {sizes}")
     dims = tuple(range(x.ndim - len(sizes), x.ndim))
-    return _affine(x._apply(reduce.layer_norm, x, dim=dims, eps=float(eps)), weight, bias)
+    return _affine(apply(reduce.layer_norm, (x,), {"dim": dims, "eps": float(eps)}), weight, bias)
 
 
 def batch_norm(
@@ -162,7 +164,7 @@ def batch_norm(
             f"batch_norm of shape {x.shape}: training needs two values per channel. "
             "Use a larger batch, or call model.eval()."
         )
-    out = x._apply(reduce.batch_norm, x, dim=dims, eps=float(eps))
+    out = apply(reduce.batch_norm, (x,), {"dim": dims, "eps": float(eps)})
     with no_grad():
         for running, measure in (running_mean, x.mean), (running_var, x.var):
             if running is not None:

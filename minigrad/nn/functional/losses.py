@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.core.functions import where
-from minigrad.core.tensors import Tensor, as_tensor, wrap
-from minigrad.nn.functional.layers import check_labels
+from minigrad.core.tensors import Tensor, apply, as_tensor
+from minigrad.nn.functional.layers import check_labels, in_range
 from minigrad.ops import loss
 from minigrad.ops.op import Op, ShapeError, Value
 
@@ -24,7 +24,7 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
 
 def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
     x, y = as_tensor(x), as_tensor(y)
-    if x.shape != y.shape:
+    if x._value.shape != y._value.shape:
         fix = f"Reshape one, as in target.reshape({x.shape}), or use unsqueeze or squeeze."
         raise ShapeError(
             f"{op.name}: the input has shape {x.shape} but the target has shape {y.shape}, and "
@@ -32,7 +32,7 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
     _check_reduction(reduction)
-    return x._apply(op, x, y, *others, reduction=reduction, **args)  # type: ignore[no-any-return]
+    return apply(op, (x, y, *others), {"reduction": reduction, **args})
 
 
 def mse_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
@@ -126,7 +126,11 @@ def _classify(
     op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
     _check_reduction(reduction)
-    samples = x.shape[:1] + x.shape[2:] if x.ndim > 1 else ()
+    shape, labels = x.shape, y._read()
+    plain = len(shape) == 2 and labels.shape == shape[:1] and weight is None and not smoothing
+    if plain and not 0 <= ignored < shape[1] and in_range(labels, shape[1]):
+        return apply(op, (x, y), {"reduction": reduction})
+    samples = shape[:1] + shape[2:] if x.ndim > 1 else ()
     soft = op is loss.cross_entropy and y.shape == x.shape and y.dtype.kind == "f"
     if not x.ndim or not (soft or y.shape == samples):
         raise ShapeError(
@@ -141,15 +145,12 @@ def _classify(
         # A masked class, with no share, adds 0 and not 0 * -inf.
         losses = -(shares * where((shares == 0) & (logs == -np.inf), 0, logs)).sum(1)
     else:
-        labels = y._read().reshape(-1)
+        labels = labels.reshape(-1)
         kept = labels != ignored
-        plain = weight is None and not smoothing and kept.all()
-        check_labels(op.name, "class label", labels if plain else labels[kept], classes)
-        if plain and (reduction != "none" or x.ndim == 2):
-            return x._apply(op, rows, y if y.ndim == 1 else wrap(labels), reduction=reduction)
+        check_labels(op.name, "class label", labels[kept], classes)
         weights, labels = _class_weights(op, weight, rows), np.where(kept, labels, 0)
         rows, picked = where(kept[:, None], rows, 0), where(kept, weights[labels], 0)
-        losses = x._apply(op, rows, labels, reduction="none") * picked
+        losses = apply(op, (rows, labels), {"reduction": "none"}) * picked
         if smoothing:
             spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
             losses = losses * (1 - smoothing) + spread * smoothing

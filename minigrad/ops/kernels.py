@@ -1,0 +1,35 @@
+"""Quicker ways to say a few things in NumPy, whose calls cost more than tiny arrays do."""
+
+import functools
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from minigrad.ops.op import Array, Value
+
+vdot = inspect.unwrap(np.vdot)
+"""`np.vdot` without its search for arguments that override it."""
+
+
+@functools.lru_cache(maxsize=32)
+def ones(count: int, dtype: Any) -> Array:
+    """A shared vector of ones. A product with it sums several times faster than `np.sum` does."""
+    return np.ones(count, dtype)
+
+
+def product(a: Value, b: Value) -> Value:
+    """`a @ b` for two matrices, both arrays or both tensors."""
+    return a.dot(b) if type(a) is ndarray else a @ b
+
+
+def all_finite(x: Array) -> bool:
+    """Whether `x` is free of NaN and infinity."""
+    if type(x) is not ndarray:
+        return math.isfinite(x)
+    if x.size == 1:
+        return math.isfinite(x.item())
+    # One BLAS call settles it, unless the squares overflow.
+    return math.isfinite(vdot(x, x)) or bool(np.isfinite(x).all())
