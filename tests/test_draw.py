@@ -300,6 +300,20 @@ def test_a_deep_stack_of_layers_folds():
     assert "1 of 30" in entry(picture, "{0…58}.weight")
 
 
+def test_a_layer_of_another_shape_is_not_folded_in():
+    sizes = [5] + [2] * 20
+    model = nn.Sequential(*[m for n in sizes for m in (nn.Linear(n, 2), nn.Tanh())])
+    picture = mg.draw(model(mg.ones(5)).sum(), model)
+    assert entry(picture, "0.weight (2, 5)") and "× 20 steps" in str(picture)
+
+
+def test_steps_may_pick_their_own_weights():
+    rng, table, h = random.Random(0), [weight(1.0) for _ in range(9)], weight(0.0)
+    for _ in range(200):
+        h = (h.sin() + rng.choice(table)).tanh()
+    assert "× 200 steps" in str(mg.draw(h))
+
+
 def test_a_nan_inside_a_loop_is_shown_with_its_step():
     y = weight(1.0)
     for step in range(1, 101):
@@ -324,6 +338,7 @@ def test_a_closed_module_does_not_hide_a_nan():
 def test_wide_fan_in():
     picture = mg.draw(mg.stack([weight(1.0) for _ in range(2000)]).sum())
     assert nodes(picture) == 3 and "1 of 2,000" in str(picture)
+    assert nodes(mg.draw(mg.stack([weight(1.0, name) for name in "abcdefghijkl"]))) == 13
 
 
 @pytest.mark.parametrize(("ops", "budget"), [(10_000, 120), (500, 10), (500, 400)])

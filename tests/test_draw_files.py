@@ -51,7 +51,7 @@ def test_the_suffix_picks_the_format(picture, folder, name, start):
 
 def test_names_appear_as_typed():
     leaves = [mg.tensor(1.0, requires_grad=True, name=x) for x in [*NAMES, *SPELLED, "", " "]]
-    picture = mg.draw(sum(leaves), fold=False)
+    picture = mg.draw(sum(leaves))
     shown = texts(picture._repr_svg_())
     for name in [*NAMES, *SPELLED.values()]:
         assert name in shown

@@ -60,9 +60,9 @@ def _stroke(size: float | None) -> tuple[dict[str, str], str]:
     if not math.isfinite(size):
         return {"color": RED, "penwidth": "1.5", "style": "dashed"}, "Dashed red: NaN or infinite."
     if size < VANISHING:
-        return {"color": BLUE, "penwidth": "2", "style": "dotted"}, "Dotted: vanishing, below 1e-6."
+        return {"color": BLUE, "penwidth": "2", "style": "dotted"}, "Dotted: below 1e-6."
     if size > EXPLODING:
-        return {"color": ORANGE, "penwidth": "8"}, "Heavy orange: exploding, above 1e4."
+        return {"color": ORANGE, "penwidth": "8"}, "Heavy orange: above 1e4."
     return {"color": "#3e4c59", "penwidth": f"{0.5 * (size / VANISHING) ** 0.112:.2f}"}, ""
 
 
@@ -140,5 +140,5 @@ def source(diagram: Diagram) -> str:
         ends = [ids[arrow.source], ids[arrow.target]]
         graph.edge(*(reversed(ends) if "dir" in look else ends), **look)
     if layout.tangled:
-        graph.attr(nslimit="0.5", mclimit="0.1", splines="line")
+        graph.attr(nslimit="0.5", mclimit="0.1", splines="line", outputorder="edgesfirst")
     return str(graph.source)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from minigrad.viz import loops
 from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, shared
-from minigrad.viz.wording import span
+from minigrad.viz.wording import span, stem
 
 WIDE = 8
 """An op with more inputs than this gets one box for all its leaves of a kind."""
@@ -62,7 +62,9 @@ def _merge_leaves(diagram: Diagram) -> Diagram:
     for arrow in diagram.arrows:
         source, target, slot, _ = arrow
         alike = source.is_leaf and (target.count > 1 or len(target.inputs) > WIDE)
-        parts.setdefault((target, slot, source.kind) if alike else arrow, []).append(arrow)
+        few = target.count == 1 and len(target.inputs) <= 3 * WIDE
+        part = target, slot, source.kind, few and stem(source.title)
+        parts.setdefault(part if alike else arrow, []).append(arrow)
     merged, boxes = Diagram(diagram.boxes), {}
     for arrows in parts.values():
         leaves = tuple(arrow.source for arrow in arrows)

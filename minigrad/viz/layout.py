@@ -12,7 +12,7 @@ class Layout:
         ranks = self.ranks = diagram.ranks()
         abreast = self.abreast = Counter(rank for box, rank in ranks.items() if not box.is_leaf)
         # Where arrows cross this many rows in all, a quick layout is worth more than a fine one.
-        self.tangled = sum(abs(ranks[a.target] - ranks[a.source]) for a in diagram.arrows) > 400
+        self.tangled = sum(abs(ranks[a.target] - ranks[a.source]) for a in diagram.arrows) > 1200
 
         # An op with a row to itself takes a leaf on either side.
         uses = Counter(arrow.source for arrow in diagram.arrows)

@@ -7,6 +7,7 @@ import numpy as np
 
 from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, shared
+from minigrad.viz.wording import stem
 
 LEAST = 12
 """A loop of fewer ops than this reads better unrolled."""
@@ -17,16 +18,22 @@ def _look(box: Box, exact: bool) -> Hashable:
     return box.title, *[frame.cls for frame in box.path], exact and box.value.shape
 
 
+def _leaves(box: Box, exact: bool) -> frozenset[Hashable]:
+    leaves = [x for x in box.inputs[:3] if exact and x and x.is_leaf]
+    return frozenset([(stem(x.title), x.value.shape) for x in leaves])
+
+
 def _encode(ops: list[Box], exact: bool) -> tuple[Array, Array]:
     """A number for each op's look, and one for each of its first three inputs."""
     looks: dict[Hashable, int] = {}
     places: dict[Box | None, int] = {box: i for i, box in enumerate(ops)}
-    wires = np.full((3, len(ops)), -1)
+    codes, wires = [], np.full((3, len(ops)), -1)
     for i, box in enumerate(ops):
+        codes.append(looks.setdefault((_look(box, exact), _leaves(box, exact)), len(looks)))
         for slot, x in enumerate(box.inputs[:3]):
-            if x in places or (x and x.kind == "parameter"):
+            if x in places or (exact and x and x.kind == "parameter"):
                 wires[slot, i] = places.setdefault(x, len(places))
-    return np.array([looks.setdefault(_look(box, exact), len(looks)) for box in ops]), wires
+    return np.array(codes), wires
 
 
 def _runs(looks: Array, wires: Array) -> Iterator[tuple[int, int, int]]:
@@ -49,27 +56,33 @@ def _runs(looks: Array, wires: Array) -> Iterator[tuple[int, int, int]]:
                 return  # no longer loop can have this one inside
 
 
-def _weights(box: Box) -> list[Box]:
-    return [x for x in box.inputs if x and x.kind == "parameter"][:1]
-
-
-def _lead_in(before: list[Box], step: list[Box], exact: bool) -> list[Box | None] | None:
+def _lead_in(before: list[Box], run: list[Box], p: int, exact: bool) -> list[Box | None] | None:
     """Take a step off the end of `before`. First steps often lack ops, having no state yet."""
     found: list[Box | None] = []
-    for twin in reversed(step):
-        box = before[-1] if before else None
-        alike = box and _look(box, exact) == _look(twin, exact)
-        fits = box and alike and _weights(twin) in ([], _weights(box))
+    for twin, older in zip(run[: -p - 1 : -1], run[-p - 1 :: -1]):
+        weights = {x for x in twin.inputs[:3] if x and x.kind == "parameter" and x in older.inputs}
+        fits = (
+            before
+            and _look(before[-1], exact) == _look(twin, exact)
+            and _leaves(before[-1], exact) >= _leaves(twin, exact)
+            and weights.issubset(before[-1].inputs)
+        )
         found.append(before.pop() if fits else None)
-    return found[::-1] if 2 * sum(map(bool, found)) > len(step) else None
+    return found[::-1] if 2 * sum(map(bool, found)) > p else None
 
 
-def find(ops: list[Box], exact: bool = True) -> list[list[list[Box | None]]]:
+def find(ops: list[Box]) -> list[list[list[Box | None]]]:
     """The outermost loops, each as a table with a row per step and a column per op."""
     if len(ops) < LEAST:
         return []
-    free, chosen, longest = np.ones(len(ops), bool), [], 0
-    for start, end, p in sorted(_runs(*_encode(ops, exact)), key=lambda r: r[0] - r[1] + r[2]):
+    runs, free = list(_runs(*_encode(ops, True))), np.ones(len(ops), bool)
+    for start, end, _ in runs:
+        free[start:end] = False
+    # If much is left over, try again and let shapes, names and weights vary from step to step.
+    if not (exact := int(free.sum()) <= max(3 * LEAST, len(ops) / 2)):
+        runs = list(_runs(*_encode(ops, False)))
+    free[:], chosen, longest = True, [], 0
+    for start, end, p in sorted(runs, key=lambda run: run[0] - run[1] + run[2]):
         length = (end - start) // p * p
         # A step could start at several ops. Take the one that cuts through fewest modules.
         starts = range(end - length, start - 1, -1)
@@ -84,15 +97,12 @@ def find(ops: list[Box], exact: bool = True) -> list[list[list[Box | None]]]:
         steps: list[list[Box | None]] = [[*ops[i : i + p]] for i in range(start, end, p)]
         before = range(max(start - 3 * p, 0), start)
         near = ops[max((i + 1 for i in before if not free[i]), default=before.start) : start]
-        while first := _lead_in(near, ops[end - p : end], exact):
+        while first := _lead_in(near, ops[end - 2 * p : end], p, exact):
             steps.insert(0, first)
             start -= sum(map(bool, first))
         free[start:end] = False
         loops.append(steps)
     for unused, group in groupby(zip(free.tolist(), ops), lambda pair: pair[0]):
-        rest = [box for _, box in group]
         if unused and chosen:  # it may hold runs that had to wait, or that overlapped another
-            loops += find(rest, exact)
-        elif exact and not chosen and len(rest) > 3 * LEAST:  # the shapes may change by the step
-            loops += find(rest, exact=False)
+            loops += find([box for _, box in group])
     return loops

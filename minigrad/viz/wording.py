@@ -13,6 +13,8 @@ from minigrad.viz.diagram import Box
 FEW = 9
 """Tensors of up to this many entries are written out."""
 
+_DIGITS = str.maketrans("", "", "0123456789")
+
 
 def visible(text: str) -> str:
     """Spell out the characters that a terminal would obey and XML would refuse."""
@@ -74,6 +76,11 @@ def arguments(node: Node, inputs: Sequence[Box | None]) -> str:
 def counted(n: int, thing: str) -> str:
     """`1 op`, `2 ops`."""
     return f"{n:,} {thing}{'s' * (n != 1)}"
+
+
+def stem(name: str) -> str:
+    """A name without its numbering. Things that differ in more than that are shown apart."""
+    return name.translate(_DIGITS)
 
 
 def span(first: str, last: str) -> str:
