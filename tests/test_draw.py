@@ -351,7 +351,7 @@ def test_an_irregular_graph_is_summarised_around_its_nan(ops, budget):
     picture = mg.draw(made[-1], max_nodes=budget, fold=False)
     assert nodes(picture) <= budget
     assert marked(picture)[0].startswith("div")
-    shown = sum(" from #" in text and "more op" not in text for text in entries(picture))
+    shown = sum(not re.match(r"parameter|\S+ more", text) for text in entries(picture))
     assert f"Left out: {ops - shown:,} ops" in str(picture)
 
 

@@ -46,12 +46,11 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
                 parts.setdefault((path, marks), []).append(box)
     for (path, _), boxes in parts.items():
         if ops := [box for box in boxes if not box.is_leaf]:
-            count, weights = sum(op.count for op in ops), sum(x.kind == "parameter" for x in boxes)
-            note = ", ".join(
-                [counted(len(ops), "op"), counted(weights, "parameter")][: 1 + bool(weights)]
-            )
             module = replace(ops[-1], kind="summary", title=str(path[-1]), path=path[:-1])
-            module.detail, module.count, module.note = "", count, note
+            module.detail, module.count = "", sum(op.count for op in ops)
+            module.note = counted(len(ops), "op")
+            if weights := sum(box.kind == "parameter" for box in boxes):
+                module.note += f", {counted(weights, 'parameter')}"
             into.update(dict.fromkeys(boxes, module))
     return _merge(diagram, into)
 
@@ -87,7 +86,13 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             note = ", ".join(common + ["…"] * (len(tally) > 3))
             summary = Box("summary", title, path=path, note=note, count=tally.total())
             into.update(dict.fromkeys(gap, summary))
-    cut = _merge(diagram, into)
+    cut, summaries = _merge(diagram, into), set(into.values())
+    ranks = cut.ranks()
+    for arrow in list(cut.arrows):  # a fan of long arrows would crowd out the boxes
+        far = [box for box in arrow[:2] if box not in summaries]
+        if len(far) == 1 and ranks[arrow.target] - ranks[arrow.source] > 3:
+            del cut.arrows[arrow]
+            far[0].note = far[0].note or "also linked to left-out ops"
     ops = counted(_tally(list(into)).total(), "op")
     cut.caption = [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
     return cut
