@@ -87,6 +87,16 @@ RIGHT = {
     "dead": (relu, np.zeros_like, -SIZES),
     "between steps": (np.round, np.zeros_like, X),
     "partly saturated": (np.tanh, lambda x: 1 - np.tanh(x) ** 2, [1, 15, 40]),
+    "rounds coarsely in its tail": (
+        lambda x: x * (1 + np.tanh(x)),
+        lambda x: 1 + np.tanh(x) + x / np.cosh(x) ** 2,
+        [1, -17.5, -18],
+    ),
+    "rule loses digits": (
+        lambda x: np.tanh(np.log(x)),
+        lambda x: (1 - np.tanh(np.log(x)) ** 2) / x,
+        1e-6 * SIZES,
+    ),
     "small beside large": (lambda x: x @ x, lambda x: 2 * x, UNITS),
     "any slope at a kink": (relu, lambda x: np.array([0, 0.3, 1]), [0, 0, 0]),
     "tie shared": (np.max, lambda x: np.array([0.25, 0.75]), [1, 1]),
@@ -119,6 +129,7 @@ BEYOND_TELLING = {
     "absorbed and wrong": (lambda x: np.cos(x) + 1e19, np.sin, X, "rounding"),
     "too fast": (np.cos, lambda x: -np.sin(x), [1e18], "no step"),
     "vertical": (np.cbrt, lambda x: np.cbrt(x) ** -2 / 3, [0.0], "no step"),
+    "vertical edge": (lambda x: 5 + x**0.25, lambda x: x**-0.75 / 4, [0.0], "no step"),
     "kinks cancel": (lambda x: relu(x) - relu(-x), lambda x: 1.0 * (x != 0), [0.0], "kinks"),
     "undefined": (np.log, lambda x: 1 / x, [-1.0], "NaN"),
 }

@@ -158,8 +158,13 @@ class Judge:
         return None
 
     def study(self, line: Line) -> Finding:
-        """Judge one line by the whole ladder of steps."""
-        return self.compare(line, measure(line, self.said_to_move(line)))
+        """Judge one line by the whole ladder of steps. It fails only if every reading fails it."""
+        findings = []
+        for slope in measure(line, self.said_to_move(line)):
+            findings.append(self.compare(line, slope))
+            if findings[-1].status < Status.WRONG:
+                return findings[-1]
+        return findings[0]
 
     def said_to_move(self, line: Line) -> Array:
         """The outputs that are claimed to have a slope, as far as the claims tell them apart."""

@@ -5,6 +5,7 @@ we try a whole ladder of them and let the values say which to believe. Tables he
 for each rung, finest first, and a column for each output.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ RATIO = 2.71
 REACH = 100.0
 # Rounds of Richardson extrapolation; a further one gains less than the noise it lets in.
 ROUNDS = 3
-# So many rises in a row mark curvature or a kink. Noise does that less than once in a hundred.
+# Rungs that make a trend. Noise rises on so many in a row less than once in a hundred.
 CLIMB = 4
 # Roughness above this share of the function's range is shape, not rounding, even in float32.
 LOUDEST_NOISE = 1e-6
@@ -39,44 +40,48 @@ class Slope:
     is_constant: bool = False  # no step changed any output by more than its noise
 
 
-def measure(line: Line, expected_to_move: Array) -> Slope:
-    """The slope by the adaptive method. Outputs `expected_to_move` get a closer look if flat."""
-    subject, reach = line.subject, max(line.size, 1.0)
-    finest = 2 * np.spacing(line.size)
-    rungs = np.arange((np.log(REACH * reach) - np.log(finest)) / np.log(RATIO))
-    steps = np.array(
-        [[line.exact(step)] for step in np.exp(np.log(finest) + rungs * np.log(RATIO))]
-    )
-    right = np.array([line.change(step) for step in steps[:, 0]])
-    left = np.array([line.change(-step) for step in steps[:, 0]])
-    moved = np.fmax(np.abs(right), np.abs(left))
-    near = steps[:, 0] <= reach
+def measure(line: Line, expected_to_move: Array) -> Iterator[Slope]:
+    """The slope by the adaptive method; then again, if the noise might be louder than it seems."""
+    reach, finest = max(line.size, 1.0), 2 * np.spacing(line.size)
+    logs = np.arange(np.log(finest), np.log(REACH) + np.log(reach), np.log(RATIO))
+    steps = np.array([[line.exact(step)] for step in np.exp(logs)])
+    right, left = (np.array([line.change(side * h) for h in steps[:, 0]]) for side in (1, -1))
+    moved, near = np.fmax(np.abs(right), np.abs(left)), steps[:, 0] <= reach
 
     quantum = stair_heights(line, steps[:, 0], right, moved, expected_to_move)
-    roughness = np.fmax.reduce(
-        [misfit(steps, right), misfit(steps, left), even_misfit(steps, right + left)]
-    )
-    noise = rounding_noise(roughness, quantum, np.fmax.reduce(moved[near]))
+    misfits = [misfit(steps, right), misfit(steps, left), even_misfit(steps, right + left)]
+    for noise in rounding_noise(np.fmax.reduce(misfits), quantum, np.fmax.reduce(moved[near])):
+        value, bend, error = both_sides(steps, right, left, noise, line.subject.eps)
+        # A ripple lower than the noise is invisible at every step, yet it has a slope. We assume
+        # none is shorter than 1, or than 1% of a small entry if no slope was seen at all.
+        seen = np.abs(value) + np.abs(bend) > error
+        shortest = np.where(seen, max(1.0, line.size / 1000), min(1.0, line.size) / 100)
+        error += noise / shortest + UNDERFLOW * (value != 0)
+        error[is_vertical(moved)] = np.inf
+        steepest = np.fmax.reduce(((moved + noise) / steps)[near])
+        is_constant = bool(np.all(moved <= 10 * noise))
+        yield Slope(value, bend, error, steepest, (moved != 0).any(axis=0), is_constant)
 
-    central, central_error = extrapolate(steps, (right - left) / 2, noise, subject.eps, power=2)
-    ahead, ahead_error = extrapolate(steps, right, 2 * noise, subject.eps, power=1)
-    behind, behind_error = extrapolate(steps, -left, 2 * noise, subject.eps, power=1)
 
+def is_vertical(moved: Array) -> Array:
+    """Whether an output grows at each fine rung, yet slower than the step, like a root at 0."""
+    growth = moved[6:20] / moved[5:19]  # above the last digits, and well below any curvature
+    return np.asarray(np.all((growth > 1) & (growth < 0.98 * RATIO), axis=0))
+
+
+def both_sides(
+    steps: Array, right: Array, left: Array, noise: Array, eps: float
+) -> tuple[Array, Array, Array]:
+    """A slope's value, bend and error: central where possible, one-sided at a kink or an edge."""
+    central, central_error = extrapolate(steps, (right - left) / 2, noise, eps, power=2)
+    ahead, ahead_error = extrapolate(steps, right, 2 * noise, eps, power=1)
+    behind, behind_error = extrapolate(steps, -left, 2 * noise, eps, power=1)
     kink = np.abs(ahead - behind) > 2 * (ahead_error + behind_error)
     errors = np.array([central_error, ahead_error, behind_error])
     best = np.where(np.isfinite(central_error), 0, errors.argmin(axis=0))
     value = np.where(kink, (ahead + behind) / 2, np.choose(best, [central, ahead, behind]))
     error = np.where(kink, np.maximum(ahead_error, behind_error), np.choose(best, errors))
-    bend = np.where(kink, (ahead - behind) / 2, 0.0)
-
-    # A ripple lower than the noise is invisible at every step, yet it has a slope. We assume
-    # none is shorter than 1, or than 1% of a small entry if no slope was seen at all.
-    seen = np.abs(value) + np.abs(bend) > error
-    shortest = np.where(seen, max(1.0, line.size / 1000), min(1.0, line.size) / 100)
-    steepest = np.fmax.reduce(((moved + noise) / steps)[near])
-    error += noise / shortest + UNDERFLOW * (value != 0)
-    is_constant = bool(np.all(moved <= 10 * noise))
-    return Slope(value, bend, error, steepest, (moved != 0).any(axis=0), is_constant)
+    return value, np.where(kink, (ahead - behind) / 2, 0.0), error
 
 
 def stair_heights(line: Line, steps: Array, right: Array, moved: Array, wanted: Array) -> Array:
@@ -115,22 +120,25 @@ def even_misfit(steps: Array, even: Array) -> Array:
     return np.asarray(np.abs(even[1:-1] - even[2:] * (steps[1:-1] / steps[2:]) ** 2) / 2)
 
 
-def rounding_noise(roughness: Array, quantum: Array, extent: Array) -> Array:
+def rounding_noise(roughness: Array, quantum: Array, extent: Array) -> list[Array]:
     """The function's own noise: the roughness below the rung at which it starts to climb.
 
     Cancellation inside a function can make this far larger than the last digit of its result.
+    Roughness that stays level over many rungs is surely noise. Where it only pauses, it may be
+    coarse rounding or a cluster of kinks, so that level is offered as a second reading.
     """
     least = np.fmax(quantum, np.fmax.reduce(roughness[:CLIMB]))
     record = np.fmax.accumulate(np.fmax(roughness, least))
     rises = np.diff(record, axis=0, prepend=record[:1]) > record / 4
-    noise, streak = least, np.zeros(least.shape)
+    sure, possible, streak = least, least, np.zeros(least.shape)
     too_loud = np.fmax(LOUDEST_NOISE * extent, 30 * least)
     listening = np.ones(least.shape, dtype=bool)
-    for level, rise in zip(record, rises):
+    for level, later, rise in zip(record, record[CLIMB:], rises):
         streak = np.where(rise, streak + 1, 0)
         listening &= (streak < CLIMB + 2) & (level <= too_loud)
-        noise = np.where(listening & ~rise, level, noise)
-    return noise
+        sure = np.where(listening & (later <= 3 * level), later, sure)
+        possible = np.where(listening & ~rise, level, possible)
+    return [sure, np.fmax(sure, possible)] if np.any(possible > sure) else [sure]
 
 
 def extrapolate(

@@ -44,7 +44,7 @@ def numerical_grad(
 
 
 def adaptive(line: Line) -> Array:
-    return measure(line, np.ones(line.subject.y.shape, dtype=bool)).value
+    return next(measure(line, np.ones(line.subject.y.shape, dtype=bool))).value
 
 
 def fixed_step(method: str, step: float | None) -> float | None:
