@@ -1,14 +1,7 @@
-"""Draw four graphs into the current folder: a neuron, an MLP, a recurrent net and a NaN hunt."""
+"""Draw three graphs into the current folder: an MLP, a recurrent net and a NaN hunt."""
 
 import minigrad as mg
 from minigrad import nn
-
-
-def neuron():
-    x = mg.tensor([[1.1], [2.0], [3.7]], name="x")
-    y = mg.tensor([[3.9], [4.4], [5.7]], name="y")
-    model, loss_fn = nn.Linear(1, 1), nn.MSELoss()
-    return loss_fn(model(x), y), model
 
 
 def mlp():
@@ -48,7 +41,7 @@ def nan_hunt():
 
 
 if __name__ == "__main__":
-    for build in neuron, mlp, rnn, nan_hunt:
+    for build in mlp, rnn, nan_hunt:
         mg.manual_seed(0)
         loss, model = build()
         loss.name = "loss"

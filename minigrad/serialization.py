@@ -1,7 +1,6 @@
 """Weights on disk, as safetensors: named arrays, with no code to run."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from minigrad.core.creation import tensor
 from minigrad.core.tensors import Tensor, as_tensor
+from minigrad.utils.files import write_whole
 
 
 def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
@@ -25,20 +25,7 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         raise ValueError("safetensors reserves the name '__metadata__': rename that tensor")
     # safetensors writes an array's memory as it lies, so it must lie in order.
     arrays = {name: np.asarray(as_tensor(x)._read(), order="C") for name, x in state_dict.items()}
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path}: make the folder {target.parent} first")
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(safetensors.numpy.save(arrays))
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, safetensors.numpy.save(arrays))
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, Tensor]:

@@ -14,6 +14,7 @@ from minigrad import nn
 from minigrad.cli.errors import FitError, printable, quote
 from minigrad.cli.report import equation
 from minigrad.cli.training import Fit
+from minigrad.utils.files import write_whole
 
 
 def check_paths(source: Path | None, plot: Path | None, graph: Path | None) -> None:
@@ -75,7 +76,7 @@ def save_plot(fit: Fit, path: Path) -> None:
         right.set(xlabel="epoch", ylabel="MSE", title="Loss")
         # Drawn in memory, so that Ctrl-C or a failure leaves an older plot whole.
         page.savefig(picture := io.BytesIO(), format=path.suffix[1:].lower(), dpi=150)
-    path.write_bytes(picture.getvalue())
+    write_whole(path, picture.getvalue())
 
 
 def _fonts(text: str) -> tuple[list[str], str]:

@@ -9,6 +9,7 @@ from minigrad.core.graph import Gone
 from minigrad.core.mode import QUIET
 from minigrad.core.tensors import Tensor
 from minigrad.nn.module import Module
+from minigrad.utils.files import write_whole
 from minigrad.viz import budget, dot, folding
 from minigrad.viz.diagram import Diagram
 from minigrad.viz.listing import listing
@@ -30,21 +31,12 @@ class Picture:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .svg, .png, .pdf or .dot file. An old file stays whole until the new one is."""
-        format, target = Path(path).suffix.lower()[1:], Path(path).resolve()
+        format, source = Path(path).suffix.lower()[1:], self.source
         if format not in ("svg", "png", "pdf", "dot"):
             raise ValueError(f"cannot save {path}: end the name in .svg, .png, .pdf or .dot")
-        if not target.parent.is_dir():
-            raise FileNotFoundError(f"cannot save {path}: make the folder {target.parent} first")
-        source = self.source
-        data = source.encode() if format == "dot" else render(source, format, self._timeout)
-        draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
-        try:
-            draft.write_bytes(data)
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(
+            path, source.encode() if format == "dot" else render(source, format, self._timeout)
+        )
 
     def __repr__(self) -> str:
         return self._text

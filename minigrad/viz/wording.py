@@ -10,7 +10,7 @@ from minigrad.core.graph import Gone, Node
 from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box
 
-FEW = 9
+FEW = 10
 """Tensors of up to this many entries are written out."""
 
 _DIGITS = str.maketrans("", "", "0123456789")
@@ -46,7 +46,9 @@ def numbers(x: Array, few: int = FEW) -> list[str]:
     if x.size <= min(few, 4) or (x.size <= few and (x != x.flat[0]).any()):
         texts = list(map(number, x.ravel().tolist())) or ["empty"]
         width = x.shape[-1] if x.ndim and 1 < x.shape[-1] <= 4 else 4 if x.size == 4 else 3
-        return [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
+        lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
+        # A comma at its end tells a line that runs on from a row of a matrix.
+        return [line + "," * (width != x.shape[-1]) for line in lines[:-1]] + lines[-1:]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
     lines = [" to ".join(ends)] if ends else []
