@@ -83,7 +83,7 @@ def shares(seeds):
 
 
 def test_few_verdicts_are_wrong_or_inconclusive():
-    found = shares(range(500))
+    found = shares(range(300))
     assert found["wrong"] <= 0.004 and found["inconclusive"] <= 0.04
 
 

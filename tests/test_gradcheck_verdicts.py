@@ -205,6 +205,8 @@ def test_a_pass_gives_its_accuracy_and_kinks():
     report = mg.gradcheck(np.abs, [1.0, 0.0], grad=np.sign)
     assert report.accuracy < 1e-8
     assert "accuracy" in str(report) and "x at [1]: on a kink" in str(report)
+    f, df, x = RIGHT["float32 inside"]
+    assert "Rounding limits" in str(mg.gradcheck(f, x, grad=df))
 
 
 @pytest.mark.parametrize("name", ["ordinary", "jacobian", "matrix", "many outputs", "huge loss"])

@@ -17,7 +17,8 @@ Backward = Callable[[list[Array], list[Array]], list[list[Array]]]
 # A smaller relative gap is never an error. It lets a constant be written to float32 precision.
 TOLERANCE = 1e-6
 # A gap must be this many times the uncertainty to fail: that is an estimate, not a bound.
-MARGIN = 4.0
+# Where the slope is not known even to 5%, the estimate is itself poor, and the margin wider.
+MARGIN, WIDE_MARGIN = 4.0, 30.0
 # A slope confirms a claim only if it rules out a relative error of this size.
 RESOLUTION = 1e-3
 # The quick steps, over the entry's size. The first balances rounding against curvature; the
@@ -205,7 +206,7 @@ class Judge:
             Status.ROUGH: is_rough | ~np.isfinite(error + size),
             Status.RIGHT: (excess <= error) & (is_zero | (gap + error < RESOLUTION * size)),
             Status.FAINT: excess <= error,
-            Status.UNCLEAR: excess <= MARGIN * error,
+            Status.UNCLEAR: excess <= np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error,
             Status.UNSTEADY: (spread == 0) & np.isfinite(claimed) & (excess <= MARGIN * wobble),
         }
         statuses = np.select(list(cases.values()), list(cases), Status.WRONG)

@@ -133,9 +133,11 @@ def rounding_noise(roughness: Array, quantum: Array, extent: Array) -> list[Arra
     sure, possible, streak = least, least, np.zeros(least.shape)
     too_loud = np.fmax(LOUDEST_NOISE * extent, 30 * least)
     listening = np.ones(least.shape, dtype=bool)
+    # A sum of staircases is smooth at first, and then climbs for long as ever higher stairs join.
+    stepped = ~np.any(roughness[: 2 * CLIMB] > 0, axis=0)
     for level, later, rise in zip(record, record[CLIMB:], rises):
         streak = np.where(rise, streak + 1, 0)
-        listening &= (streak < CLIMB + 2) & (level <= too_loud)
+        listening &= (stepped | (streak < CLIMB + 2)) & (level <= too_loud)
         sure = np.where(listening & (later <= 3 * level), later, sure)
         possible = np.where(listening & ~rise, level, possible)
     return [sure, np.fmax(sure, possible)] if np.any(possible > sure) else [sure]

@@ -97,6 +97,8 @@ def examine(judge: Judge) -> tuple[Report, Status]:
     if judge.settings.step and verdict != "pass":
         notes.append("One fixed step can mislead. The default, method='adaptive', tries many.")
     accuracy = max((float(d / slope) for d, slope in zip(doubt, confirmed) if slope), default=None)
+    if verdict == "pass" and accuracy and accuracy > TOLERANCE:
+        notes.append(f"Rounding limits this check: an error below {accuracy:.0e} may not show.")
     return Report(verdict, inputs, tuple(notes), accuracy), worst
 
 
