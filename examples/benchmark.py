@@ -419,12 +419,9 @@ def main():
     growth("op", chain, [1_000] if quick else [10_000, 100_000, 1_000_000])
     growth("row", read_rows, [100] if quick else [1_000, 10_000, 100_000])
     wide = WORKLOADS["wide"]
-    # Both copy the data, so that it counts for both.
-    ours = peak_bytes(lambda: two_steps(lambda: wide.eager(mg)))
-    floor = peak_bytes(lambda: (wide.x.copy(), two_steps(lambda: descend(wide, wide.by_hand))))
-    print(
-        f"Peak memory on wide: {ours / 1e6:.1f} MB, by hand {floor / 1e6:.1f} MB ({ours / floor:.2f}x)"
-    )
+    ours = peak_bytes(lambda: two_steps(lambda: wide.eager(mg))) / 1e6
+    floor = peak_bytes(lambda: two_steps(lambda: descend(wide, wide.by_hand))) / 1e6
+    print(f"Peak memory on wide: {ours:.1f} MB, by hand {floor:.1f} MB ({ours / floor:.2f}x)")
     ours, floor = (import_seconds(module, rounds) * 1e3 for module in ("minigrad", "numpy"))
     print(f"Start and import: minigrad {ours:.0f} ms, numpy {floor:.0f} ms")
 

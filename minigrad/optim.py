@@ -9,9 +9,9 @@ import numpy as np
 
 from minigrad.core.anomaly import NonFiniteError
 from minigrad.core.graph import CARRIED, USED, ZEROED
-from minigrad.core.mode import QUIET, enable_grad
+from minigrad.core.mode import enable_grad, quiet
 from minigrad.core.tensors import Tensor, clear_grads
-from minigrad.ops.kernels import all_finite
+from minigrad.ops.kernels import all_finite, number
 from minigrad.ops.op import Array
 
 Group: TypeAlias = dict[str, Any]
@@ -71,7 +71,7 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
-        if QUIET.copy().run(self._step) and not self._warned:
+        if quiet().run(self._step) and not self._warned:
             self._warned = True
             warnings.warn(
                 "this step's gradients were added to those of the step before. "
@@ -82,31 +82,33 @@ class Optimizer:
 
     def _step(self) -> bool:
         """Take a step, and tell whether it used gradients that an earlier one had used."""
-        updates, found, carried = [], False, False
+        updates, found, carried, states = [], False, False, self.state
         for group in self.param_groups:
             for p in group["params"]:
-                if p._grad is not None:
-                    old, grad = p._read(), p._grad._read()
-                    new, state = self._update(old, grad, self.state.get(p), group)
-                    if not all_finite(new) or (state and not all(map(all_finite, state.values()))):
-                        self._check_divergence(p, new, state, group)
-                    if new.dtype != old.dtype:  # a setting may be a NumPy float64
-                        new = new.astype(old.dtype)
-                    found = found or p._node.stage != ZEROED or grad.any()
-                    carried = carried or (p._node.stage == CARRIED and grad.any())
-                    updates.append((p, old, new, state))
+                if p._grad is None:
+                    continue
+                old, grad, stage = p._read(), p._grad._read(), p._node.stage
+                new, state = self._update(old, grad, states.get(p) if states else None, group)
+                if new.dtype != old.dtype:  # a setting may be a NumPy float64
+                    new = new.astype(old.dtype)
+                if not all_finite(new) or (state and not all(map(all_finite, state.values()))):
+                    self._check_divergence(p, new, state, group)
+                if stage != ZEROED or grad.any():
+                    found, carried = True, carried or (stage == CARRIED and grad.any())
+                updates.append((p, old, new, state))
         if not found:
             raise RuntimeError(
                 "step() found no gradients. Call loss.backward() after zero_grad() and before "
                 "step(), and check that the loss is computed from this optimiser's parameters."
             )
         for p, old, new, state in updates:
-            if p._alias is not None and p._read() is not old:  # it shares entries with another
-                new = new + (p._read() - old)
-            p._replace(new)
+            if p._alias is None:
+                p._value = new
+            else:  # if it shares its entries with another parameter, both steps count
+                p._replace(new if p._read() is old else new + (p._read() - old))
             p._node.stage = USED
             if state:
-                self.state[p] = state
+                states[p] = state
         return carried
 
     def _check_divergence(self, p: Tensor, new: Array, state: State | None, group: Group) -> None:
@@ -137,7 +139,8 @@ def _decayed(p: Array, g: Array, group: Group) -> Array:
 
 
 def _descend(p: Array, direction: Array, lr: float) -> Array:
-    return direction * -lr + p  # in this order NumPy reuses a large temporary array
+    # In this order NumPy reuses a large temporary array.
+    return direction * number(-float(lr), p.dtype) + p
 
 
 class SGD(Optimizer):

@@ -50,6 +50,13 @@ def test_curve_fit():
     np.testing.assert_allclose(example["bfgs"].x, example["squares"].x, rtol=1e-5)
 
 
+def test_pictures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("pictures")
+    for name, words in {"mlp": "tanh", "rnn": "200 steps", "nan_hunt": "made an infinity"}.items():
+        assert words in (tmp_path / f"{name}.svg").read_text(encoding="utf-8")
+
+
 def test_benchmark():
     """It fails by itself unless all contenders compute the same losses."""
     command = [sys.executable, EXAMPLES / "benchmark.py", "--quick"]

@@ -139,14 +139,14 @@ class UserOp(Op):
             return (tuple(results) if several else results[0]), None
 
         packed = wrap(np.concatenate(arrays, axis=None) if several else arrays[0])
-        if any(ctx.needs_input_grad) and mode.recording.get():
+        if any(ctx.needs_input_grad) and mode.is_recording():
             own = {id(x): Saved(o) for x, o in zip(results, outputs) if o}
             for x in tensors:  # an input that is also returned is saved as the input
                 own.pop(id(x), None)
             saved = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
             data = {"ctx": saved, "call": call, "outputs": outputs}
-            packed._node = Node(self, nodes, values, data, packed._value, mode.scope.get())
-        if mode.detecting.get():
+            packed._node = Node(self, nodes, values, data, packed._value, mode.get_scope())
+        if mode.is_detecting():
             check_forward(self, packed._value, values, packed._node)
         results = [o.take(packed) if o else x for x, o in zip(results, outputs)]
         return (tuple(results) if several else results[0]), packed

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.backward import Gradients, default_watch, gradients
+from minigrad.core.backward import Gradients, arrays, default_watch, gradients
 from minigrad.core.graph import settle
-from minigrad.core.mode import QUIET, enable_grad
+from minigrad.core.mode import enable_grad, quiet
 from minigrad.core.tensors import Tensor, lift, wrap
 
 
@@ -43,7 +43,7 @@ def grad(
         seed = y._seed(upstream, create_graph)
         seeds[y._node] = seeds[y._node] + seed if y._node in seeds else seed
     wanted = {x._node for x in xs}
-    grads = QUIET.copy().run(
+    grads = quiet().run(
         gradients,
         seeds,
         keep=wanted,
@@ -66,7 +66,7 @@ def grad(
         results.append(g if g is None else g.to(x.dtype))
     if not (create_graph if retain_graph is None else retain_graph):
         crossed = {n: g for n, g in grads.items() if any(p in grads for p in n.inputs)}
-        settle(crossed, retain=False)
+        settle(arrays(crossed) if create_graph else crossed, retain=False)
         for root in seeds.keys() & crossed.keys():
             root.spent = True
     return tuple(results)

@@ -12,7 +12,7 @@ from minigrad.check.sandbox import Sandbox
 from minigrad.check.subject import Array
 from minigrad.core.backward import gradients
 from minigrad.core.graph import Gone, Node, ancestors
-from minigrad.core.mode import QUIET
+from minigrad.core.mode import quiet
 from minigrad.core.tensors import wrap
 from minigrad.ops.op import Op
 
@@ -69,7 +69,7 @@ def check_nodes(program: Program, report: Report) -> dict[str, list[Report]]:
         if not suspects.isdisjoint(node.inputs):
             suspects.add(node)
     seeds = {out._node: np.ones(out.shape)}
-    upstreams = QUIET.copy().run(gradients, seeds, keep=suspects, prune=True)
+    upstreams = quiet().run(gradients, seeds, keep=suspects, prune=True)
     ops = defaultdict(list)
     for node in nodes:
         if node.op:

@@ -64,7 +64,10 @@ def _walk(
         for i, parent in enumerate(node.inputs):
             if not parent.requires_grad or (route and parent not in route):
                 continue
-            grad = joint(i) if joint else op.rules[i](*known, **args)
+            if joint:
+                grad = joint(i)
+            else:  # even an empty ** takes longer than most rules do
+                grad = op.rules[i](*known, **args) if args else op.rules[i](*known)
             if selections:
                 grad = selections.follow(node, op, i, grad)
             if watch:
@@ -94,7 +97,7 @@ def gradients(
     lift: Lift | None = None,
     watch: Watch | None = None,
 ) -> Gradients:
-    """Map each node behind `seeds` to its gradient, changing nothing. Run it in `mode.QUIET`.
+    """Map each node behind `seeds` to its gradient, changing nothing. Run it in `mode.quiet()`.
 
     A large gradient is dropped once used, and maps to None, unless its node is in `keep` or has
     an owner. With `prune`, only the paths that lead to `keep` are walked. `lift` turns arrays into
@@ -119,6 +122,11 @@ def gradients(
     return _walk(seeds, keep, route, lift, Selections(seeds), watch)[0]
 
 
+def arrays(grads: Gradients) -> dict[Node, Array]:
+    """The gradients of a recorded walk, without their graphs."""
+    return {node: g._read() for node, g in grads.items()}
+
+
 def default_watch() -> Watch | None:
     """What a backward pass that starts here must report to."""
-    return check_backward if mode.detecting.get() else None
+    return check_backward if mode.is_detecting() else None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.mode import QUIET
+from minigrad.core.mode import quiet
 from minigrad.ops.op import Array, Op, Traced
 from minigrad.ops.select import Index
 
@@ -54,11 +54,15 @@ def narrow(op: Op, out: Array, values: list[Array], args: dict[str, Any]) -> Arr
     """An op's result in PyTorch's type, where integers or booleans went into it."""
     if out.dtype not in DTYPES:  # on booleans NumPy picks float16 or int8
         values = [np.asarray(x, int64) if np.result_type(x) == bool_ else x for x in values]
-        return QUIET.copy().run(op.forward, *values, **args)
-    if out.dtype == float64 and "dtype" not in args:
-        types = {x.dtype for x in values if not isinstance(x, int) and type(x) is not float}
-        if float32 in types and float64 not in types:  # NumPy widens float32 to meet int64
-            return QUIET.copy().run(out.astype, float32)
+        return quiet().run(op.forward, *values, **args)
+    narrower = False
+    for x in values:
+        if type(x) not in (int, float, bool):
+            if x.dtype == float64:
+                return out
+            narrower = narrower or x.dtype == float32
+    if narrower and out.dtype == float64:  # NumPy widens float32 to meet int64
+        return quiet().run(out.astype, float32)
     return out
 
 
@@ -115,8 +119,6 @@ def to_index(index: Any) -> tuple[Index, Index]:
     PyTorch applies integers before index arrays, so `x[0, :, [1, 2]]` is `x[0][:, [1, 2]]`.
     A closing `...` makes NumPy return a view even of a single entry.
     """
-    if type(index) is int:
-        return (), (index, ...)
     parts = tuple(map(_index_part, index if isinstance(index, tuple) else (index,)))
     kinds = set(map(type, parts))
     if np.ndarray not in kinds:

@@ -20,25 +20,25 @@ class Elementwise(Methods[TensorT]):
     __slots__ = ()
 
     def __add__(self, other: Value) -> TensorT:
-        return self._apply2(arithmetic.add, self, other)
+        return self._operate(arithmetic.add, other)
 
     def __radd__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.add, (other, self))
 
     def __sub__(self, other: Value) -> TensorT:
-        return self._apply2(arithmetic.sub, self, other)
+        return self._operate(arithmetic.sub, other)
 
     def __rsub__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.sub, (other, self))
 
     def __mul__(self, other: Value) -> TensorT:
-        return self._apply2(arithmetic.mul, self, other)
+        return self._operate(arithmetic.mul, other)
 
     def __rmul__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.mul, (other, self))
 
     def __truediv__(self, other: Value) -> TensorT:
-        return self._apply2(arithmetic.div, self, other)
+        return self._operate(arithmetic.div, other)
 
     def __rtruediv__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.div, (other, self))
@@ -62,7 +62,7 @@ class Elementwise(Methods[TensorT]):
         return self._apply(arithmetic.pow, (other, self))
 
     def __matmul__(self, other: Value) -> TensorT:
-        return self._apply2(algebra.matmul, self, other)
+        return self._operate(algebra.matmul, other)
 
     def __rmatmul__(self, other: Value) -> TensorT:
         return self._apply(algebra.matmul, (other, self))

@@ -22,7 +22,7 @@ class Exits(Views[TensorT]):
     def _is_live(self) -> bool:
         """Whether a gradient could still be expected to flow through this tensor."""
         node = self._trace()
-        return node.requires_grad and not (node.spent or node.finished) and mode.recording.get()
+        return node.requires_grad and not (node.spent or node.finished) and mode.is_recording()
 
     def _guard(self, what: str) -> None:
         if self._is_live():

@@ -9,7 +9,7 @@ from typing import Any
 from numpy import ndarray
 
 from minigrad.core.mode import Scope
-from minigrad.ops.op import Array, Op, Traced, Value
+from minigrad.ops.op import Array, Op
 
 SMALL = 64
 """Arrays of up to this many entries outlive the backward pass, so that they can be drawn."""
@@ -116,16 +116,14 @@ def shed(array: Array) -> Any:
     return gone
 
 
-def settle(grads: dict[Node, Value], retain: bool) -> None:
+def settle(grads: dict[Node, Array], retain: bool) -> None:
     """After a backward pass, note the small gradients, and spend the graph unless `retain`.
 
     A spent node lets go of its large arrays, but keeps its place in the graph.
     """
     for node, g in grads.items():
-        if type(g) is ndarray:
+        if type(g) is ndarray and (g.size > SMALL or g.base is not None):
             g = shed(g)
-        elif isinstance(g, Traced):
-            g = shed(g._read())
         node.grad, op = g, node.op
         if op is None or retain:
             continue
@@ -134,8 +132,10 @@ def settle(grads: dict[Node, Value], retain: bool) -> None:
             node.value = shed(node.value)
         values = node.values
         for i, x in enumerate(values):
-            if type(x) is ndarray:
+            if type(x) is ndarray and (x.size > SMALL or x.base is not None):
                 values[i] = shed(x)
+                if (parent := node.inputs[i]).value is x and parent in grads:
+                    parent.value = values[i]  # which saves it making a second stand-in
         if args := node.args:
             if "at" in args and ndarray in map(type, args["at"]):
                 at = tuple(shed(part) if type(part) is ndarray else part for part in args["at"])

@@ -17,13 +17,18 @@ recording = ContextVar("recording", default=True)
 detecting = ContextVar("detecting", default=False)
 scope: ContextVar[Scope] = ContextVar("scope", default=None)
 
-QUIET = Context()
-"""`QUIET.copy().run(f)` calls `f` with recording and NumPy's floating-point warnings off.
+_QUIET = Context()
+_QUIET.run(np.seterr, all="ignore")
+_QUIET.run(recording.set, False)
+quiet = _QUIET.copy
+"""`quiet().run(f)` calls `f` with recording and NumPy's floating-point warnings off.
 
 That is ten times cheaper than `np.errstate`, and an exception leaves nothing to restore.
 """
-QUIET.run(np.seterr, all="ignore")
-QUIET.run(recording.set, False)
+
+# Every op asks these, and on an imported name CPython binds the method anew at each call.
+is_recording, is_detecting = recording.get, detecting.get
+get_scope, set_scope = scope.get, scope.set
 
 F = TypeVar("F", bound=Callable[..., Any])
 

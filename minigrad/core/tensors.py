@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad.core.anomaly import check_forward
-from minigrad.core.backward import default_watch, gradients
+from minigrad.core.backward import arrays, default_watch, gradients
 from minigrad.core.convert import (
     bool_,
     float32,
@@ -24,17 +24,19 @@ from minigrad.core.convert import (
 from minigrad.core.elementwise import Elementwise
 from minigrad.core.exits import Exits
 from minigrad.core.graph import CARRIED, CONSTANT, FRESH, USED, ZEROED, Node, leaf, settle
-from minigrad.core.mode import QUIET, detecting, recording, scope
+from minigrad.core.mode import get_scope, is_detecting, is_recording, quiet
 from minigrad.core.reductions import Reductions
 from minigrad.core.shapes import Shapes
 from minigrad.core.writes import Writes
 from minigrad.ops import shape
 from minigrad.ops.op import NO_ARGS, Args, Array, Op, ShapeError, Value
 
+_new = object.__new__
+
 
 def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
     """A tensor around an array that nothing will ever write to."""
-    tensor = object.__new__(Tensor)
+    tensor = _new(Tensor)
     tensor._value, tensor._node = value, node
     tensor._alias = tensor._grad = None
     return tensor
@@ -57,35 +59,17 @@ def apply(op: Op, inputs: Sequence[Value], args: Args = NO_ARGS) -> Tensor:
         values.append(value)
         nodes.append(node)
     try:
-        out = QUIET.copy().run(op.forward, *values, **args)
+        out = quiet().run(op.forward, *values, **args) if args else quiet().run(op.forward, *values)
     except (ValueError, IndexError) as error:
         raise op.explain(error, values) from None
     if whole:
         out = narrow(op, out, values, args)
     node = CONSTANT
-    if needed and op.differentiable and recording.get():
-        node = Node(op, nodes, values, args, out, scope.get())
-    if detecting.get():
+    if needed and op.differentiable and is_recording():
+        node = Node(op, nodes, values, args, out, get_scope())
+    if is_detecting():
         check_forward(op, out, values, node)
     return wrap(out, node)
-
-
-def apply2(op: Op, a: Tensor, b: Value) -> Tensor:
-    """`apply(op, (a, b))` for a differentiable operator, at half the cost in the usual case."""
-    x, left = a._value, a._node
-    if type(b) is float:
-        y, right = b, CONSTANT
-    elif isinstance(b, Tensor) and b._alias is None and b._value.dtype is x.dtype:
-        y, right = b._value, b._node
-    else:
-        return apply(op, (a, b))
-    if a._alias or not left.requires_grad or not recording.get() or detecting.get():
-        return apply(op, (a, b))
-    try:
-        out = QUIET.copy().run(op.forward, x, y)
-    except ValueError as error:
-        raise op.explain(error, [x, y]) from None
-    return wrap(out, Node(op, [left, right], [x, y], NO_ARGS, out, scope.get()))
 
 
 def lift(value: Array, node: Node) -> Value:
@@ -105,7 +89,6 @@ class Tensor(
     _grad: Tensor | None
     _wrap = staticmethod(wrap)
     _apply = staticmethod(apply)
-    _apply2 = staticmethod(apply2)
 
     def __init__(
         self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
@@ -121,6 +104,23 @@ class Tensor(
         self._node.name = name
         return self.requires_grad_(requires_grad)
 
+    def _operate(self, op: Op, other: Value) -> Tensor:
+        """`apply(op, (self, other))` for a differentiable operator; quicker in the usual case."""
+        x, left = self._value if self._alias is None else self._read(), self._node
+        if type(other) is float:
+            y, right = other, CONSTANT
+        elif isinstance(other, Tensor) and other._value.dtype is x.dtype:
+            y, right = other._value if other._alias is None else other._read(), other._node
+        else:
+            return apply(op, (self, other))
+        if not (left.requires_grad or right.requires_grad) or not is_recording() or is_detecting():
+            return apply(op, (self, other))
+        try:
+            out = quiet().run(op.forward, x, y)
+        except ValueError as error:
+            raise op.explain(error, [x, y]) from None
+        return wrap(out, Node(op, [left, right], [x, y], NO_ARGS, out, get_scope()))
+
     def backward(
         self,
         gradient: Value = None,
@@ -134,7 +134,7 @@ class Tensor(
         """
         seed = self._seed(gradient, create_graph)
         retain = create_graph if retain_graph is None else retain_graph
-        QUIET.copy().run(self._backward, seed, retain, create_graph, default_watch())
+        quiet().run(self._backward, seed, retain, create_graph, default_watch())
 
     def _seed(self, gradient: Value, create_graph: builtins.bool) -> Value:
         """The gradient that a backward pass from here starts with."""
@@ -166,7 +166,7 @@ class Tensor(
         for node, g in grads.items():
             if node.owner is not None and (owner := node.owner()) is not None:
                 owner._accumulate(g)
-        settle(grads, retain)
+        settle(arrays(grads) if create_graph else grads, retain)
         if root.op:
             root.spent, root.finished = not retain, True
 

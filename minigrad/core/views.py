@@ -63,7 +63,7 @@ class Views(Methods[TensorT]):
         return self._alias
 
     def _view(self, op: Op, **args: Any) -> TensorT:
-        alias, parent, follows = self._share(), self._trace(), mode.recording.get()
+        alias, parent, follows = self._share(), self._trace(), mode.is_recording()
         source = alias.window()
         try:
             view = op.forward(source, **args)
@@ -72,7 +72,7 @@ class Views(Methods[TensorT]):
         node = CONSTANT
         if follows and parent.requires_grad:
             node = Node(
-                op, [parent], [alias.still(source)], args, alias.still(view), mode.scope.get()
+                op, [parent], [alias.still(source)], args, alias.still(view), mode.get_scope()
             )
         out: Any = self._wrap(view, node)
         if op is not shape.reshape or np.may_share_memory(view, source):
@@ -83,6 +83,8 @@ class Views(Methods[TensorT]):
         return out  # type: ignore[no-any-return]
 
     def __getitem__(self, index: Any) -> TensorT:
+        if type(index) is int:
+            return self._view(select.index, at=(index, ...))
         first, at = to_index(index)
         x: Views[TensorT] = self._view(select.index, at=first) if first else self  # type: ignore[assignment]
         if np.ndarray in map(type, at):

@@ -33,7 +33,7 @@ class Writes(Views[TensorT]):
         """The tensor whose graph a write from `source` joins, if it is to be recorded."""
         base = self._base()
         node = base._node
-        if not (node.requires_grad or source.requires_grad) or not mode.recording.get():
+        if not (node.requires_grad or source.requires_grad) or not mode.is_recording():
             return None
         if node.requires_grad and node.op is None:
             raise RuntimeError(
@@ -52,7 +52,7 @@ class Writes(Views[TensorT]):
             return
         with np.errstate(invalid="ignore"):
             exact = np.array_equal(np.asarray(source).astype(self.dtype), source)
-        if not exact or (node.requires_grad and mode.recording.get()):
+        if not exact or (node.requires_grad and mode.is_recording()):
             raise TypeError(
                 f"a tensor of type {self.dtype} would lose these values or their gradient. "
                 "Make it a float tensor with .double(), or round the values with .long()."
@@ -82,7 +82,7 @@ class Writes(Views[TensorT]):
             at = np.unravel_index(positions, base.shape) if base.ndim else (...,)
         after, inputs = alias.still(base._share().window()), [base._node, node]
         base._rebind(
-            Node(select.assign, inputs, [before, source], {"at": at}, after, mode.scope.get())
+            Node(select.assign, inputs, [before, source], {"at": at}, after, mode.get_scope())
         )
 
     def _become(self, result: Any) -> Self:

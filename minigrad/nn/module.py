@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 from minigrad.core.convert import float32, float64, to_dtype
-from minigrad.core.mode import scope
+from minigrad.core.mode import get_scope, set_scope
 from minigrad.core.tensors import Tensor, as_tensor, clear_grads, wrap
 
 
@@ -73,12 +73,12 @@ class Module:
     forward: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        outer = scope.get()
+        outer = get_scope()
         try:
-            scope.set((outer, id(self), type(self)))
+            set_scope((outer, id(self), type(self)))
             return self.forward(*args, **kwargs)
         finally:
-            scope.set(outer)
+            set_scope(outer)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):

@@ -4,6 +4,7 @@ import functools
 import math
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.ops.arithmetic import exp, mul, tanh
 from minigrad.ops.kernels import all_finite
@@ -20,7 +21,7 @@ def _relu(x: Array) -> Array:
 
 def _relu_rule(g: Value, out: Value, x: Value) -> Value:
     # A product is several times faster than `where`, and right unless it meets inf or NaN.
-    if type(g) is np.ndarray:
+    if type(g) is ndarray:
         grad = out.astype(bool).astype(g.dtype)
         grad *= g
         if all_finite(grad):

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.ops.kernels import product
 from minigrad.ops.op import Array, Op, ShapeError, Value
@@ -17,7 +18,7 @@ def _rows(x: Value) -> Value:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if type(a) is type(b) is np.ndarray and b.ndim == 2:
+    if type(a) is type(b) is ndarray and b.ndim == 2:
         if a.ndim == 2:
             return a.dot(b)
         if a.ndim > 2:  # one large product beats many small ones
@@ -35,7 +36,7 @@ def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
 
 def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     if b.ndim == 2:
-        return product(_rows(a).T, _rows(g))
+        return product(a.T, g) if a.ndim == 2 else product(_rows(a).T, _rows(g))
     if b.ndim == 1:
         return g[..., None] * a
     return a[:, None] * g[..., None, :] if a.ndim == 1 else a.mT @ g
@@ -53,7 +54,7 @@ matmul = Op(
 def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
     if weight.ndim != 2:
         raise ShapeError("the weight must have the shape (out_features, in_features)")
-    out = _matmul(x, weight.T)
+    out = x.dot(weight.T) if x.ndim == 2 else _matmul(x, weight.T)
     if bias is None:
         return out
     return out + (bias[0] if bias.shape == (1,) else bias)  # a lone number needs no broadcast
@@ -63,7 +64,7 @@ linear = Op(
     "linear",
     _linear,
     lambda g, out, x, weight, bias=None: product(g, weight) if g.ndim == 2 else matmul(g, weight),
-    lambda g, out, x, weight, bias=None: product(_rows(g).T, _rows(x)),
+    lambda g, out, x, weight, bias=None: product(g.T, x) if g.ndim == 2 else _rows(g).T @ _rows(x),
     lambda g, out, x, weight, bias: g,
     needs="the input's last size must be in_features, the weight's last size. "
     "N samples of one feature have the shape (N, 1): see unsqueeze(1).",

@@ -13,11 +13,21 @@ from minigrad.ops.op import Array, Value
 vdot = inspect.unwrap(np.vdot)
 """`np.vdot` without its search for arguments that override it."""
 
+# glibc hands a freed graph's memory back to the system, and the next step waits for it page by
+# page. It stops doing so for amounts up to the largest block that it has seen freed.
+np.empty(2**24, np.uint8)
+
 
 @functools.lru_cache(maxsize=32)
 def ones(count: int, dtype: Any) -> Array:
     """A shared vector of ones. A product with it sums several times faster than `np.sum` does."""
     return np.ones(count, dtype)
+
+
+@functools.lru_cache(maxsize=32)
+def number(value: float, dtype: Any) -> Array:
+    """A shared 0-d array. NumPy takes half as long to multiply by it as by a Python float."""
+    return np.array(value, dtype)
 
 
 def product(a: Value, b: Value) -> Value:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.ops.arithmetic import abs, exp, sign, sqrt
 from minigrad.ops.kernels import ones, vdot
@@ -58,7 +59,7 @@ mean = _reduction(
 
 def unbroadcast(g: Value, shape: tuple[int, ...]) -> Value:
     """Sum a gradient over the dimensions along which an input of `shape` was broadcast."""
-    if type(g) is np.ndarray and g.shape[1:] == shape and g.ndim == 2:  # a bias, mostly
+    if type(g) is ndarray and g.shape[1:] == shape and g.ndim == 2:  # a bias, mostly
         return ones(len(g), g.dtype).dot(g)
     extra = g.ndim - len(shape)
     if extra > 0:

@@ -1,4 +1,4 @@
-"""A graph's gradients, and where it first stops being finite. Run it in `mode.QUIET`."""
+"""A graph's gradients, and where it first stops being finite. Run it in `mode.quiet()`."""
 
 import contextlib
 import math

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from minigrad.core.graph import Gone
-from minigrad.core.mode import QUIET
+from minigrad.core.mode import quiet
 from minigrad.core.tensors import Tensor
 from minigrad.nn.module import Module
 from minigrad.utils.files import write_whole
@@ -74,7 +74,7 @@ def draw(
         raise ValueError(f"depth must be at least 0, not {depth}")
     if max_nodes is not None and max_nodes < 10:
         raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
-    reader = QUIET.copy().run(Reader, output, model)
+    reader = quiet().run(Reader, output, model)
     notes = reader.evidence.caption + ([] if report is None else reader.blame(report))
     whole = folding.arrange(reader.ops, fold) if reader.ops else Diagram([reader.output])
     # A small graph is worth seeing whole. Of a large one, an overview serves better.
