@@ -374,10 +374,13 @@ def read_rows(count):
 def growth(unit, f, counts):
     def row(count):
         run = functools.partial(f, count)
-        best = min(seconds(run) for _ in range(3))
-        return [f"{count:,}", f"{best / count * 1e6:.2f}", f"{peak_bytes(run) / count:,.0f}"]
+        times = []
+        for switch in gc.disable, gc.enable:
+            switch()
+            times.append(f"{min(seconds(run) for _ in range(3)) / count * 1e6:.1f}")
+        return [f"{count:,}", *reversed(times), f"{peak_bytes(run) / count:,.0f}"]
 
-    table([f"{unit}s", f"µs per {unit}", f"bytes per {unit}"], map(row, counts))
+    table([f"{unit}s", f"µs per {unit}", "with gc off", f"bytes per {unit}"], map(row, counts))
 
 
 def two_steps(make):

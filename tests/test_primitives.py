@@ -239,7 +239,7 @@ TABLE = [
     ([shape.cast], unary({"dtype": np.float64})),
     ([shape.reshape], reshape),
     ([shape.permute, shape.transpose], permute),
-    ([shape.expand], expand),
+    ([shape.expand, shape.spread], expand),
     ([shape.cat], cat),
     ([shape.stack], stack),
     ([select.where, select.masked_fill, select.tril, select.triu], where),

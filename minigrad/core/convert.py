@@ -95,6 +95,8 @@ def to_dims(name: str, dim: Any, shape: tuple[int, ...]) -> tuple[int, ...] | No
     """The dimensions to reduce, or None for all."""
     if dim is None:
         return None
+    if type(dim) is int and -len(shape) <= dim < len(shape):
+        return (dim % len(shape),)
     dims = tuple(to_dim(name, d, shape) for d in to_shape((dim,)))
     return dims if dims and shape else None
 

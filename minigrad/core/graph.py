@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 from numpy import ndarray
@@ -49,8 +50,8 @@ class Node:
     def __init__(
         self,
         op: Op | None,
-        inputs: list[Node],
-        values: list[Array],
+        inputs: Sequence[Node],
+        values: Sequence[Array],
         args: dict[str, Any],
         value: Array,
         scope: Scope,
@@ -130,12 +131,10 @@ def settle(grads: dict[Node, Array], retain: bool) -> None:
         node.spent = not op.reusable
         if type(node.value) is ndarray:
             node.value = shed(node.value)
-        values = node.values
-        for i, x in enumerate(values):
+        for x in node.values:
             if type(x) is ndarray and (x.size > SMALL or x.base is not None):
-                values[i] = shed(x)
-                if (parent := node.inputs[i]).value is x and parent in grads:
-                    parent.value = values[i]  # which saves it making a second stand-in
+                node.values = [shed(x) if type(x) is ndarray else x for x in node.values]
+                break
         if args := node.args:
             if "at" in args and ndarray in map(type, args["at"]):
                 at = tuple(shed(part) if type(part) is ndarray else part for part in args["at"])

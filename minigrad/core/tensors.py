@@ -119,7 +119,7 @@ class Tensor(
             out = quiet().run(op.forward, x, y)
         except ValueError as error:
             raise op.explain(error, [x, y]) from None
-        return wrap(out, Node(op, [left, right], [x, y], NO_ARGS, out, get_scope()))
+        return wrap(out, Node(op, (left, right), (x, y), NO_ARGS, out, get_scope()))
 
     def backward(
         self,

@@ -21,7 +21,7 @@ neg = elementwise("neg", operator.neg, lambda g, out, x: -g)
 def _base_rule(g: Value, out: Value, x: Value, y: Value) -> Value:
     # x**0 is constant, but y * x**(y - 1) would be 0 * inf at x = 0.
     if type(y) in (int, float):
-        return g * y * x ** (y - 1 if y else 0)
+        return g * y * (x if y == 2 else x ** (y - 1 if y else 0))
     return g * y * where((y == 0) & (x == 0), 1, x) ** (y - 1)
 
 

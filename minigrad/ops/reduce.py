@@ -12,7 +12,7 @@ from minigrad.ops.arithmetic import abs, exp, sign, sqrt
 from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Kind, Op, Value
 from minigrad.ops.select import where
-from minigrad.ops.shape import along, cast, cat, expand, permute, reshape, stack
+from minigrad.ops.shape import along, cast, cat, permute, reshape, spread, stack
 
 Dims: TypeAlias = tuple[int, ...] | None
 
@@ -32,8 +32,8 @@ def _reduction(
 
     def lined_up(g: Value, out: Value, x: Value, dim: Dims, keepdim: bool, **args: Any) -> Value:
         if dim and not keepdim:
-            shape = tuple(1 if d in dim else n for d, n in enumerate(x.shape))
-            g, out = reshape(g, shape=shape), reshape(out, shape=shape)
+            shape = [1 if d in dim else n for d, n in enumerate(x.shape)]
+            g, out = g.reshape(shape), out.reshape(shape)
         return rule(g, out, x, dim, **args)
 
     return Op(name, forward, lined_up, kind=kind, needs=needs)
@@ -51,9 +51,9 @@ def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
     return _sum(x, dim, keepdim) / _count(x, dim)
 
 
-sum = _reduction("sum", _sum, lambda g, out, x, dim: expand(g, shape=x.shape), "move")
+sum = _reduction("sum", _sum, lambda g, out, x, dim: spread(g, shape=x.shape), "move")
 mean = _reduction(
-    "mean", _mean, lambda g, out, x, dim: expand(g / _count(x, dim), shape=x.shape), "move"
+    "mean", _mean, lambda g, out, x, dim: spread(g / _count(x, dim), shape=x.shape), "move"
 )
 
 
@@ -166,9 +166,9 @@ norm = _reduction("norm", _norm, _norm_rule)
 
 
 def _normalize_rule(g: Value, out: Value, x: Value, dim: Dims, eps: float) -> Value:
-    spread = sqrt(var(x, dim=dim, keepdim=True, correction=0) + eps)
+    deviation = sqrt(var(x, dim=dim, keepdim=True, correction=0) + eps)
     g = g - mean(g, dim=dim, keepdim=True) - out * mean(g * out, dim=dim, keepdim=True)
-    return g / spread
+    return g / deviation
 
 
 def _normalize(x: Array, dim: Dims, eps: float) -> Array:

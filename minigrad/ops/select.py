@@ -6,6 +6,7 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from minigrad.ops.op import Array, Op, Value
 from minigrad.ops.shape import clone
@@ -52,7 +53,7 @@ class Sparse:
 
 def may_repeat(at: Index) -> bool:
     """Whether an index can name one entry twice."""
-    return any(type(part) is np.ndarray and part.dtype.kind != "b" for part in at)
+    return ndarray in map(type, at) and any(type(i) is ndarray and i.dtype != bool for i in at)
 
 
 def _scatter(*pieces: Array, indices: list[Index], shape: tuple[int, ...]) -> Array:
@@ -75,7 +76,7 @@ def _assigned_rule(g: Value, out: Value, x: Value, value: Value, at: Index) -> V
     piece = g[at]
     if not may_repeat(at):
         # A view would keep all of `g` alive for as long as the piece waits its turn.
-        return piece.copy() if type(piece) is np.ndarray else clone(piece)
+        return piece.copy() if type(piece) is ndarray else clone(piece)
     # Of several writes to one entry only the last counts.
     writes = np.arange(math.prod(piece.shape)).reshape(piece.shape)
     last = np.empty(x.shape, np.int64)

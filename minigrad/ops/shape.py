@@ -1,11 +1,12 @@
 """Ops that rearrange entries and keep them all."""
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 
 import numpy as np
 
-from minigrad.ops.op import Op, Value
+from minigrad.ops.op import Array, Op, Value
 
 reshape: Op = Op(
     "reshape",
@@ -30,6 +31,17 @@ expand = Op(
     reusable=True,
     needs="only dimensions of size 1 can grow, and new ones go in front",
 )
+
+
+def _spread(x: Array, shape: tuple[int, ...]) -> Array:
+    if math.prod(shape) > 4096:
+        return np.broadcast_to(x, shape)
+    out = np.empty(shape, x.dtype)  # on a small array, several times faster than the view
+    out[...] = x
+    return out
+
+
+spread = Op("expand", _spread, *expand.rules, kind="move", reusable=True)
 cast: Op = Op(
     "to",
     lambda x, dtype: x.astype(dtype),
