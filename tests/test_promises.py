@@ -291,7 +291,7 @@ class TestMemory:
         model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2), nn.ReLU())
         optimizer, x = optim.Adam(model.parameters()), mg.randn(4, 2)
         counts = []
-        for _ in range(30):
+        for _ in range(80):
             optimizer.zero_grad()
             h = model(x)
             h.retain_grad()
@@ -299,7 +299,7 @@ class TestMemory:
             Scale.apply(h[:, 0], np.ones(4)).sum().backward(create_graph=create_graph)
             optimizer.step()
             counts.append(len(gc.get_objects()))
-        assert counts[-1] == counts[10]
+        assert counts[-1] == counts[40]  # by then the bounded caches are full
 
     @pytest.mark.parametrize(
         "f",

@@ -59,7 +59,7 @@ class Reader:
         path, evidence = self._path(node.scope), self.evidence
         indices = [x for x in node.args.get("at", ()) if getattr(x, "shape", ())]
         inputs: list[Box | None] = []
-        for parent, x in zip(node.inputs + [CONSTANT] * len(indices), node.values + indices):
+        for parent, x in [*zip(node.inputs, node.values), *[(CONSTANT, x) for x in indices]]:
             if parent.op or (parent is CONSTANT and isinstance(x, int | float)):
                 inputs.append(self.boxes.get(parent))
             else:
