@@ -231,6 +231,58 @@ def test_a_random_function_is_named(draw):
     assert report.verdict == "inconclusive" and "random" in str(report)
 
 
+@pytest.mark.parametrize(
+    ("f", "x", "valid", "invalid"),
+    [
+        (lambda x: abs(x).max(), [2, -2, 1], [0.5, -0.5, 0], [1, -1, 0]),
+        (lambda x: max(x[0], 2 * x[1]), [2, 1], [0, 2], [1, 2]),
+        (lambda x: max(0, 1 + x[0] - x[1]), [1, 2], [0.3, -0.3], [1, 0]),
+        (lambda x: x.reshape(2, 2).max(1).sum(), [0, 0, 0, 0], [1, 0, 0, 1], [1, 1, 0, 0]),
+        (np.linalg.norm, [0, 0, 0], [0.6, -0.8, 0], [1, -1, 0]),
+    ],
+)
+def test_entries_that_share_a_kink(f, x, valid, invalid):
+    assert check(f, x, grad=lambda x: valid).verdict == "pass"
+    assert check(f, x, grad=lambda x: invalid).verdict == "fail"
+
+
+def test_sorting_three_equal_values_is_no_failure():
+    def vjp(x, g):
+        return g[np.argsort(np.argsort(x, stable=True))]
+
+    assert check(np.sort, [1, 1, 0, 1], vjp=vjp).verdict != "fail"
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.1, "fail")])
+def test_a_loud_output_does_not_drown_out_many_others(factor, verdict):
+    def vjp(x, g):
+        return 1e9 * g[0] + factor * g[1:] * np.cos(x)
+
+    x = np.linspace(0.1, 1, 200)
+    assert check(lambda x: np.r_[1e9 * x.sum(), np.sin(x)], x, vjp=vjp).verdict == verdict
+
+
+def test_rounding_in_backwards_own_sum_is_no_error():
+    assert check(lambda x: x.softmax(0).cumsum(0), mg.Tensor([6, -26, 62], requires_grad=True))
+
+
+def test_a_tiny_gradient_on_a_flat_stretch_fails():
+    assert check(lambda x: np.maximum(x, 0), [-1, -2], vjp=lambda x, g: 1e-8 * g).verdict == "fail"
+
+
+def test_a_result_computed_beforehand_is_refused():
+    model = mg.nn.Linear(1, 1)
+    early = model(mg.ones(1))
+    with pytest.raises(ValueError, match="beforehand"):
+        mg.gradcheck(lambda: early + model.weight**2, params=model)
+
+
+def test_numpys_random_state_is_left_alone():
+    np.random.seed(0)
+    assert check(lambda x: x * np.random.rand(), 1.0, grad=lambda x: 1).verdict == "inconclusive"
+    assert np.random.rand() == np.random.RandomState(0).rand()
+
+
 def test_several_arguments():
     assert mg.gradcheck(np.dot, (X, SIZES), grad=lambda a, b: (b, a))
     report = check(np.multiply, (X, SIZES), vjp=lambda a, b, g: (g * b, g * b))

@@ -62,8 +62,8 @@ def check_tensors(
 ) -> Report:
     args = tuple(inputs) if isinstance(inputs, tuple | list) else (inputs,)
     named = [(getattr(x, "name", None) or f"input {i}", x) for i, x in enumerate(leaves(args))]
-    if params is not None:
-        named += name_params(params, fn)
+    weights = [] if params is None else name_params(params, fn)
+    named += weights
     targets: dict[str, Tensor] = {}
     for name, x in named:
         wanted = isinstance(x, Tensor) and x.requires_grad and x.numel()
@@ -76,10 +76,19 @@ def check_tensors(
         )
 
     point = {name: np.asarray(x._read(), float) for name, x in targets.items()}
+    stale = {x._trace(): name for name, x in weights if x.requires_grad}
     with Sandbox(reachable(fn, args, params, targets)) as sandbox:
         program = Program(lambda: fn(*args), list(targets.values()), point, sandbox)
+        graph = set(ancestors(program.run()._trace()))
+        nodes = [x._node for x in program.targets]
+        # In the sandbox a parameter has a new node, so its old one marks an earlier result.
+        if early := [name for node, name in stale.items() if node in graph]:
+            raise ValueError(
+                f"nothing to check in a tensor that was computed from {', '.join(early)} "
+                "beforehand. Compute it inside the function, or .detach() it if it is a constant."
+            )
         report = program.check(settings)
-        if report and not {*ancestors(program.run()._trace())} & {x._node for x in program.targets}:
+        if report and graph.isdisjoint(nodes):
             raise ValueError(
                 f"nothing to check: the result does not depend on {', '.join(targets)}. "
                 "Compute it inside the function, from these very tensors."

@@ -88,10 +88,21 @@ class Judge:
         # Ones and zeros pass a backward that squares, clips or ignores its upstream gradient.
         # Random mixes of the outputs do not.
         mix = random_weights(self.rng, outputs)
-        self.upstreams = np.vstack([np.eye(self.lone_outputs, outputs), mix, RESCALE * mix])
+        first = np.eye(self.lone_outputs, outputs) if self.lone_outputs else self.levelled(mix)
+        self.upstreams = np.vstack([first, mix, RESCALE * mix])
         self.weights = np.abs(self.upstreams)
         self.claims, self.eps = self.claims_at(subject.x)
         self.largest = np.abs(np.nan_to_num(self.claims, posinf=0, neginf=0)).max(axis=1)
+
+    def levelled(self, mix: Array) -> Array:
+        """A further mix with the loudest outputs turned down, if they would drown out the rest."""
+        subject = self.subject
+        direction = subject.size * random_weights(self.rng, subject.x.size)
+        moves = np.abs(Line(subject, np.arange(direction.size), direction, 1, 1).change(FINE))
+        clear = moves[moves > subject.quantum / TOLERANCE]
+        if not clear.size or clear.max() * RESOLUTION < np.median(clear):
+            return np.empty((0, mix.size))
+        return np.asarray([mix * np.fmin(1, np.median(clear) / moves)])
 
     def claims_at(self, x: Array, scale: float = 1.0) -> tuple[Array, float]:
         """A row for each upstream gradient, a column for each entry; and their precision."""
@@ -175,7 +186,8 @@ class Judge:
     def compare(self, line: Line, slope: Slope) -> Finding:
         """Weigh the gap between claim and slope against the uncertainty of both."""
         claimed = self.claims[:, line.entries] @ line.direction
-        rough = ~(slope.error <= RESOLUTION * slope.steepest)
+        # The result of a fixed step is shown as it is, however poor.
+        rough = ~(slope.error <= (np.inf if self.settings.step else RESOLUTION * slope.steepest))
         # In a mix, the rounding of an output that has nothing to do with this line would hide
         # the errors of those that do.
         counts = slope.moves | (
@@ -202,10 +214,13 @@ class Judge:
         excess = gap - np.clip(unseen, TOLERANCE * size, RESOLUTION / 2 * size)
         is_zero = (np.abs(claimed) <= rounding) & (size <= error)
         is_rough = (self.weights @ rough > 0) | (rough.any() & np.isnan(claimed))
+        # Backward adds up the outputs of a mix, and may lose what is below the sum's last digits.
+        is_mix = np.arange(len(gap)) >= self.lone_outputs
+        absorbed = is_mix & (gap <= self.weights @ (4 * self.subject.quantum) / line.size)
         cases = {
             Status.ROUGH: is_rough | ~np.isfinite(error + size),
             Status.RIGHT: (excess <= error) & (is_zero | (gap + error < RESOLUTION * size)),
-            Status.FAINT: excess <= error,
+            Status.FAINT: (excess <= error) | absorbed,
             Status.UNCLEAR: excess <= np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error,
             Status.UNSTEADY: (spread == 0) & np.isfinite(claimed) & (excess <= MARGIN * wobble),
         }

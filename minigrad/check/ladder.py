@@ -24,7 +24,7 @@ CLIMB = 4
 LOUDEST_NOISE = 1e-6
 # A slope below this has passed through numbers too small to keep their digits.
 UNDERFLOW = 1e-300
-# Flat outputs that get a closer look, at 30 evaluations each. The rest are taken to be like them.
+# Flat outputs that get a closer look, at 45 evaluations each. The rest are taken to be like them.
 BISECTIONS = 8
 
 
@@ -98,7 +98,7 @@ def stair_heights(line: Line, steps: Array, right: Array, moved: Array, wanted: 
     for output in np.flatnonzero(flat & (first_moves > 4 * heights))[:BISECTIONS]:
         rung = rungs[output]
         still, past = steps[rung - 1 : rung + 1] * (1 if abs(right[rung, output]) > 0 else -1)
-        for _ in range(30):  # leaves a billionth of a kink's rise
+        for _ in range(45):  # leaves next to nothing of a kink's rise
             middle = (still + past) / 2
             still, past = (middle, past) if line.change(middle)[output] == 0 else (still, middle)
         first_moves[output] = np.nan_to_num(abs(line.change(past)[output]))

@@ -1,9 +1,12 @@
 """Run a function on other values of its tensors, and leave no trace of it."""
 
 import gc
+import random
 from collections.abc import Iterable
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Self
+
+import numpy as np
 
 from minigrad.check.subject import Array
 from minigrad.core.graph import leaf
@@ -60,10 +63,14 @@ class Sandbox:
         self.random_state = generator().bit_generator.state
 
     def __enter__(self) -> Self:
+        # These are put back only at the end, so that a function which uses them shows as random.
+        self.other_states = random.getstate(), np.random.get_state(legacy=False)
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.rewind(self.originals)
+        random.setstate(self.other_states[0])
+        np.random.set_state(self.other_states[1])
 
     def rewind(self, tensors: list[tuple[Tensor, tuple[Any, ...]]]) -> None:
         generator().bit_generator.state = self.random_state

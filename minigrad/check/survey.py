@@ -1,7 +1,8 @@
 """Choose the lines along which a gradient is tested: entries, ties and random directions."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from minigrad.check.subject import Array, Line
 DIRECTIONS = 2
 # So many wrong entries settle an input's verdict. The rest are only counted, at less cost.
 ENOUGH = 8
+# Pairs of entries on a kink that are moved together: all of them for up to four entries.
+PAIRS = 6
 
 
 def survey(judge: Judge) -> dict[str, list[Finding]]:
@@ -80,23 +83,50 @@ def estimate(judge: Judge, line: Line) -> Finding:
 
 
 def check_ties(judge: Judge, findings: dict[str, list[Finding]]) -> None:
-    """Move equal entries that sit on a kink together, and add what is wrong to `findings`.
+    """Move entries that sit on a kink together, and add what is wrong to `findings`.
 
     Each entry of `max([2, 2])` may take any slope from 0 to 1, but the two must add up to 1.
     """
-    ties = defaultdict(list)
-    for name, found in findings.items():
-        for finding in found:
-            if finding.spread.any() and len(finding.line.entries) == 1:
-                ties[judge.subject.x[finding.line.entries[0]]].append((name, finding))
-    for tie in ties.values():
-        bends = np.array([finding.bends for _, finding in tie])
+    names = {f.line.entries[0]: name for name, found in findings.items() for f in found}
+    every = [finding for found in findings.values() for finding in found]
+    kinks = [f for f in every if f.spread.any() and len(f.line.entries) == 1]
+    # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique slope.
+    steady = all(finding.status is not Status.UNSTEADY for finding in every)
+    for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if steady else ()):
+        bends = np.array([finding.bends for finding in tie])
         # Kinks that bend opposite ways can cancel, and then their sum says nothing.
-        if len(tie) > 1 and not np.any((bends > 0).any(axis=0) & (bends < 0).any(axis=0)):
-            name, first = tie[0]
-            entries = np.concatenate([finding.line.entries for _, finding in tie])
-            joint = judge.check(replace(first.line, entries=entries, direction=np.ones(len(tie))))
-            # Any nudge breaks a tie, so here a claim that jumps is no excuse.
-            joint.statuses[joint.statuses == Status.UNSTEADY] = Status.WRONG
-            if joint.status is Status.WRONG:
-                findings[name].append(joint)
+        if len(tie) < 2 or np.any((bends > 0).any(axis=0) & (bends < 0).any(axis=0)):
+            continue
+        entries = np.concatenate([finding.line.entries for finding in tie])
+        sizes = (judge.subject.size[entries], judge.subject.wide_size[entries])
+        size, wide_size = np.max(sizes / np.abs(direction), axis=1)
+        joint = judge.check(Line(judge.subject, entries, direction, size, wide_size))
+        # Any nudge breaks a tie, so here a claim that jumps is no excuse.
+        joint.statuses[joint.statuses == Status.UNSTEADY] = Status.WRONG
+        if joint.status is Status.WRONG:
+            findings[names[entries[0]]].append(joint)
+            return
+
+
+def equal_ties(kinks: list[Finding]) -> Iterator[tuple[Sequence[Finding], Array]]:
+    """Groups of equal entries, each with the direction that keeps them equal."""
+    equal = defaultdict(list)
+    for finding in kinks:
+        equal[finding.line.subject.x[finding.line.entries[0]]].append(finding)
+    for group in equal.values():
+        yield group, np.ones(len(group))
+
+
+def oblique_ties(kinks: list[Finding]) -> Iterator[tuple[Sequence[Finding], Array]]:
+    """Entries that may share a kink, as in `max(a, -2 * b)`, with directions to stay on it."""
+
+    # The sharper its bend, the less an entry must move.
+    def pace(group: Sequence[Finding]) -> Array:
+        paces = np.array([np.copysign(1 / f.spread[-1], f.measured[-1]) for f in group])
+        return np.asarray(paces / np.abs(paces).max(initial=0))
+
+    yield kinks, pace(kinks)
+    neighbours = (pair for gap in range(1, len(kinks)) for pair in zip(kinks, kinks[gap:]))
+    for pair in islice(neighbours, PAIRS):
+        yield pair, pace(pair)
+        yield pair, pace(pair) * [1, -1]

@@ -51,7 +51,9 @@ def check_arrays(
     judge = Judge(subject, backward, settings)
     report, worst = examine(judge)
     # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
-    if not all(subject.is_repeatable() for _ in range(1 if report else 20)):
+    # The same goes for a pass that took many evaluations: the ladder sees through such noise.
+    repeats = min(1 + subject.evaluations // 10, 20) if report else 20
+    if not all(subject.is_repeatable() for _ in range(repeats)):
         return Report("inconclusive", notes=(RANDOM,), evaluations=subject.evaluations)
     report = replace(report, evaluations=subject.evaluations)
     too_flat = not report or (report.accuracy is None and judge.claims.any())
