@@ -336,3 +336,16 @@ def test_what_the_csv_module_writes_is_read_back(numbers, style, remark):
     cells = [[remark, *(f"{value:.17e}".replace(".", decimal) for value in row)] for row in numbers]
     csv.writer(file, delimiter=separator).writerows([["remark", "x", "y"], *cells])
     assert rows(read(file.getvalue())) == [list(row) for row in numbers]
+
+
+def test_an_unnamed_first_column_of_fractions_is_no_index():
+    assert read(",z,y\n1.5,1,2\n2.7,5,3\n4.1,2,9\n").features == ["column 1", "z"]
+
+
+def test_a_header_as_numpy_saves_it():
+    data = read("# x y\n1 3.1\n2 4.9\n3 7.2\n")
+    assert (data.features, data.target) == (["x"], "y")
+
+
+def test_in_dollars_a_comma_groups_thousands():
+    assert read('x,y\n1,"$1,200"\n2,"$2,500"\n3,$900\n').y.tolist() == [1200, 2500, 900]

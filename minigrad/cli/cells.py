@@ -3,7 +3,6 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
 from itertools import islice
 
 SAMPLE = 1000  # Cells that settle a column's style. A later cell in another style is an error.
@@ -66,8 +65,15 @@ def strip_unit(cells: list[str]) -> tuple[list[str], str]:
     return [cell.replace(shared, "", 1) if shared in cell else "" for cell in cells], shared
 
 
-def shown_decimal(cells: Iterable[str]) -> str | None:
-    """The decimal mark that a column gives away: 1,5 and 0,125 do, but 1,125 does not."""
+def shown_decimal(cells: list[str], currency: str) -> str | None:
+    """The decimal mark that a column gives away: 1,5 and $1,125 do, but 1,125 does not."""
     marked = islice((cell for cell in cells if "." in cell or "," in cell), SAMPLE)
     votes = Counter(found[0] for found in map(marks, marked) if len(found) == 1)
-    return votes.most_common(1)[0][0] if votes else None
+    if votes:
+        return votes.most_common(1)[0][0]
+    # Pesos are written $1.200, so the sign settles only what a comma means.
+    return (
+        "."
+        if currency in ("$", "£", "¥", "￥") and not any("." in cell for cell in cells)
+        else None
+    )

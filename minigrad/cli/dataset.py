@@ -43,7 +43,7 @@ def select(
 ) -> Dataset:
     """Choose the target and the features, and refuse any cell of theirs that is not a number."""
     names, notes = table.names, list(table.notes)
-    shown = [decimal or shown_decimal(strip_unit(table.column(j))[0]) for j in range(len(names))]
+    shown = [decimal or shown_decimal(*strip_unit(table.column(j))) for j in range(len(names))]
     # A column that does not give its decimal mark away follows the others, if they agree.
     agreed = set(filter(None, shown))
     default = agreed.pop() if len(agreed) == 1 else None
@@ -100,7 +100,9 @@ class _Column:
         self.unusable = ""
         if not np.isfinite(self.values).any() and not any(map(marks, cells[:SAMPLE])):
             self.unusable = "it holds no numbers"
-        elif _INDEX.fullmatch(written or "") or (j == 0 and written == ""):
+        elif _INDEX.fullmatch(written or "") or (
+            j == 0 and written == "" and not (self.values % 1 > 0).any()
+        ):
             self.unusable = "it is a row index"
 
     def fault(self) -> tuple[int, str] | None:

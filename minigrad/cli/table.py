@@ -101,6 +101,8 @@ def read_table(data: bytes, header_line: int | None = None) -> Table:
         line, cells = head[titles]
         header = [tidy(cell) for cell in cells]
         header[0] = header[0].removeprefix("# ")  # How NumPy saves a header.
+        if separator == " " and header[0] == "#" and len(header) > len(body[0].cells):
+            del header[0]
         if any(header[max(len(row.cells) for row in body) :]):
             raise FitError(f"line {line} has more column names than any row below it has cells")
         width = len(header)
