@@ -89,8 +89,6 @@ class Optimizer:
                     continue
                 old, grad, stage = p._read(), p._grad._read(), p._node.stage
                 new, state = self._update(old, grad, states.get(p) if states else None, group)
-                if new.dtype != old.dtype:  # a setting may be a NumPy float64
-                    new = new.astype(old.dtype)
                 if not all_finite(new) or (state and not all(map(all_finite, state.values()))):
                     self._check_divergence(p, new, state, group)
                 if stage != ZEROED or grad.any():
@@ -126,7 +124,7 @@ class Optimizer:
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        """A parameter's next value and state, in new arrays."""
+        """A parameter's next value and state, in new arrays. A setting may be a tensor."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -135,7 +133,7 @@ class Optimizer:
 
 
 def _decayed(p: Array, g: Array, group: Group) -> Array:
-    return g + group["weight_decay"] * p if group["weight_decay"] else g
+    return g + float(group["weight_decay"]) * p if group["weight_decay"] else g
 
 
 def _descend(p: Array, direction: Array, lr: float) -> Array:
@@ -167,10 +165,11 @@ class SGD(Optimizer):
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
         g = _decayed(p, g, group)
-        if momentum := group["momentum"]:
-            speed = g
+        if momentum := float(group["momentum"]):
             if state:
-                speed = momentum * state["momentum_buffer"] + (1 - group["dampening"]) * g
+                speed = momentum * state["momentum_buffer"] + (1 - float(group["dampening"])) * g
+            else:
+                speed = g.copy()  # the state is the user's to edit
             g, state = (
                 g + momentum * speed if group["nesterov"] else speed,
                 {"momentum_buffer": speed},
@@ -204,15 +203,15 @@ class Adam(Optimizer):
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
+        (p, g), (beta1, beta2) = self._decay(p, g, group), map(float, group["betas"])
         step, mean, square = state.values() if state else (0, 0.0, 0.0)
         step += 1
         mean, square = beta1 * mean + (1 - beta1) * g, beta2 * square + (1 - beta2) * g * g
         # Both averages started at 0, and are too small by these factors.
         first, second = 1 - beta1**step, math.sqrt(1 - beta2**step)
-        direction = mean / (np.sqrt(square) + group["eps"] * second)
+        direction = mean / (np.sqrt(square) + float(group["eps"]) * second)
         state = {"step": step, "exp_avg": mean, "exp_avg_sq": square}
-        return _descend(p, direction, group["lr"] * second / first), state
+        return _descend(p, direction, float(group["lr"]) * second / first), state
 
 
 class AdamW(Adam):
@@ -229,7 +228,7 @@ class AdamW(Adam):
         super().__init__(params, lr, betas, eps, weight_decay)
 
     def _decay(self, p: Array, g: Array, group: Group) -> tuple[Array, Array]:
-        return p * (1 - group["lr"] * group["weight_decay"]), g
+        return p * (1 - float(group["lr"] * group["weight_decay"])), g
 
 
 class RMSprop(Optimizer):
@@ -251,12 +250,12 @@ class RMSprop(Optimizer):
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        g, alpha, state = _decayed(p, g, group), group["alpha"], dict(state or {})
+        g, alpha, state = _decayed(p, g, group), float(group["alpha"]), dict(state or {})
         square = state["square_avg"] = alpha * state.get("square_avg", 0) + (1 - alpha) * g * g
         if group["centered"]:
             mean = state["grad_avg"] = alpha * state.get("grad_avg", 0) + (1 - alpha) * g
             square = square - mean * mean
-        g = g / (np.sqrt(square) + group["eps"])
-        if group["momentum"]:
-            g = state["momentum_buffer"] = group["momentum"] * state.get("momentum_buffer", 0) + g
+        g = g / (np.sqrt(square) + float(group["eps"]))
+        if momentum := float(group["momentum"]):
+            g = state["momentum_buffer"] = momentum * state.get("momentum_buffer", 0) + g
         return _descend(p, g, group["lr"]), state

@@ -28,10 +28,12 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     write_whole(path, safetensors.numpy.save(arrays))
 
 
-def load(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+def load(path: str | os.PathLike[str], *, weights_only: bool = True) -> dict[str, Tensor]:
     """Read named tensors from a file that `save` or another safetensors writer made."""
     import safetensors.numpy
 
+    if not weights_only:
+        raise TypeError("load reads weights only, and never unpickles: drop weights_only=False")
     try:
         arrays = safetensors.numpy.load(Path(path).read_bytes())
     except safetensors.SafetensorError as error:

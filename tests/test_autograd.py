@@ -42,6 +42,13 @@ def test_the_graph_behind_the_inputs_is_not_spent():
     assert x.grad.item() == 6
 
 
+@pytest.mark.parametrize("f", [mg.relu, mg.nn.LeakyReLU(), mg.abs])
+def test_a_bent_line_has_a_second_derivative_of_zero(f):
+    x = leaf([-1, 2])
+    (slope,) = grad(f(x).sum(), x, create_graph=True, only_inputs=True)
+    assert grad(slope.sum(), x)[0].tolist() == [0, 0]
+
+
 def test_an_unused_input():
     x, unused = leaf(1), leaf([1, 2])
     with pytest.raises(RuntimeError, match=r"input 1.*allow_unused"):
@@ -143,6 +150,20 @@ class TestFunction:
         with pytest.raises(RuntimeError, match=message):
             y.sum().backward()
 
+    def test_backward_runs_once_and_its_side_effects_show(self):
+        def forward(ctx, x, log, seen):
+            ctx.log, ctx.seen = log, seen
+            return x
+
+        def backward(ctx, g):
+            ctx.log.append("ran")
+            ctx.seen += g
+            return g, None, None
+
+        x, log, seen = leaf([-1, 4]), [], mg.zeros(2)
+        function(forward, backward).apply(mg.where(x > 0, x.sqrt(), x), log, seen).sum().backward()
+        assert (log, seen.tolist(), x.grad.tolist()) == (["ran"], [1, 1], [1, 0.25])
+
     def test_a_tensor_hidden_in_a_list_is_refused(self):
         with pytest.raises(TypeError, match="argument of its own"):
             function(lambda ctx, xs: xs[0], None).apply([leaf(1)])
@@ -166,6 +187,10 @@ class TestDetectAnomaly:
             f(leaf(0)).backward()
         assert __file__ in str(caught.value)
         f(leaf(0)).backward()  # it is off again
+
+    def test_a_mask_is_no_excuse_for_another_entry(self):
+        with pytest.raises(FloatingPointError, match="exp made an infinity"), detect_anomaly():
+            leaf([-math.inf, 1000]).exp()
 
     def test_a_mask_of_minus_infinity_is_no_anomaly(self):
         x = leaf([1, 1, 5])

@@ -28,7 +28,8 @@ def test_code(page, tmp_path, monkeypatch, capsys):
 
 @every_page
 def test_links(page):
-    for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for link in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
         assert (page.parent / link).exists(), link
 
 

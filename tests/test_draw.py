@@ -162,6 +162,8 @@ def test_modules_nest_and_depth_closes_them():
         (lambda w: w * mg.nan, "mul", "made NaN in the forward pass"),
         (lambda w: w * mg.tensor([1, mg.nan], name="x"), "x", "already holds NaN"),
         (lambda w: w * mg.tensor([1, mg.inf], name="x"), "x", "already holds an infinity"),
+        (lambda w: w * mg.tensor([1, -mg.inf], name="x"), "x", "already holds an infinity"),
+        (lambda w: (w * 250).masked_fill(w < 1, -mg.inf).exp(), "exp", "infinity in the forward"),
     ],
 )
 def test_only_the_first_bad_number_is_marked(function, op, mark, spent):

@@ -67,6 +67,6 @@ def test_every_function_has_a_line():
 )
 def test_the_rest_raise_unless_no_gradient_is_at_stake(f):
     x = mg.tensor(X[:, :2], requires_grad=True)
-    with pytest.raises(TypeError, match=r"cannot differentiate numpy\.\w+.*detach"):
+    with pytest.raises(TypeError, match=r"cannot differentiate (numpy|add)\.\w+.*detach"):
         f(x)
     np.testing.assert_array_equal(f(x.detach()), f(X[:, :2]))

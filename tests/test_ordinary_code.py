@@ -19,6 +19,7 @@ def leaf(data):
         "w.data -= 0.25 * w.grad.data; w.grad.data.zero_()",
         "w.data = w.data - 0.25 * w.grad; w.grad = mg.zeros_like(w)",
         "optimizer.step(); w.grad.zero_()",
+        "w.grad = 2 * w.detach(); optimizer.step()",
         "optimizer.step(); optimizer.zero_grad(set_to_none=False)",
     ],
 )
@@ -117,6 +118,17 @@ def test_truncated_backpropagation_through_time():
         optimizer.step()
         grads.append(w.grad.item())
     assert grads == [4, 16, 64]
+
+
+@pytest.mark.parametrize("kind", [optim.SGD, optim.Adam, optim.AdamW, optim.RMSprop])
+def test_settings_may_be_tensors(kind):
+    def stepped(wrap):
+        w = mg.ones(2, dtype=mg.float32, requires_grad=True)
+        (w * w).sum().backward()
+        kind([w], lr=wrap(0.1), weight_decay=wrap(0.2)).step()
+        return w.tolist(), w.dtype
+
+    assert stepped(mg.tensor) == stepped(float)
 
 
 def test_a_closure():

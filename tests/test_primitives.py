@@ -221,7 +221,10 @@ STEP = ({"low": 2.1, "high": 2.9}, {"low": 1, "high": 1.01})  # the quotient sta
 A = arithmetic
 
 TABLE = [
-    ([A.add, A.sub, A.mul, A.div, A.atan2, activation.dropout], binary()),
+    (
+        [A.add, A.sub, A.mul, A.div, A.atan2, A.hypot, activation.logaddexp, activation.dropout],
+        binary(),
+    ),
     ([A.maximum, A.minimum, A.clamp_min, A.clamp_max], binary()),
     ([A.eq, A.ne, A.lt, A.le, A.gt, A.ge], binary()),
     ([A.pow], binary(POSITIVE)),
@@ -244,6 +247,7 @@ TABLE = [
     ([shape.stack], stack),
     ([select.where, select.masked_fill, select.tril, select.triu], where),
     ([select.index, select.gather, select.embedding, select.max_along, select.min_along], index),
+    ([select.hinge_on], lambda d: (paired({}, {})(d)[0], {})),
     ([select.assign], assign),
     ([select.scatter], scatter),
     ([reduce.sum, reduce.prod, reduce.any, reduce.all], along()),

@@ -8,6 +8,7 @@ import gc
 import math
 import pickle
 import threading
+import types
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -414,6 +415,7 @@ class TestSelections:
             (lambda x: x.sqrt().gather(0, mg.tensor([1, 1])), [0, 0.5]),
             (lambda x: (1 / (x + 1)).expand(2, 2).triu(1), [0, -0.04]),
             (lambda x: F.mse_loss(x, mg.tensor([NAN, 1]), reduction="none")[1:], [0, 6]),
+            (lambda x: np.logaddexp(np.log(x), 0)[1] + np.hypot(x.sqrt(), 0)[1], [0, 0.45]),
             (overwritten, [0, 0.25]),
         ],
     )
@@ -523,7 +525,9 @@ class TestTheGraphIsNeverCutByAccident:
         with mg.no_grad():
             assert float(loss) == 2.25
         loss.backward(retain_graph=retain)
-        assert float(loss) == np.asarray(loss) == 2.25
+        assert float(loss) == np.asarray(loss) == float(loss + loss) / 2 == 2.25
+        with pytest.raises(RuntimeError, match="item"):
+            float(loss + x)
         with pytest.raises(RuntimeError, match="item"):
             math.exp(x)
 
@@ -560,7 +564,7 @@ class TestLossesDoNotBroadcast:
             use(mg.tensor([0, -1]))
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Box:
     layer: nn.Module
 
@@ -573,6 +577,7 @@ class TestParameters:
             (lambda layer: {"a": (None, [layer])}, "held.a.1.0"),
             (lambda layer: collections.deque([layer, layer]), "held.0"),
             (Box, "held.layer"),
+            (lambda layer: types.SimpleNamespace(layer=layer), "held.layer"),
         ],
     )
     def test_in_plain_containers(self, hold, name):

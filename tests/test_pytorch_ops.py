@@ -113,6 +113,8 @@ LINES = [
     (a.clone().add_(b, alpha=2).mul_(v).sub_(1).div_(p), a.clone().masked_fill_(mask, 2))
     (a.clone().clamp_(-0.5, 0.5), a.clone().clamp_(max=0))
     (a.clone().copy_(v), a.clone().fill_(s), a.clone().zero_(), F.relu(a.clone(), inplace=True))
+    (lib.reshape(a, shape=(4, 3)), lib.permute(c, dims=(1, 0, 2)), a.T.view_as(a.T), a.to(y))
+    (mask.masked_fill(mask[0], 0), y.clone().copy_(3 * p[:, 0].detach()), p.norm(300))
     (lib.arange(5), lib.arange(1, 7, 2), lib.full((2,), 3), lib.zeros_like(y), lib.ones_like(a))
     (lib.arange(0, 1, 0.1, dtype=lib.double), lib.linspace(-1, 2, 7, dtype=lib.float64))
     (lib.eye(2, 3, dtype=lib.long), lib.ones(2, 3, dtype=lib.bool), lib.tensor([[True], [False]]))
@@ -145,11 +147,24 @@ def test_line(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["x * 2.5", "x * n", "n / x", "x + (n > 0)", "x ** n", "x * x.double()", "x.mean()"]
+    "line",
+    [
+        "x * 2.5",
+        "x * n",
+        "n / x",
+        "x + (n > 0)",
+        "x ** n",
+        "x * x.double()",
+        "x.mean()",
+        "lib.pow(2.0, x)",
+    ],
 )
 def test_float32_promotes_as_in_pytorch(line):
     ours, theirs = (
-        eval(line, {"x": lib.tensor([1.5, 2], dtype=lib.float32), "n": lib.tensor([1, 2])}).numpy()
+        eval(
+            line,
+            {"lib": lib, "x": lib.tensor([1.5, 2], dtype=lib.float32), "n": lib.tensor([1, 2])},
+        ).numpy()
         for lib in (mg, torch)
     )
     np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)

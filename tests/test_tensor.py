@@ -54,6 +54,10 @@ def test_draws_have_their_distributions():
     assert sorted(mg.multinomial(mg.tensor([1.0, 0, 99]), 2).tolist()) == [0, 2]
 
 
+def test_high_norms_do_not_underflow():
+    assert mg.ones(2).float().norm(200).item() == pytest.approx(2 ** (1 / 200))
+
+
 def test_python_protocols():
     x = mg.tensor([[1, 2], [3, 4], [5, 6]])
     assert (len(x), x.size(), x.size(-1), x.dim(), x.numel()) == (3, (3, 2), 2, 2, 6)
@@ -103,6 +107,12 @@ def test_copies_are_whole_and_independent(duplicate):
         ("nn.BatchNorm1d(2)(a)", r"batch_norm of shape \(2, 3\)"),
         ("nn.BCELoss()(a + 1, a)", "BCEWithLogitsLoss"),
         ("nn.Sequential([nn.ReLU()])", r"\*layers"),
+        ("mg.Tensor(4, 3)", r"zeros\(4, 3\)"),
+        ("a - a.max(1, keepdim=True)", r"\.values"),
+        ("nn.ReLU().register_parameter('w', a)", "nn.Parameter"),
+        ("setattr(nn.BatchNorm1d(1), 'running_mean', [0.0])", "buffer running_mean"),
+        ("nn.ReLU().load_state_dict('weights')", r"load\(path\)"),
+        ("a.long() // 0", "division by zero"),
         ("a.item()", r"\(2, 3\).*not one number"),
         ("bool(a)", r"\.any\(\)"),
         ("a.sum().backward()", "requires_grad=True"),
@@ -122,5 +132,7 @@ def test_copies_are_whole_and_independent(duplicate):
     ],
 )
 def test_errors_speak_in_the_users_terms(line, message):
-    with pytest.raises((RuntimeError, IndexError, TypeError, ValueError), match=message):
+    with pytest.raises(
+        (RuntimeError, IndexError, TypeError, ValueError, ZeroDivisionError), match=message
+    ):
         eval(line, {"mg": mg, "nn": nn, "a": mg.ones(2, 3)})

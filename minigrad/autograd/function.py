@@ -12,7 +12,7 @@ from minigrad.core import mode
 from minigrad.core.anomaly import check_forward
 from minigrad.core.graph import Node
 from minigrad.core.tensors import Tensor, as_tensor, wrap
-from minigrad.core.trees import tree_map
+from minigrad.core.trees import leaves, tree_map
 from minigrad.ops.op import Op, ShapeError, Value
 
 
@@ -85,17 +85,33 @@ def _snapshot(x: Any) -> Any:
     return x.copy() if isinstance(x, np.ndarray) else x
 
 
+def _unchanged(now: Any, then: Any) -> bool:
+    if isinstance(now, Tensor) and isinstance(then, Tensor):
+        return now._read() is then._read() and now._node is then._node
+    if isinstance(now, np.ndarray) and isinstance(then, np.ndarray):
+        return np.array_equal(now, then)
+    return now is then
+
+
+def _restore(original: Any, snapshot: Any, out: Tensor) -> Any:
+    """What `forward` left in an attribute: the very object, unless that has changed since."""
+    now, then = leaves(original), leaves(snapshot)
+    if len(now) >= len(then) and all(map(_unchanged, now, then)):
+        return original
+    return tree_map(lambda x: x.output.take(out) if type(x) is Saved else _snapshot(x), snapshot)
+
+
 class UserOp(Op):
     """A `Function` as the graph sees it.
 
-    Its node's arguments are the saved `ctx`, the `call` with `Tensor` in place of each tensor,
-    and the `outputs`, with None for any that is not a float tensor.
+    Its node's arguments are `ctx`, the context's attributes and a snapshot of them; the `call`,
+    with `Tensor` in place of each tensor; and the `outputs`, with None for any that is no float.
     """
 
     __slots__ = ("function",)
 
     def __init__(self, function: type[Function]) -> None:
-        super().__init__(function.__name__, self._forward, joint=self._rule)
+        super().__init__(function.__name__, self._forward, joint=self._rule, kind="user")
         self.function = function
 
     def __call__(self, *inputs: Value, **args: Any) -> Value:
@@ -144,7 +160,7 @@ class UserOp(Op):
             for x in tensors:  # an input that is also returned is saved as the input
                 own.pop(id(x), None)
             saved = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
-            data = {"ctx": saved, "call": call, "outputs": outputs}
+            data = {"ctx": (vars(ctx), saved), "call": call, "outputs": outputs}
             packed._node = Node(self, nodes, values, data, packed._value, mode.get_scope())
         if mode.is_detecting():
             check_forward(self, packed._value, values, packed._node)
@@ -165,10 +181,8 @@ class UserOp(Op):
         recorded = isinstance(g, Tensor)
         g, out = (_snapshot(x) if recorded else wrap(x) for x in (g, out))
         context = Context()
-        # Fresh copies, in case backward writes to them and the graph is retained.
-        vars(context).update(
-            tree_map(lambda x: x.output.take(out) if type(x) is Saved else _snapshot(x), ctx)
-        )
+        for name, original in ctx[0].items():
+            setattr(context, name, _restore(original, ctx[1][name], out))
         grads = self.function.backward(context, *[o and o.take(g) for o in outputs])
         grads = list(grads) if isinstance(grads, tuple | list) else [grads]
         # As in PyTorch, spare Nones may stand for optional arguments that were left out.

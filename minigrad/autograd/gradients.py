@@ -22,8 +22,9 @@ def grad(
     grad_outputs: Any = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool = False,
+    *,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
     """The gradient of the sum of `outputs` with respect to each of `inputs`.
@@ -31,6 +32,8 @@ def grad(
     An input that the outputs do not depend on is an error. It gives None with `allow_unused`,
     and zeros with `materialize_grads`.
     """
+    if not only_inputs:
+        raise TypeError("only_inputs=False is not supported: call backward() to fill .grad")
     ys, xs = _listed(outputs), _listed(inputs)
     upstreams = [None] * len(ys) if grad_outputs is None else _listed(grad_outputs)
     if not xs or not ys or len(upstreams) != len(ys):

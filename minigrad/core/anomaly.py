@@ -1,5 +1,7 @@
 """Find the op that first makes a NaN or an infinity."""
 
+import functools
+import operator
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,13 +18,21 @@ class NonFiniteError(FloatingPointError, RuntimeError):
     """A NaN or an infinity where a number is needed."""
 
 
-def made(out: Array, sources: Sequence[Array]) -> str | None:
-    """ "NaN" or "an infinity" if `out` holds one that none of `sources` accounts for."""
-    if np.isfinite(out).all() or any(np.isnan(x).any() for x in sources):
+def made(out: Array, sources: Sequence[Array], op: Op | None = None) -> str | None:
+    """Which of NaN and infinity `out` holds, if none of `sources` accounts for it."""
+    if np.isfinite(out).all():
         return None
-    if np.isnan(out).any():
+    # In an elementwise op, a mask of -inf in one entry is no excuse for an overflow in another.
+    entrywise = op and op.kind == "elementwise" and np.ndim(out)
+
+    def anywhere(test: np.ufunc) -> Array:
+        found = [test(x) if entrywise else test(x).any() for x in sources]
+        return functools.reduce(operator.or_, found, np.False_)
+
+    if (np.isnan(out) & ~anywhere(np.isnan)).any():
         return "NaN"
-    return None if any(np.isinf(x).any() for x in sources) else "an infinity"
+    excused = anywhere(np.isnan) | anywhere(np.isinf)
+    return "an infinity" if (np.isinf(out) & ~excused).any() else None
 
 
 def users_line() -> str:
@@ -36,7 +46,7 @@ def users_line() -> str:
 def check_forward(op: Op, out: Array, values: Sequence[Array], node: Node) -> None:
     """Raise if `op` made a NaN or an infinity, and else note the line that called it."""
     line = users_line()
-    if what := made(out, values):
+    if what := made(out, values, op):
         raise NonFiniteError(
             f"{op.name} made {what} in the forward pass, at\n{line}\n"
             "Keep its input in range, for instance with clamp."

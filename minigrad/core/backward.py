@@ -35,8 +35,12 @@ def _walk(
     lift: Lift | None,
     selections: Selections | None,
     watch: Watch | None,
-) -> tuple[Gradients, bool]:
-    """Apply the chain rule, newest node first: by then all its uses have added their share."""
+) -> Gradients | None:
+    """Apply the chain rule, newest node first: by then all its uses have added their share.
+
+    Following `selections` takes time, and only matters where 0 meets NaN or infinity. Without
+    them the walk is a first try, and returns None where it cannot be sure of its answer.
+    """
     grads, selected = seeds.copy(), False
     heap: list[tuple[int, Node, Op]] = []
     for node in seeds:
@@ -50,6 +54,8 @@ def _walk(
             raise RuntimeError(SPENT.format(op.name))
         if op.kind == "select":
             selected = True
+        elif op.kind == "user" and not selections:
+            return None
         g, values, args = grads[node], node.values, node.args
         if type(g) is Sparse:
             g = grads[node] = g.dense()
@@ -85,8 +91,12 @@ def _walk(
                 if parent.op:
                     heappush(heap, (parent.order, parent, parent.op))
     if selected:
-        grads = {node: g.dense() if type(g) is Sparse else g for node, g in grads.items()}
-    return grads, selected
+        for node, g in grads.items():
+            if type(g) is Sparse:
+                g = grads[node] = g.dense()
+            if not selections and (node.owner or node in keep) and not all_finite(g):
+                return None
+    return grads
 
 
 def gradients(
@@ -111,15 +121,9 @@ def gradients(
                 route.add(node)
     if lift:
         mode.recording.set(True)
-    elif not watch:
-        # Following what selections leave out takes time, and only matters where 0 meets NaN or
-        # infinity. So try without, and keep the answer if nothing of the kind turns up.
-        grads, selected = _walk(seeds, keep, route, None, None, None)
-        if not selected or all(
-            all_finite(g) for node, g in grads.items() if node.owner or node in keep
-        ):
-            return grads
-    return _walk(seeds, keep, route, lift, Selections(seeds), watch)[0]
+    elif not watch and (grads := _walk(seeds, keep, route, None, None, None)):
+        return grads
+    return _walk(seeds, keep, route, lift, Selections(seeds), watch) or {}
 
 
 def arrays(grads: Gradients) -> dict[Node, Array]:

@@ -74,8 +74,10 @@ def to_mask(name: str, mask: Any) -> Any:
     return mask
 
 
-def to_shape(sizes: tuple[Any, ...]) -> tuple[int, ...]:
-    """Sizes given one by one or as one sequence."""
+def to_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
+    """Sizes given one by one, as one sequence, or by keyword."""
+    if keyword is not None:
+        sizes = (*sizes, keyword)
     if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
         sizes = tuple(sizes[0])
     return tuple(map(operator.index, sizes))

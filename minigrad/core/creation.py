@@ -36,18 +36,14 @@ def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> 
     return tensor(np.broadcast_to(to_array(fill_value), to_shape((size,))), **options)
 
 
-def _shape(sizes: tuple[Any, ...], size: Sequence[int] | None) -> tuple[int, ...]:
-    return to_shape(sizes if size is None else (*sizes, size))
-
-
 def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of zeros."""
-    return full(_shape(sizes, size), 0.0, **options)
+    return full(to_shape(sizes, size), 0.0, **options)
 
 
 def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of ones."""
-    return full(_shape(sizes, size), 1.0, **options)
+    return full(to_shape(sizes, size), 1.0, **options)
 
 
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
@@ -77,12 +73,14 @@ def _float_type(options: Options) -> Any:
 
 def rand(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """Uniform random numbers in [0, 1)."""
-    return tensor(generator().random(_shape(sizes, size), _float_type(options)), **options)
+    return tensor(generator().random(to_shape(sizes, size), _float_type(options)), **options)
 
 
 def randn(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
     """Standard normal random numbers."""
-    return tensor(generator().standard_normal(_shape(sizes, size), _float_type(options)), **options)
+    return tensor(
+        generator().standard_normal(to_shape(sizes, size), _float_type(options)), **options
+    )
 
 
 def randint(low: Any = 0, high: Any = None, size: Any = None, **options: Unpack[Options]) -> Tensor:

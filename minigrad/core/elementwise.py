@@ -219,4 +219,6 @@ class Elementwise(Methods[TensorT]):
 
     def masked_fill(self, mask: Value, value: Value) -> TensorT:
         """`value` where `mask` holds, and this tensor elsewhere."""
+        if self.dtype.kind == "b" and isinstance(value, int | float):
+            value = bool(value)
         return self._apply(select.masked_fill, (to_mask("masked_fill", mask), value, self))

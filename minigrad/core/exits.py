@@ -21,8 +21,18 @@ class Exits(Views[TensorT]):
 
     def _is_live(self) -> bool:
         """Whether a gradient could still be expected to flow through this tensor."""
-        node = self._trace()
-        return node.requires_grad and not (node.spent or node.finished) and mode.is_recording()
+        if not self._trace().requires_grad or not mode.is_recording():
+            return False
+        # A running total of losses, say, reaches its leaves only through passes that are over.
+        seen, todo = set(), [self._node]
+        while todo:
+            node = todo.pop()
+            if node.requires_grad and not (node.spent or node.finished or node in seen):
+                if node.op is None:
+                    return True
+                seen.add(node)
+                todo += node.inputs
+        return False
 
     def _guard(self, what: str) -> None:
         if self._is_live():

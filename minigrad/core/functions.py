@@ -18,7 +18,10 @@ R = TypeVar("R")
 def _function(method: Callable[Concatenate[Tensor, P], R]) -> Callable[Concatenate[Value, P], R]:
     @functools.wraps(method)
     def function(input: Value, *args: P.args, **kwargs: P.kwargs) -> R:
-        return method(as_tensor(input), *args, **kwargs)
+        other = args[0] if args and isinstance(input, int | float) else None
+        # A number takes the type of the float tensor that it meets.
+        dtype = other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else None
+        return method(as_tensor(input, dtype), *args, **kwargs)
 
     return function  # type: ignore[return-value]
 
@@ -123,5 +126,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     if len(operands) == 1 and isinstance(operands[0], list | tuple):
         operands = tuple(operands[0])
     xs = list(map(as_tensor, operands))
+    if not [x for x in xs if x.dtype.kind != "b"]:  # NumPy would add booleans as `or`
+        xs = [x.long() for x in xs]
     equation = algebra.spell_out(equation, list(map(np.ndim, xs)))
     return apply(algebra.einsum, xs, {"equation": equation})

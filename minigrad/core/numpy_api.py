@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.convert import to_array, to_dims
+from minigrad.core.convert import to_array, to_dim, to_dims
 from minigrad.core.trees import tree_map
-from minigrad.ops import algebra, arithmetic, reduce, select, shape
+from minigrad.ops import activation, algebra, arithmetic, reduce, select, shape
 from minigrad.ops.op import Op, Traced, Value
 
 _SAME_NAME = (
     "add square sqrt exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh sign maximum "
-    "minimum floor_divide remainder isnan isfinite invert"
+    "minimum hypot floor_divide remainder isnan isfinite invert"
 )
 _OTHER_NAME = {
     "subtract": "sub",
@@ -41,11 +41,6 @@ _OTHER_NAME = {
     "bitwise_and": "and_",
     "bitwise_or": "or_",
 }
-
-
-def _pair(x: Value, y: Value) -> Value:
-    size = np.broadcast_shapes(np.shape(x), np.shape(y))
-    return shape.stack(np.broadcast_to(x, size), np.broadcast_to(y, size), dim=0)
 
 
 def _reduction(op: Op, **args: Any) -> Callable[..., Value]:
@@ -85,7 +80,9 @@ def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -
 
 
 def _solve(a: Value, b: Value) -> Value:
-    return algebra.solve(a, b[:, None])[..., 0] if np.ndim(b) == 1 else algebra.solve(a, b)
+    return (
+        algebra.solve(a, np.reshape(b, (-1, 1)))[..., 0] if np.ndim(b) == 1 else algebra.solve(a, b)
+    )
 
 
 def _diag(v: Value, k: int = 0) -> Value:
@@ -143,8 +140,7 @@ DIFFERENTIABLE: dict[Any, Callable[..., Value]] = {
     np.positive: shape.clone,
     np.reciprocal: lambda x: 1 / x,
     np.exp2: lambda x: 2.0**x,
-    np.hypot: lambda x, y: _pair(x, y).norm(dim=0),
-    np.logaddexp: lambda x, y: _pair(x, y).logsumexp(0),
+    np.logaddexp: activation.logaddexp,
     np.matmul: algebra.matmul,
     np.sum: _reduction(reduce.sum),
     np.mean: _reduction(reduce.mean),
@@ -176,11 +172,14 @@ DIFFERENTIABLE: dict[Any, Callable[..., Value]] = {
     np.broadcast_to: lambda array, shape: array.expand(shape),
     np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(axes),
     np.swapaxes: lambda a, axis1, axis2: a.transpose(axis1, axis2),
-    np.stack: lambda arrays, axis=0: shape.stack(*arrays, dim=axis % (np.ndim(arrays[0]) + 1)),
+    np.stack: lambda arrays, axis=0: shape.stack(
+        *arrays, dim=to_dim("stack", axis, np.shape(arrays[0]), extra=1)
+    ),
     np.append: lambda arr, values, axis=None: _joined(np.concatenate, [arr, values], axis),
     **_each(_like, np.zeros_like, np.ones_like, np.empty_like, np.full_like),
     **_each(_reshaped, np.reshape, np.ravel, np.squeeze, np.expand_dims),
-    **_each(_reshaped, np.atleast_1d, np.atleast_2d),
+    np.atleast_1d: lambda a: _reshaped(np.atleast_1d, a),
+    np.atleast_2d: lambda a: _reshaped(np.atleast_2d, a),
     **_each(_rearranged, np.flip, np.roll, np.tile, np.repeat, np.take, np.diagonal),
     **_each(_rearranged, np.moveaxis, np.split, np.take_along_axis),
     **_each(_joined, np.concatenate, np.hstack, np.vstack, np.column_stack),
@@ -223,7 +222,10 @@ def dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
     def read(x: Any) -> Any:
         if x._is_live():
-            name = f"{getattr(function, '__module__', None) or 'numpy'}.{function.__name__}"
+            within = getattr(getattr(function, "__self__", None), "__name__", None)
+            name = ".".join(
+                filter(None, [within or getattr(function, "__module__", ""), function.__name__])
+            )
             how = f" with these arguments ({', '.join(kwargs) or 'too many'})" if rule else ""
             if "out" in kwargs:
                 how = " into an existing array (write a = a + t for a += t)"

@@ -29,6 +29,9 @@ class Extremes(NamedTuple, Generic[TensorT]):
     values: TensorT
     indices: TensorT
 
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("along a dim, max and min return (values, indices): take .values")
+
 
 def _resolve(name: str, dim: Any, keepdim: bool, names: NumPyNames) -> tuple[Any, bool]:
     if unknown := names.keys() - {"axis", "keepdims"}:

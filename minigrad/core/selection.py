@@ -45,7 +45,7 @@ class Selections:
             grad, paths = where(self.mask, grad, 0), np.broadcast_to(self.flow, grad.shape)
         elif self.joint:
             paths = self.joint(i)
-        elif self.flow is not None and op.kind != "other":
+        elif self.flow is not None and op.kind in ("elementwise", "move", "select"):
             # Such an op only routes gradients, so its own rule routes the mask.
             paths = op.rules[i](self.flow, node.value, *node.values, **node.args)
         if paths is not None and type(paths) is not Sparse:

@@ -11,7 +11,8 @@ import numpy as np
 
 from minigrad.core.convert import int64, to_dim, to_shape
 from minigrad.core.methods import Methods, TensorT
-from minigrad.ops import algebra, select, shape
+from minigrad.ops import algebra, select
+from minigrad.ops import shape as moves
 from minigrad.ops.op import Op, ShapeError, Value
 
 
@@ -43,19 +44,23 @@ class Shapes(Methods[TensorT]):
     def __contains__(self, value: Value) -> bool:
         return bool(np.any(self._read() == (value._read() if isinstance(value, Shapes) else value)))
 
-    def reshape(self, *sizes: Any) -> TensorT:
+    def reshape(self, *sizes: Any, shape: Any = None) -> TensorT:
         """The same entries in another shape, as a view if possible. One size may be -1."""
-        return self._view(shape.reshape, shape=to_shape(sizes))
+        return self._view(moves.reshape, shape=to_shape(sizes, shape))
 
-    def view(self, *sizes: Any) -> TensorT:
+    def view(self, *sizes: Any, size: Any = None) -> TensorT:
         """Like `reshape`, but always a view."""
-        out: Any = self.reshape(*sizes)
+        out: Any = self.reshape(*sizes, shape=size)
         if out._alias is None and self.numel():
             raise ShapeError(
                 f"view: the entries of this tensor of shape {self.shape} are not in order in "
                 f"memory, so they cannot be viewed as {out.shape}. Use reshape."
             )
         return out  # type: ignore[no-any-return]
+
+    def view_as(self, other: Value) -> TensorT:
+        """A view in the shape of `other`."""
+        return self.view(other.shape)
 
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> TensorT:
         """Merge a run of dimensions into one."""
@@ -76,16 +81,16 @@ class Shapes(Methods[TensorT]):
         dim = to_dim("unsqueeze", dim, self.shape, extra=1)
         return self.reshape(*self.shape[:dim], 1, *self.shape[dim:])
 
-    def permute(self, *dims: Any) -> TensorT:
+    def permute(self, *order: Any, dims: Any = None) -> TensorT:
         """Put the dimensions in another order."""
-        order = tuple(to_dim("permute", d, self.shape) for d in to_shape(dims))
-        return self._view(shape.permute, dims=order)
+        order = tuple(to_dim("permute", d, self.shape) for d in to_shape(order, dims))
+        return self._view(moves.permute, dims=order)
 
     def transpose(self, dim0: int, dim1: int) -> TensorT:
         """Swap two dimensions."""
         a, b = to_dim("transpose", dim0, self.shape), to_dim("transpose", dim1, self.shape)
         order = tuple(b if d == a else a if d == b else d for d in range(self.ndim))
-        return self._view(shape.transpose, dims=order)
+        return self._view(moves.transpose, dims=order)
 
     def t(self) -> TensorT:
         """Transpose a matrix."""
@@ -96,19 +101,19 @@ class Shapes(Methods[TensorT]):
     @property
     def T(self) -> TensorT:
         """The dimensions in reverse order."""
-        return self._view(shape.transpose, dims=tuple(reversed(range(self.ndim))))
+        return self._view(moves.transpose, dims=tuple(reversed(range(self.ndim))))
 
     @property
     def mT(self) -> TensorT:
         """The last two dimensions swapped."""
         return self.transpose(-2, -1)
 
-    def expand(self, *sizes: Any) -> TensorT:
+    def expand(self, *sizes: Any, size: Any = None) -> TensorT:
         """Broadcast to a larger shape without copying. A size of -1 stays as it is."""
-        wanted = to_shape(sizes)
+        wanted = to_shape(sizes, size)
         old = (-1,) * (len(wanted) - self.ndim) + self.shape
         return self._view(
-            shape.expand, shape=tuple(m if n == -1 else n for n, m in zip(wanted, old))
+            moves.expand, shape=tuple(m if n == -1 else n for n, m in zip(wanted, old))
         )
 
     def split(
@@ -121,7 +126,7 @@ class Shapes(Methods[TensorT]):
             sizes = tuple(min(sizes[0], total - at) for at in range(0, total or 1, sizes[0]))
         if sum(sizes) != total or min(sizes) < 0:
             raise ShapeError(f"split of shape {self.shape}: sizes {sizes} must add up to {total}")
-        return tuple(self[shape.along(dim, slice(*e))] for e in pairwise([0, *accumulate(sizes)]))
+        return tuple(self[moves.along(dim, slice(*e))] for e in pairwise([0, *accumulate(sizes)]))
 
     def chunk(self, chunks: int, dim: int = 0) -> tuple[TensorT, ...]:
         """Cut into at most `chunks` views of equal size, but for the last."""

@@ -93,6 +93,8 @@ class Tensor(
     def __init__(
         self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
     ) -> None:
+        if not isinstance(requires_grad, builtins.bool | np.bool_):
+            raise TypeError("Tensor takes data, not sizes: write zeros(4, 3) for Tensor(4, 3)")
         array = to_array(data)
         self._start(
             array if array.dtype.kind == "f" else array.astype(float64), requires_grad, name
@@ -202,7 +204,8 @@ class Tensor(
             grad = (grad if isinstance(grad, Tensor) else Tensor(grad)).to(self.dtype)
             if grad.shape != self.shape:
                 raise ShapeError(f".grad needs the shape {self.shape}, not {grad.shape}")
-        self._grad = grad
+        if grad is not self._grad:
+            self._grad, self._node.stage = grad, FRESH
 
     @property
     def requires_grad(self) -> builtins.bool:
@@ -302,8 +305,8 @@ class Tensor(
         self._start(to_array(array), requires_grad, name)._grad = grad
 
     def to(self, dtype: Any) -> Tensor:
-        """This tensor in another type. Only float types stay in the graph."""
-        dtype = to_dtype(dtype)
+        """This tensor in another type, or in another tensor's. Only floats stay in the graph."""
+        dtype = dtype.dtype if isinstance(dtype, Tensor) else to_dtype(dtype)
         if dtype == self.dtype:
             return self
         return apply(

@@ -17,6 +17,10 @@ from minigrad.ops import arithmetic, select, shape
 from minigrad.ops.op import Array, ShapeError, Value
 
 
+def _scaled(other: Value, alpha: Value) -> Value:
+    return other if type(alpha) is int and alpha == 1 else alpha * other
+
+
 class Writes(Views[TensorT]):
     """Writes never touch an array that a graph holds, so they cannot spoil a gradient."""
 
@@ -74,7 +78,10 @@ class Writes(Views[TensorT]):
             raise select.assign.explain(error, [self._value, source]) from None
         if base is None:
             return
-        if base is not self:  # say which of the base's entries these were
+        steps = [] if base is self else alias.steps(alias.anchor)
+        if len(steps) == 1 and steps[0][0] is select.index and len(at) == 1 and at[0] is ...:
+            at = steps[0][1]["at"]  # as in `x[i] += y`
+        elif steps:  # say which of the base's entries these were
             positions = np.arange(math.prod(base.shape)).reshape(base.shape)
             positions = alias.replay(positions, alias.anchor)[at]
             if not positions.size:
@@ -109,7 +116,9 @@ class Writes(Views[TensorT]):
         return self
 
     def copy_(self, src: Value) -> Self:
-        """Overwrite with the entries of `src`, broadcast."""
+        """Overwrite with the entries of `src`, broadcast and converted to this tensor's type."""
+        if isinstance(src, Views) and self.dtype.kind != "f" and not src._trace().requires_grad:
+            src = shape.cast(src, dtype=self.dtype)
         self[...] = src
         return self
 
@@ -123,11 +132,11 @@ class Writes(Views[TensorT]):
 
     def add_(self, other: Value, *, alpha: float = 1) -> Self:
         """Add `alpha * other` in place."""
-        return self._become(arithmetic.add(self, other if alpha == 1 else alpha * other))
+        return self._become(arithmetic.add(self, _scaled(other, alpha)))
 
     def sub_(self, other: Value, *, alpha: float = 1) -> Self:
         """Subtract `alpha * other` in place."""
-        return self._become(arithmetic.sub(self, other if alpha == 1 else alpha * other))
+        return self._become(arithmetic.sub(self, _scaled(other, alpha)))
 
     def mul_(self, other: Value) -> Self:
         """Multiply in place."""

@@ -25,6 +25,10 @@ class _Row(Module):
             self._names = (*self._names, name)
         super().__setattr__(name, value)
 
+    def __delattr__(self, name: str) -> None:
+        self._names = tuple(other for other in self._names if other != name)
+        super().__delattr__(name)
+
     def append(self, module: Module) -> Self:
         """Add a module at the end."""
         index = len(self)

@@ -54,8 +54,10 @@ def _unpack(name: str, item: Any, path: tuple[int, ...] = ()) -> Iterator[Member
         contents = enumerate(item)
     elif isinstance(item, Mapping):
         contents = item.items()
-    elif isinstance(item, SimpleNamespace) or dataclasses.is_dataclass(type(item)):
-        contents = getattr(item, "__dict__", {}).items()
+    elif isinstance(item, SimpleNamespace):
+        contents = vars(item).items()
+    elif dataclasses.is_dataclass(type(item)):
+        contents = [(f.name, getattr(item, f.name, None)) for f in dataclasses.fields(item)]
     else:
         return
     for key, part in () if id(item) in path else contents:
@@ -86,17 +88,19 @@ class Module:
                 f"{name} is a parameter, and would no longer be trained or saved. Assign an "
                 f"nn.Parameter, or write {name}.copy_(...) under no_grad."
             )
+        if name in self._buffers and not isinstance(value, Tensor | None):
+            raise TypeError(f"the buffer {name} must be a tensor: wrap it in tensor(...)")
         super().__setattr__(name, value)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that is saved with the module, if `persistent`, but not trained."""
-        if not isinstance(tensor, Tensor | None):
-            raise TypeError(f"the buffer {name!r} must be a tensor: wrap it in tensor(...)")
         self._buffers = {**self._buffers, name: persistent}
-        setattr(self, name, tensor)
+        setattr(self, name, tensor.detach() if isinstance(tensor, Parameter) else tensor)
 
     def add_module(self, name: str, module: Module | Parameter | None) -> None:
         """Set an attribute whose name is a string."""
+        if not isinstance(module, Module | Parameter | None):
+            raise TypeError(f"{name} must be a module or an nn.Parameter, not {module!r}")
         setattr(self, name, module)
 
     register_parameter = add_module
@@ -206,6 +210,8 @@ class Module:
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
         """Copy in all of a state dict, or else raise and change nothing."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError("load_state_dict takes a dict of tensors, such as load(path) returns")
         own = self._state()
         given = {name: as_tensor(value) for name, value in state_dict.items() if name in own}
         covered = {id(own[name]) for name in given}  # one name will do for tied weights

@@ -9,7 +9,7 @@ from numpy import ndarray
 from minigrad.ops.arithmetic import exp, mul, tanh
 from minigrad.ops.kernels import all_finite
 from minigrad.ops.op import Array, Value, elementwise
-from minigrad.ops.select import where
+from minigrad.ops.select import hinge_on, where
 
 
 def _relu(x: Array) -> Array:
@@ -28,14 +28,14 @@ def _relu_rule(g: Value, out: Value, x: Value) -> Value:
             return grad
     elif isinstance(g, np.floating):
         return g if out else type(g)(0)
-    return where(out != 0, g, 0)
+    return hinge_on(where(out != 0, g, 0), x)
 
 
 relu = elementwise("relu", _relu, _relu_rule)
 leaky_relu = elementwise(
     "leaky_relu",
     lambda x, slope: np.where(x > 0, x, x * slope),
-    lambda g, out, x, slope: where(x > 0, g, g * slope),
+    lambda g, out, x, slope: hinge_on(where(x > 0, g, g * slope), x),
 )
 sigmoid = elementwise(
     "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
@@ -44,6 +44,12 @@ softplus = elementwise(
     "softplus",
     lambda x, beta, threshold: np.where(x * beta > threshold, x, np.logaddexp(0, x * beta) / beta),
     lambda g, out, x, beta, threshold: where(x * beta > threshold, g, g * sigmoid(x * beta)),
+)
+logaddexp = elementwise(
+    "logaddexp",
+    np.logaddexp,
+    lambda g, out, x, y: g * sigmoid(where((x == y) & (abs(x) == np.inf), 0, x - y)),
+    lambda g, out, x, y: g * sigmoid(where((x == y) & (abs(x) == np.inf), 0, y - x)),
 )
 
 # NumPy has no erf, and math.erf entry by entry is slow. So the normal distribution function is

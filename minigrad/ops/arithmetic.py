@@ -2,10 +2,11 @@
 
 import math
 import operator
+from functools import partial
 
 import numpy as np
 
-from minigrad.ops.op import Op, Value, elementwise
+from minigrad.ops.op import Array, Op, Value, elementwise
 from minigrad.ops.select import where
 
 # On NumPy scalars the operators are many times faster than the ufuncs.
@@ -59,9 +60,29 @@ tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
 
 # The rules below choose with `where`, since a product with a mask would turn inf into NaN.
 sign = elementwise("sign", np.sign, lambda g, out, x: where(False, g, 0))
-floor_divide = elementwise("floor_divide", np.floor_divide, *[lambda g, *_: where(False, g, 0)] * 2)
+hypot = elementwise(
+    "hypot",
+    np.hypot,
+    lambda g, out, x, y: g * x / where(out == 0, 1, out),
+    lambda g, out, x, y: g * y / where(out == 0, 1, out),
+)
+
+
+def _divide(ufunc: np.ufunc, x: Array, y: Array) -> Array:
+    out = ufunc(x, y)
+    if out.dtype.kind != "f" and not np.all(y):  # NumPy would answer 0
+        raise ZeroDivisionError("integer division by zero: divide floats to get inf or NaN")
+    return out
+
+
+floor_divide = elementwise(
+    "floor_divide", partial(_divide, np.floor_divide), *[lambda g, *_: where(False, g, 0)] * 2
+)
 remainder = elementwise(
-    "remainder", np.remainder, lambda g, out, x, y: g, lambda g, out, x, y: -g * floor_divide(x, y)
+    "remainder",
+    partial(_divide, np.remainder),
+    lambda g, out, x, y: g,
+    lambda g, out, x, y: -g * floor_divide(x, y),
 )
 abs = elementwise("abs", operator.abs, lambda g, out, x: g * sign(x))
 

@@ -19,7 +19,7 @@ Args: TypeAlias = dict[str, Any]
 
 NO_ARGS: Args = {}
 
-Kind: TypeAlias = Literal["elementwise", "move", "select", "other"]
+Kind: TypeAlias = Literal["elementwise", "move", "select", "user", "other"]
 
 
 class ShapeError(RuntimeError, ValueError):
@@ -49,6 +49,7 @@ class Op:
 
     `kind` says how entries travel, so that those which a selection leaves out can be followed:
     "elementwise" keeps them in place, "move" rearranges or adds them, "select" drops some.
+    "user" marks a user's code, which may have side effects and so must run only once.
     A `reusable` op's rules read shapes alone, so a backward pass need not spend it.
     `needs` says which shapes fit, for the error message.
     """

@@ -150,10 +150,13 @@ std = _reduction(
 
 
 def _norm(x: Array, dim: Dims, keepdim: bool, p: float) -> Array:
-    # Scaling by a power of two is exact, and keeps the powers from overflowing or vanishing.
+    # Scaling keeps the powers in range. A power of two is exact, and near enough for squares.
     size = np.abs(_floating(x))
-    _, exponent = np.frexp(np.maximum.reduce(size, dim, keepdims=True, initial=0))
-    out = np.ldexp(_sum(np.ldexp(size, -exponent) ** p, dim, True) ** (1 / p), exponent)
+    peak = np.maximum.reduce(size, dim, keepdims=True, initial=0)
+    scale = np.ldexp(peak.dtype.type(0.5), np.frexp(peak)[1])
+    if p > 2:
+        scale = np.where((peak > 0) & (peak < np.inf), peak, scale)
+    out = scale * _sum((size / scale) ** p, dim, True) ** (1 / p)
     return out if keepdim else out.squeeze(dim)
 
 

@@ -21,6 +21,14 @@ where: Op = Op(
     lambda g, out, condition, x, y: where(condition, 0, g),
     kind="select",
 )
+# A rule that looks only at the sign or rank of `x` has the derivative 0 in `x`, rather than none.
+hinge_on = Op(
+    "hinge_on",
+    lambda grad, x: grad,
+    lambda g, out, grad, x: g,
+    lambda g, out, grad, x: where(False, g, 0),
+    kind="move",
+)
 
 
 class Sparse:

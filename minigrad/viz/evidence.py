@@ -98,12 +98,13 @@ class Evidence:
             return largest(self.grad(node.inputs[i]))
         return self.sizes.get((node.order, i))
 
-    def holds(self, value: Array) -> str:
-        """The mark for a leaf. Minus infinity is no fault there: masks are made of it."""
+    def holds(self, value: Array, user: str) -> str:
+        """The mark for a leaf. Minus infinity is no fault where it is used as a mask."""
         if self.found_leaf or not _bad(value):
             return ""
         nan = np.isnan(value).any()
-        self.found_leaf = bool(nan or (self.failed and np.isposinf(value).any()))
+        mask = user in ("add", "where", "masked_fill") and not np.isposinf(value).any()
+        self.found_leaf = bool(nan or (self.failed and not mask))
         return f"already holds {'NaN' if nan else 'an infinity'}" if self.found_leaf else ""
 
     def made(self, node: Node) -> str:
@@ -112,7 +113,7 @@ class Evidence:
             values = list(map(recall, node.values, node.inputs))
             # A plain number has no box of its own, so a NaN there is put down to the op.
             known = [x for x in values if type(x) is not Gone and (type(x) is not float or x == x)]
-            if what := made(out, known):
+            if what := made(out, known, node.op):
                 self.found = True
                 if Gone in map(type, values):
                     return f"first place known to hold {what}"

@@ -51,7 +51,7 @@ class Reader:
             mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool
             title = str(node.name or known or ("mask" if mask else kind))
             box = self.boxes[key] = Box(kind, title, value, self.evidence.grad(node))
-            box.mark, box.owned = self.evidence.holds(value), bool(weight or known or mask)
+            box.mark, box.owned = self.evidence.holds(value, user), bool(weight or known or mask)
         return self.boxes[key]
 
     def _result(self, node: Node) -> Box:
