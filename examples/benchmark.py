@@ -313,20 +313,21 @@ PEERS = {
 }
 
 
-def race(steps, rounds):
+def race(workloads, rounds):
     """The best seconds per step of each contender, once all have shown the same losses."""
-    losses = {name: [step().item() for _ in range(3)] for name, step in steps.items()}
-    for name, found in losses.items():
-        np.testing.assert_allclose(found, losses["minigrad"], rtol=1e-9, err_msg=name)
-    best = dict.fromkeys(steps, math.inf)
-    for _ in range(rounds):
+    for steps in workloads.values():
+        losses = {name: [step().item() for _ in range(3)] for name, step in steps.items()}
+        for name, found in losses.items():
+            np.testing.assert_allclose(found, losses["minigrad"], rtol=1e-9, err_msg=name)
+    best = {work: dict.fromkeys(steps, math.inf) for work, steps in workloads.items()}
+    for _, (work, steps) in itertools.product(range(rounds), workloads.items()):
         for name, step in steps.items():
             gc.collect(1)  # nobody pays for the cycles that the one before left
             count, start = 0, time.perf_counter()
             while (elapsed := time.perf_counter() - start) < 0.02 or not count:
                 step()
                 count += 1
-            best[name] = min(best[name], elapsed / count)
+            best[work][name] = min(best[work][name], elapsed / count)
     return best
 
 
@@ -336,13 +337,13 @@ def table(header, rows):
     print()
 
 
-def speeds(entries, columns, rounds):
-    def row(name, steps):
-        best = race(steps, rounds)
+def speeds(workloads, columns, rounds):
+    def row(name, best):
         times = [f"{best[c] * 1e6:,.1f}" if c in best else "" for c in columns]
         return [name, *times, f"{best['torch'] / best['minigrad']:.2f}" if "torch" in best else ""]
 
-    table(["µs per step", *columns, "torch / minigrad"], itertools.starmap(row, entries))
+    rows = itertools.starmap(row, race(workloads, rounds).items())
+    table(["µs per step", *columns, "torch / minigrad"], rows)
 
 
 def seconds(f):
@@ -389,9 +390,8 @@ def two_steps(make):
         _kept = step()
 
 
-def import_seconds(module, rounds):
-    command = [sys.executable, "-c", f"import {module}"]
-    return min(seconds(lambda: subprocess.run(command, check=True)) for _ in range(rounds))
+def import_seconds(module):
+    return seconds(lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True))
 
 
 def main():
@@ -412,11 +412,11 @@ def main():
         steps |= {name: step for name, peer in peers.items() if (step := peer(work))}
         return {**steps, "by hand": descend(work, work.by_hand)}
 
-    entries = ((name, contenders(work)) for name, work in WORKLOADS.items())
+    entries = {name: contenders(work) for name, work in WORKLOADS.items()}
     speeds(entries, [*libs, *peers, "by hand"], rounds)
     adam = functools.partial(WORKLOADS["moons"].eager, optimiser="Adam")
     models = {"moons with Adam": adam, "convnet": convnet, "transformer": transformer}
-    entries = ((name, {k: make(lib) for k, lib in libs.items()}) for name, make in models.items())
+    entries = {name: {k: make(lib) for k, lib in libs.items()} for name, make in models.items()}
     speeds(entries, list(libs), rounds)
 
     growth("op", chain, [1_000] if quick else [10_000, 100_000, 1_000_000])
@@ -425,7 +425,8 @@ def main():
     ours = peak_bytes(lambda: two_steps(lambda: wide.eager(mg))) / 1e6
     floor = peak_bytes(lambda: two_steps(lambda: descend(wide, wide.by_hand))) / 1e6
     print(f"Peak memory on wide: {ours:.1f} MB, by hand {floor:.1f} MB ({ours / floor:.2f}x)")
-    ours, floor = (import_seconds(module, rounds) * 1e3 for module in ("minigrad", "numpy"))
+    pairs = [[import_seconds("minigrad"), import_seconds("numpy")] for _ in range(rounds)]
+    ours, floor = np.min(pairs, axis=0) * 1e3
     print(f"Start and import: minigrad {ours:.0f} ms, numpy {floor:.0f} ms")
 
 

@@ -2,16 +2,16 @@
 
 import functools
 import operator
+import os
 import traceback
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from minigrad.core.graph import Node
 from minigrad.ops.op import Array, Op, Traced, Value
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class NonFiniteError(FloatingPointError, RuntimeError):
@@ -38,7 +38,7 @@ def made(out: Array, sources: Sequence[Array], op: Op | None = None) -> str | No
 def users_line() -> str:
     """The innermost line on the call stack that is not minigrad's own."""
     for frame, _ in traceback.walk_stack(None):
-        if _PACKAGE not in Path(frame.f_code.co_filename).parents:
+        if not frame.f_code.co_filename.startswith(_PACKAGE):
             return "".join(traceback.format_stack(frame, limit=1)).rstrip()
     return ""
 
