@@ -373,13 +373,14 @@ def read_rows(count):
 
 
 def growth(unit, f, counts):
+    best = dict.fromkeys(itertools.product(counts, [gc.disable, gc.enable]), math.inf)
+    for _, (count, switch) in itertools.product(range(5), best):
+        switch()
+        best[count, switch] = min(best[count, switch], seconds(functools.partial(f, count)) / count)
+
     def row(count):
-        run = functools.partial(f, count)
-        times = []
-        for switch in gc.disable, gc.enable:
-            switch()
-            times.append(f"{min(seconds(run) for _ in range(3)) / count * 1e6:.1f}")
-        return [f"{count:,}", *reversed(times), f"{peak_bytes(run) / count:,.0f}"]
+        times = [f"{best[count, switch] * 1e6:.1f}" for switch in (gc.enable, gc.disable)]
+        return [f"{count:,}", *times, f"{peak_bytes(lambda: f(count)) / count:,.0f}"]
 
     table([f"{unit}s", f"µs per {unit}", "with gc off", f"bytes per {unit}"], map(row, counts))
 
