@@ -137,8 +137,8 @@ def _decayed(p: Array, g: Array, group: Group) -> Array:
 
 
 def _descend(p: Array, direction: Array, lr: float) -> Array:
-    # In this order NumPy reuses a large temporary array.
-    return direction * number(-float(lr), p.dtype) + p
+    new = direction * number(-float(lr), p.dtype) + p  # in this order NumPy reuses a temporary
+    return new if new.dtype is p.dtype else new.astype(p.dtype)  # the state may be of an older type
 
 
 class SGD(Optimizer):

@@ -131,6 +131,17 @@ def test_settings_may_be_tensors(kind):
     assert stepped(mg.tensor) == stepped(float)
 
 
+@pytest.mark.parametrize("kind", [optim.Adam, optim.RMSprop])
+def test_a_model_converted_during_training_keeps_its_new_type(kind):
+    model = nn.Linear(1, 1)
+    optimizer = kind(model.parameters())
+    for dtype in mg.float64, mg.float32:
+        optimizer.zero_grad()
+        model.to(dtype)(mg.ones(1, dtype=dtype)).backward()
+        optimizer.step()
+        assert model.weight.dtype == dtype
+
+
 def test_a_closure():
     w = leaf(3)
     optimizer = optim.SGD([w], lr=1)
