@@ -20,24 +20,28 @@ class Elementwise(Methods[TensorT]):
     __slots__ = ()
 
     def __add__(self, other: Value) -> TensorT:
+        """`x + y`."""
         return self._operate(arithmetic.add, other)
 
     def __radd__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.add, (other, self))
 
     def __sub__(self, other: Value) -> TensorT:
+        """`x - y`."""
         return self._operate(arithmetic.sub, other)
 
     def __rsub__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.sub, (other, self))
 
     def __mul__(self, other: Value) -> TensorT:
+        """`x * y`."""
         return self._operate(arithmetic.mul, other)
 
     def __rmul__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.mul, (other, self))
 
     def __truediv__(self, other: Value) -> TensorT:
+        """`x / y`."""
         return self._operate(arithmetic.div, other)
 
     def __rtruediv__(self, other: Value) -> TensorT:
@@ -83,34 +87,42 @@ class Elementwise(Methods[TensorT]):
     __rxor__ = __xor__
 
     def __neg__(self) -> TensorT:
+        """`-x`."""
         return self._apply(arithmetic.neg, (self,))
 
     def __invert__(self) -> TensorT:
         return self._apply(arithmetic.invert, (self,))
 
     def __abs__(self) -> TensorT:
+        """The absolute value, with slope 0 at 0."""
         return self._apply(arithmetic.abs, (self,))
 
     def __pos__(self) -> TensorT:
         return self[...]
 
     def __lt__(self, other: Value) -> TensorT:
+        """`x < y`, entry by entry."""
         return self._apply(arithmetic.lt, (self, other))
 
     def __le__(self, other: Value) -> TensorT:
+        """`x <= y`, entry by entry."""
         return self._apply(arithmetic.le, (self, other))
 
     def __gt__(self, other: Value) -> TensorT:
+        """`x > y`, entry by entry."""
         return self._apply(arithmetic.gt, (self, other))
 
     def __ge__(self, other: Value) -> TensorT:
+        """`x >= y`, entry by entry."""
         return self._apply(arithmetic.ge, (self, other))
 
     def __eq__(self, other: Value) -> Any:
+        """`x == y`, entry by entry."""
         comparable = isinstance(other, _NUMERIC)
         return self._apply(arithmetic.eq, (self, other)) if comparable else NotImplemented
 
     def __ne__(self, other: Value) -> Any:
+        """`x != y`, entry by entry."""
         comparable = isinstance(other, _NUMERIC)
         return self._apply(arithmetic.ne, (self, other)) if comparable else NotImplemented
 
