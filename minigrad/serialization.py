@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from minigrad.core.creation import tensor
 from minigrad.core.tensors import Tensor, as_tensor
@@ -14,8 +15,6 @@ from minigrad.utils.files import write_whole
 
 def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """Write named tensors to a file. An old file stays whole until the new one is."""
-    import safetensors.numpy
-
     if not isinstance(state_dict, Mapping) or not all(
         isinstance(name, str) and isinstance(value, Tensor | np.ndarray | np.generic)
         for name, value in state_dict.items()
@@ -30,8 +29,6 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str], *, weights_only: bool = True) -> dict[str, Tensor]:
     """Read named tensors from a file that `save` or another safetensors writer made."""
-    import safetensors.numpy
-
     if not weights_only:
         raise TypeError("load reads weights only, and never unpickles: drop weights_only=False")
     try:

@@ -5,6 +5,8 @@ import math
 import textwrap
 from typing import Any
 
+import graphviz
+
 from minigrad.viz.diagram import Arrow, Box, Diagram, Frame
 from minigrad.viz.layout import Layout
 from minigrad.viz.wording import heading, number, rows, visible
@@ -67,8 +69,6 @@ def _stroke(size: float | None) -> tuple[dict[str, str], str]:
 
 
 def _cluster(frame: Frame, index: int) -> Any:
-    import graphviz
-
     look = {"style": "rounded", "color": "#b5bec8", "penwidth": "1"}
     if not frame.cls:
         look = {"style": "rounded,filled", "color": GREY, "fillcolor": "#f2f4f7", "penwidth": "2"}
@@ -108,8 +108,6 @@ def _arrow(arrow: Arrow, size: float | None, starts: bool, roomy: bool) -> dict[
 
 def source(diagram: Diagram) -> str:
     """The DOT text. Node ids are made up, so that no name can be taken for syntax."""
-    import graphviz
-
     font = {"fontname": "Helvetica,Arial,sans-serif"}
     graph = graphviz.Digraph(
         "minigrad",

@@ -1,5 +1,8 @@
 """Run Graphviz. It gets a process of its own, since nothing else can stop a stuck layout."""
 
+import importlib.util
+import shutil
+import subprocess
 import sys
 
 MISSING = """\
@@ -23,10 +26,6 @@ sys.stdout.buffer.write(graph.draw(format=format, prog="dot"))
 
 def render(source: str, format: str, timeout: float | None) -> bytes:
     """The picture for some DOT text, as "svg", "png" or "pdf"."""
-    import importlib.util
-    import shutil
-    import subprocess
-
     dpi = "144" if format == "png" else "72"
     if dot := shutil.which("dot"):
         command = [dot, f"-T{format}", f"-Gdpi={dpi}"]

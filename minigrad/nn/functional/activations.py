@@ -30,8 +30,8 @@ def gelu(input: Value, approximate: str = "none") -> Tensor:
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """`log(1 + exp(beta * x)) / beta`, and `x` itself once `beta * x` passes `threshold`."""
-    return apply(
-        activation.softplus, (input,), {"beta": float(beta), "threshold": float(threshold)}
+    return _run(
+        activation.softplus, input, args={"beta": float(beta), "threshold": float(threshold)}
     )
 
 
