@@ -11,7 +11,7 @@ from minigrad.core.anomaly import NonFiniteError
 from minigrad.core.graph import CARRIED, USED, ZEROED
 from minigrad.core.mode import enable_grad, quiet
 from minigrad.core.tensors import Tensor, clear_grads
-from minigrad.ops.kernels import all_finite, number
+from minigrad.ops.kernels import all_finite
 from minigrad.ops.op import Array
 
 Group: TypeAlias = dict[str, Any]
@@ -85,9 +85,11 @@ class Optimizer:
         updates, found, carried, states = [], False, False, self.state
         for group in self.param_groups:
             for p in group["params"]:
-                if p._grad is None:
+                if (grad := p._grad) is None:
                     continue
-                old, grad, stage = p._read(), p._grad._read(), p._node.stage
+                if isinstance(grad, Tensor):
+                    grad = grad._read()
+                old, stage = p._read(), p._node.stage
                 new, state = self._update(old, grad, states.get(p) if states else None, group)
                 if not all_finite(new) or (state and not all(map(all_finite, state.values()))):
                     self._check_divergence(p, new, state, group)
@@ -137,7 +139,7 @@ def _decayed(p: Array, g: Array, group: Group) -> Array:
 
 
 def _descend(p: Array, direction: Array, lr: float) -> Array:
-    new = direction * number(-float(lr), p.dtype) + p  # in this order NumPy reuses a temporary
+    new = direction * -float(lr) + p  # in this order NumPy reuses a temporary
     return new if new.dtype is p.dtype else new.astype(p.dtype)  # the state may be of an older type
 
 

@@ -124,7 +124,7 @@ class UserOp(Op):
     def run(self, args: tuple[Any, ...]) -> tuple[Any, Tensor | None]:
         """What `apply` returns, and the tensor that stands for it in the graph."""
         tensors = [x for x in args if isinstance(x, Tensor)]
-        values, nodes = [x._read() for x in tensors], [x._node for x in tensors]
+        values, nodes = tuple(x._read() for x in tensors), tuple(x._node for x in tensors)
         call = tuple(Tensor if isinstance(x, Tensor) else tree_map(self._plain, x) for x in args)
         ctx = Context()
         ctx.needs_input_grad = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)

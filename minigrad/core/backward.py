@@ -64,10 +64,12 @@ def _walk(
         if lift:
             known = (g, lift(node.value, node), *map(lift, values, node.inputs))
         else:
-            known = (g, node.value, *values)
+            known = (g, node.value) + values
         joint = op.joint and op.joint(*known, **args)
 
-        for i, parent in enumerate(node.inputs):
+        i = -1  # counted by hand, as `enumerate` adds a twentieth to a scalar op
+        for parent in node.inputs:
+            i += 1
             if not parent.requires_grad or (route and parent not in route):
                 continue
             if joint:

@@ -21,28 +21,28 @@ class Elementwise(Methods[TensorT]):
 
     def __add__(self, other: Value) -> TensorT:
         """`x + y`."""
-        return self._operate(arithmetic.add, other)
+        return self._apply2(arithmetic.add, other)
 
     def __radd__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.add, (other, self))
 
     def __sub__(self, other: Value) -> TensorT:
         """`x - y`."""
-        return self._operate(arithmetic.sub, other)
+        return self._apply2(arithmetic.sub, other)
 
     def __rsub__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.sub, (other, self))
 
     def __mul__(self, other: Value) -> TensorT:
         """`x * y`."""
-        return self._operate(arithmetic.mul, other)
+        return self._apply2(arithmetic.mul, other)
 
     def __rmul__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.mul, (other, self))
 
     def __truediv__(self, other: Value) -> TensorT:
         """`x / y`."""
-        return self._operate(arithmetic.div, other)
+        return self._apply2(arithmetic.div, other)
 
     def __rtruediv__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.div, (other, self))
@@ -60,13 +60,13 @@ class Elementwise(Methods[TensorT]):
         return self._apply(arithmetic.remainder, (other, self))
 
     def __pow__(self, other: Value) -> TensorT:
-        return self._apply(arithmetic.pow, (self, other))
+        return self._apply2(arithmetic.pow, other)
 
     def __rpow__(self, other: Value) -> TensorT:
         return self._apply(arithmetic.pow, (other, self))
 
     def __matmul__(self, other: Value) -> TensorT:
-        return self._operate(algebra.matmul, other)
+        return self._apply2(algebra.matmul, other)
 
     def __rmatmul__(self, other: Value) -> TensorT:
         return self._apply(algebra.matmul, (other, self))
@@ -88,14 +88,14 @@ class Elementwise(Methods[TensorT]):
 
     def __neg__(self) -> TensorT:
         """`-x`."""
-        return self._apply(arithmetic.neg, (self,))
+        return self._apply1(arithmetic.neg)
 
     def __invert__(self) -> TensorT:
         return self._apply(arithmetic.invert, (self,))
 
     def __abs__(self) -> TensorT:
         """The absolute value, with slope 0 at 0."""
-        return self._apply(arithmetic.abs, (self,))
+        return self._apply1(arithmetic.abs)
 
     def __pos__(self) -> TensorT:
         return self[...]
@@ -132,63 +132,63 @@ class Elementwise(Methods[TensorT]):
 
     def pow(self, exponent: Value) -> TensorT:
         """Raise to a power."""
-        return self._apply(arithmetic.pow, (self, exponent))
+        return self._apply2(arithmetic.pow, exponent)
 
     def square(self) -> TensorT:
         """The square."""
-        return self._apply(arithmetic.square, (self,))
+        return self._apply1(arithmetic.square)
 
     def sqrt(self) -> TensorT:
         """The square root."""
-        return self._apply(arithmetic.sqrt, (self,))
+        return self._apply1(arithmetic.sqrt)
 
     def exp(self) -> TensorT:
         """The exponential."""
-        return self._apply(arithmetic.exp, (self,))
+        return self._apply1(arithmetic.exp)
 
     def expm1(self) -> TensorT:
         """`exp(x) - 1`, accurate near 0."""
-        return self._apply(arithmetic.expm1, (self,))
+        return self._apply1(arithmetic.expm1)
 
     def log(self) -> TensorT:
         """The natural logarithm."""
-        return self._apply(arithmetic.log, (self,))
+        return self._apply1(arithmetic.log)
 
     def log1p(self) -> TensorT:
         """`log(1 + x)`, accurate near 0."""
-        return self._apply(arithmetic.log1p, (self,))
+        return self._apply1(arithmetic.log1p)
 
     def sin(self) -> TensorT:
         """The sine."""
-        return self._apply(arithmetic.sin, (self,))
+        return self._apply1(arithmetic.sin)
 
     def cos(self) -> TensorT:
         """The cosine."""
-        return self._apply(arithmetic.cos, (self,))
+        return self._apply1(arithmetic.cos)
 
     def tan(self) -> TensorT:
         """The tangent."""
-        return self._apply(arithmetic.tan, (self,))
+        return self._apply1(arithmetic.tan)
 
     def atan(self) -> TensorT:
         """The inverse tangent."""
-        return self._apply(arithmetic.atan, (self,))
+        return self._apply1(arithmetic.atan)
 
     def tanh(self) -> TensorT:
         """The hyperbolic tangent."""
-        return self._apply(arithmetic.tanh, (self,))
+        return self._apply1(arithmetic.tanh)
 
     def sigmoid(self) -> TensorT:
         """`1 / (1 + exp(-x))`."""
-        return self._apply(activation.sigmoid, (self,))
+        return self._apply1(activation.sigmoid)
 
     def relu(self) -> TensorT:
         """`max(x, 0)`, with slope 0 at 0."""
-        return self._apply(activation.relu, (self,))
+        return self._apply1(activation.relu)
 
     def sign(self) -> TensorT:
         """-1, 0 or 1."""
-        return self._apply(arithmetic.sign, (self,))
+        return self._apply1(arithmetic.sign)
 
     def isnan(self) -> TensorT:
         """True where an entry is NaN."""
@@ -210,11 +210,11 @@ class Elementwise(Methods[TensorT]):
 
     def maximum(self, other: Value) -> TensorT:
         """The larger of two entries. At a tie each gets half of the gradient."""
-        return self._apply(arithmetic.maximum, (self, other))
+        return self._apply2(arithmetic.maximum, other)
 
     def minimum(self, other: Value) -> TensorT:
         """The smaller of two entries. At a tie each gets half of the gradient."""
-        return self._apply(arithmetic.minimum, (self, other))
+        return self._apply2(arithmetic.minimum, other)
 
     def clamp(self, min: Value = None, max: Value = None) -> TensorT:
         """Limit the entries to a range. Either end may be left out."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import weakref
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
@@ -42,6 +42,7 @@ class Node:
         "scope",
         "spent",
         "stage",
+        "turn",
         "value",
         "values",
     )
@@ -50,8 +51,8 @@ class Node:
     def __init__(
         self,
         op: Op | None,
-        inputs: Sequence[Node],
-        values: Sequence[Array],
+        inputs: tuple[Node, ...],
+        values: tuple[Array, ...],
         args: dict[str, Any],
         value: Array,
         scope: Scope,
@@ -69,13 +70,14 @@ class Node:
         self.stage = FRESH
         self.name: str | None = None
         self.grad: Array = None  # from the last backward(), if small
+        self.turn = 0  # when that was
         # The tensor whose `.grad` this fills. It is weak, because that tensor holds the node.
         self.owner: weakref.ref[Any] | None = None
 
 
 def leaf(owner: object, requires_grad: bool) -> Node:
     """A node for a tensor that no recorded op made."""
-    node = Node(None, [], [], {}, None, None)
+    node = Node(None, (), (), {}, None, None)
     node.requires_grad = requires_grad
     node.owner = None if owner is None else weakref.ref(owner)
     return node
@@ -96,25 +98,27 @@ def ancestors(*nodes: Node, since: Node | None = None) -> list[Node]:
     return sorted(seen, key=lambda node: -node.order)
 
 
-class Gone(weakref.ref[Any]):
-    """The shape and type of an array that the graph does not hold.
+class Gone:
+    """The shape and type of an array that the graph does not hold, and perhaps a way to find it."""
 
-    `recall()` returns the array while something else keeps it alive, and None after that.
-    """
+    __slots__ = ("dtype", "ref", "shape")
 
-    __slots__ = ("dtype", "shape")
-    dtype: Any
-    shape: tuple[int, ...]
-    recall = weakref.ref.__call__
+    def __init__(self, shape: tuple[int, ...], dtype: Any, ref: Any = None) -> None:
+        self.shape, self.dtype, self.ref = shape, dtype, ref
 
 
-def shed(array: Array) -> Any:
-    """A stand-in for an array that keeps no large one alive, not even as a view's base."""
-    if array.size <= SMALL:
-        return array if array.base is None else array.copy()
-    gone = Gone(array)
-    gone.shape, gone.dtype = array.shape, array.dtype
-    return gone
+_gone = functools.lru_cache(maxsize=256)(Gone)  # each step of a loop sheds the same shapes
+
+
+def shed(x: Array, source: Node | None = None) -> Array:
+    """A stand-in for a value that keeps no large array alive, not even as a view's base."""
+    if type(x) is not ndarray:
+        return x
+    if x.size <= SMALL:
+        return x if x.base is None else x.copy()
+    if source is CONSTANT:  # it has no owner through which a picture could find it
+        return Gone(x.shape, x.dtype, weakref.ref(x))
+    return _gone(x.shape, x.dtype)
 
 
 def settle(grads: dict[Node, Array], retain: bool) -> None:
@@ -122,10 +126,11 @@ def settle(grads: dict[Node, Array], retain: bool) -> None:
 
     A spent node lets go of its large arrays, but keeps its place in the graph.
     """
+    turn = next(_clock)
     for node, g in grads.items():
         if type(g) is ndarray and (g.size > SMALL or g.base is not None):
             g = shed(g)
-        node.grad, op = g, node.op
+        node.grad, node.turn, op = g, turn, node.op
         if op is None or retain:
             continue
         node.spent = not op.reusable
@@ -133,11 +138,11 @@ def settle(grads: dict[Node, Array], retain: bool) -> None:
             node.value = shed(node.value)
         for x in node.values:
             if type(x) is ndarray and (x.size > SMALL or x.base is not None):
-                node.values = [shed(x) if type(x) is ndarray else x for x in node.values]
+                node.values = tuple(map(shed, node.values, node.inputs))
                 break
         if args := node.args:
             if "at" in args and ndarray in map(type, args["at"]):
-                at = tuple(shed(part) if type(part) is ndarray else part for part in args["at"])
+                at = tuple(shed(part, CONSTANT) for part in args["at"])
                 node.args, node.spent = {"at": at}, True
             elif "ctx" in args or "indices" in args:
                 node.args = {}

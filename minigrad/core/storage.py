@@ -128,7 +128,5 @@ class Alias:
 
     def still(self, view: Array) -> Array:
         """What a node may keep of a live view, if its rules need only the shape."""
-        if not self.storage.private:
-            return view
-        # The temporary view dies at once, so nobody can recall values that have since changed.
-        return shed(view.view())
+        # As a view it is copied if small, so later writes do not show in it.
+        return shed(view.view()) if self.storage.private else view

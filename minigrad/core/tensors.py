@@ -51,7 +51,7 @@ def apply(op: Op, inputs: Sequence[Value], args: Args = NO_ARGS) -> Tensor:
             value = x._value if x._alias is None else x._read()
             node = x._node
             if node.requires_grad:
-                needed = True
+                needed = op.differentiable
             elif value.dtype.kind != "f":
                 whole = True
         else:
@@ -64,12 +64,65 @@ def apply(op: Op, inputs: Sequence[Value], args: Args = NO_ARGS) -> Tensor:
         raise op.explain(error, values) from None
     if whole:
         out = narrow(op, out, values, args)
+    return _record(out, op, tuple(nodes), tuple(values), args, needed)
+
+
+def _record(
+    out: Array,
+    op: Op,
+    nodes: tuple[Node, ...],
+    values: tuple[Array, ...],
+    args: Args = NO_ARGS,
+    needed: bool = True,
+) -> Tensor:
     node = CONSTANT
-    if needed and op.differentiable and is_recording():
+    if needed and is_recording():
         node = Node(op, nodes, values, args, out, get_scope())
     if is_detecting():
         check_forward(op, out, values, node)
     return wrap(out, node)
+
+
+# In a tiny model the loop in `apply` takes as long as the op. The next three skip it in the usual
+# case: a differentiable op, on floats of one type, of which some need a gradient. All else goes to
+# `apply`, also an error, which is explained there.
+
+
+def apply1(x: Value, op: Op) -> Tensor:
+    """`apply(op, (x,))`, for an op that takes any shape."""
+    if isinstance(x, Tensor) and x._alias is None and x._node.requires_grad:
+        return _record(quiet().run(op.forward, x._value), op, (x._node,), (x._value,))
+    return apply(op, (x,))
+
+
+def apply2(x: Tensor, op: Op, y: Value) -> Tensor:
+    """`apply(op, (x, y))`."""
+    a, left = x._value if x._alias is None else x._read(), x._node
+    if type(y) is float or type(y) is int:
+        b, right = y, CONSTANT
+    elif isinstance(y, Tensor) and y._value.dtype is a.dtype:
+        b, right = y._value if y._alias is None else y._read(), y._node
+    else:
+        return apply(op, (x, y))
+    if left.requires_grad or right.requires_grad:
+        try:
+            return _record(quiet().run(op.forward, a, b), op, (left, right), (a, b))
+        except ValueError:
+            pass
+    return apply(op, (x, y))
+
+
+def apply3(x: Value, op: Op, y: Value, z: Value) -> Tensor:
+    """`apply(op, (x, y, z))`."""
+    tensors = isinstance(x, Tensor) and isinstance(y, Tensor) and isinstance(z, Tensor)
+    if tensors and x._alias is y._alias is z._alias is None and y._node.requires_grad:
+        nodes, a, b, c = (x._node, y._node, z._node), x._value, y._value, z._value
+        if a.dtype is b.dtype is c.dtype:
+            try:
+                return _record(quiet().run(op.forward, a, b, c), op, nodes, (a, b, c))
+            except ValueError:
+                pass
+    return apply(op, (x, y, z))
 
 
 def lift(value: Array, node: Node) -> Value:
@@ -86,9 +139,10 @@ class Tensor(
     """
 
     __slots__ = ("__weakref__", "_grad")
-    _grad: Tensor | None
+    _grad: Value  # a bare array until someone asks for `.grad`: a training loop never does
     _wrap = staticmethod(wrap)
     _apply = staticmethod(apply)
+    _apply1, _apply2 = apply1, apply2
 
     def __init__(
         self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
@@ -105,23 +159,6 @@ class Tensor(
         self._alias = self._grad = None
         self._node.name = name
         return self.requires_grad_(requires_grad)
-
-    def _operate(self, op: Op, other: Value) -> Tensor:
-        """`apply(op, (self, other))` for a differentiable operator; quicker in the usual case."""
-        x, left = self._value if self._alias is None else self._read(), self._node
-        if type(other) is float:
-            y, right = other, CONSTANT
-        elif isinstance(other, Tensor) and other._value.dtype is x.dtype:
-            y, right = other._value if other._alias is None else other._read(), other._node
-        else:
-            return apply(op, (self, other))
-        if not (left.requires_grad or right.requires_grad) or not is_recording() or is_detecting():
-            return apply(op, (self, other))
-        try:
-            out = quiet().run(op.forward, x, y)
-        except ValueError as error:
-            raise op.explain(error, [x, y]) from None
-        return wrap(out, Node(op, (left, right), (x, y), NO_ARGS, out, get_scope()))
 
     def backward(
         self,
@@ -152,8 +189,8 @@ class Tensor(
                     f"backward starts from one number, not from shape {value.shape}. "
                     "Call .sum() or .mean() first, or pass a gradient of that shape."
                 )
-            ones = np.ones(value.shape, value.dtype) if value.ndim else value.dtype.type(1)
-            return wrap(ones) if create_graph else ones
+            one = value**0  # the quickest way to 1 in its shape and type
+            return wrap(one) if create_graph else one
         seed = (gradient if isinstance(gradient, Tensor) else Tensor(gradient)).to(value.dtype)
         if seed.shape != value.shape:
             raise ShapeError(f"the gradient has shape {seed.shape}, but needs shape {value.shape}")
@@ -167,36 +204,42 @@ class Tensor(
         # Nothing has changed up to here, so a pass that fails or is interrupted can be run again.
         for node, g in grads.items():
             if node.owner is not None and (owner := node.owner()) is not None:
-                owner._accumulate(g)
+                owner._accumulate(node, g)
         settle(arrays(grads) if create_graph else grads, retain)
         if root.op:
             root.spent, root.finished = not retain, True
 
-    def _accumulate(self, g: Value) -> None:
-        node, old, value = self._node, self._grad, self._value
-        if not node.requires_grad:  # frozen since the forward pass
+    def _accumulate(self, node: Node, g: Value) -> None:
+        if node is not self._node:  # frozen or given other data since the forward pass
+            node = self._node
+            if not node.requires_grad:
+                return
+            if g.shape != self.shape:
+                raise ShapeError(
+                    f"a tensor went from shape {g.shape} to {self.shape} after the forward pass. "
+                    "Run the forward pass again after assigning to .data."
+                )
+        if g.dtype is not self._value.dtype:
+            g = shape.cast(g, dtype=self.dtype)
+        if self._grad is None:
+            self._grad, node.stage = g.clone() if type(g) is Tensor else g, FRESH
             return
-        if g.shape != value.shape:
-            raise ShapeError(
-                f"a tensor went from shape {g.shape} to {value.shape} after the forward pass. "
-                "Run the forward pass again after assigning to .data."
-            )
-        if g.dtype != value.dtype:
-            g = shape.cast(g, dtype=value.dtype)
-        if old is None:
-            self._grad = g.clone() if isinstance(g, Tensor) else wrap(g)
-            node.stage = FRESH
-            return
+        old = self._grad_tensor()
         node.stage = CARRIED if node.stage >= USED and old._read().any() else FRESH
-        if isinstance(g, Tensor):
+        if type(g) is Tensor:
             self._grad = old + g
         else:
             old._replace(old._read() + g)
 
+    def _grad_tensor(self) -> Tensor:
+        if not isinstance(self._grad, Tensor):
+            self._grad = wrap(self._grad)
+        return self._grad
+
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients so far. Only leaves keep one, unless `retain_grad` is called."""
-        return self._grad
+        return None if self._grad is None else self._grad_tensor()
 
     @grad.setter
     def grad(self, grad: Value) -> None:
@@ -296,7 +339,7 @@ class Tensor(
         if not self.is_leaf:
             self._guard("a pickle or a copy.deepcopy")
         # Like PyTorch, a copy of a model starts with no gradients.
-        grad = self._grad.detach() if type(self) is Tensor and self._grad is not None else None
+        grad = self.grad.detach() if type(self) is Tensor and self.grad is not None else None
         wanted = self.requires_grad and self.is_leaf
         return object.__new__, (type(self),), (self._read(), wanted, self.name, grad)
 
@@ -342,6 +385,6 @@ def clear_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
     for tensor in tensors:
         if set_to_none:
             tensor._grad = None
-        elif (grad := tensor._grad) is not None:
+        elif (grad := tensor.grad) is not None:
             grad._replace(np.zeros(grad.shape, grad.dtype))
             grad._node, tensor._node.stage = CONSTANT, ZEROED

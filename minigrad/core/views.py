@@ -45,7 +45,7 @@ class Views(Methods[TensorT]):
                 view = base._share().window()
                 for op, args in alias.steps(alias.anchor):
                     source, view = view, op.forward(view, **args)
-                    node = Node(op, [node], [alias.still(source)], args, alias.still(view), None)
+                    node = Node(op, (node,), (alias.still(source),), args, alias.still(view), None)
                 self._rebind(node if alias.seen.requires_grad else leaf(self, False))
         return self._node
 
@@ -72,7 +72,7 @@ class Views(Methods[TensorT]):
         node = CONSTANT
         if follows and parent.requires_grad:
             node = Node(
-                op, [parent], [alias.still(source)], args, alias.still(view), mode.get_scope()
+                op, (parent,), (alias.still(source),), args, alias.still(view), mode.get_scope()
             )
         out: Any = self._wrap(view, node)
         if op is not shape.reshape or np.may_share_memory(view, source):

@@ -87,9 +87,9 @@ class Writes(Views[TensorT]):
             if not positions.size:
                 return
             at = np.unravel_index(positions, base.shape) if base.ndim else (...,)
-        after, inputs = alias.still(base._share().window()), [base._node, node]
+        after, inputs = alias.still(base._share().window()), (base._node, node)
         base._rebind(
-            Node(select.assign, inputs, [before, source], {"at": at}, after, mode.get_scope())
+            Node(select.assign, inputs, (before, source), {"at": at}, after, mode.get_scope())
         )
 
     def _become(self, result: Any) -> Self:

@@ -57,7 +57,10 @@ def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
     out = x.dot(weight.T) if x.ndim == 2 else _matmul(x, weight.T)
     if bias is None:
         return out
-    return out + (bias[0] if bias.shape == (1,) else bias)  # a lone number needs no broadcast
+    if bias.ndim != 1 or bias.dtype is not out.dtype:
+        return out + bias
+    out += bias if len(bias) != 1 else bias.squeeze()  # a lone number needs no broadcast
+    return out
 
 
 linear = Op(

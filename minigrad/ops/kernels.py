@@ -24,12 +24,6 @@ def ones(count: int, dtype: Any) -> Array:
     return np.ones(count, dtype)
 
 
-@functools.lru_cache(maxsize=32)
-def number(value: float, dtype: Any) -> Array:
-    """A shared 0-d array. NumPy takes half as long to multiply by it as by a Python float."""
-    return np.array(value, dtype)
-
-
 def product(a: Value, b: Value) -> Value:
     """`a @ b` for two matrices, both arrays or both tensors."""
     return a.dot(b) if type(a) is ndarray else a @ b

@@ -1,5 +1,6 @@
-"""Losses, each fused with its reduction: "mean", "sum" or "none"."""
+"""Losses, each fused with its reduction: "mean", which is the default, "sum" or "none"."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -29,31 +30,31 @@ def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value
     """A loss from its value for each entry and its slope in each input."""
 
     def rule(slope: Callable[..., Value]) -> Callable[..., Value]:
-        def scaled(g: Value, out: Value, *inputs: Value, reduction: str, **args: Any) -> Value:
-            return _per_entry(g, inputs[1], reduction) * slope(*inputs, **args)
+        def scaled(g: Value, out: Value, *xs: Value, reduction: str = "mean", **args: Any) -> Value:
+            return _per_entry(g, xs[1], reduction) * slope(*xs, **args)
 
         return scaled
 
     return elementwise(
         name,
-        lambda *inputs, reduction, **args: _reduce(forward(*inputs, **args), reduction),
+        lambda *xs, reduction="mean", **args: _reduce(forward(*xs, **args), reduction),
         *map(rule, slopes),
     )
 
 
-def _mse(x: Array, y: Array, reduction: str) -> Array:
+def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     gap = x - y
     if reduction == "none":
         return gap * gap
     return vdot(gap, gap) / gap.size if reduction == "mean" else vdot(gap, gap)
 
 
-def _mse_rule(g: Value, out: Value, x: Value, y: Value, reduction: str) -> Value:
+def _mse_rule(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
     return (x - y) * (2 * _per_entry(g, y, reduction))
 
 
 mse_loss = elementwise(
-    "mse_loss", _mse, _mse_rule, lambda g, out, x, y, reduction: _mse_rule(g, out, y, x, reduction)
+    "mse_loss", _mse, _mse_rule, lambda g, out, x, y, **args: _mse_rule(g, out, y, x, **args)
 )
 l1_loss = _loss(
     "l1_loss", lambda x, y: np.abs(x - y), lambda x, y: sign(x - y), lambda x, y: sign(y - x)
@@ -117,10 +118,12 @@ binary_cross_entropy_with_logits = _loss(
 
 # The next two take scores of shape (samples, classes) and one valid label per sample.
 
+_arange = functools.lru_cache(maxsize=8)(np.arange)
+
 
 def _places(scores: Array, labels: Array) -> Array:
     """Where each sample's class lies in the flattened scores."""
-    return np.arange(0, scores.size, scores.shape[1]) + labels
+    return _arange(0, scores.size, scores.shape[1]) + labels
 
 
 def _nll(scores: Array, labels: Array, reduction: str) -> Array:

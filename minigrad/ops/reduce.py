@@ -42,6 +42,9 @@ def _reduction(
 def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
     # NumPy's own sum pays for each row, and is the more exact only for long ones.
     if x.ndim > 1 and dim == (x.ndim - 1,) and 0 < x.shape[-1] <= 128 and x.dtype.kind == "f":
+        if x.ndim == 2:
+            sums = x.dot(ones(x.shape[1], x.dtype))
+            return sums[:, None] if keepdim else sums
         sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
         return sums.reshape(x.shape[:-1] + (1,) * keepdim)
     return np.add.reduce(x, dim, None, None, keepdim)  # type: ignore[call-overload]

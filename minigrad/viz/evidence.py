@@ -17,7 +17,7 @@ def recall(value: Array, node: Node = CONSTANT) -> Array:
     """The array for a stand-in, if something still holds it, or else that of a leaf's tensor."""
     if type(value) is not Gone:
         return value
-    if (array := value.recall()) is not None:
+    if value.ref and (array := value.ref()) is not None:
         return array
     owner = node.owner() if node.owner else None
     return owner._read() if owner is not None and owner.shape == value.shape else value

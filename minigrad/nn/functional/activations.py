@@ -1,7 +1,7 @@
 """Nonlinearities and dropout."""
 
 from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor, apply, as_tensor, wrap
+from minigrad.core.tensors import Tensor, apply, apply1, as_tensor, wrap
 from minigrad.ops import activation
 from minigrad.ops.op import NO_ARGS, Args, Op, Value
 
@@ -13,7 +13,7 @@ def _run(op: Op, input: Value, inplace: bool = False, args: Args = NO_ARGS) -> T
 
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
-    return _run(activation.relu, input, inplace)
+    return _run(activation.relu, input, inplace) if inplace else apply1(input, activation.relu)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:

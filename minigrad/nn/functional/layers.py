@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.core.convert import int64, to_shape
 from minigrad.core.functions import where
 from minigrad.core.mode import no_grad
-from minigrad.core.tensors import Tensor, apply, as_tensor, wrap
+from minigrad.core.tensors import Tensor, apply, apply3, as_tensor, wrap
 from minigrad.ops import algebra, reduce, select, window
 from minigrad.ops.op import Array, Op, ShapeError, Value
 
@@ -18,7 +18,9 @@ Pair: TypeAlias = int | Sequence[int]
 
 def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
     """`input @ weight.T + bias`."""
-    return apply(algebra.linear, (input, weight) if bias is None else (input, weight, bias))
+    if bias is None:
+        return apply(algebra.linear, (input, weight))
+    return apply3(input, algebra.linear, weight, bias)
 
 
 def in_range(labels: Array, count: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.core.functions import where
-from minigrad.core.tensors import Tensor, apply, as_tensor
+from minigrad.core.tensors import Tensor, apply, apply2, as_tensor
 from minigrad.nn.functional.layers import check_labels, in_range
 from minigrad.ops import loss
 from minigrad.ops.op import Op, ShapeError, Value
@@ -31,6 +31,8 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
+    if reduction == "mean" and not others and not args:
+        return apply2(x, op, y)
     _check_reduction(reduction)
     return apply(op, (x, y, *others), {"reduction": reduction, **args})
 
