@@ -61,6 +61,30 @@ def test_the_neuron_is_whole_before_and_after_backward():
     assert model.weight.grad.item() == 3
 
 
+@pytest.mark.parametrize("retain", [False, True])
+def test_a_later_pass_does_not_show_in_an_earlier_loss(retain):
+    loss, model = neuron()
+    loss.backward(retain_graph=retain)
+    (100 * model.weight * model.bias).sum().backward()
+    assert entries(mg.draw(loss, model)) == NEURON
+
+
+def test_nor_does_one_through_the_same_result():
+    w = weight(1.0, "w")
+    shared = w.clone()
+    first = shared * 2
+    first.backward()
+    (shared * 100).backward()
+    assert entry(mg.draw(first), "w").endswith("grad 2")
+    assert entry(mg.draw(first), "clone").endswith("value 1")
+
+
+def test_after_autograd_grad():
+    loss, model = neuron()
+    mg.autograd.grad(loss, list(model.parameters()))
+    assert entries(mg.draw(loss, model)) == NEURON
+
+
 def test_old_gradients_and_no_grad_do_not_matter():
     loss, model = neuron()
     model.weight.grad = [[7.0]]
@@ -82,6 +106,15 @@ def test_large_tensors_after_backward():
     assert entry(picture, "w").endswith("value all 2 grad 0 to 99")
     assert entry(picture, "mul").endswith("value not kept")
     assert "retain_graph=True" in str(picture)
+
+
+def test_a_large_batch_shows_while_it_is_held():
+    batch = mg.arange(100.0) / 99
+    loss = (batch * weight(1.0)).sum()
+    loss.backward()
+    assert entry(mg.draw(loss), "input").endswith("value 0 to 1")
+    del batch
+    assert entry(mg.draw(loss), "input").endswith("value not kept")
 
 
 @pytest.mark.parametrize(

@@ -68,8 +68,9 @@ def grad(
         g = g.clone() if isinstance(g, Tensor) else g if g is None else wrap(g)
         results.append(g if g is None else g.to(x.dtype))
     if not (create_graph if retain_graph is None else retain_graph):
-        crossed = {n: g for n, g in grads.items() if any(p in grads for p in n.inputs)}
-        settle(arrays(crossed) if create_graph else crossed, retain=False)
-        for root in seeds.keys() & crossed.keys():
+        crossed = {node for node in grads if any(parent in grads for parent in node.inputs)}
+        grads = {node: g for node, g in grads.items() if node in crossed or not node.op}
+        settle(arrays(grads) if create_graph else grads, retain=False)
+        for root in crossed & seeds.keys():
             root.spent = True
     return tuple(results)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy import ndarray
 
@@ -33,6 +33,7 @@ class Node:
         "finished",
         "grad",
         "inputs",
+        "leaves",
         "line",
         "name",
         "op",
@@ -42,7 +43,6 @@ class Node:
         "scope",
         "spent",
         "stage",
-        "turn",
         "value",
         "values",
     )
@@ -70,7 +70,7 @@ class Node:
         self.stage = FRESH
         self.name: str | None = None
         self.grad: Array = None  # from the last backward(), if small
-        self.turn = 0  # when that was
+        self.leaves: dict[Node, Array] | None = None  # and those of the leaves, from that pass
         # The tensor whose `.grad` this fills. It is weak, because that tensor holds the node.
         self.owner: weakref.ref[Any] | None = None
 
@@ -126,12 +126,15 @@ def settle(grads: dict[Node, Array], retain: bool) -> None:
 
     A spent node lets go of its large arrays, but keeps its place in the graph.
     """
-    turn = next(_clock)
+    leaves: dict[Node, Array] = {}  # a leaf is in many graphs, so it cannot keep its own
     for node, g in grads.items():
         if type(g) is ndarray and (g.size > SMALL or g.base is not None):
             g = shed(g)
-        node.grad, node.turn, op = g, turn, node.op
-        if op is None or retain:
+        if (op := node.op) is None:
+            leaves[node] = g
+            continue
+        node.grad, node.leaves = g, leaves
+        if retain:
             continue
         node.spent = not op.reusable
         if type(node.value) is ndarray:

@@ -33,6 +33,7 @@ class Evidence:
     def __init__(self, root: Node, value: Array, nodes: list[Node]) -> None:
         self.caption: list[str] = []
         self.grads: Gradients = {}
+        self.leaves: Gradients = {}
         self.sizes: dict[tuple[int, int], float | None] = {}
         self.backward: dict[Node, str] = {}
         self.found = self.found_leaf = self.stored = False
@@ -48,6 +49,7 @@ class Evidence:
                 self.caption.append(f"backward raised {type(error).__name__}: {error}")
         elif spent or root.grad is not None:
             self.stored = True
+            self.leaves = next((n.leaves for n in reversed(nodes) if n.leaves is not None), {})
             self._retrace(nodes)
             if root.grad is None:
                 self.caption.append("An earlier backward() spent part of this graph.")
@@ -87,7 +89,9 @@ class Evidence:
         """The gradient of the output with respect to `node`, if it is known."""
         if not self.stored:
             return self.grads.get(node)
-        grad, owner = recall(node.grad), node.owner() if node.owner else None
+        # A node that a later pass went through holds the gradient of that pass's output.
+        grad = node.grad if node.leaves is self.leaves else self.leaves.get(node)
+        owner = node.owner() if node.owner else None
         if type(grad) is Gone and owner is not None and owner.grad is not None:
             return owner.grad._read()
         return grad
