@@ -91,6 +91,8 @@ class Optimizer:
                     grad = grad._read()
                 old, stage = p._read(), p._node.stage
                 new, state = self._update(old, grad, states.get(p) if states else None, group)
+                if new.dtype is not old.dtype:  # the state may be of an older type
+                    new = new.astype(old.dtype)
                 if not all_finite(new) or (state and not all(map(all_finite, state.values()))):
                     self._check_divergence(p, new, state, group)
                 if stage != ZEROED or grad.any():
@@ -126,7 +128,10 @@ class Optimizer:
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        """A parameter's next value and state, in new arrays. A setting may be a tensor."""
+        """A parameter's next value and state, in new arrays. A setting may be a tensor.
+
+        Write `g * -lr + p` for `p - lr * g`: in that order NumPy reuses the temporary array.
+        """
         raise NotImplementedError
 
     def __repr__(self) -> str:
@@ -136,11 +141,6 @@ class Optimizer:
 
 def _decayed(p: Array, g: Array, group: Group) -> Array:
     return g + float(group["weight_decay"]) * p if group["weight_decay"] else g
-
-
-def _descend(p: Array, direction: Array, lr: float) -> Array:
-    new = direction * -float(lr) + p  # in this order NumPy reuses a temporary
-    return new if new.dtype is p.dtype else new.astype(p.dtype)  # the state may be of an older type
 
 
 class SGD(Optimizer):
@@ -166,17 +166,15 @@ class SGD(Optimizer):
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        g = _decayed(p, g, group)
-        if momentum := float(group["momentum"]):
-            if state:
-                speed = momentum * state["momentum_buffer"] + (1 - float(group["dampening"])) * g
-            else:
-                speed = g.copy()  # the state is the user's to edit
-            g, state = (
-                g + momentum * speed if group["nesterov"] else speed,
-                {"momentum_buffer": speed},
-            )
-        return _descend(p, g, group["lr"]), state
+        if group["weight_decay"]:
+            g = g + float(group["weight_decay"]) * p
+        if group["momentum"]:
+            momentum, share = float(group["momentum"]), 1 - float(group["dampening"])
+            # The first is a copy, as the state is the user's to edit.
+            speed = momentum * state["momentum_buffer"] + share * g if state else g.copy()
+            g = g + momentum * speed if group["nesterov"] else speed
+            state = {"momentum_buffer": speed}
+        return g * -float(group["lr"]) + p, state
 
 
 class Adam(Optimizer):
@@ -213,7 +211,7 @@ class Adam(Optimizer):
         first, second = 1 - beta1**step, math.sqrt(1 - beta2**step)
         direction = mean / (np.sqrt(square) + float(group["eps"]) * second)
         state = {"step": step, "exp_avg": mean, "exp_avg_sq": square}
-        return _descend(p, direction, float(group["lr"]) * second / first), state
+        return direction * (-float(group["lr"]) * second / first) + p, state
 
 
 class AdamW(Adam):
@@ -260,4 +258,4 @@ class RMSprop(Optimizer):
         g = g / (np.sqrt(square) + float(group["eps"]))
         if momentum := float(group["momentum"]):
             g = state["momentum_buffer"] = momentum * state.get("momentum_buffer", 0) + g
-        return _descend(p, g, group["lr"]), state
+        return g * -float(group["lr"]) + p, state

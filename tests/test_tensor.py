@@ -34,6 +34,27 @@ def test_a_gradient_has_its_tensors_type():
     assert x.grad.dtype == mg.float32
 
 
+@pytest.mark.parametrize("odd", range(3))
+@pytest.mark.parametrize("change", ["written", "frozen", "float32", "int64", "array"])
+def test_one_unusual_input_of_a_layer(odd, change):
+    x, w, b = arrays = [np.array([[1.0, 2.0]]), np.array([[3.0, 4.0]]), np.array([5.0])]
+    inputs = [mg.tensor(array, requires_grad=True) for array in arrays]
+    if change == "written":
+        inputs[odd].data.mul_(2)
+        arrays[odd] *= 2
+    elif change == "frozen":
+        inputs[odd].requires_grad = False
+    else:
+        inputs[odd] = arrays[odd] if change == "array" else mg.tensor(arrays[odd].astype(change))
+    for out in F.linear(*inputs), F.relu(inputs[0]) @ F.relu(inputs[1]).T + inputs[2]:
+        assert out.dtype == mg.float64
+        assert out.tolist() == (x @ w.T + b).tolist()
+        out.backward()
+    for tensor, slope in zip(inputs, [w, x, np.ones(1)]):
+        if getattr(tensor, "requires_grad", False):
+            assert tensor.grad.tolist() == (2 * slope).tolist()
+
+
 def test_a_seed_repeats_every_draw():
     def draws():
         mg.manual_seed(7)
@@ -86,6 +107,8 @@ def test_copies_are_whole_and_independent(duplicate):
     ("line", "message"),
     [
         ("a + a.T", r"add of shapes \(2, 3\) and \(3, 2\).*unsqueeze"),
+        ("a.requires_grad_() * a.T", r"mul of shapes \(2, 3\) and \(3, 2\).*unsqueeze"),
+        ("nn.functional.linear(a, a[:1], a[0])", r"linear.*\(1, 3\) and \(3,\).*bias"),
         ("a @ a", r"matmul of shapes \(2, 3\) and \(2, 3\).*columns"),
         ("nn.Linear(4, 5)(a)", r"linear of shapes \(2, 3\) and \(5, 4\).*in_features"),
         ("a.reshape(4)", r"reshape of shape \(2, 3\).*\(4,\)"),

@@ -64,7 +64,7 @@ def _walk(
         if lift:
             known = (g, lift(node.value, node), *map(lift, values, node.inputs))
         else:
-            known = (g, node.value) + values
+            known = (g, node.value, *values)
         joint = op.joint and op.joint(*known, **args)
 
         i = -1  # counted by hand, as `enumerate` adds a twentieth to a scalar op

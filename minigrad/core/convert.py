@@ -33,13 +33,15 @@ def to_array(data: Any, dtype: Any = None) -> Array:
     if kind not in "fiub":
         raise TypeError(f"a tensor holds real numbers, not {array.dtype}: convert the data first")
     if dtype is not None:
-        array = array.astype(to_dtype(dtype), copy=False)
+        dtype = to_dtype(dtype)
     elif kind == "f":
-        array = array.astype(float32 if array.itemsize <= 4 else float64, copy=False)
-    elif kind != "b":
-        if kind == "u" and array.size and array.max() > np.iinfo(int64).max:
-            raise OverflowError("the data does not fit in int64: pass dtype=float64")
-        array = array.astype(int64, copy=False)
+        dtype = float32 if array.itemsize <= 4 else float64
+    elif kind == "u" and array.size and array.max() > np.iinfo(int64).max:
+        raise OverflowError("the data does not fit in int64: pass dtype=float64")
+    else:
+        dtype = bool_ if kind == "b" else int64
+    if array.dtype is not dtype:  # an unpickled type is equal, but the quick paths compare by `is`
+        array = array.astype(dtype)
     return array if array.ndim else array[()]
 
 

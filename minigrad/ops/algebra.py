@@ -69,8 +69,8 @@ linear = Op(
     lambda g, out, x, weight, bias=None: product(g, weight) if g.ndim == 2 else matmul(g, weight),
     lambda g, out, x, weight, bias=None: product(g.T, x) if g.ndim == 2 else _rows(g).T @ _rows(x),
     lambda g, out, x, weight, bias: g,
-    needs="the input's last size must be in_features, the weight's last size. "
-    "N samples of one feature have the shape (N, 1): see unsqueeze(1).",
+    needs="the input's last size must be in_features, the weight's last size, and the bias's must "
+    "be the weight's first. N samples of one feature have the shape (N, 1): see unsqueeze(1).",
 )
 
 

@@ -23,7 +23,8 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
 
 
 def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
-    x, y = as_tensor(x), as_tensor(y)
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
+        x, y = as_tensor(x), as_tensor(y)
     if x._value.shape != y._value.shape:
         fix = f"Reshape one, as in target.reshape({x.shape}), or use unsqueeze or squeeze."
         raise ShapeError(
