@@ -108,6 +108,27 @@ def test_large_tensors_after_backward():
     assert "retain_graph=True" in str(picture)
 
 
+def test_a_large_leaf_that_has_changed_says_so_and_is_not_blamed():
+    w = weight(np.ones(100), "w")
+    loss = (w * 2).sum()
+    loss.backward()
+    assert entry(mg.draw(loss), "w").endswith("value all 1 grad all 2")
+    (w * mg.nan).sum().backward()
+    w.data = mg.full((100,), mg.nan)
+    picture = mg.draw(loss)
+    assert entry(picture, "w").endswith("value now NaN in 100 of 100 grad now NaN in 100 of 100")
+    assert not marked(picture)
+
+
+def test_gradients_of_another_output_are_not_passed_off_as_its_own():
+    w = weight(1.0, "w")
+    a, b = w * 2, w * 5
+    (a + 3 * b).backward()
+    assert entry(mg.draw(a), "w").endswith("grad 17")
+    assert "last backward pass" in str(mg.draw(a))
+    assert not any("grad" in text for text in entries(mg.draw((a + b) / 2)))
+
+
 def test_a_large_batch_shows_while_it_is_held():
     batch = mg.arange(100.0) / 99
     loss = (batch * weight(1.0)).sum()

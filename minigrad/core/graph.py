@@ -111,12 +111,15 @@ _gone = functools.lru_cache(maxsize=256)(Gone)  # each step of a loop sheds the 
 
 
 def shed(x: Array, source: Node | None = None) -> Array:
-    """A stand-in for a value that keeps no large array alive, not even as a view's base."""
+    """A stand-in for a value that keeps no large array alive, not even as a view's base.
+
+    If its `source` is a leaf, the user may well hold the array, so the stand-in can find it.
+    """
     if type(x) is not ndarray:
         return x
     if x.size <= SMALL:
         return x if x.base is None else x.copy()
-    if source is CONSTANT:  # it has no owner through which a picture could find it
+    if source is not None and source.op is None:
         return Gone(x.shape, x.dtype, weakref.ref(x))
     return _gone(x.shape, x.dtype)
 
@@ -129,7 +132,7 @@ def settle(grads: dict[Node, Array], retain: bool) -> None:
     leaves: dict[Node, Array] = {}  # a leaf is in many graphs, so it cannot keep its own
     for node, g in grads.items():
         if type(g) is ndarray and (g.size > SMALL or g.base is not None):
-            g = shed(g)
+            g = shed(g, node)
         if (op := node.op) is None:
             leaves[node] = g
             continue

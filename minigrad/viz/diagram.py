@@ -35,6 +35,8 @@ class Box:
     grad: Array = None
     path: Path = ()  # the frames around it, outermost first
     name: str = ""
+    value_label: str = "value"
+    grad_label: str = "grad"
     detail: str = ""  # the op's plain arguments
     note: str = ""
     mark: str = ""  # what went wrong here

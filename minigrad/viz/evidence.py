@@ -7,20 +7,16 @@ import numpy as np
 
 from minigrad.core.anomaly import made
 from minigrad.core.backward import Gradients, gradients
-from minigrad.core.graph import CONSTANT, Gone, Node
+from minigrad.core.graph import Gone, Node
 from minigrad.ops.op import Array
 from minigrad.ops.reduce import unbroadcast
 from minigrad.viz.wording import largest
 
 
-def recall(value: Array, node: Node = CONSTANT) -> Array:
-    """The array for a stand-in, if something still holds it, or else that of a leaf's tensor."""
-    if type(value) is not Gone:
-        return value
-    if value.ref and (array := value.ref()) is not None:
-        return array
-    owner = node.owner() if node.owner else None
-    return owner._read() if owner is not None and owner.shape == value.shape else value
+def recall(value: Array) -> Array:
+    """The array for a stand-in, if something still holds it."""
+    array = value.ref() if type(value) is Gone and value.ref else None
+    return value if array is None else array
 
 
 def _bad(x: Array) -> bool:
@@ -47,12 +43,13 @@ class Evidence:
                 self.grads = gradients(seed, keep=set(nodes), watch=self._watch)
             except Exception as error:  # a picture is wanted most when a user's rule is broken
                 self.caption.append(f"backward raised {type(error).__name__}: {error}")
-        elif spent or root.grad is not None:
-            self.stored = True
-            self.leaves = next((n.leaves for n in reversed(nodes) if n.leaves is not None), {})
+        elif root.leaves is not None:
+            self.stored, self.leaves = True, root.leaves
+            self.caption.append("Gradients are those of the last backward pass through here.")
             self._retrace(nodes)
-            if root.grad is None:
-                self.caption.append("An earlier backward() spent part of this graph.")
+        elif spent:
+            self.stored = True
+            self.caption.append("No gradients: an earlier backward() spent part of this graph.")
         else:
             self.caption.append("For gradients, draw one number, such as the loss or a sum.")
 
@@ -90,11 +87,7 @@ class Evidence:
         if not self.stored:
             return self.grads.get(node)
         # A node that a later pass went through holds the gradient of that pass's output.
-        grad = node.grad if node.leaves is self.leaves else self.leaves.get(node)
-        owner = node.owner() if node.owner else None
-        if type(grad) is Gone and owner is not None and owner.grad is not None:
-            return owner.grad._read()
-        return grad
+        return node.grad if node.leaves is self.leaves else recall(self.leaves.get(node))
 
     def size(self, node: Node, i: int) -> float | None:
         """How large a gradient `node` passes to its input `i`."""
@@ -113,8 +106,8 @@ class Evidence:
 
     def made(self, node: Node) -> str:
         """The mark for an op. Ask for the oldest first."""
-        if not self.found and _bad(out := recall(node.value)):
-            values = list(map(recall, node.values, node.inputs))
+        if not self.found and _bad(out := node.value):
+            values = list(map(recall, node.values))
             # A plain number has no box of its own, so a NaN there is put down to the op.
             known = [x for x in values if type(x) is not Gone and (type(x) is not float or x == x)]
             if what := made(out, known, node.op):

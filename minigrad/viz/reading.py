@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from minigrad.core.graph import CONSTANT, Node, ancestors
+from minigrad.core.graph import CONSTANT, Gone, Node, ancestors
 from minigrad.core.mode import Scope
 from minigrad.core.tensors import Tensor
 from minigrad.nn.module import Module, Parameter
@@ -10,6 +10,14 @@ from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, Frame, Kind, Path
 from minigrad.viz.evidence import Evidence, recall
 from minigrad.viz.wording import arguments
+
+
+def _catch_up(box: Box, tensor: Tensor) -> None:
+    """Where a leaf's arrays are gone, show those that it has now, and say so."""
+    if type(box.value) is Gone:
+        box.value, box.value_label = tensor._read(), "value now"
+    if type(box.grad) is Gone and tensor.grad is not None:
+        box.grad, box.grad_label = tensor.grad._read(), "grad now"
 
 
 class Reader:
@@ -42,7 +50,7 @@ class Reader:
         return path
 
     def _leaf(self, node: Node, value: Array, user: str = "") -> Box:
-        value = recall(value, node)
+        value = recall(value)
         key = id(value) if node is CONSTANT else node
         if key not in self.boxes:
             tensor = node.owner() if node.owner else None
@@ -52,6 +60,8 @@ class Reader:
             title = str(node.name or known or ("mask" if mask else kind))
             box = self.boxes[key] = Box(kind, title, value, self.evidence.grad(node))
             box.mark, box.owned = self.evidence.holds(value, user), bool(weight or known or mask)
+            if tensor is not None and tensor.shape == value.shape:
+                _catch_up(box, tensor)
         return self.boxes[key]
 
     def _result(self, node: Node) -> Box:
@@ -64,7 +74,7 @@ class Reader:
                 inputs.append(self.boxes.get(parent))
             else:
                 inputs.append(self._leaf(parent, x, node.op.name))
-        box = Box("result", node.op.name, recall(node.value), evidence.grad(node), path)
+        box = Box("result", node.op.name, node.value, evidence.grad(node), path)
         box.name, box.mark = str(node.name or ""), evidence.made(node)
         box.detail = arguments(node, inputs)
         box.inputs = tuple(inputs)

@@ -101,7 +101,7 @@ def heading(box: Box) -> tuple[str, str]:
 
 def rows(box: Box) -> list[tuple[str, list[str]]]:
     """A box's numbers with their labels. A first step's gradient shows if it is ten times off."""
-    table = [("value", numbers(box.value)), ("grad", numbers(box.grad))]
+    table = [(box.value_label, numbers(box.value)), (box.grad_label, numbers(box.grad))]
     first, shown = largest(box.first_grad), largest(box.grad)
     if first is not None and shown is not None and (first > 10 * shown or shown > 10 * first):
         table.append(("1st grad", numbers(box.first_grad, few=1)))
