@@ -1,5 +1,6 @@
 """Stored weights are whole."""
 
+import json
 import os
 import pickle
 
@@ -27,17 +28,28 @@ def test_every_layout_and_type_comes_back(path):
     state |= {"f32": x.float(), "int": x.long(), "真": x > 2, "none": x[:0]}
     mg.save(state, path)
     loaded = mg.load(str(path))
-    assert loaded.keys() == state.keys()
+    assert list(loaded) == list(state)
     for name, tensor in state.items():
         np.testing.assert_array_equal(loaded[name].numpy(), tensor.numpy(), strict=True)
 
 
-def test_the_file_is_the_published_format(path):
-    header = b'{"w":{"dtype":"F64","shape":[1,2],"data_offsets":[0,16]}}'
+def write_by_hand(path, dtype, shape):
+    header = json.dumps({"w": {"dtype": dtype, "shape": shape, "data_offsets": [0, 16]}}).encode()
     path.write_bytes(
         len(header).to_bytes(8, "little") + header + np.array([1.5, -2], "<f8").tobytes()
     )
+
+
+def test_the_file_is_the_published_format(path):
+    write_by_hand(path, "F64", [1, 2])
     assert mg.load(path)["w"].tolist() == [[1.5, -2]]
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("BF16", 8), ("F8_E4M3", 16)])
+def test_a_type_that_numpy_lacks(path, dtype, size):
+    write_by_hand(path, dtype, [size])
+    with pytest.raises(ValueError, match="float32"):
+        mg.load(path)
 
 
 def test_an_interrupted_save_leaves_the_old_file(path, monkeypatch):
