@@ -5,7 +5,7 @@ from math import inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
 from minigrad import autograd, linalg, nn, optim, utils
-from minigrad.core.convert import bool_, float32, float64, int64
+from minigrad.core.convert import NO_DEVICES, bool_, float32, float64, int64
 from minigrad.core.creation import (
     arange,
     eye,
@@ -101,6 +101,7 @@ from minigrad.core.functions import (
     where,
 )
 from minigrad.core.mode import enable_grad, is_grad_enabled, no_grad
+from minigrad.core.numpy_api import DIFFERENTIABLE
 from minigrad.core.random import manual_seed
 from minigrad.core.tensors import Tensor, as_tensor
 from minigrad.transforms import grad, hessian, jacobian, value_and_grad
@@ -123,9 +124,12 @@ else:
     }
 
     def __getattr__(name: str) -> Any:
-        if name not in _LATER:
-            raise AttributeError(f"module 'minigrad' has no attribute {name!r}")
-        return getattr(importlib.import_module(_LATER[name]), name)
+        if name in _LATER:
+            return getattr(importlib.import_module(_LATER[name]), name)
+        hint = f" {NO_DEVICES}" if name in ("device", "cuda") else ""
+        if name in [function.__name__ for function in DIFFERENTIABLE]:
+            hint = f" Use np.{name}, which works on tensors and keeps their gradient."
+        raise AttributeError(f"module 'minigrad' has no attribute {name!r}.{hint}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -145,6 +145,9 @@ def test_copies_are_whole_and_independent(duplicate):
         ("mg.tensor(['1'])", "real numbers"),
         ("mg.multinomial(-a, 1)", "softmax"),
         ("a.to('cpu')", "no devices"),
+        ("a.cpu()", "no devices"),
+        ("mg.cuda.is_available()", "no devices"),
+        ("mg.outer(a[0], a[1])", r"np\.outer"),
         ("mg.zeros(1, device='cpu')", "device"),
         ("a.sum(dtype=mg.float32)", "dtype"),
         ("nn.MSELoss(reduction='avg')(a, a)", "reduction must be"),
@@ -156,6 +159,7 @@ def test_copies_are_whole_and_independent(duplicate):
 )
 def test_errors_speak_in_the_users_terms(line, message):
     with pytest.raises(
-        (RuntimeError, IndexError, TypeError, ValueError, ZeroDivisionError), match=message
+        (RuntimeError, AttributeError, IndexError, TypeError, ValueError, ZeroDivisionError),
+        match=message,
     ):
         eval(line, {"mg": mg, "nn": nn, "a": mg.ones(2, 3)})

@@ -12,6 +12,7 @@ from minigrad.ops.select import Index
 float32, float64 = np.dtype("float32"), np.dtype("float64")
 int64, bool_ = np.dtype("int64"), np.dtype("bool")
 DTYPES = (float64, float32, int64, bool_)
+NO_DEVICES = "There are no devices, so drop any line that names one."
 
 
 def to_dtype(dtype: Any) -> np.dtype[Any]:
@@ -20,7 +21,7 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
         return np.dtype(dtype)
     raise TypeError(
         f"{dtype!r} is not a supported dtype: use minigrad's float64, float32, int64 or bool. "
-        "There are no devices, so drop any line that names one."
+        f"{NO_DEVICES}"
     )
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from minigrad.core import mode, numpy_api
+from minigrad.core.convert import NO_DEVICES
 from minigrad.core.methods import TensorT
 from minigrad.core.printing import describe
 from minigrad.core.views import Views
@@ -60,6 +61,13 @@ class Exits(Views[TensorT]):
         """A NumPy array that shares this tensor's entries."""
         self._guard("a NumPy array")
         return self._share().lend()
+
+    @property
+    def device(self) -> NoReturn:
+        """Raises: minigrad runs on the CPU alone."""
+        raise AttributeError(f"a tensor has no device, cpu or cuda. {NO_DEVICES}")
+
+    cpu = cuda = device
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         self._guard("a NumPy array")

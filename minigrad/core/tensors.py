@@ -180,7 +180,8 @@ class Tensor(
         if not self._trace().requires_grad:
             raise RuntimeError(
                 "this tensor has no graph to go back through. Give an input requires_grad=True, "
-                "and look for no_grad, .detach(), .item() or .data on the way from there."
+                "and look for no_grad, .detach(), .item() or .data on the way from there. "
+                "Under no_grad, update a weight with w -= step, not w = w - step."
             )
         value = self._value
         if gradient is None:
