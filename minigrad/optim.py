@@ -166,8 +166,7 @@ class SGD(Optimizer):
     def _update(
         self, p: Array, g: Array, state: State | None, group: Group
     ) -> tuple[Array, State | None]:
-        if group["weight_decay"]:
-            g = g + float(group["weight_decay"]) * p
+        g = _decayed(p, g, group)
         if group["momentum"]:
             momentum, share = float(group["momentum"]), 1 - float(group["dampening"])
             # The first is a copy, as the state is the user's to edit.

@@ -32,7 +32,7 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
-    if reduction == "mean" and not others and not args:
+    if reduction == "mean" and not others and not args:  # the op's own default
         return apply2(x, op, y)
     _check_reduction(reduction)
     return apply(op, (x, y, *others), {"reduction": reduction, **args})
