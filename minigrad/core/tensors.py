@@ -84,8 +84,8 @@ def _record(
 
 
 # In a tiny model the loop in `apply` takes as long as the op. The next three skip it in the usual
-# case: a differentiable op, on floats of one type, of which some need a gradient. All else goes to
-# `apply`, also an error, which is explained there.
+# case: a differentiable op, an input that needs a gradient, and no doubt about the result's type.
+# All else goes to `apply`, also an error, which is explained there.
 
 
 def apply1(x: Value, op: Op) -> Tensor:
@@ -100,7 +100,7 @@ def apply2(x: Tensor, op: Op, y: Value) -> Tensor:
     a, left = x._value if x._alias is None else x._read(), x._node
     if type(y) is float or type(y) is int:
         b, right = y, CONSTANT
-    elif isinstance(y, Tensor) and y._value.dtype is a.dtype:
+    elif isinstance(y, Tensor) and (a.dtype is float64 or a.dtype is y._value.dtype):
         b, right = y._value if y._alias is None else y._read(), y._node
     else:
         return apply(op, (x, y))

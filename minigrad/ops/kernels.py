@@ -19,9 +19,9 @@ np.empty(2**24, np.uint8)
 
 
 @functools.lru_cache(maxsize=32)
-def ones(count: int, dtype: Any) -> Array:
-    """A shared vector of ones. A product with it sums several times faster than `np.sum` does."""
-    return np.ones(count, dtype)
+def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
+    """Shared ones. A product with them sums several times faster than `np.sum` does."""
+    return np.ones(shape, dtype)
 
 
 def product(a: Value, b: Value) -> Value:

@@ -126,11 +126,11 @@ def _places(scores: Array, labels: Array) -> Array:
     return _arange(0, scores.size, scores.shape[1]) + labels
 
 
-def _nll(scores: Array, labels: Array, reduction: str) -> Array:
+def _nll(scores: Array, labels: Array, reduction: str = "mean") -> Array:
     return _reduce(-scores.take(_places(scores, labels)), reduction)
 
 
-def _cross_entropy(x: Array, labels: Array, reduction: str) -> Array:
+def _cross_entropy(x: Array, labels: Array, reduction: str = "mean") -> Array:
     if not is_moderate(x):
         return _nll(log_softmax(x, dim=(1,)), labels, reduction)
     powers = np.exp(x)
@@ -154,14 +154,14 @@ def _per_row(g: Value, labels: Value, reduction: str) -> Value:
 nll_loss = Op(
     "nll_loss",
     _nll,
-    lambda g, out, x, labels, reduction: where(
+    lambda g, out, x, labels, reduction="mean": where(
         one_hot(x, labels) != 0, -_per_row(g, labels, reduction), 0
     ),
 )
 cross_entropy = Op(
     "cross_entropy",
     _cross_entropy,
-    lambda g, out, x, labels, reduction: (
+    lambda g, out, x, labels, reduction="mean": (
         (softmax(x, dim=(1,)) - one_hot(x, labels)) * _per_row(g, labels, reduction)
     ),
 )

@@ -43,8 +43,7 @@ def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
     # NumPy's own sum pays for each row, and is the more exact only for long ones.
     if x.ndim > 1 and dim == (x.ndim - 1,) and 0 < x.shape[-1] <= 128 and x.dtype.kind == "f":
         if x.ndim == 2:
-            sums = x.dot(ones(x.shape[1], x.dtype))
-            return sums[:, None] if keepdim else sums
+            return x.dot(ones((x.shape[1], 1) if keepdim else x.shape[1], x.dtype))
         sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
         return sums.reshape(x.shape[:-1] + (1,) * keepdim)
     return np.add.reduce(x, dim, None, None, keepdim)  # type: ignore[call-overload]
@@ -203,7 +202,8 @@ def is_moderate(x: Array) -> bool:
 def _softmax(x: Array, dim: Dims) -> Array:
     if is_moderate(x):  # finding each row's peak takes as long as all the rest
         powers = np.exp(x)
-        return powers / _sum(powers, dim, True)
+        powers /= _sum(powers, dim, True)
+        return powers
     powers = np.exp(x - _peak(_floating(x), dim))
     # The peak alone adds 1, so the floor only acts on a row of -inf, which gives zeros.
     return powers / np.maximum(_sum(powers, dim, True), 1)

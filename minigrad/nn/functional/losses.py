@@ -22,6 +22,13 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
     return losses.sum() if reduction == "sum" else losses.sum() / count
 
 
+def _run(op: Op, x: Tensor, y: Tensor, reduction: str) -> Tensor:
+    if reduction == "mean":  # the op's own default
+        return apply2(x, op, y)
+    _check_reduction(reduction)
+    return apply(op, (x, y), {"reduction": reduction})
+
+
 def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
     if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
         x, y = as_tensor(x), as_tensor(y)
@@ -32,8 +39,8 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
-    if reduction == "mean" and not others and not args:  # the op's own default
-        return apply2(x, op, y)
+    if not others and not args:
+        return _run(op, x, y, reduction)
     _check_reduction(reduction)
     return apply(op, (x, y, *others), {"reduction": reduction, **args})
 
@@ -128,11 +135,11 @@ def _class_weights(op: Op, weight: Value, rows: Tensor) -> Tensor:
 def _classify(
     op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
-    _check_reduction(reduction)
     shape, labels = x.shape, y._read()
     plain = len(shape) == 2 and labels.shape == shape[:1] and weight is None and not smoothing
     if plain and not 0 <= ignored < shape[1] and in_range(labels, shape[1]):
-        return apply(op, (x, y), {"reduction": reduction})
+        return _run(op, x, y, reduction)
+    _check_reduction(reduction)
     samples = shape[:1] + shape[2:] if x.ndim > 1 else ()
     soft = op is loss.cross_entropy and y.shape == x.shape and y.dtype.kind == "f"
     if not x.ndim or not (soft or y.shape == samples):
