@@ -1,5 +1,6 @@
 """Modules as containers, and data in batches."""
 
+import numpy as np
 import pytest
 
 import minigrad as mg
@@ -18,6 +19,12 @@ def test_printing():
         "  )\n"
         ")"
     )
+
+
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.LeakyReLU(), nn.GELU(), nn.Softplus()], ids=repr)
+@pytest.mark.parametrize("number", [50, 50.0, np.float32(50)], ids=repr)
+def test_a_rectifier_passes_a_large_plain_number_through(layer, number):
+    assert layer(number).item() == 50
 
 
 def test_rows_of_modules():

@@ -88,9 +88,9 @@ def _record(
 # All else goes to `apply`, also an error, which is explained there.
 
 
-def apply1(x: Value, op: Op) -> Tensor:
+def apply1(x: Tensor, op: Op) -> Tensor:
     """`apply(op, (x,))`, for an op that takes any shape."""
-    if isinstance(x, Tensor) and x._alias is None and x._node.requires_grad:
+    if x._alias is None and x._node.requires_grad:
         return _record(quiet().run(op.forward, x._value), op, (x._node,), (x._value,))
     return apply(op, (x,))
 

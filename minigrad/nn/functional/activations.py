@@ -8,12 +8,13 @@ from minigrad.ops.op import NO_ARGS, Args, Op, Value
 
 def _run(op: Op, input: Value, inplace: bool = False, args: Args = NO_ARGS) -> Tensor:
     x = as_tensor(input)
-    return x._become(apply(op, (x,), args)) if inplace else apply(op, (x,), args)
+    out = apply(op, (x,), args) if args else apply1(x, op)
+    return x._become(out) if inplace else out
 
 
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
-    return _run(activation.relu, input, inplace) if inplace else apply1(input, activation.relu)
+    return _run(activation.relu, input, inplace)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
