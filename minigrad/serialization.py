@@ -41,6 +41,7 @@ def load(path: str | os.PathLike[str], *, weights_only: bool = True) -> dict[str
     data = Path(path).read_bytes()
     try:
         arrays = safetensors.numpy.load(data)
+        # `safe_open` would give the metadata, but unclear errors for bfloat16 or a folder.
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         order = json.loads((header.get("__metadata__") or {}).get(ORDER, "[]"))
     except (safetensors.SafetensorError, json.JSONDecodeError) as error:

@@ -52,17 +52,17 @@ class _Trace:
             isinstance(x, Tensor) for x in leaves((args, kwargs))
         )
         self.create_graph = self.as_tensors and is_grad_enabled()
+        chosen = {i % len(args) for i in positions}
         args, token = list(args), _inside.set(True)
         try:
             with enable_grad():
-                for i in {i % len(args) for i in positions}:
+                for i in chosen:
                     args[i] = _variables(args[i])
-                # The function gets copies: it may write to its arguments.
                 self.tree = (
                     args[argnums] if isinstance(argnums, int) else tuple(args[i] for i in positions)
                 )
                 self.inputs = leaves(self.tree)
-                for i in {i % len(args) for i in positions}:
+                for i in chosen:  # the function gets copies: it may write to its arguments
                     args[i] = tree_map(Tensor.clone, args[i])
                 self.output = f(*args, **kwargs)
         finally:

@@ -164,7 +164,7 @@ class Shapes(Methods[TensorT]):
 
     def matmul(self, other: Value) -> TensorT:
         """The matrix product, as `@`."""
-        return self._apply(algebra.matmul, (self, other))
+        return self._apply2(algebra.matmul, other)
 
     def _product(self, name: str, ndim: int, other: Value) -> TensorT:
         if self.ndim != ndim or np.ndim(other) != ndim:

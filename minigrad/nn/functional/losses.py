@@ -1,5 +1,6 @@
 """Losses. None of them broadcasts its input against its target."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from minigrad.core.functions import where
 from minigrad.core.tensors import Tensor, apply, apply2, as_tensor
 from minigrad.nn.functional.layers import check_labels, in_range
 from minigrad.ops import loss
-from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.op import NO_ARGS, Args, Op, ShapeError, Value
 
 
 def _check_reduction(reduction: str) -> None:
@@ -22,11 +23,13 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
     return losses.sum() if reduction == "sum" else losses.sum() / count
 
 
-def _run(op: Op, x: Tensor, y: Tensor, reduction: str) -> Tensor:
-    if reduction == "mean":  # the op's own default
+def _run(
+    op: Op, x: Tensor, y: Tensor, reduction: str, others: Sequence[Value] = (), args: Args = NO_ARGS
+) -> Tensor:
+    if reduction == "mean" and not others and not args:  # the op's own default
         return apply2(x, op, y)
     _check_reduction(reduction)
-    return apply(op, (x, y), {"reduction": reduction})
+    return apply(op, (x, y, *others), {"reduction": reduction, **args})
 
 
 def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
@@ -39,10 +42,7 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
-    if not others and not args:
-        return _run(op, x, y, reduction)
-    _check_reduction(reduction)
-    return apply(op, (x, y, *others), {"reduction": reduction, **args})
+    return _run(op, x, y, reduction, others, args)
 
 
 def mse_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
