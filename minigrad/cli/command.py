@@ -1,6 +1,7 @@
 """The options of `minigrad fit`, the order of its steps, and its exit status."""
 
 import argparse
+import codecs
 import io
 import math
 import os
@@ -11,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from minigrad.cli import pictures, report
-from minigrad.cli.dataset import SALARIES, select
+from minigrad.cli.dataset import SALARIES, Dataset, select
 from minigrad.cli.errors import FitError, printable
-from minigrad.cli.table import read_file, read_table
+from minigrad.cli.table.reader import read_file, read_table
 from minigrad.cli.training import DEFAULT_LR, expected_epochs, train
 
 
@@ -43,9 +44,7 @@ def _fit(args: argparse.Namespace) -> None:
     pictures.check_paths(args.file, args.plot, args.graph)
     with report.progress_bar(wanted=not args.log_every) as bar:
         task = bar.add_task("Reading", total=None)
-        table = read_table(read_file(args.file) if args.file else SALARIES, args.header)
-        data = select(table, args.target, args.features or [], args.log_target, args.decimal)
-        del table  # Its text is several times the size of the numbers.
+        data = _read(args)
         bar.reset(task, description="Training", total=args.epochs or expected_epochs(args.lr))
         for fit in train(data, args.lr, args.epochs, args.seed):
             bar.update(task, completed=fit.epochs)
@@ -62,6 +61,17 @@ def _fit(args: argparse.Namespace) -> None:
         raise FitError(f"not converged after {fit.epochs:,} epochs; try --lr {DEFAULT_LR}")
 
 
+def _read(args: argparse.Namespace) -> Dataset:
+    text, encoding = read_file(args.file, args.encoding) if args.file else (SALARIES, "ascii")
+    table = read_table(text, args.header)
+    del text  # It may be large, and the table has a copy.
+    if (name := codecs.lookup(encoding).name) not in ("ascii", "utf-8", "utf-8-sig"):
+        cure = "" if args.encoding else "; if names look wrong, set another with --encoding"
+        table.notes.insert(0, f"Read the file in the encoding {name}{cure}")
+    options = args.log_target, args.decimal, args.drop_missing, args.totals
+    return select(table, args.target, args.features or [], *options)
+
+
 def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="minigrad", description="Autodiff for tiny models.")
     about = "Fit a line to a table by training one neuron with gradient descent."
@@ -71,6 +81,9 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--target", metavar="COLUMN", help="name or position from 1 (default: the last column)")
     add("--features", nargs="+", action="extend", metavar="COLUMN", help="default: all others")
     add("--log-target", action="store_true", help="fit the natural logarithm of the target")
+    add("--drop-missing", action="store_true", help="leave out rows with a gap, and list them")
+    add("--totals", choices=["drop", "keep"], help="what to do with rows of totals or means")
+    add("--encoding", metavar="NAME", help="such as cp1251 or shift_jis (default: guessed)")
     add("--header", type=int, metavar="LINE", help="line of the column names; 0 for none")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--lr", type=float, default=DEFAULT_LR, help="learning rate below 1 (default: %(default)s)")
@@ -87,6 +100,10 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     for name, least in ("header", 0), ("seed", 0), ("epochs", 1), ("log_every", 1):
         if (value := getattr(args, name)) is not None and value < least:
             fit.error(f"--{name.replace('_', '-')} must be at least {least}")
+    try:
+        "".encode(args.encoding or "utf-8")
+    except (LookupError, UnicodeError):
+        fit.error(f"--encoding must name a text encoding, such as cp1251, not {args.encoding!r}")
     if args.file is None and len(args.features or []) > 1 and os.path.isfile(args.features[-1]):
         args.file = Path(args.features.pop())  # As in `--features a b data.csv`.
     return args

@@ -1,150 +1,133 @@
-"""From a table of text to the numbers to fit: which columns, read how."""
+"""From a table to the numbers to fit: which columns, and which rows."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from minigrad.cli.cells import MISSING, SAMPLE, marks, parse, shown_decimal, strip_unit
-from minigrad.cli.errors import FitError, quote
-from minigrad.cli.table import Table, tidy
-
-Array = NDArray[np.float64]
+from minigrad.cli.errors import FitError, listing, quote
+from minigrad.cli.table.columns import Column, read_columns
+from minigrad.cli.table.numbers import Array
+from minigrad.cli.table.reader import Table, normalize
+from minigrad.cli.table.summaries import find_summaries
 
 SALARIES = (
     b"years,salary 1.1,39343 1.3,46205 1.5,37731 2,43525 2.2,39891 "
     b"2.9,56642 3,60150 3.2,54445 3.2,64445 3.7,57189"
 ).replace(b" ", b"\n")
 
-# Semicolons are there because the comma is taken. Tabs and bars tell nothing.
-_USUAL_DECIMAL = {",": ".", "，": ".", " ": ".", ";": ","}
-_INDEX = re.compile(r"Unnamed: 0(\.\d+)*")  # What pandas calls its index once it has read it back.
-_SUMMARY = re.compile(
-    r"(?i)\W*((\w+ |sub-?)?tota(l|ls|le|al|ux)( general| général)?|sum(me|a|ma)?|(ins)?gesamt\w*"
-    r"|somme|итого|всего|[合总總小][计計]|합계|mean|average|avg|median|mittelwert|moyenne|平均值?)\W*"
-)
-
 
 @dataclass
 class Dataset:
-    """Finite numbers for every row of the table, with notes on what was left out."""
+    """The finite numbers to fit, with notes on how they were read and what was left out."""
 
     features: list[str]
     target: str
     x: Array
     y: Array
     notes: list[str]
+    dropped_lines: Sequence[int] = ()
 
 
 def select(
-    table: Table, target: str | None, features: Sequence[str], log_target: bool, decimal: str | None
+    table: Table,
+    target: str | None = None,
+    features: Sequence[str] = (),
+    log_target: bool = False,
+    decimal: str | None = None,
+    drop_missing: bool = False,
+    totals: str | None = None,
 ) -> Dataset:
-    """Choose the target and the features, and refuse any cell of theirs that is not a number."""
-    names, notes = table.names, list(table.notes)
-    shown = [decimal or shown_decimal(*strip_unit(table.column(j))) for j in range(len(names))]
-    # A column that does not give its decimal mark away follows the others, if they agree.
-    agreed = set(filter(None, shown))
-    default = agreed.pop() if len(agreed) == 1 else None
-    columns = [_Column(table, j, mark or default) for j, mark in enumerate(shown)]
-
-    usable = [j for j, column in enumerate(columns) if not column.unusable]
-    # A last column that has lost its values is an error: passing it over would fit another target.
-    last = max((c.j for c in columns if not c.unusable or c.lost), default=0)
-    goal = last if target is None else _find(target, names)
-    listed = (name for item in features for name in ([item] if item in names else item.split(",")))
-    chosen = sorted({_find(name, names) for name in listed}) or [j for j in usable if j != goal]
-    if goal in chosen:
-        raise FitError(f"{quote(names[goal])} is both target and feature; set another --target")
-    used = [columns[j] for j in [*chosen, goal]]
-    for name, column in zip(names, columns):
-        if column in used and column.unit:
-            notes.append(f"Read {quote(name)} in units of {quote(column.unit)}")
-        elif column not in used and column.unusable and not column.padding:
-            notes.append(f"Left out {quote(name)}: {column.unusable}")
-    if not chosen:
+    """Choose the target, the features and the rows. The options are those of the command."""
+    columns, notes, lines = read_columns(table, decimal), list(table.notes), np.array(table.lines)
+    numeric = [column for column in columns if not column.is_text and not column.is_index]
+    used = _choose(columns, numeric, target, features)
+    notes += filter(None, (_note(column, column in used) for column in columns))
+    if len(used) < 2:
         raise FitError(". ".join(["a fit needs two columns of numbers", *notes]))
 
-    if (count := len(table.lines)) < len(used):
-        raise FitError(f"too few rows: {count}, where this fit needs at least {len(used)}")
-    _refuse_totals(table, columns)
-    # Of several bad cells, name the one nearest the top.
-    if faults := [fault for column in used if (fault := column.fault())]:
-        raise FitError(min(faults)[1])
+    keep = np.ones(len(lines), bool)
+    if totals != "keep" and numeric and (summaries := find_summaries(columns)):
+        keep[summaries] = False
+        if totals != "drop":
+            first, *more = lines[summaries]
+            raise FitError(
+                f"line {first} holds the totals or means of other rows"
+                + f" (also {_lines(more)})" * bool(more)
+                + "; leave such rows out with --totals drop, or fit them with --totals keep"
+            )
+        notes.append(f"Left out the totals or means on {_lines(lines[summaries])}")
+    gaps = [column for column in used if (column.missing & keep).any() and not column.is_text]
+    if drop_missing and gaps:
+        missing = keep & np.any([column.missing for column in gaps], axis=0)
+        count, names = (
+            f"{missing.sum():,} of {keep.sum():,}",
+            listing([quote(c.name) for c in gaps]),
+        )
+        notes.append(f"Left out {count} rows for gaps in {names}: {_lines(lines[missing])}")
+        keep &= ~missing
 
-    x, y, name = np.column_stack([c.values for c in used[:-1]]), used[-1].values, names[goal]
+    if (rows := keep.sum()) < len(used):
+        shortage = f"too few rows: {rows}, where this fit needs at least {len(used)}"
+        raise FitError(". ".join([shortage, *notes]))
+    values = np.column_stack([column.values for column in used])
+    if (invalid := ~np.isfinite(values) & keep[:, None]).any():
+        i, j = divmod(int(np.argmax(invalid)), len(used))
+        raise FitError(used[j].explain(i))
+
+    x, y, name = values[keep, :-1], values[keep, -1], used[-1].name
     if log_target:
         if (y <= 0).any():
-            where = table.describe(int(np.argmax(y <= 0)), goal)
+            where = table.describe(np.flatnonzero(keep)[np.argmax(y <= 0)], used[-1].index)
             raise FitError(f"{where} has no logarithm; --log-target needs positive values")
         y, name = np.log(y), f"ln({name})"
-    return Dataset([names[j] for j in chosen], name, x, y, notes)
+    return Dataset([c.name for c in used[:-1]], name, x, y, notes, lines[~keep].tolist())
 
 
-class _Column:
-    """One column read as numbers, with NaN for each cell that is none or may be either of two."""
-
-    def __init__(self, table: Table, j: int, decimal: str | None) -> None:
-        cells, self.unit = strip_unit(table.column(j))
-        usual = _USUAL_DECIMAL.get(table.separator, "")
-        self.table, self.j, self.decimal = table, j, decimal or usual or "."
-        self.values = np.array([parse(cell, self.decimal) for cell in cells])
-        # With no mark to go by, a number with any but the usual one can be read two ways.
-        for mark in set() if decimal else {".", ","} - {usual}:
-            self.values[[mark in cell for cell in cells]] = np.nan
-
-        written = table.header[j] if table.header else None
-        self.padding = not written and not any(map(str.strip, cells))
-        self.lost = not self.padding and all(MISSING.fullmatch(cell.strip()) for cell in cells)
-        self.unusable = ""
-        if not np.isfinite(self.values).any() and not any(map(marks, cells[:SAMPLE])):
-            self.unusable = "it holds no numbers"
-        elif _INDEX.fullmatch(written or "") or (
-            j == 0 and written == "" and not (self.values % 1 > 0).any()
-        ):
-            self.unusable = "it is a row index"
-
-    def fault(self) -> tuple[int, str] | None:
-        """The first row that cannot be read, and what to tell the user."""
-        if (finite := np.isfinite(self.values)).all():
-            return None
-        i = int(np.argmin(finite))
-        readings = marks(strip_unit(self.table.column(self.j))[0][i])
-        cure = "correct it, delete the line, or choose other columns with --target and --features"
-        if len(readings) == 2:
-            problem, cure = "can be read two ways", "name the decimal mark: --decimal '.' or ','"
-        elif readings:
-            problem = f"is not a number with the decimal mark {quote(self.decimal)}"
-        else:
-            problem = "is not a number" + f" in {quote(self.unit)} like the rest" * bool(self.unit)
-            cure += " (if the header was missed, give its line with --header)" * (i == 0)
-        return i, f"{self.table.describe(i, self.j)} {problem}; {cure}"
+def _choose(
+    columns: list[Column], numeric: list[Column], target: str | None, features: Sequence[str]
+) -> list[Column]:
+    """The features in column order, and then the target."""
+    names = [column.name for column in columns]
+    # A last column that has lost its values is an error: passing it over would fit another target.
+    candidates = [
+        c.index for c in columns if c in numeric or (c.missing.all() and not c.is_padding)
+    ]
+    last = max(candidates, default=0) if target is None else _find(target, names)
+    listed = (name for item in features for name in ([item] if item in names else item.split(",")))
+    chosen = sorted({_find(name, names) for name in listed})
+    if last in chosen:
+        raise FitError(f"{quote(names[last])} is both target and feature; set another --target")
+    chosen = chosen or [column.index for column in numeric if column.index != last]
+    return [columns[j] for j in [*chosen, last]]
 
 
 def _find(name: str, names: list[str]) -> int:
     """A column by its name, by its name in another case, or by its position from 1."""
-    name, positions = tidy(name), [str(j + 1) for j in range(len(names))]
+    name, positions = normalize(name), [str(j + 1) for j in range(len(names))]
     folded = [other.casefold() for other in names]
     for keys, key in (names, name), (folded, name.casefold()), (positions, name):
         if keys.count(key) == 1:
             return keys.index(key)
-    listing = ", ".join(map(quote, names[:20])) + (", ..." if names[20:] else "")
-    raise FitError(f"there is no column {quote(name)}; the columns are {listing}")
+    known = listing([quote(other) for other in names])
+    raise FitError(f"there is no column {quote(name)}; the columns are {known}")
 
 
-def _refuse_totals(table: Table, columns: list[_Column]) -> None:
-    """Stop at a row that sums up the others: fitted as data, it would outweigh them all."""
-    last = len(table.lines) - 1
-    for j in (column.j for column in columns if column.unusable and last > 1):
-        cells = table.column(j)
-        for i in 0, last - 2, last - 1, last:
-            # "Average" on several rows is a grade, not a summary.
-            if _SUMMARY.fullmatch(cells[i]) and cells.count(cells[i]) == 1:
-                cure = "delete the line, or reword the cell if it is data"
-                raise FitError(f"{table.describe(i, j)} marks a summary row; {cure}")
-    numbers = [(c.values[:-1], c.values[-1]) for c in columns if not c.unusable]
-    sums = sum(np.isclose(v.sum(), end, 1e-9, 0) and abs(end) > max(abs(v)) for v, end in numbers)
-    if last > 3 and sums >= max(2, len(numbers) / 2):  # In fewer rows it may be chance: 1, 2, 3.
-        cure = "delete it, or move it up if it is data"
-        raise FitError(f"line {table.lines[last]} holds the totals of the rows above; {cure}")
+def _note(column: Column, used: bool) -> str | None:
+    """What the user should know of a column, if anything."""
+    name, values = quote(column.name), column.values[np.isfinite(column.values)]
+    if used and column.unit:
+        return f"Read {name} in units of {quote(column.unit)}"
+    # Consecutive years are a time axis, which is meant to be fitted.
+    if used and len(values) > 2 and (np.diff(values) == 1).all() and not 1800 < values[0] < 2100:
+        return f"Column {name} merely counts the rows; if it is an ID, leave it out with --features"
+    if not used and not column.is_padding and (column.is_text or column.is_index):
+        return (
+            f"Left out {name}: {'it holds no numbers' if column.is_text else 'it is a row index'}"
+        )
+    return None
+
+
+def _lines(numbers: Sequence[int] | NDArray[np.int64]) -> str:
+    return f"line{'s' * (len(numbers) > 1)} {listing(list(numbers))}"

@@ -1,5 +1,7 @@
 """What the command tells a user who has to change something."""
 
+from collections.abc import Sequence
+
 
 class FitError(Exception):
     """A fault in the table, options or run. Its arguments are the lines that the user sees."""
@@ -13,3 +15,8 @@ def quote(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey and a font cannot draw."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def listing(items: Sequence[object]) -> str:
+    """The first 20 items with commas between them, and how many more there are."""
+    return ", ".join(map(str, items[:20])) + f" and {len(items) - 20:,} more" * (len(items) > 20)

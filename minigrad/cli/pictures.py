@@ -2,10 +2,12 @@
 
 import importlib.util
 import io
+import os
 import sys
 import warnings
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,14 @@ from minigrad import nn
 from minigrad.cli.errors import FitError, printable, quote
 from minigrad.cli.report import equation
 from minigrad.cli.training import Fit
-from minigrad.utils.files import write_whole
+
+# Names are the user's text, so $ is not mathematics, and tick labels must then do without it too.
+_PLAIN_TEXT: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "svg.fonttype": "none",
+}
 
 
 def check_paths(source: Path | None, plot: Path | None, graph: Path | None) -> None:
@@ -51,6 +60,8 @@ def save_graph(fit: Fit, path: Path) -> None:
 
 def save_plot(fit: Fit, path: Path) -> None:
     """Plot the data with the fitted line, beside the loss curve."""
+    # Saving needs no backend, and the one that a notebook hands down may not be installed here.
+    os.environ.pop("MPLBACKEND", None)
     from matplotlib import figure, rc_context
 
     data, predictions = fit.data, fit.predict()
@@ -60,9 +71,7 @@ def save_plot(fit: Fit, path: Path) -> None:
     fonts, missing = _fonts(printable(label + data.target))
     if missing and path.suffix.lower() != ".svg":  # An SVG leaves its text to the viewer's fonts.
         print(f"minigrad fit: no font has {quote(missing)}; plot to an .svg file", file=sys.stderr)
-    # Names are the user's text, so $ is not mathematics.
-    plain = rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"})
-    with plain, rc_context({"font.family": fonts}), warnings.catch_warnings(action="ignore"):
+    with rc_context(_PLAIN_TEXT | {"font.family": fonts}), warnings.catch_warnings(action="ignore"):
         page = figure.Figure(figsize=(10, 4), layout="constrained")
         left, right = page.subplots(1, 2)
         many, ends = len(x) > 2000, [np.argmin(x), np.argmax(x)]
@@ -76,7 +85,7 @@ def save_plot(fit: Fit, path: Path) -> None:
         right.set(xlabel="epoch", ylabel="MSE", title="Loss")
         # Drawn in memory, so that Ctrl-C or a failure leaves an older plot whole.
         page.savefig(picture := io.BytesIO(), format=path.suffix[1:].lower(), dpi=150)
-    write_whole(path, picture.getvalue())
+    path.write_bytes(picture.getvalue())
 
 
 def _fonts(text: str) -> tuple[list[str], str]:

@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Column, Table
 
-from minigrad.cli.dataset import Array, Dataset
+from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import printable
+from minigrad.cli.table.numbers import Array
 from minigrad.cli.training import CHECKED_ROWS, Fit
 
 _ROWS_AT_EACH_END = 10
@@ -54,6 +55,7 @@ def print_json(fit: Fit) -> None:
         "autograd": fit.autograd.tolist(),
         "forward_difference": fit.forward_difference.tolist(),
         "gradcheck": fit.verdict,
+        "dropped_lines": fit.data.dropped_lines,
         "notes": fit.data.notes,
     }
     print(json.dumps(result, indent=2, allow_nan=False), flush=True)

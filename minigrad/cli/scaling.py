@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from minigrad.cli.dataset import Array, Dataset
+from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import FitError, quote
+from minigrad.cli.table.numbers import Array
 
 _EPS = np.finfo(np.float64).eps
 _NOISE = 4 * _EPS

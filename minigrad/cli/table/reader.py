@@ -14,7 +14,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from minigrad.cli.errors import FitError, quote
-from minigrad.cli.layout import Row, find_separator, find_start, split
+from minigrad.cli.table.layout import Row, find_separator, find_start, split
 
 MAX_BYTES = 600_000_000
 MAX_CELLS = 30_000_000
@@ -47,25 +47,22 @@ class Table:
         return f"line {self.lines[i]}, column {name}: {quote(cell) if cell else 'an empty cell'}"
 
 
-def tidy(name: str) -> str:
+def normalize(name: str) -> str:
     """A column's name as a user will type it: with composed accents and single spaces."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
-def read_file(path: Path) -> bytes:
-    """A text file in any usual encoding, as UTF-8."""
+def read_file(path: Path, encoding: str | None = None) -> tuple[bytes, str]:
+    """A text file as UTF-8, and the encoding that it was read in: `encoding`, or a guess."""
     with path.open("rb") as file:  # A pipe has no size until it is read.
         if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise FitError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; use fewer rows")
-    # Beside prose a table is all mess, so the threshold is out of reach and the least messy wins.
-    matches = from_bytes(data, threshold=20, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-    # Accented text is valid UTF-8 by design and hardly ever by chance, however messy it looks.
-    match = max(
-        matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None
-    )
-    if match is None:
-        raise FitError(f"{path} is not text in a usual encoding; save it as CSV (UTF-8)")
-    return match.output()
+    encoding = encoding or _guess_encoding(data)
+    try:
+        return data.decode(encoding).encode(), encoding
+    except UnicodeError:
+        cure = "save it as CSV (UTF-8), or name its encoding with --encoding"
+        raise FitError(f"{path} is not text in {encoding}; {cure}") from None
 
 
 def read_table(data: bytes, header_line: int | None = None) -> Table:
@@ -99,7 +96,7 @@ def read_table(data: bytes, header_line: int | None = None) -> Table:
     header = None
     if has_header:
         line, cells = head[titles]
-        header = [tidy(cell) for cell in cells]
+        header = [normalize(cell) for cell in cells]
         header[0] = header[0].removeprefix("# ")  # How NumPy saves a header.
         if separator == " " and header[0] == "#" and len(header) > len(body[0].cells):
             del header[0]
@@ -112,6 +109,14 @@ def read_table(data: bytes, header_line: int | None = None) -> Table:
     while block := list(islice(even, _BLOCK)):
         blocks.append(np.array(block, dtype=np.dtypes.StringDType()))
     return Table(_unique(header or [""] * width), header, lines, separator, notes, blocks)
+
+
+def _guess_encoding(data: bytes) -> str:
+    # Beside prose a table is all mess, so the threshold is out of reach and the least messy wins.
+    found = from_bytes(data, threshold=20, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # Accented text is valid UTF-8 by design and hardly ever by chance, however messy it looks.
+    best = max(found, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None)
+    return best.encoding if best else "utf_8"
 
 
 def _pad(rows: Iterator[Row], width: int, lines: "array[int]") -> Iterator[list[str]]:

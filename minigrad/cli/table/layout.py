@@ -1,15 +1,14 @@
 """The shape of a text table: its separator, its rows, and where its data begins."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from minigrad.cli.cells import MISSING, is_number, marks, parse, unit
 from minigrad.cli.errors import FitError, quote
+from minigrad.cli.table.numbers import MISSING, YEAR, is_number, readings, unit
 
 
 class Row(NamedTuple):
@@ -21,7 +20,7 @@ class Row(NamedTuple):
 
 def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     """The rows of a table. A quoted cell may span lines, but not swallow a row."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = _reader(lines, separator)
     line = 1
     with suppress(csv.Error):  # A cell of over 128 KB, which also comes of an open quote.
         for cells in reader:
@@ -41,8 +40,7 @@ def find_separator(lines: list[str]) -> str:
     """The separator that finds numbers side by side in the first lines of a file."""
 
     def score(separator: str) -> float:
-        dialect = csv.reader([], delimiter=separator, skipinitialspace=True).dialect
-        rows = [next(csv.reader([line], dialect)) for line in lines]
+        rows = [next(_reader([line], separator)) for line in lines]
         if separator == " ":  # Not the spaces in a cell such as "31 Jan 2024 12:00".
             rows = [row for row in rows if all(is_number(cell) for cell in row if "," in cell)]
         # Splitting a line at all counts a little, so that a table with no numbers has columns.
@@ -75,23 +73,33 @@ def find_start(rows: list[Row], lines: list[str]) -> tuple[int, bool]:
         prose = text.startswith(("# ", "sep=")) or (", " in text and ", " not in data)
         return prose or not all(line.strip("\t;|, \n") for line in below)
 
-    def rank(i: int) -> tuple[int, bool, bool]:
+    def rank(i: int) -> tuple[int, bool, bool, bool]:
         """Of several rows of words, the header names most columns, and no more than there are."""
         unnamed = sum(not cell for j, cell in zip(numeric, table[i]) if j)  # An index has no name.
-        return unnamed, any(rows[i].cells[max(map(len, body)) :]), stands_apart(i)
+        return unnamed, any(rows[i].cells[max(map(len, body)) :]), stands_apart(i), not table[i][0]
 
-    if headers := [i for i in range(first) if _is_header(table[i], table[first])]:
-        return min(headers, key=rank), True
+    header = min(
+        (i for i in range(first) if _is_header(table[i], table[first])), key=rank, default=None
+    )
     if rows[0].cells == ["", *map(str, range(len(body[0]) - 1))] and rows[first].cells[0] == "0":
         return 0, True  # How pandas saves an array.
-    if _are_labels(table[first], table[first + 1 :]):
+    if _may_be_names(table[first], table[first + 1 :], has_header=header is not None):
         raise FitError(
-            f"line {rows[first].line}: {quote(data.strip())} may be column names or data; "
-            f"add --header {rows[first].line} for names, or --header 0 for data"
+            f"line {rows[first].line}: {quote(data.strip())} may be column names or data; add "
+            f"--header {rows[first].line} for names, or "
+            f"--header {0 if header is None else rows[header].line} for data"
         )
+    if header is not None:
+        return header, True
     # With no header, a title has to be words, and to stand apart from the data.
     words = takewhile(lambda i: _is_name(rows[i].cells[0]) and not _numbers(table[i]), range(first))
     return max((i + 1 for i in words if stands_apart(i)), default=0), False
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    if separator == " ":  # Columns that are aligned by eye may have tabs among their spaces.
+        lines = (line.replace("\t", " ") for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _numbers(cells: list[str]) -> int:
@@ -106,18 +114,34 @@ def _is_name(cell: str) -> bool:
 
 def _is_header(cells: list[str], data: list[str]) -> bool:
     """Whether cells name the numbers `data`. Above 6 kg, 5 kg is a number, but 2theta is a name."""
-    numbers = any(marks(cell.replace(unit(below), "")) for cell, below in zip(cells, data))
-    return not numbers and len(set(filter(_is_name, cells))) >= min(2, len(cells))
+    numbers = any(readings(cell.replace(unit(below), "")) for cell, below in zip(cells, data))
+    unnamed_index = len(cells) > 1 and not cells[0]
+    return not numbers and len(set(filter(_is_name, cells))) >= min(2, len(cells) - unnamed_index)
 
 
-def _are_labels(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether a row is rising years, or pandas' 0, 1, 2, and unlike the numbers below it."""
-    years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells) and cells == sorted(
-        set(cells)
-    )
-    if len(below) < 3 or not (years or cells == [str(j) for j in range(len(cells))]):
+def _may_be_names(cells: list[str], below: list[list[str]], has_header: bool) -> bool:
+    """Whether a row of numbers is unlike the rows below it, as years or doses used as names are."""
+    if len(set(cells)) < max(2, len(cells)) or len(below) < 2:
         return False
-    columns = [[parse(cell, ".") for cell in column] for column in zip(*below)]
-    labels = zip(map(int, cells), columns)
-    far = any(v < 2 * min(c) - max(c) or v > 2 * max(c) - min(c) for v, c in labels)
-    return far or not any(cell.isdigit() for row in below for cell in row)
+    columns, whole = list(zip(cells, *below)), all(map(str.isdecimal, cells))
+    years = all(YEAR.fullmatch(c[0]) and not all(map(YEAR.fullmatch, c)) for c in columns)
+    # Years, and the 0, 1, 2 of pandas' unnamed columns, are suspect already, so less will do.
+    suspect = years or cells == [str(j) for j in range(len(cells))]
+    far = sum(_starts_with_outlier(column, suspect) for column in columns) / len(columns)
+    if has_header:
+        return years and far == 1
+    fractions = whole and not any(cell.isdigit() for row in below for cell in row)
+    close_years = years and int(max(cells)) - int(min(cells)) < 20 * len(cells)
+    return (
+        close_years or far >= (0.5 if whole else 1) or (fractions and (suspect or len(below) > 4))
+    )
+
+
+def _starts_with_outlier(column: tuple[str, ...], suspect: bool) -> bool:
+    """Whether the first number is several times as far from the rest as those are apart."""
+    values = [max(found.values()) for cell in column if (found := readings(cell))]
+    # A sorted column starts with its extreme, and a short one may do so by chance.
+    if len(values) < 3 or (not suspect and sorted(values) in (values, values[::-1])):
+        return False
+    low, high, times = min(values[1:]), max(values[1:]), max(3, 200 / len(values) ** 2)
+    return 0 < (1 if suspect else times) * (high - low) < max(low - values[0], values[0] - high)

@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections import Counter
-from itertools import islice
 
-SAMPLE = 1000  # Cells that settle a column's style. A later cell in another style is an error.
-MISSING = re.compile(r"[-–—?.*\s]*|NA|na|(?i:#?n[/.]a\.?|nan|-?inf|null|none|missing|#\S+[!?])")
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+MISSING = re.compile(r"[-–—?.:*\s]*|NA|na|(?i:#?n[/.]a\.?|nan|-?inf|null|none|missing|#\S+[!?])")
+YEAR = re.compile(r"(19|20)\d\d")
 _OTHER = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(
@@ -16,7 +19,7 @@ _NUMBER = {
     )
     for mark, other in _OTHER.items()
 }
-_PLAIN = str.maketrans("−–－．，’\u00a0\u2009\u202f", "---.,'   ")
+_ASCII = str.maketrans("−–－．，’\u00a0\u2009\u202f", "---.,'   ")
 # Before a number only a currency counts, since A1 and Q3 are labels; after it, 1st is one too.
 _UNIT = re.compile(
     r"[-−(]?([A-Z]{0,2}[$€£¥￥₹₩₽]|(?:USD|EUR|GBP|CHF|CNY|JPY|INR)(?=\s)).*\d\)?"
@@ -32,7 +35,7 @@ def parse(cell: str, decimal: str) -> float:
             return float(cell.replace(decimal, "."))
         except ValueError:
             pass
-    text = (cell if cell.isascii() else cell.translate(_PLAIN)).strip()
+    text = cell.translate(_ASCII).strip()
     if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # As accountants do.
         text = "-" + text[:-1].removeprefix("(")
     if not _NUMBER[decimal].fullmatch(text):
@@ -40,9 +43,9 @@ def parse(cell: str, decimal: str) -> float:
     return float(text.replace(other, "").replace(" ", "").replace("'", "").replace(decimal, "."))
 
 
-def marks(cell: str) -> list[str]:
-    """The decimal marks under which a cell is a number: none, one or both."""
-    return [mark for mark in ".," if math.isfinite(parse(cell, mark))]
+def readings(cell: str) -> dict[str, float]:
+    """A cell's value under each decimal mark that makes it a number: none, one or both."""
+    return {mark: value for mark in ".," if math.isfinite(value := parse(cell, mark))}
 
 
 def unit(cell: str) -> str:
@@ -53,27 +56,4 @@ def unit(cell: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number in some style, with or without a unit."""
-    return bool(marks(cell.replace(unit(cell), "")))
-
-
-def strip_unit(cells: list[str]) -> tuple[list[str], str]:
-    """A column without the unit that most of its cells carry, and that unit."""
-    shared, count = Counter(map(unit, cells[:SAMPLE])).most_common(1)[0]
-    if not shared or 2 * count <= min(len(cells), SAMPLE):
-        return cells, ""
-    # A cell that lacks the unit is blanked, and so refused: think of 900 among 1.2k and 1.5k.
-    return [cell.replace(shared, "", 1) if shared in cell else "" for cell in cells], shared
-
-
-def shown_decimal(cells: list[str], currency: str) -> str | None:
-    """The decimal mark that a column gives away: 1,5 and $1,125 do, but 1,125 does not."""
-    marked = islice((cell for cell in cells if "." in cell or "," in cell), SAMPLE)
-    votes = Counter(found[0] for found in map(marks, marked) if len(found) == 1)
-    if votes:
-        return votes.most_common(1)[0][0]
-    # Pesos are written $1.200, so the sign settles only what a comma means.
-    return (
-        "."
-        if currency in ("$", "£", "¥", "￥") and not any("." in cell for cell in cells)
-        else None
-    )
+    return bool(readings(cell.replace(unit(cell), "")))

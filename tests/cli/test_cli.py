@@ -22,7 +22,7 @@ from minigrad.cli import main, training
 from minigrad.cli.dataset import Dataset
 
 COMMAND = [sys.executable, "-m", "minigrad", "fit"]
-MANUAL = (Path(__file__).parents[1] / "docs" / "fit.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "fit.md").read_text(encoding="utf-8")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 
 
@@ -221,7 +221,16 @@ def test_refused_paths(run, options, message):
 
 
 @pytest.mark.parametrize(
-    "options", ["--lr 0", "--lr nan", "--epochs 0", "--log-every 0", "--seed -1"]
+    "options",
+    [
+        "--lr 0",
+        "--lr nan",
+        "--epochs 0",
+        "--log-every 0",
+        "--seed -1",
+        "--encoding hex",
+        "--encoding x",
+    ],
 )
 def test_refused_option_values(run, options):
     with pytest.raises(SystemExit, match="2"):
@@ -265,6 +274,32 @@ def test_a_plot_with_names_that_need_another_font(run, columns):
     status, _, err = run("--plot", "p.png", text=header + "\n" + csv(*columns))
     assert status == 0 and Path("p.png").read_bytes().startswith(b"\x89PNG")
     assert re.fullmatch(r"(minigrad fit: no font has .*\n)?", err)
+
+
+def test_a_plot_under_a_notebook_backend_and_mathtext_ticks(tmp_path):
+    (tmp_path / "matplotlibrc").write_text("axes.formatter.use_mathtext: True\n")
+    env = os.environ | {"MPLBACKEND": "inline-absent", "MATPLOTLIBRC": str(tmp_path)}
+    subprocess.check_output([*COMMAND, "--plot", tmp_path / "fit.svg"], env=env)
+    texts = svg_text(tmp_path / "fit.svg")
+    assert "50000" in texts and not any("$" in text for text in texts)
+
+
+def test_an_encoding_other_than_utf_8_is_named_and_can_be_set(fit, run):
+    text = "год,цена\n1,12\n2,14\n4,18\n"
+    assert fit(text=text)["notes"] == []
+    Path("data.csv").write_bytes(text.encode("cp1251"))
+    assert re.fullmatch(r"Read .* encoding cp1252; .* --encoding", *fit("data.csv")["notes"])
+    result = fit("data.csv", "--encoding", "windows-1251")
+    assert (result["target"], result["coefficients"]) == ("цена", approx({"год": 2}))
+    assert result["notes"] == ["Read the file in the encoding cp1251"]
+    status, _, err = run("data.csv", "--encoding", "utf-8")
+    assert status == 1 and "not text in utf-8" in err
+
+
+def test_dropped_rows_are_reported(fit):
+    text = "n,x,y\na,1,12\nb,2,14\nc,4,18\nd,5,\ne,7,24\nAll,19,68\n"
+    result = fit("--drop-missing", "--totals", "drop", text=text)
+    assert (line(result), result["rows"], result["dropped_lines"]) == (approx([10, 2]), 4, [5, 7])
 
 
 def test_an_ascii_stdout(tmp_path):

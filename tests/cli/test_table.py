@@ -4,14 +4,15 @@ import csv
 import io
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minigrad.cli import table
-from minigrad.cli.cells import parse
 from minigrad.cli.dataset import select
 from minigrad.cli.errors import FitError
+from minigrad.cli.table import reader
+from minigrad.cli.table.numbers import parse
 
 ROWS = [[1.5, 1200.25], [-2.0, 3400.0], [3.25, 2100.5], [4.0, 15000.0]]
 BODY = "1.5,1200.25\n-2,3400\n3.25,2100.5\n4,15000\n"
@@ -26,8 +27,8 @@ def each_line(text, template):
 NAMED = "name,x,y\n" + each_line(BODY, "P{i},{}")
 
 
-def read(text, header=None, target=None, features=(), log_target=False, decimal=None):
-    return select(table.read_table(text.encode(), header), target, features, log_target, decimal)
+def read(text, header=None, **options):
+    return select(reader.read_table(text.encode(), header), **options)
 
 
 def rows(data):
@@ -131,19 +132,22 @@ def test_a_damaged_first_row_with_units():
         ("gbk", ["年龄", "工资"]),
         ("gbk", ["年龄（岁）、身高【cm】", "价格"]),
         ("utf-8", ["coding: latin1", "é"]),
+        ("utf-8", ["t", "°C"]),
+        ("utf-8", ["x", "£"]),
+        ("cp1252", ["Größe", "Gewicht"]),
     ],
 )
 @pytest.mark.parametrize("repeats", [1, 300])
 def test_encodings(tmp_path, encoding, names, repeats):
     path = tmp_path / "data.csv"
     path.write_bytes('"{}",{}\n{}'.format(*names, BODY * repeats).encode(encoding))
-    data = read(table.read_file(path).decode())
+    data = read(reader.read_file(path)[0].decode())
     assert ([*data.features, data.target], rows(data)) == (names, ROWS * repeats)
 
 
 def test_a_tiny_table_is_not_taken_for_utf_16(tmp_path):
     (path := tmp_path / "data.tsv").write_bytes(b"5.0\t4.6\n5.1\t4.8\n4.3\t4.9\n")
-    assert table.read_file(path) == path.read_bytes()
+    assert reader.read_file(path)[0] == path.read_bytes()
 
 
 def test_notes_name_all_that_is_left_out():
@@ -183,7 +187,7 @@ REFUSED = [
     (CLEAN + "5,\n", "line 6, column 'y': an empty cell"),
     ("a,b,y\n" + each_line(BODY, "{},"), "line 2, column 'y': an empty cell .* --target"),
     (each_line(BODY, "{},NaN"), "line 1, column 3: 'NaN'"),
-    (NAMED + "Total,,21700.75\n", "line 6, .* summary row"),
+    (NAMED + "Total,,21700.75\n", "line 6 holds the totals"),
     (CLEAN + "5\n", "line 6, column 'y': an empty cell"),
     (CLEAN + "5,nan\n", "line 6, column 'y': 'nan'"),
     (CLEAN + "5,1e999\n", "line 6, column 'y': '1e999'"),
@@ -198,8 +202,8 @@ REFUSED = [
     ('name,x,y\nA,1,2\n",2,3\n",3,5\nB,4,6\n', "line 3: .* quote"),
     ("a,b,y\n" + BODY, "line 1 has more column names"),
     (CLEAN + "Total,21700.75\n", "line 6, column 'x': 'Total'"),
-    (NAMED + "Grand total,1.69,21700.75\n", "line 6, .* summary row"),
-    (NAMED + "Mean,1.69,5425\n", "line 6, .* summary row"),
+    (NAMED + "Grand total,1.69,21700.75\n", "line 6 holds the totals"),
+    (NAMED + "Mean,1.69,5425\n", "line 6 holds the totals"),
     (NAMED + "Yhteensä,6.75,21700.75\n", "line 6 holds the totals"),
     (CLEAN + "6.75,21700.75\n", "line 6 holds the totals"),
 ]
@@ -298,9 +302,9 @@ def test_limits(tmp_path, monkeypatch):
     with pytest.raises(FitError, match="30,000,000 cells"):
         read(("1," * 999 + "2\n") * 3 + "\n" * 30_000)
     (tmp_path / "big.csv").write_text(CLEAN)
-    monkeypatch.setattr(table, "MAX_BYTES", len(CLEAN) - 1)
+    monkeypatch.setattr(reader, "MAX_BYTES", len(CLEAN) - 1)
     with pytest.raises(FitError, match="over the limit"):
-        table.read_file(tmp_path / "big.csv")
+        reader.read_file(tmp_path / "big.csv")
 
 
 @pytest.mark.parametrize(
@@ -349,3 +353,171 @@ def test_a_header_as_numpy_saves_it():
 
 def test_in_dollars_a_comma_groups_thousands():
     assert read('x,y\n1,"$1,200"\n2,"$2,500"\n3,$900\n').y.tolist() == [1200, 2500, 900]
+
+
+GROUPS = ["a,1,12\nb,2,14\nc,4,18\n", "d,5,20\ne,7,24\nf,8,26\n"]
+SLOPE_2 = [[1, 12], [2, 14], [4, 18], [5, 20], [7, 24], [8, 26]]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Country,2020,2019",
+        "Country,1960,2020",
+        ",2019,2020",
+        "nm,450,600",
+        "mg,100,15",
+        "c,90.5,250",
+    ],
+)
+@pytest.mark.parametrize("title", ["", "Output\n"])
+def test_numbers_as_names_beside_a_column_of_text(header, title):
+    text, line = f"{title}{header}\n" + "".join(GROUPS), 1 + bool(title)
+    with pytest.raises(FitError, match=f"^line {line}: .* --header {line} for names"):
+        read(text)
+    assert rows(read(text, header=line)) == SLOPE_2
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Land,2020,2019 a,1500,1600 b,2400,2300 c,1800,2050", 1),
+        ("Land;2020;2019 a;1,5;12,5 b;2,5;14 c;4;18", 1),
+        ("Land,2020,2019 a,1,12 b,2,14", 1),
+        ("s,1,2 a,0.5,1.1 b,1.5,3.2 c,2.5,4.9 d,0.7,1.6 e,1.9,3.7", 1),
+        ("Region,Sales,Costs ,2019,2020 a,1,12 b,2,14 c,4,18", 2),
+    ],
+)
+def test_numbers_as_names_in_other_tables(text, line):
+    with pytest.raises(FitError, match=f"^line {line}: .* --header {line} for names"):
+        read(text.replace(" ", "\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1000,2.1 100,0.19 10,0.02 1,0.003",
+        "0,0 0.5,1.2 1.5,3.1 2.5,4.8 3.5,7.2 4.5,8.9",
+        "1901,1975 1920,1988 1935,2011 1912,1999",
+        "1,2 2,4 3,6 6,12 12,24",
+        "1,3 2,5 4,9 8,17 16,33 32,65",
+        "5,0.9 10,2.1 15,2.8 30,6.2 60,11.7 120,24.4",
+        "1,5 2,7 3,8 1,4 2,6 3,9 1,5 2,8 3,9",
+        "1,9.8 2,19.6 3,29.4 4,39.3 5,49.1",
+    ],
+)
+def test_ordinary_series_are_neither_names_nor_totals(text):
+    lines = text.split()
+    assert rows(read("\n".join(lines))) == [list(map(float, line.split(","))) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("template", "lines"),
+    [
+        ("{0}Total,7,44\n{1}Total,20,70\n", [5, 9]),
+        ("{0}Pohjoinen,7,44\n{1}Etelä,20,70\n", [5, 9]),
+        ("{0},7,44\n{1},20,70\nAll,27,114\n", [5, 9, 10]),
+        ("North,7,44\n{0}South,20,70\n{1}", [2, 6]),
+        ("World,27,114\nNorth,7,44\n{0}South,20,70\n{1}", [2, 3, 7]),
+        ("{0}Ø,2.33,14.67\n{1}Ø,6.67,23.33\n", [5, 9]),
+        ("{0}{1}合計,27,114\n平均,4.5,19\n", [8, 9]),
+        ("{0}{1}Summa,27,19\n", [8]),
+        ("{0}{1}Total,950,2400\n", [8]),
+        ("{0}{1}Median,4.5,19\n", [8]),
+    ],
+)
+def test_rows_that_summarise_others(template, lines):
+    text = "name,x,y\n" + template.format(*GROUPS)
+    with pytest.raises(FitError, match=f"^line {lines[0]} holds the totals.* --totals drop"):
+        read(text)
+    data = read(text, totals="drop")
+    assert (rows(data), data.dropped_lines) == (SLOPE_2, lines)
+    assert data.notes[-1].endswith(", ".join(map(str, lines)))
+    assert len(read(text, totals="keep").y) == 6 + len(lines)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounded_subtotals_of_uneven_groups(seed):
+    rng = np.random.default_rng(seed)
+    groups = [rng.lognormal(4, 1, (size, 3)) for size in rng.integers(1, 9, 12)]
+    lines = [row for group in groups for row in [*group, group.sum(axis=0)]]
+    text = "".join("p,{:.2f},{:.2f},{:.2f}\n".format(*row) for row in lines)
+    assert np.allclose(rows(read(text, totals="drop")), np.vstack(groups), rtol=0, atol=0.005)
+
+
+def test_labels_that_resemble_those_of_summaries():
+    text = "grade,x,y\nAverage,1,12\nTotal,2,15\nGood,4,17\nAverage,5,21\n"
+    assert len(read(text).y) == 4
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "thousands"),
+    [
+        (";", "1,200 1,400 1,800 800", [1200, 1400, 1800, 800]),
+        (";", "1,234 15,678 95", [1234, 15678, 95]),
+        (";", "1,200 1,450 2,000", [1200, 1450, 2000]),
+        (",", "1.200 1.400 1.800 800", [1200, 1400, 1800, 800]),
+        (" ", "1.234 2.468 617", [1234, 2468, 617]),
+    ],
+)
+def test_cells_that_look_like_thousands_are_asked_about(separator, cells, thousands):
+    text = f"x{separator}y\n" + each_line(cells.replace(" ", "\n"), "{i}" + separator + "{}")
+    with pytest.raises(FitError, match=r"^line 2, column 'y': .* two ways; .* --decimal"):
+        read(text)
+    assert read(text, decimal="." if "," in cells else ",").y.tolist() == thousands
+
+
+def test_fractions_beside_whole_numbers_are_no_thousands():
+    assert read("x,y\n1,1.125\n2,2.375\n3,3\n").y.tolist() == [1.125, 2.375, 3]
+
+
+@pytest.mark.parametrize("gap", ["", " ", "NA", "?", "n/a", "NaN", "-", "..", "#DIV/0!"])
+def test_rows_with_gaps_can_be_dropped(gap):
+    text = f"x,unused,y\n{gap},1,5\n" + BODY.replace(",", f",{gap},") + f"6,1,{gap}\n"
+    with pytest.raises(FitError, match=r"^line 2, column 'x': .* --drop-missing"):
+        read(text, features=["x"])
+    data = read(text, features=["x"], drop_missing=True)
+    assert (rows(data), data.dropped_lines) == (ROWS, [2, 7])
+    assert data.notes[-1] == "Left out 2 of 6 rows for gaps in 'x', 'y': lines 2, 7"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN + "5,1O0\n", "line 6, column 'y': '1O0'"),
+        ("x,y\n1,1.2k\n2,900\n3,1.5k\n4,\n", "line 3, column 'y': '900'"),
+        ("x;y\n1;1,200\n2;\n3;800\n", "line 2, .* two ways"),
+        ("x,y\n1,\n2,3\n,4\n", "too few rows: 1, .* Left out 2 of 3"),
+        ("x,y\n1,\n2,3\n3,0\n", "line 4, column 'y': '0' has no logarithm"),
+    ],
+)
+def test_only_gaps_are_dropped(text, message):
+    with pytest.raises(FitError, match=message):
+        read(text, drop_missing=True, log_target=True)
+
+
+def test_a_unit_in_a_column_that_is_mostly_gaps():
+    assert read("x,y\n1,5 kg\n2,\n3,NA\n4,\n5,9 kg\n", drop_missing=True).y.tolist() == [5, 9]
+
+
+def test_spaces_and_tabs_between_the_cells_of_one_row():
+    text = '18.0  8  130.0\t"big car"\n25.0  4  ?\t"a small car"\n15.5  6  165.0\t"van"\n'
+    data = read(text, features=["2"], target="1")
+    assert rows(data) == [[8, 18], [4, 25], [6, 15.5]]
+
+
+def test_an_index_beside_one_column_of_numbers():
+    with pytest.raises(FitError, match=r"two columns.* row index"):
+        read('"","group","y"\n"1","a",4.2\n"2","a",5.6\n"3","b",5.1\n', drop_missing=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "step", "noted"), [(0, 1, 1), (501, 1, 1), (1, 2, 0), (1990, 1, 0)]
+)
+def test_a_feature_that_counts_the_rows(first, step, noted):
+    text = "".join(f"{first + step * i},{line}\n" for i, line in enumerate(BODY.split()))
+    data = read("id,x,y\n" + text)
+    assert data.features == ["id", "x"]
+    assert [note.split(";")[0] for note in data.notes] == [
+        "Column 'id' merely counts the rows"
+    ] * noted

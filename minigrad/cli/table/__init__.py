@@ -1,0 +1,1 @@
+"""Reading a table as people save it: its encoding, layout, numbers and summary rows."""
