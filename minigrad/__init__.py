@@ -1,262 +1,52 @@
 """Reverse-mode autodiff for tiny models: PyTorch's spelling, on NumPy."""
 
-import importlib
-from math import inf, nan, pi
-from typing import TYPE_CHECKING, Any
+import importlib as _importlib
+import typing as _typing
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
 
-from minigrad import autograd, linalg, nn, optim, utils
-from minigrad.core.convert import NO_DEVICES, bool_, float32, float64, int64
-from minigrad.core.creation import (
-    arange,
-    eye,
-    from_numpy,
-    full,
-    full_like,
-    linspace,
-    multinomial,
-    ones,
-    ones_like,
-    rand,
-    rand_like,
-    randint,
-    randn,
-    randn_like,
-    randperm,
-    tensor,
-    zeros,
-    zeros_like,
-)
-from minigrad.core.functions import (
-    abs,
-    add,
-    all,
-    allclose,
-    any,
-    argmax,
-    argmin,
-    atan,
-    cat,
-    chunk,
-    clamp,
-    clone,
-    cos,
-    cumsum,
-    div,
-    dot,
-    einsum,
-    eq,
-    equal,
-    exp,
-    expm1,
-    flatten,
-    gather,
-    ge,
-    gt,
-    isfinite,
-    isnan,
-    le,
-    log,
-    log1p,
-    log_softmax,
-    logsumexp,
-    lt,
-    masked_fill,
-    matmul,
-    max,
-    maximum,
-    mean,
-    min,
-    minimum,
-    mm,
-    mul,
-    ne,
-    neg,
-    norm,
-    numel,
-    permute,
-    pow,
-    prod,
-    relu,
-    reshape,
-    sigmoid,
-    sign,
-    sin,
-    softmax,
-    split,
-    sqrt,
-    square,
-    squeeze,
-    stack,
-    std,
-    sub,
-    sum,
-    t,
-    tan,
-    tanh,
-    transpose,
-    tril,
-    triu,
-    unsqueeze,
-    var,
-    where,
-)
-from minigrad.core.mode import enable_grad, is_grad_enabled, no_grad
-from minigrad.core.numpy_api import DIFFERENTIABLE
-from minigrad.core.random import manual_seed
-from minigrad.core.tensors import Tensor, as_tensor
-from minigrad.transforms import grad, hessian, jacobian, value_and_grad
+from minigrad import autograd as autograd
+from minigrad import linalg as linalg
+from minigrad import nn as nn
+from minigrad import optim as optim
+from minigrad import utils as utils
+from minigrad.engine.mode import *
+from minigrad.numpy_api.dispatch import DIFFERENTIABLE as _NUMPY_FUNCTIONS
+from minigrad.ops import dtypes as _dtypes
+from minigrad.tensors.core import *
+from minigrad.tensors.creation import *
+from minigrad.tensors.functions import *
+from minigrad.tensors.functions import FROM_METHODS as _FROM_METHODS
+from minigrad.tensors.random import *
+from minigrad.transforms import *
 
 # These load on first use, which halves the time that `import minigrad` adds to NumPy's.
-if TYPE_CHECKING:
-    from minigrad.check.api import gradcheck
-    from minigrad.check.numerical import numerical_grad
-    from minigrad.check.report import GradcheckError
-    from minigrad.serialization import load, save
-    from minigrad.viz.picture import draw
-else:
-    _LATER = {
-        "gradcheck": "minigrad.check.api",
-        "numerical_grad": "minigrad.check.numerical",
-        "GradcheckError": "minigrad.check.report",
-        "load": "minigrad.serialization",
-        "save": "minigrad.serialization",
-        "draw": "minigrad.viz.picture",
-    }
-
-    def __getattr__(name: str) -> Any:
-        if name in _LATER:
-            return getattr(importlib.import_module(_LATER[name]), name)
-        hint = f" {NO_DEVICES}" if name in ("device", "cuda") else ""
-        if name in [function.__name__ for function in DIFFERENTIABLE]:
-            hint = f" Use np.{name}, which works on tensors and keeps their gradient."
-        raise AttributeError(f"module 'minigrad' has no attribute {name!r}.{hint}")
-
-    def __dir__() -> list[str]:
-        return __all__
+_ON_FIRST_USE = {
+    "gradcheck": "check",
+    "numerical_grad": "check",
+    "GradcheckError": "check",
+    "load": "serialization",
+    "save": "serialization",
+    "draw": "viz",
+}
 
 
-float, double, long, bool = float32, float64, int64, bool_
+def __getattr__(name: str) -> _typing.Any:
+    if name in _ON_FIRST_USE:
+        return getattr(_importlib.import_module(f"minigrad.{_ON_FIRST_USE[name]}"), name)
+    hint = f" {_dtypes.NO_DEVICES}" if name in ("device", "cuda") else ""
+    if name in [function.__name__ for function in _NUMPY_FUNCTIONS]:
+        hint = f" Use np.{name}, which works on tensors and keeps their gradient."
+    raise AttributeError(f"module 'minigrad' has no attribute {name!r}.{hint}")
 
-__all__ = [
-    "GradcheckError",
-    "Tensor",
-    "abs",
-    "add",
-    "all",
-    "allclose",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "as_tensor",
-    "atan",
-    "autograd",
-    "bool",
-    "cat",
-    "chunk",
-    "clamp",
-    "clone",
-    "cos",
-    "cumsum",
-    "div",
-    "dot",
-    "double",
-    "draw",
-    "einsum",
-    "enable_grad",
-    "eq",
-    "equal",
-    "exp",
-    "expm1",
-    "eye",
-    "flatten",
-    "float",
-    "float32",
-    "float64",
-    "from_numpy",
-    "full",
-    "full_like",
-    "gather",
-    "ge",
-    "grad",
-    "gradcheck",
-    "gt",
-    "hessian",
-    "inf",
-    "int64",
-    "is_grad_enabled",
-    "isfinite",
-    "isnan",
-    "jacobian",
-    "le",
-    "linalg",
-    "linspace",
-    "load",
-    "log",
-    "log1p",
-    "log_softmax",
-    "logsumexp",
-    "long",
-    "lt",
-    "manual_seed",
-    "masked_fill",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "mm",
-    "mul",
-    "multinomial",
-    "nan",
-    "ne",
-    "neg",
-    "nn",
-    "no_grad",
-    "norm",
-    "numel",
-    "numerical_grad",
-    "ones",
-    "ones_like",
-    "optim",
-    "permute",
-    "pi",
-    "pow",
-    "prod",
-    "rand",
-    "rand_like",
-    "randint",
-    "randn",
-    "randn_like",
-    "randperm",
-    "relu",
-    "reshape",
-    "save",
-    "sigmoid",
-    "sign",
-    "sin",
-    "softmax",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "std",
-    "sub",
-    "sum",
-    "t",
-    "tan",
-    "tanh",
-    "tensor",
-    "transpose",
-    "tril",
-    "triu",
-    "unsqueeze",
-    "utils",
-    "value_and_grad",
-    "var",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+
+def __dir__() -> list[str]:
+    return [*globals(), *_ON_FIRST_USE]
+
+
+globals().update(_FROM_METHODS)
+float = float32 = _dtypes.float32
+double = float64 = _dtypes.float64
+long = int64 = _dtypes.int64
+bool = _dtypes.bool_

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from minigrad.core.creation import tensor
-from minigrad.core.tensors import Tensor, as_tensor
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import tensor
 from minigrad.utils.files import write_whole
 
 ORDER = "minigrad.order"

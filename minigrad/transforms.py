@@ -10,23 +10,29 @@ import numpy as np
 
 from minigrad import autograd
 from minigrad.autograd.function import UserOp
-from minigrad.core.creation import ones_like, zeros
-from minigrad.core.functions import stack
-from minigrad.core.graph import ancestors
-from minigrad.core.mode import enable_grad, is_grad_enabled
-from minigrad.core.tensors import Tensor, as_tensor
-from minigrad.core.trees import leaves, tree_map
+from minigrad.engine.mode import enable_grad, is_grad_enabled
+from minigrad.engine.node import ancestors
 from minigrad.ops.op import ShapeError
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import ones_like, zeros
+from minigrad.tensors.functions import stack
+from minigrad.trees import leaves, tree_map
+
+__all__ = ["grad", "hessian", "jacobian", "value_and_grad"]
 
 Argnums: TypeAlias = int | Sequence[int]
 
 _inside = ContextVar("inside a transform", default=False)
 
 
+def _float(x: Tensor) -> Tensor:
+    return x if x.dtype.kind == "f" else x.double()
+
+
 def _variable(x: Any) -> Tensor:
     # A node of its own keeps this derivative apart from an outer one in the same variable.
     if isinstance(x, Tensor):
-        return x.clone() if x.requires_grad else Tensor(x._read(), requires_grad=True)
+        return x.clone() if x.requires_grad else _float(x).clone().requires_grad_()
     return Tensor(x, requires_grad=True)
 
 
@@ -91,7 +97,9 @@ class _Trace:
             return self.results([zeros(y.shape + x.shape, dtype=x.dtype) for x in xs])
         # A pass gives a row. But the pass is linear in its upstream gradient, so a pass through
         # it gives a column. That takes second derivatives, which a user's op may not have.
-        if size + 1 < y.numel() and not any(isinstance(n.op, UserOp) for n in ancestors(y._node)):
+        if size + 1 < y.numel() and not any(
+            isinstance(n.op, UserOp) for n in ancestors(y._current_node())
+        ):
             v = ones_like(flat, requires_grad=True)
             pulled = autograd.grad(flat, xs, v, create_graph=True, materialize_grads=True)
             columns = [[self.pull(entry, [v])[0] for entry in g.reshape(-1)] for g in pulled]

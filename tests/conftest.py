@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tiny products gain nothing from threads, and on a busy machine they wait long for each other.
@@ -21,3 +22,11 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def seeded():
     mg.manual_seed(0)
+
+
+@pytest.fixture
+def no_collector():
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()

@@ -1,6 +1,7 @@
 """The code in the README and the docs runs, and prints what they say."""
 
 import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -36,4 +37,6 @@ def test_links(page):
 @pytest.mark.parametrize("module", [mg, mg.autograd, mg.nn, mg.nn.functional])
 def test_the_reference_has_every_public_name(module):
     reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert set(module.__all__) - set(re.findall(r"(?:`|\.|## )(\w+)", reference)) == set()
+    names = [name for name in dir(module) if not name.startswith("_")]
+    public = {name for name in names if not inspect.ismodule(getattr(module, name))}
+    assert public - set(re.findall(r"(?:`|\.|## )(\w+)", reference)) == set()

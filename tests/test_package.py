@@ -2,18 +2,32 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parents[1] / "minigrad"
-LAYERS = {"ops": 0, "core": 1, "check": 3, "viz": 3, "cli": 5, "__main__": 5, "__init__": 4}
-MODELS = 2  # all the rest
+LAYERS = {
+    **dict.fromkeys(["switch", "trees"], 0),
+    **{"ops": 1, "engine": 2, "tensors": 3, "numpy_api": 4},
+    **dict.fromkeys(["check", "viz", "compiler"], 6),
+    **{"__init__": 7, "cli": 8, "__main__": 8},
+}
+MODELS = 5  # all the rest
 
 
 def imports(path):
-    """The package's own files that this one names in its imports."""
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    """The package's own files that this one imports, other than for type annotations."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree.body = [
+        node
+        for node in tree.body
+        if "TYPE_CHECKING" not in ast.unparse(getattr(node, "test", ast.Pass()))
+    ]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("minigrad"):
             base = PACKAGE.parent.joinpath(*node.module.split("."))
             for alias in node.names:
@@ -41,3 +55,10 @@ def test_importing_loads_no_dependency_but_numpy():
     )
     packages = {name.partition(".")[0] for name in loaded.stdout.split()}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"minigrad"}
+
+
+@pytest.mark.parametrize("folder", ["nn", "optim", "utils", "cli"])
+def test_models_are_built_on_the_public_face_of_tensors(folder):
+    for path in (PACKAGE / folder).rglob("*.py"):
+        inner = r"\._(?:node|value|alias|grad|array)\b"
+        assert re.findall(inner, path.read_text(encoding="utf-8")) == [], path

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-import math
+import contextlib
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
-from minigrad.core import mode
-from minigrad.core.anomaly import check_forward
-from minigrad.core.graph import Node
-from minigrad.core.tensors import Tensor, as_tensor, wrap
-from minigrad.core.trees import leaves, tree_map
-from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.autograd.tape import Tape
+from minigrad.engine.forward import apply, lift
+from minigrad.engine.mode import is_grad_enabled, no_grad
+from minigrad.engine.node import CONSTANT, Node, record
+from minigrad.ops.op import Op, Results, ShapeError, Value, observer
+from minigrad.tensors.anomaly import Detector
+from minigrad.tensors.core import Tensor, as_tensor, wrap
+from minigrad.trees import leaves, tree_map
+
+__all__ = ["Function"]
 
 
 class Context:
@@ -55,117 +59,143 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         """Run `forward`, and record it as one node."""
-        return cls._op.run(args)[0]
+        return cls._op.call(args)[0]
 
 
-class Output(NamedTuple):
-    """A float output of a call. A node has one value, so several outputs lie in it end to end."""
+class SavedOutput:
+    """Which of the float outputs was saved. The tensor itself would hold the node that holds it."""
 
-    start: int | None  # None for a lone output
-    shape: tuple[int, ...]
-    dtype: Any
-
-    def take(self, packed: Tensor) -> Tensor:
-        if self.start is None:
-            return packed
-        part = packed[self.start : self.start + math.prod(self.shape)]
-        return part.reshape(self.shape).to(self.dtype).clone()
+    def __init__(self, position: int) -> None:
+        self.position = position
 
 
-class Saved:
-    """A saved output. The tensor itself would hold the node that holds it."""
+class Saved(NamedTuple):
+    """What a call of `forward` left for `backward`."""
 
-    def __init__(self, output: Output) -> None:
-        self.output = output
+    attributes: dict[str, Any]  # those of its context
+    snapshot: dict[str, Any]  # and what they held then
+    computed: dict[int, Node]  # by `id`, the node of each saved array that it computed
+    is_complete: bool  # whether those account for all that depends on the inputs
 
 
 def _snapshot(x: Any) -> Any:
     if isinstance(x, Tensor):
-        return wrap(x._read(), x._node)
+        return wrap(x._array(), x._node)
     return x.copy() if isinstance(x, np.ndarray) else x
 
 
 def _unchanged(now: Any, then: Any) -> bool:
     if isinstance(now, Tensor) and isinstance(then, Tensor):
-        return now._read() is then._read() and now._node is then._node
+        return now._array() is then._array() and now._node is then._node
     if isinstance(now, np.ndarray) and isinstance(then, np.ndarray):
         return np.array_equal(now, then)
     return now is then
 
 
-def _restore(original: Any, snapshot: Any, out: Tensor) -> Any:
-    """What `forward` left in an attribute: the very object, unless that has changed since."""
-    now, then = leaves(original), leaves(snapshot)
-    if len(now) >= len(then) and all(map(_unchanged, now, then)):
-        return original
-    return tree_map(lambda x: x.output.take(out) if type(x) is Saved else _snapshot(x), snapshot)
+def _is_float(x: Any) -> bool:
+    return isinstance(x, float) or (
+        isinstance(x, Tensor | np.ndarray | np.generic) and x.dtype.kind == "f"
+    )
+
+
+def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Tape) -> Saved:
+    given = set(map(id, leaves(args)))  # an input that is also returned is saved as the input
+    own = {id(x): SavedOutput(i) for i, x in enumerate(outputs) if id(x) not in given}
+    snapshot = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
+    others = [x for x in leaves(vars(ctx)) if _is_float(x) and id(x) not in {*given, *own}]
+    arrays = [x._array() for x in others if isinstance(x, Tensor) and not x.requires_grad]
+    nodes = {id(array): tape.node_of(array) for array in arrays}
+    computed = {key: node for key, node in nodes.items() if node and node is not CONSTANT}
+    is_complete = None not in nodes.values() and not (others and tape.escaped)
+    return Saved(vars(ctx), snapshot, computed, is_complete)
+
+
+def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
+    """A context with what `forward` left: the very objects, unless they have changed since."""
+    context, computed = Context(), saved.computed if is_recorded else {}
+
+    def restored(x: Any) -> Any:
+        if type(x) is SavedOutput:
+            return _snapshot(outputs[x.position])
+        if isinstance(x, Tensor) and id(x._value) in computed:
+            return wrap(x._value, computed[id(x._value)])
+        return _snapshot(x)
+
+    for name, original in saved.attributes.items():
+        now, then = leaves(original), tree_map(restored, saved.snapshot[name])
+        is_same = len(now) >= len(leaves(then)) and all(map(_unchanged, now, leaves(then)))
+        setattr(context, name, original if is_same else then)
+    return context
+
+
+def _refuse(*known: Value, name: str) -> NoReturn:
+    raise RuntimeError(
+        f"{name} has no second derivative: its forward saves a value that it computed in NumPy, "
+        "from .item() or in place. Save the inputs, and compute that value again in backward."
+    )
+
+
+_not_differentiable = Op("backward", lambda grad, *xs, name: grad, joint_vjp=_refuse)
 
 
 class UserOp(Op):
-    """A `Function` as the graph sees it.
+    """A `Function` as the graph sees it. Its results are the outputs that hold floats.
 
-    Its node's arguments are `ctx`, the context's attributes and a snapshot of them; the `call`,
-    with `Tensor` in place of each tensor; and the `outputs`, with None for any that is no float.
+    Its settings are what was `saved`; the `call`, with `Tensor` in place of each tensor; and for
+    each output, whether it `is_float`.
     """
 
-    __slots__ = ("function",)
-
     def __init__(self, function: type[Function]) -> None:
-        super().__init__(function.__name__, self._forward, joint=self._rule, kind="user")
+        super().__init__(function.__name__, self._forward, joint_vjp=self._vjp, kind="user")
         self.function = function
 
     def __call__(self, *inputs: Value, **args: Any) -> Value:
         tensors = map(as_tensor, inputs)
-        return self.run(tuple(next(tensors) if x is Tensor else x for x in args["call"]))[1]
+        return self.call(tuple(next(tensors) if x is Tensor else x for x in args["call"]))[1]
 
     def _forward(self, *inputs: Value, **args: Any) -> Value:
-        return self(*inputs, **args)._read()
+        out = self(*inputs, **args)
+        return Results(x._array() for x in out) if type(out) is Results else out._array()
 
-    def run(self, args: tuple[Any, ...]) -> tuple[Any, Tensor | None]:
-        """What `apply` returns, and the tensor that stands for it in the graph."""
+    def call(self, args: tuple[Any, ...]) -> tuple[Any, Value]:
+        """What `apply` returns, and the op's own result: one tensor, or `Results`."""
         tensors = [x for x in args if isinstance(x, Tensor)]
-        values, nodes = tuple(x._read() for x in tensors), tuple(x._node for x in tensors)
+        values, parents = tuple(x._array() for x in tensors), tuple(x._node for x in tensors)
         call = tuple(Tensor if isinstance(x, Tensor) else tree_map(self._plain, x) for x in args)
         ctx = Context()
         ctx.needs_input_grad = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
-        with mode.no_grad():
+        tape = Tape(tensors) if any(ctx.needs_input_grad) and is_grad_enabled() else None
+        with no_grad(), tape or contextlib.nullcontext():
             if self.function.setup_context is None:
-                result = self.function.forward(ctx, *args)
+                returned = self.function.forward(ctx, *args)
             else:
-                result = self.function.forward(*args)
-                self.function.setup_context(ctx, args, result)
+                returned = self.function.forward(*args)
+                self.function.setup_context(ctx, args, returned)
 
-        several = isinstance(result, tuple)
-        raw = result if several else (result,)
-        results = [
-            as_tensor(x) if isinstance(x, np.ndarray | np.generic | float) else x for x in raw
+        several = isinstance(returned, tuple)
+        outputs = [
+            as_tensor(x) if isinstance(x, np.ndarray | np.generic | float) else x
+            for x in (returned if several else (returned,))
         ]
-        outputs: list[Output | None] = []
-        arrays, start = [], 0
-        for x in results:
-            if isinstance(x, Tensor) and x.dtype.kind == "f":
-                outputs.append(Output(start if several else None, x.shape, x.dtype))
-                arrays.append(x._read())
-                start += x.numel()
-            elif several or isinstance(x, Tensor):
-                outputs.append(None)
-            else:
-                raise TypeError(f"{self.name}.forward must return a tensor or a tuple of them")
-        if not arrays:
-            return (tuple(results) if several else results[0]), None
+        if not several and not isinstance(outputs[0], Tensor):
+            raise TypeError(f"{self.name}.forward must return a tensor or a tuple of them")
+        is_float = tuple(map(_is_float, outputs))
+        floats = [x for x in outputs if _is_float(x)]
+        if not floats:
+            return (tuple(outputs) if several else outputs[0]), None
 
-        packed = wrap(np.concatenate(arrays, axis=None) if several else arrays[0])
-        if any(ctx.needs_input_grad) and mode.is_recording():
-            own = {id(x): Saved(o) for x, o in zip(results, outputs) if o}
-            for x in tensors:  # an input that is also returned is saved as the input
-                own.pop(id(x), None)
-            saved = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
-            data = {"ctx": (vars(ctx), saved), "call": call, "outputs": outputs}
-            packed._node = Node(self, nodes, values, data, packed._value, mode.get_scope())
-        if mode.is_detecting():
-            check_forward(self, packed._value, values, packed._node)
-        results = [o.take(packed) if o else x for x, o in zip(results, outputs)]
-        return (tuple(results) if several else results[0]), packed
+        value = Results(x._array() for x in floats) if several else floats[0]._array()
+        if isinstance(detector := observer.get(), Detector):
+            detector.check(self, value, values)
+        node = CONSTANT
+        if tape:
+            settings = {"saved": _save(ctx, args, floats, tape), "call": call, "is_float": is_float}
+            node = record(self, parents, values, settings, value)
+        out = lift(wrap, value, node)
+        if not several:
+            return out, out
+        recorded = iter(out)
+        return tuple(next(recorded) if _is_float(x) else x for x in outputs), out
 
     def _plain(self, x: Any) -> Any:
         if isinstance(x, Tensor) and x._is_live():
@@ -175,15 +205,24 @@ class UserOp(Op):
             )
         return _snapshot(x)
 
-    def _rule(
-        self, g: Value, out: Value, *inputs: Value, ctx: Any, call: Any, outputs: Any
+    def _vjp(
+        self, g: Value, out: Value, *inputs: Value, saved: Saved, call: Any, is_float: Any
     ) -> Callable[[int], Value]:
-        recorded = isinstance(g, Tensor)
-        g, out = (_snapshot(x) if recorded else wrap(x) for x in (g, out))
-        context = Context()
-        for name, original in ctx[0].items():
-            setattr(context, name, _restore(original, ctx[1][name], out))
-        grads = self.function.backward(context, *[o and o.take(g) for o in outputs])
+        outputs, gs = (list(x) if type(x) is Results else [x] for x in (out, g))
+        on_tensors = isinstance(outputs[0], Tensor)
+        is_recorded = on_tensors and is_grad_enabled()
+
+        def own(x: Value) -> Tensor:  # `backward` may write to what it is given
+            return _snapshot(x) if isinstance(x, Tensor) else wrap(x)  # type: ignore[no-any-return]
+
+        upstream = (
+            own(np.zeros(y.shape, y.dtype)[()] if x is None else x) for x, y in zip(gs, outputs)
+        )
+        context = _restore(saved, list(map(own, outputs)), is_recorded)
+        with contextlib.nullcontext() if is_recorded else no_grad():
+            grads = self.function.backward(
+                context, *[next(upstream) if f else None for f in is_float]
+            )
         grads = list(grads) if isinstance(grads, tuple | list) else [grads]
         # As in PyTorch, spare Nones may stand for optional arguments that were left out.
         if len(grads) < len(call) or any(x is not None for x in grads[len(call) :]):
@@ -193,11 +232,11 @@ class UserOp(Op):
             )
         positions = [k for k, x in enumerate(call) if x is Tensor]
 
-        def gradient(i: int) -> Value:
+        def share_of(i: int) -> Value:
             grad, x = grads[positions[i]], inputs[i]
             if grad is None:
                 grad = wrap(np.zeros(x.shape, x.dtype))
-            elif recorded and not isinstance(grad, Tensor):
+            elif is_recorded and not isinstance(grad, Tensor):
                 raise TypeError(
                     f"{self.name}.backward returned a plain array, which has no derivative. "
                     "For create_graph=True, write backward with tensor ops."
@@ -209,6 +248,8 @@ class UserOp(Op):
                     f"{positions[i]}, which has shape {x.shape}. Return that shape, summing over "
                     "any dimension that was broadcast."
                 )
-            return _snapshot(grad) if recorded else grad._read()
+            if is_recorded and not saved.is_complete:
+                return apply(_not_differentiable, grad, *inputs, name=self.name)
+            return _snapshot(grad) if on_tensors else grad._array()
 
-        return gradient
+        return share_of

@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.backward import Gradients, arrays, default_watch, gradients
-from minigrad.core.graph import settle
-from minigrad.core.mode import enable_grad, quiet
-from minigrad.core.tensors import Tensor, lift, wrap
+from minigrad.engine.backward import chain_rule
+from minigrad.engine.mode import enable_grad
+from minigrad.engine.node import Node
+from minigrad.engine.wrappers import leading_to, pruned
+from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.passes import BackwardPass
+
+__all__ = ["grad"]
 
 
 def _listed(tensors: Any) -> list[Any]:
@@ -41,36 +45,26 @@ def grad(
     for i, x in enumerate(xs):
         if not isinstance(x, Tensor) or not x.requires_grad:
             raise RuntimeError(f"input {i} needs requires_grad=True, set before the forward pass")
-    seeds: Gradients = {}
+    seeds: dict[Node, Tensor] = {}
     for y, upstream in zip(ys, upstreams):
-        seed = y._seed(upstream, create_graph)
+        seed = y._seed(upstream)
         seeds[y._node] = seeds[y._node] + seed if y._node in seeds else seed
     wanted = {x._node for x in xs}
-    grads = quiet().run(
-        gradients,
-        seeds,
-        keep=wanted,
-        prune=True,
-        lift=lift if create_graph else None,
-        watch=default_watch(),
-    )
+    done = BackwardPass(seeds, wanted, pruned(chain_rule, leading_to(wanted, seeds)), create_graph)
 
     results: list[Tensor | None] = []
     for i, x in enumerate(xs):
-        g = grads.get(x._node)
-        if g is None and materialize_grads:
-            g = np.zeros(x.shape, x.dtype)
-        elif g is None and not allow_unused:
+        if (g := done.grads.get(x._node)) is not None:
+            results.append((g.clone() if create_graph else wrap(g._array())).to(x.dtype))
+        elif materialize_grads:
+            results.append(wrap(np.zeros(x.shape, x.dtype)))
+        elif allow_unused:
+            results.append(None)
+        else:
             raise RuntimeError(
                 f"the outputs do not depend on input {i}. Pass the very tensor that they were "
                 "computed from, or allow_unused=True to get None."
             )
-        g = g.clone() if isinstance(g, Tensor) else g if g is None else wrap(g)
-        results.append(g if g is None else g.to(x.dtype))
     if not (create_graph if retain_graph is None else retain_graph):
-        crossed = {node for node in grads if any(parent in grads for parent in node.inputs)}
-        grads = {node: g for node, g in grads.items() if node in crossed or not node.op}
-        settle(arrays(grads) if create_graph else grads, retain=False)
-        for root in crossed & seeds.keys():
-            root.spent = True
+        done.finish(done.crossed(), retain_graph=False)
     return tuple(results)

@@ -1,10 +1,23 @@
 """Nonlinearities and dropout, as modules."""
 
-from minigrad.core.tensors import Tensor
 from minigrad.nn import functional as F
 from minigrad.nn.functional.activations import check_chance
 from minigrad.nn.module import Configured
 from minigrad.ops.op import Value
+from minigrad.tensors.core import Tensor
+
+__all__ = [
+    "GELU",
+    "Dropout",
+    "Identity",
+    "LeakyReLU",
+    "LogSoftmax",
+    "ReLU",
+    "Sigmoid",
+    "Softmax",
+    "Softplus",
+    "Tanh",
+]  # fmt: skip
 
 
 class Identity(Configured):

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 from minigrad.nn.module import Module
 
+__all__ = ["ModuleList", "Sequential"]
+
 
 class _Row(Module):
     """The modules are attributes, named "0", "1" and so on unless they came with names."""

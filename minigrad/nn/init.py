@@ -3,8 +3,8 @@
 import math
 from typing import TypeVar
 
-from minigrad.core.mode import no_grad
-from minigrad.core.tensors import Tensor
+from minigrad.engine.mode import no_grad
+from minigrad.tensors.core import Tensor
 
 T = TypeVar("T", bound=Tensor)
 

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.convert import to_array, to_shape
-from minigrad.core.creation import ones, tensor, zeros
-from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor, as_tensor
 from minigrad.nn import functional as F
 from minigrad.nn.functional.layers import Pair, pair
 from minigrad.nn.module import Configured, Parameter
+from minigrad.ops.dtypes import to_array
 from minigrad.ops.op import Array, ShapeError, Value
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import ones, tensor, zeros
+from minigrad.tensors.random import generator
+
+__all__ = ["BatchNorm1d", "Conv2d", "Embedding", "Flatten", "LayerNorm", "Linear", "MaxPool2d"]
 
 
 def _parameter(values: Array, dtype: Any) -> Parameter:

@@ -1,9 +1,14 @@
 """Losses, as modules. `reduction` is "mean", "sum" or "none"."""
 
-from minigrad.core.tensors import Tensor, as_tensor
 from minigrad.nn import functional as F
 from minigrad.nn.module import Module
 from minigrad.ops.op import Value
+from minigrad.tensors.core import Tensor, as_tensor
+
+__all__ = [
+    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "L1Loss", "MSELoss", "NLLLoss",
+    "SmoothL1Loss",
+]  # fmt: skip
 
 
 class _Loss(Module):

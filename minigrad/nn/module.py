@@ -8,24 +8,17 @@ import textwrap
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from minigrad.core.convert import float32, float64, to_dtype
-from minigrad.core.mode import get_scope, set_scope
-from minigrad.core.tensors import Tensor, as_tensor, clear_grads, wrap
+from minigrad.engine.node import current_notes
+from minigrad.ops.dtypes import float32, float64, to_dtype
+from minigrad.tensors.core import Parameter, Tensor, as_tensor
+from minigrad.tensors.updates import assign_all, zero_grads
 
+__all__ = ["Module", "Parameter"]
 
-class Parameter(Tensor):
-    """A tensor that a module trains and saves. Made from a tensor, it shares its entries."""
-
-    def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
-        if isinstance(data, Tensor):
-            self._start(data._value, requires_grad, name)._look_at(data)
-        else:
-            super().__init__(data, requires_grad, name)
-
-    def __repr__(self) -> str:
-        return f"Parameter containing:\n{super().__repr__()}"
+Scope: TypeAlias = "tuple[Scope, int, type] | None"
+"""A node's "scope" note: the call that a module was called in, and that module's `id` and class."""
 
 
 class KeyMismatch(NamedTuple):
@@ -75,12 +68,12 @@ class Module:
     forward: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        outer = get_scope()
+        outer = current_notes.get()
         try:
-            set_scope((outer, id(self), type(self)))
+            current_notes.set({**outer, "scope": (outer.get("scope"), id(self), type(self))})
             return self.forward(*args, **kwargs)
         finally:
-            set_scope(outer)
+            current_notes.set(outer)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
@@ -189,7 +182,7 @@ class Module:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the parameters' gradients."""
-        clear_grads(self.parameters(), set_to_none)
+        zero_grads(self.parameters(), set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze or thaw all parameters."""
@@ -232,9 +225,7 @@ class Module:
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
-        arrays = {name: value.to(own[name].dtype)._read() for name, value in given.items()}
-        for name, array in arrays.items():
-            own[name]._replace(array)
+        assign_all([(own[name], value) for name, value in given.items()])
         return mismatch
 
     def to(self, dtype: Any) -> Self:
@@ -244,7 +235,7 @@ class Module:
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype.kind == "f" and tensor.dtype != dtype:
                 grad = tensor.grad
-                tensor.data = wrap(tensor._read()).to(dtype)
+                tensor.data = tensor.detach().to(dtype)
                 tensor.grad = grad
         return self
 

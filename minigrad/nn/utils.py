@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from minigrad.core.anomaly import NonFiniteError
-from minigrad.core.functions import stack
-from minigrad.core.mode import no_grad
-from minigrad.core.tensors import Tensor
+from minigrad.engine.mode import no_grad
+from minigrad.tensors.anomaly import NonFiniteError
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.functions import stack
 
 
 @no_grad()
@@ -26,8 +26,8 @@ def clip_grad_norm_(
     total = stack([g.norm(order) for g in grads]).norm(order) if grads else Tensor(0.0)
     if error_if_nonfinite and not total.isfinite():
         raise NonFiniteError("a gradient is NaN or infinite: find the cause with detect_anomaly()")
-    scale = float(max_norm) / (total.item() + 1e-6)
-    if not scale >= 1:  # a NaN norm spreads, as in PyTorch, so that the next step stops
-        for grad in grads:
-            grad *= scale
+    # A NaN norm spreads, as in PyTorch, so that the next step stops.
+    scale = (max_norm / (total + 1e-6)).clamp(max=1.0)
+    for grad in grads:
+        grad *= scale
     return total

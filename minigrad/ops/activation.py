@@ -9,7 +9,7 @@ from numpy import ndarray
 from minigrad.ops.arithmetic import exp, mul, tanh
 from minigrad.ops.kernels import all_finite
 from minigrad.ops.op import Array, Value, elementwise
-from minigrad.ops.select import hinge_on, where
+from minigrad.ops.select import constant_in, where
 
 
 def _relu(x: Array) -> Array:
@@ -19,7 +19,7 @@ def _relu(x: Array) -> Array:
     return np.maximum(x, out, out=out)
 
 
-def _relu_rule(g: Value, out: Value, x: Value) -> Value:
+def _relu_vjp(g: Value, out: Value, x: Value) -> Value:
     # A product is several times faster than `where`, and right unless it meets inf or NaN.
     if type(g) is ndarray:
         grad = out.astype(bool).astype(g.dtype)
@@ -28,14 +28,14 @@ def _relu_rule(g: Value, out: Value, x: Value) -> Value:
             return grad
     elif isinstance(g, np.floating):
         return g if out else type(g)(0)
-    return hinge_on(where(out != 0, g, 0), x)
+    return constant_in(where(out != 0, g, 0), x)
 
 
-relu = elementwise("relu", _relu, _relu_rule)
+relu = elementwise("relu", _relu, _relu_vjp)
 leaky_relu = elementwise(
     "leaky_relu",
     lambda x, slope: np.where(x > 0, x, x * slope),
-    lambda g, out, x, slope: hinge_on(where(x > 0, g, g * slope), x),
+    lambda g, out, x, slope: constant_in(where(x > 0, g, g * slope), x),
 )
 sigmoid = elementwise(
     "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
@@ -92,10 +92,10 @@ def _gelu_gate(x: Value) -> Value:
     return tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
 
 
-def _gelu_tanh_rule(g: Value, out: Value, x: Value) -> Value:
+def _gelu_tanh_vjp(g: Value, out: Value, x: Value) -> Value:
     gate, inner_slope = _gelu_gate(x), math.sqrt(2 / math.pi) * (1 + 3 * 0.044715 * x * x)
     return g * 0.5 * (1 + gate + x * (1 - gate * gate) * inner_slope)
 
 
-gelu_tanh = elementwise("gelu", lambda x: 0.5 * x * (1 + _gelu_gate(x)), _gelu_tanh_rule)
+gelu_tanh = elementwise("gelu", lambda x: 0.5 * x * (1 + _gelu_gate(x)), _gelu_tanh_vjp)
 dropout = mul.named("dropout")

@@ -26,7 +26,7 @@ def _matmul(a: Array, b: Array) -> Array:
     return np.matmul(a, b)
 
 
-def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+def _left_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
     if a.ndim == b.ndim == 2:
         return product(g, b.T)
     if b.ndim == 1:
@@ -34,7 +34,7 @@ def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     return (b @ g[..., None])[..., 0] if a.ndim == 1 else matmul(g, b.mT)
 
 
-def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+def _right_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
     if b.ndim == 2:
         return product(a.T, g) if a.ndim == 2 else product(_rows(a).T, _rows(g))
     if b.ndim == 1:
@@ -45,8 +45,8 @@ def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
 matmul = Op(
     "matmul",
     _matmul,
-    _left_rule,
-    _right_rule,
+    _left_vjp,
+    _right_vjp,
     needs="the left one's columns must equal the right one's rows, and batches must broadcast",
 )
 
@@ -98,11 +98,11 @@ def _einsum(*xs: Array, equation: str) -> Array:
     return np.einsum(equation, *xs, optimize=math.prod(np.size(x) for x in xs) > 1_000_000)
 
 
-def _einsum_rule(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[int], Value]:
+def _einsum_vjp(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[int], Value]:
     left, output = equation.split("->")
     terms = left.split(",")
 
-    def rule(i: int) -> Value:
+    def vjp(i: int) -> Value:
         factors = [(output, g), *[pair for j, pair in enumerate(zip(terms, xs)) if j != i]]
         known = {pair for term, x in factors for pair in zip(term, x.shape)}
         spare = (c for c in string.ascii_letters if c not in equation)
@@ -118,13 +118,13 @@ def _einsum_rule(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[i
         spelled = f"{','.join(term for term, _ in factors)}->{target}"
         return einsum(*[x for _, x in factors], equation=spelled)
 
-    return rule
+    return vjp
 
 
-einsum = Op("einsum", _einsum, joint=_einsum_rule)
+einsum = Op("einsum", _einsum, joint_vjp=_einsum_vjp)
 
 
-def _solve_rule(g: Value, out: Value, a: Value, b: Value) -> Callable[[int], Value]:
+def _solve_vjp(g: Value, out: Value, a: Value, b: Value) -> Callable[[int], Value]:
     pulled = solve(a.mT, g)
     return lambda i: pulled if i else -pulled @ out.mT
 
@@ -132,6 +132,6 @@ def _solve_rule(g: Value, out: Value, a: Value, b: Value) -> Callable[[int], Val
 solve = Op(
     "solve",
     np.linalg.solve,
-    joint=_solve_rule,
+    joint_vjp=_solve_vjp,
     needs="the matrix must be square, with as many rows as the right-hand side",
 )

@@ -16,22 +16,30 @@ mul = elementwise("mul", operator.mul, lambda g, out, x, y: g * y, lambda g, out
 div = elementwise(
     "div", operator.truediv, lambda g, out, x, y: g / y, lambda g, out, x, y: -g * (out / y)
 )
+# One op for an optimiser's step. In this order NumPy reuses the temporary array.
+add_scaled = elementwise(
+    "add",
+    lambda x, y, alpha: y * alpha + x,
+    lambda g, out, x, y, alpha: g,
+    lambda g, out, x, y, alpha: g * alpha,
+    lambda g, out, x, y, alpha: g * y,
+)
 neg = elementwise("neg", operator.neg, lambda g, out, x: -g)
 
 
-def _base_rule(g: Value, out: Value, x: Value, y: Value) -> Value:
+def _base_vjp(g: Value, out: Value, x: Value, y: Value) -> Value:
     # x**0 is constant, but y * x**(y - 1) would be 0 * inf at x = 0.
     if type(y) in (int, float):
         return g * y * (x if y == 2 else x ** (y - 1 if y else 0))
     return g * y * where((y == 0) & (x == 0), 1, x) ** (y - 1)
 
 
-def _exponent_rule(g: Value, out: Value, x: Value, y: Value) -> Value:
+def _exponent_vjp(g: Value, out: Value, x: Value, y: Value) -> Value:
     # 0**y is constant for y > 0, but out * log(x) would be 0 * -inf.
     return g * out * log(where((x == 0) & (y >= 0), 1, x))
 
 
-pow = elementwise("pow", operator.pow, _base_rule, _exponent_rule)
+pow = elementwise("pow", operator.pow, _base_vjp, _exponent_vjp)
 square = elementwise("square", lambda x: x * x, lambda g, out, x: g * 2 * x)
 sqrt = elementwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
 exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
@@ -58,7 +66,7 @@ asinh = elementwise("asinh", np.arcsinh, lambda g, out, x: g / cosh(out))
 atanh = elementwise("atanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)))
 tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
 
-# The rules below choose with `where`, since a product with a mask would turn inf into NaN.
+# The VJPs below choose with `where`, since a product with a mask would turn inf into NaN.
 sign = elementwise("sign", np.sign, lambda g, out, x: where(False, g, 0))
 hypot = elementwise(
     "hypot",

@@ -13,10 +13,6 @@ from minigrad.ops.op import Array, Value
 vdot = inspect.unwrap(np.vdot)
 """`np.vdot` without its search for arguments that override it."""
 
-# glibc hands a freed graph's memory back to the system, and the next step waits for it page by
-# page. It stops doing so for amounts up to the largest block that it has seen freed.
-np.empty(2**24, np.uint8)
-
 
 @functools.lru_cache(maxsize=32)
 def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
@@ -32,7 +28,7 @@ def product(a: Value, b: Value) -> Value:
 def all_finite(x: Array) -> bool:
     """Whether `x` is free of NaN and infinity."""
     if type(x) is not ndarray:
-        return math.isfinite(x)
+        return math.isfinite(x) if isinstance(x, float) else bool(np.isfinite(x).all())
     if x.size == 1:
         return math.isfinite(x.item())
     # One BLAS call settles it, unless the squares overflow.

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.activation import sigmoid
+from minigrad.ops.activation import logaddexp, sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
 from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Op, Value, elementwise
-from minigrad.ops.reduce import is_moderate, log_softmax, softmax
+from minigrad.ops.reduce import is_safe_for_exp, log_softmax, softmax
 from minigrad.ops.select import where
 
 
@@ -29,7 +29,7 @@ def _per_entry(g: Value, target: Value, reduction: str) -> Value:
 def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value]) -> Op:
     """A loss from its value for each entry and its slope in each input."""
 
-    def rule(slope: Callable[..., Value]) -> Callable[..., Value]:
+    def vjp(slope: Callable[..., Value]) -> Callable[..., Value]:
         def scaled(g: Value, out: Value, *xs: Value, reduction: str = "mean", **args: Any) -> Value:
             return _per_entry(g, xs[1], reduction) * slope(*xs, **args)
 
@@ -38,7 +38,7 @@ def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value
     return elementwise(
         name,
         lambda *xs, reduction="mean", **args: _reduce(forward(*xs, **args), reduction),
-        *map(rule, slopes),
+        *map(vjp, slopes),
     )
 
 
@@ -49,12 +49,12 @@ def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     return vdot(gap, gap) / gap.size if reduction == "mean" else vdot(gap, gap)
 
 
-def _mse_rule(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
+def _mse_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
     return (x - y) * (2 * _per_entry(g, y, reduction))
 
 
 mse_loss = elementwise(
-    "mse_loss", _mse, _mse_rule, lambda g, out, x, y, **args: _mse_rule(g, out, y, x, **args)
+    "mse_loss", _mse, _mse_vjp, lambda g, out, x, y, **args: _mse_vjp(g, out, y, x, **args)
 )
 l1_loss = _loss(
     "l1_loss", lambda x, y: np.abs(x - y), lambda x, y: sign(x - y), lambda x, y: sign(y - x)
@@ -97,14 +97,14 @@ binary_cross_entropy = _loss(
     _bce_target_slope,
 )
 
-surprise = elementwise(
-    "surprise", lambda x: np.logaddexp(0, -x), lambda g, out, x: -g * sigmoid(-x)
-)
+
+def _softplus(x: Value) -> Value:
+    return logaddexp(0, x)
 
 
 def _bce_with_logits(x: Array, y: Array, boost: Array) -> Array:
     # A class of weight 0 adds 0 even where its logit is infinite.
-    yes, no = np.where(y == 0, 0, surprise(x)), np.where(y == 1, 0, surprise(-x))
+    yes, no = np.where(y == 0, 0, _softplus(-x)), np.where(y == 1, 0, _softplus(x))
     return boost * y * yes + (1 - y) * no
 
 
@@ -112,8 +112,8 @@ binary_cross_entropy_with_logits = _loss(
     "binary_cross_entropy_with_logits",
     _bce_with_logits,
     lambda x, y, boost: (1 - y) * sigmoid(x) - boost * y * sigmoid(-x),
-    lambda x, y, boost: boost * surprise(x) - surprise(-x),
-    lambda x, y, boost: y * surprise(x),
+    lambda x, y, boost: boost * _softplus(-x) - _softplus(x),
+    lambda x, y, boost: y * _softplus(-x),
 )
 
 # The next two take scores of shape (samples, classes) and one valid label per sample.
@@ -131,7 +131,7 @@ def _nll(scores: Array, labels: Array, reduction: str = "mean") -> Array:
 
 
 def _cross_entropy(x: Array, labels: Array, reduction: str = "mean") -> Array:
-    if not is_moderate(x):
+    if not is_safe_for_exp(x):
         return _nll(log_softmax(x, dim=(1,)), labels, reduction)
     powers = np.exp(x)
     odds = powers.dot(ones(x.shape[1], x.dtype)) / powers.take(_places(x, labels))

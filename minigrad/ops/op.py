@@ -1,29 +1,69 @@
-"""What an op is: a name, a NumPy forward pass and one derivative rule per input."""
+"""What an op is: a name, a NumPy forward pass and one vector-Jacobian product per input."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from contextvars import Context, copy_context
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
+
+from minigrad.ops.dtypes import DTYPES, bool_, float32, float64
+from minigrad.switch import Setting
 
 Array: TypeAlias = Any
 """A NumPy array, or a NumPy scalar where it has no dimensions."""
 
 Value: TypeAlias = Any
-"""An array, a Python number or a tensor: ops and rules run on all three."""
+"""An array, a Python number or a tensor: ops and their VJPs run on all three."""
 
 Args: TypeAlias = dict[str, Any]
-"""An op's other arguments, by name. Nodes share them, so they never change."""
+"""An op's plain settings, by name. They never change, and only the op looks into them."""
 
 NO_ARGS: Args = {}
 
-Kind: TypeAlias = Literal["elementwise", "move", "select", "user", "other"]
+Kind: TypeAlias = Literal[
+    "elementwise",  # each entry of the result depends on the inputs' entries at that place alone
+    "move",  # rearranges entries, or adds them up
+    "select",  # leaves some entries out
+    "user",  # a user's code, which may have side effects
+    "random",  # its first input is a generator, which it advances
+    "write",  # overwrites its first input, and returns it
+    "exit",  # hands values to Python, which may then act on them
+    "other",
+]
+
+Observer: TypeAlias = Callable[["Op", Sequence[Array], Args], Array]
+observer: Setting[Observer | None] = Setting("observer", None)
+"""While it is set, every array computation is handed to it, and it returns the result."""
+
+R = TypeVar("R")
+
+# NumPy keeps its error state in a context variable, and a context is far cheaper than `errstate`.
+_QUIET = Context()
+_QUIET.run(np.seterr, all="ignore")
+((_ERROR_STATE, _IGNORE_ALL),) = _QUIET.items()
+
+
+def quietly(function: Callable[..., R], *args: Any) -> R:
+    """Call a function with NumPy's floating-point warnings off."""
+    context = copy_context()
+    context.run(_ERROR_STATE.set, _IGNORE_ALL)
+    return context.run(function, *args)
+
+
+def unobserved(op: Op, values: Sequence[Array], args: Args) -> Array:
+    """Run an op as if no observer were set. An observer calls this to get the result."""
+    return _QUIET.copy().run(op.run, values, args)
 
 
 class ShapeError(RuntimeError, ValueError):
     """Shapes that do not fit. PyTorch raises the first base class for this, NumPy the second."""
+
+
+class SingularError(np.linalg.LinAlgError, RuntimeError):
+    """A matrix that cannot be factored. It is both NumPy's error for that and PyTorch's."""
 
 
 class Traced:
@@ -32,48 +72,56 @@ class Traced:
     __slots__ = ()
 
     @staticmethod
-    def _apply(op: Op, inputs: Sequence[Value], args: Args) -> Any:
+    def _apply(op: Op, *inputs: Value, **args: Any) -> Any:
         raise NotImplementedError
 
-    def _read(self) -> Array:
-        raise NotImplementedError
+
+class Results(tuple[Value, ...]):
+    """The several results of one op, or their gradients, with None for a result that has none."""
+
+    shape = None
+
+    def __add__(self, other: Any) -> Results:
+        return Results(b if a is None else a if b is None else a + b for a, b in zip(self, other))
 
 
 class Op:
-    """A primitive. Call it with its inputs by position and its other arguments by keyword.
+    """A primitive. Call it with every array by position, and its plain settings by keyword.
 
-    Each rule is `rule(g, out, *inputs, **args)`: given the gradient `g` of the output, it
-    returns that of one input, still broadcast. An op with any number of inputs has one `joint`
-    rule instead, which returns a function from an input's position to its gradient. An op with
-    no rule is not differentiable and is not recorded.
+    Each VJP is `vjp(g, out, *inputs, **args)`: given the gradient `g` of the result, it returns
+    that of one input, still broadcast. An op with any number of inputs, or whose VJPs share work,
+    has one `joint_vjp` instead, which returns a function from an input's position to its gradient.
+    An op with no VJP is not recorded. One with several results returns `Results`.
 
-    `kind` says how entries travel, so that those which a selection leaves out can be followed:
-    "elementwise" keeps them in place, "move" rearranges or adds them, "select" drops some.
-    "user" marks a user's code, which may have side effects and so must run only once.
-    A `reusable` op's rules read shapes alone, so a backward pass need not spend it.
-    `needs` says which shapes fit, for the error message.
+    A `reusable` op's VJPs read shapes alone, so they still work once the graph has been freed.
+    Unless `promotes` is off, a result that integers went into gets the type that PyTorch gives it.
+    `needs` says which shapes fit, for errors, and `describe(**args)` words the settings, for
+    pictures.
     """
-
-    __slots__ = ("differentiable", "forward", "joint", "kind", "name", "needs", "reusable", "rules")
 
     def __init__(
         self,
         name: str,
         forward: Callable[..., Array],
-        *rules: Callable[..., Value],
-        joint: Callable[..., Callable[[int], Value]] | None = None,
+        *vjps: Callable[..., Value],
+        joint_vjp: Callable[..., Callable[[int], Value]] | None = None,
         kind: Kind = "other",
         reusable: bool = False,
+        promotes: bool = True,
         needs: str = "",
+        describe: Callable[..., str] = lambda **args: "",
     ) -> None:
-        self.name, self.forward, self.rules, self.joint = name, forward, rules, joint
-        self.kind, self.reusable, self.needs = kind, reusable, needs
-        self.differentiable = bool(rules or joint)
+        self.name, self.forward, self.vjps, self.joint_vjp = name, forward, vjps, joint_vjp
+        self.kind, self.reusable, self.promotes = kind, reusable, promotes
+        self.needs, self.describe = needs, describe
+        self.differentiable = bool(vjps or joint_vjp)
 
     def __call__(self, *inputs: Value, **args: Any) -> Value:
         for x in inputs:
             if isinstance(x, Traced):
-                return x._apply(self, inputs, args)
+                if np.ndarray in map(type, args.values()):
+                    raise TypeError(f"{self.name} got an array by keyword: make it an input")
+                return x._apply(self, *inputs, **args)
         return self.forward(*inputs, **args)
 
     def __repr__(self) -> str:
@@ -85,14 +133,40 @@ class Op:
         twin.name = name
         return twin
 
-    def explain(self, error: Exception, inputs: list[Array]) -> Exception:
+    def run(self, values: Sequence[Array], args: Args = NO_ARGS) -> Array:
+        """Compute the result. All that is ever done to a tensor's array passes through here."""
+        if observe := observer.get():
+            return observe(self, values, args)
+        try:
+            out = _QUIET.copy().run(self.forward, *values, **args)
+        except (ValueError, IndexError) as error:
+            raise self._explain(error, values) from None
+        dtype = getattr(out, "dtype", None)
+        if dtype is None or dtype is getattr(values[0], "dtype", None) or not self.promotes:
+            return out
+        return self._promote(out, values, args)
+
+    def _promote(self, out: Array, values: Sequence[Array], args: Args) -> Array:
+        """The result in PyTorch's type, where that is not NumPy's."""
+        if out.dtype not in DTYPES:  # on booleans NumPy picks float16 or int8
+            values = [x * np.int64(1) if np.result_type(x) == bool_ else x for x in values]
+            return _QUIET.copy().run(self.forward, *values, **args)
+        if out.dtype == float64:
+            dtypes = [x.dtype for x in values if hasattr(x, "dtype")]
+            if float64 not in dtypes and float32 in dtypes:  # NumPy widens float32 to meet int64
+                return _QUIET.copy().run(out.astype, float32)
+        return out
+
+    def _explain(self, error: Exception, inputs: Sequence[Array]) -> Exception:
         """Restate an error that NumPy raised in `forward` in terms of this op and its shapes."""
-        shapes = [np.shape(x) for x in inputs]
+        shapes = [getattr(x, "shape", ()) for x in inputs]
         listed = " and ".join(map(str, shapes if len(shapes) < 5 else dict.fromkeys(shapes)))
         where = f"{self.name} of shape{'s' * (len(shapes) > 1)} {listed}"
         if isinstance(error, IndexError):
             return IndexError(f"{where}: {error}")
-        if isinstance(error, ShapeError | np.linalg.LinAlgError):
+        if isinstance(error, np.linalg.LinAlgError):
+            return SingularError(f"{where}: {error}")
+        if isinstance(error, ShapeError):
             return ShapeError(f"{where}: {error}")
         if "could not be broadcast" in str(error) and not self.needs:
             return ShapeError(
@@ -102,6 +176,23 @@ class Op:
         return ShapeError(f"{where}: {self.needs or error}")
 
 
-def elementwise(name: str, forward: Callable[..., Array], *rules: Callable[..., Value]) -> Op:
+def elementwise(name: str, forward: Callable[..., Array], *vjps: Callable[..., Value]) -> Op:
     """An op whose output entries each depend on the input entries at the same place alone."""
-    return Op(name, forward, *rules, kind="elementwise")
+    op = Op(name, forward, *vjps, kind="elementwise")
+    if isinstance(forward, np.ufunc):
+        UFUNCS.setdefault(forward, op)
+    return op
+
+
+UFUNCS: dict[np.ufunc, Op] = {}
+"""The first op that was made of each ufunc. NumPy's own call on a tensor runs that op."""
+
+result = Op(
+    "result",
+    lambda results, position: results[position],
+    lambda g, out, results, position: Results(
+        g if i == position else None for i in range(len(results))
+    ),
+    describe=lambda position: f"[{position}]",
+)
+"""Takes one of an op's several results, so that each has a node of its own."""

@@ -12,7 +12,7 @@ from minigrad.ops.arithmetic import abs, exp, sign, sqrt
 from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Kind, Op, Value
 from minigrad.ops.select import where
-from minigrad.ops.shape import along, cast, cat, permute, reshape, spread, stack
+from minigrad.ops.shape import along, broadcast, cast, cat, permute, reshape, stack
 
 Dims: TypeAlias = tuple[int, ...] | None
 
@@ -24,17 +24,17 @@ def _count(x: Value, dim: Dims) -> int:
 def _reduction(
     name: str,
     forward: Callable[..., Array],
-    rule: Callable[..., Value],
+    vjp: Callable[..., Value],
     kind: Kind = "other",
     needs: str = "",
 ) -> Op:
-    """An op that removes `dim`. Its rule sees `g` and `out` with those dimensions put back."""
+    """An op that removes `dim`. Its VJP sees `g` and `out` with those dimensions put back."""
 
     def lined_up(g: Value, out: Value, x: Value, dim: Dims, keepdim: bool, **args: Any) -> Value:
         if dim and not keepdim:
             shape = [1 if d in dim else n for d, n in enumerate(x.shape)]
             g, out = g.reshape(shape), out.reshape(shape)
-        return rule(g, out, x, dim, **args)
+        return vjp(g, out, x, dim, **args)
 
     return Op(name, forward, lined_up, kind=kind, needs=needs)
 
@@ -53,9 +53,9 @@ def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
     return _sum(x, dim, keepdim) / _count(x, dim)
 
 
-sum = _reduction("sum", _sum, lambda g, out, x, dim: spread(g, shape=x.shape), "move")
+sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), "move")
 mean = _reduction(
-    "mean", _mean, lambda g, out, x, dim: spread(g / _count(x, dim), shape=x.shape), "move"
+    "mean", _mean, lambda g, out, x, dim: broadcast(g / _count(x, dim), shape=x.shape), "move"
 )
 
 
@@ -73,7 +73,7 @@ def unbroadcast(g: Value, shape: tuple[int, ...]) -> Value:
     return sum(g, dim=tuple(d for d, n in enumerate(shape) if n != g.shape[d]), keepdim=True)
 
 
-def _extreme_rule(g: Value, out: Value, x: Value, dim: Dims) -> Value:
+def _extreme_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
     winners = (x == out) | (x != x)
     return where(winners, g / sum(cast(winners, dtype=g.dtype), dim=dim, keepdim=True), 0)
 
@@ -81,39 +81,39 @@ def _extreme_rule(g: Value, out: Value, x: Value, dim: Dims) -> Value:
 max = _reduction(
     "max",
     lambda x, dim, keepdim: np.maximum.reduce(x, dim, keepdims=keepdim),
-    _extreme_rule,
+    _extreme_vjp,
     needs="there must be at least one entry",
 )
 min = _reduction(
     "min",
     lambda x, dim, keepdim: np.minimum.reduce(x, dim, keepdims=keepdim),
-    _extreme_rule,
+    _extreme_vjp,
     needs=max.needs,
 )
 
 
-def _others(x: Value) -> Value:
+def _exclusive_products(x: Value) -> Value:
     """For each row, the product of all the other rows, by halving: no division, so zeros work."""
     rows, one = x.shape[0], np.ones((1, *x.shape[1:]), x.dtype)
     if rows < 2:
         return one[:rows]
     padded = cat(x, one, dim=0) if rows % 2 else x
     even, odd = padded[0::2], padded[1::2]
-    rest = _others(even * odd)
+    rest = _exclusive_products(even * odd)
     return reshape(stack(rest * odd, rest * even, dim=1), shape=padded.shape)[:rows]
 
 
-def _prod_rule(g: Value, out: Value, x: Value, dim: Dims) -> Value:
+def _prod_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
     dim = tuple(range(x.ndim)) if dim is None else dim
     order = (*dim, *[d for d in range(x.ndim) if d not in dim])
     moved = permute(x, dims=order)
-    others = _others(reshape(moved, shape=(_count(x, dim), *moved.shape[len(dim) :])))
+    others = _exclusive_products(reshape(moved, shape=(_count(x, dim), *moved.shape[len(dim) :])))
     back = tuple(map(order.index, range(x.ndim)))
     return g * permute(reshape(others, shape=moved.shape), dims=back)
 
 
 prod = _reduction(
-    "prod", lambda x, dim, keepdim: np.multiply.reduce(x, dim, keepdims=keepdim), _prod_rule
+    "prod", lambda x, dim, keepdim: np.multiply.reduce(x, dim, keepdims=keepdim), _prod_vjp
 )
 
 
@@ -123,12 +123,12 @@ def _center(x: Array, dim: Dims) -> Array:
     return x - _mean(x, dim, True)
 
 
-def _freedom(x: Value, dim: Dims, correction: float) -> float:
+def _degrees_of_freedom(x: Value, dim: Dims, correction: float) -> float:
     return builtins.max(_count(x, dim) - correction, 0)
 
 
 def _var(x: Array, dim: Dims, keepdim: bool, correction: float) -> Array:
-    return _sum(np.square(_center(x, dim)), dim, keepdim) / _freedom(x, dim, correction)
+    return _sum(np.square(_center(x, dim)), dim, keepdim) / _degrees_of_freedom(x, dim, correction)
 
 
 def _nonzero(x: Value) -> Value:
@@ -140,13 +140,15 @@ center: Op = Op("center", _center, lambda g, out, x, dim: center(g, dim=dim))
 var = _reduction(
     "var",
     _var,
-    lambda g, out, x, dim, correction: g * 2 * center(x, dim=dim) / _freedom(x, dim, correction),
+    lambda g, out, x, dim, correction: (
+        g * 2 * center(x, dim=dim) / _degrees_of_freedom(x, dim, correction)
+    ),
 )
 std = _reduction(
     "std",
     lambda x, **args: np.sqrt(_var(x, **args)),
     lambda g, out, x, dim, correction: (
-        g * center(x, dim=dim) / (_nonzero(out) * _freedom(x, dim, correction))
+        g * center(x, dim=dim) / (_nonzero(out) * _degrees_of_freedom(x, dim, correction))
     ),
 )
 
@@ -162,15 +164,15 @@ def _norm(x: Array, dim: Dims, keepdim: bool, p: float) -> Array:
     return out if keepdim else out.squeeze(dim)
 
 
-def _norm_rule(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
+def _norm_vjp(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
     ratio = x / _nonzero(out)
     return g * ratio if p == 2 else g * sign(x) * where(x == 0, 0, abs(ratio) ** (p - 1))
 
 
-norm = _reduction("norm", _norm, _norm_rule)
+norm = _reduction("norm", _norm, _norm_vjp)
 
 
-def _normalize_rule(g: Value, out: Value, x: Value, dim: Dims, eps: float) -> Value:
+def _normalize_vjp(g: Value, out: Value, x: Value, dim: Dims, eps: float) -> Value:
     deviation = sqrt(var(x, dim=dim, keepdim=True, correction=0) + eps)
     g = g - mean(g, dim=dim, keepdim=True) - out * mean(g * out, dim=dim, keepdim=True)
     return g / deviation
@@ -181,7 +183,7 @@ def _normalize(x: Array, dim: Dims, eps: float) -> Array:
     return x / np.sqrt(_mean(x * x, dim, True) + eps)
 
 
-layer_norm = Op("layer_norm", _normalize, _normalize_rule)
+layer_norm = Op("layer_norm", _normalize, _normalize_vjp)
 batch_norm = layer_norm.named("batch_norm")
 
 
@@ -189,42 +191,42 @@ def _floating(x: Array) -> Array:
     return x if x.dtype.kind == "f" else x.astype(np.float64)
 
 
-def _peak(x: Array, dim: Dims) -> Array:
+def _max_for_exp(x: Array, dim: Dims) -> Array:
     """What to subtract before `exp`. It is finite in a row of -inf, which so stays -inf."""
     return np.maximum.reduce(x, dim, keepdims=True, initial=np.finfo(x.dtype).min)
 
 
-def is_moderate(x: Array) -> bool:
+def is_safe_for_exp(x: Array) -> bool:
     """Whether `x` is so small that `exp` of it, and sums and ratios of those, stay in range."""
     return x.dtype.kind == "f" and bool(vdot(x, x) < (300 if x.itemsize == 8 else 30) ** 2)
 
 
 def _softmax(x: Array, dim: Dims) -> Array:
-    if is_moderate(x):  # finding each row's peak takes as long as all the rest
+    if is_safe_for_exp(x):  # finding each row's peak takes as long as all the rest
         powers = np.exp(x)
         powers /= _sum(powers, dim, True)
         return powers
-    powers = np.exp(x - _peak(_floating(x), dim))
+    powers = np.exp(x - _max_for_exp(_floating(x), dim))
     # The peak alone adds 1, so the floor only acts on a row of -inf, which gives zeros.
     return powers / np.maximum(_sum(powers, dim, True), 1)
 
 
 def _log_softmax(x: Array, dim: Dims) -> Array:
-    x = x - _peak(_floating(x), dim)
+    x = x - _max_for_exp(_floating(x), dim)
     return x - np.log(np.maximum(_sum(np.exp(x), dim, True), 1))
 
 
 def _logsumexp(x: Array, dim: Dims, keepdim: bool) -> Array:
-    peak = np.nan_to_num(_peak(_floating(x), dim))
+    peak = np.nan_to_num(_max_for_exp(_floating(x), dim))
     out = peak + np.log(_sum(np.exp(x - peak), dim, True))
     return out if keepdim else out.squeeze(dim)
 
 
-def _softmax_rule(g: Value, out: Value, x: Value, dim: Dims) -> Value:
+def _softmax_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
     return out * (g - sum(g * out, dim=dim, keepdim=True))
 
 
-softmax = Op("softmax", _softmax, _softmax_rule)
+softmax = Op("softmax", _softmax, _softmax_vjp)
 log_softmax = Op(
     "log_softmax",
     _log_softmax,
@@ -233,12 +235,12 @@ log_softmax = Op(
 logsumexp = _reduction("logsumexp", _logsumexp, lambda g, out, x, dim: g * softmax(x, dim=dim))
 
 
-def _cumsum_rule(g: Value, out: Value, x: Value, dim: int) -> Value:
+def _cumsum_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:
     backwards = along(dim, slice(None, None, -1))
     return cumsum(g[backwards], dim=dim)[backwards]
 
 
-cumsum = Op("cumsum", lambda x, dim: np.cumsum(x, dim), _cumsum_rule, kind="move")
+cumsum = Op("cumsum", lambda x, dim: np.cumsum(x, dim), _cumsum_vjp, kind="move")
 
 argmax = Op("argmax", lambda x, dim, keepdim: np.argmax(x, dim, keepdims=keepdim), needs=max.needs)
 argmin = Op("argmin", lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim), needs=max.needs)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.op import Array, Op, Value
+from minigrad.ops.op import Array, Op, Traced, Value
 from minigrad.ops.shape import clone
-
-Index: TypeAlias = tuple[Any, ...]
 
 where: Op = Op(
     "where",
@@ -21,100 +20,202 @@ where: Op = Op(
     lambda g, out, condition, x, y: where(condition, 0, g),
     kind="select",
 )
-# A rule that looks only at the sign or rank of `x` has the derivative 0 in `x`, rather than none.
-hinge_on = Op(
-    "hinge_on",
+# A VJP that looks only at the sign or rank of `x` has the derivative 0 in `x`, rather than none.
+constant_in = Op(
+    "constant_in",
     lambda grad, x: grad,
     lambda g, out, grad, x: g,
     lambda g, out, grad, x: where(False, g, 0),
     kind="move",
 )
 
+Index: TypeAlias = tuple[Any, ...]
+"""A NumPy index with `ARRAY` in place of each array. The arrays are inputs of the op."""
+
+ARRAY = "·"
+
+
+def split_index(parts: Iterable[Any]) -> tuple[Index, list[Value]]:
+    """A NumPy index as an op takes it: the plain parts, and the arrays or tensors."""
+    at, arrays = [], []
+    for part in parts:
+        if isinstance(part, ndarray | Traced):
+            arrays.append(part)
+            part = ARRAY
+        at.append(part)
+    return tuple(at), arrays
+
+
+def join_index(at: Index, arrays: Iterable[Array]) -> tuple[Any, ...]:
+    """The NumPy index again."""
+    remaining = iter(arrays)
+    return tuple(next(remaining) if part is ARRAY else part for part in at)
+
+
+def _describe(at: Index) -> str:
+    def word(part: Any) -> str:
+        if isinstance(part, slice):
+            ends = [part.start, part.stop, part.step][: 2 if part.step is None else 3]
+            return ":".join("" if end is None else str(end) for end in ends)
+        return "..." if part is ... else str(part)
+
+    return f"[{', '.join(map(word, at)).removesuffix(', ...')}]"
+
+
+def _may_repeat(arrays: Iterable[Value]) -> bool:
+    """Whether an index with these arrays can name one entry twice."""
+    return any(x.dtype != bool for x in arrays)
+
+
+def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Array]) -> None:
+    if _may_repeat(arrays):
+        np.add.at(total, join_index(at, arrays), piece)
+    else:
+        total[join_index(at, arrays) if arrays else at] += piece
+
+
+def _group(inputs: Iterable[Value], indices: Sequence[Index]) -> list[tuple[Index, Value, Any]]:
+    """Each index with its piece and its arrays, which follow the piece among the inputs."""
+    rest = iter(inputs)
+    return [(at, next(rest), [next(rest) for part in at if part is ARRAY]) for at in indices]
+
+
+def _scatter(*inputs: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:
+    pieces = _group(inputs, indices)
+    dtype = np.result_type(*{piece.dtype for _, piece, _ in pieces})
+    total = np.zeros_like(inputs[0], dtype, order="C", shape=shape)
+    for piece in pieces:
+        _add_at(total, *piece)
+    return total
+
+
+def _scatter_vjp(
+    g: Value, out: Value, *inputs: Value, indices: Sequence[Index], shape: tuple[int, ...]
+) -> Callable[[int], Value]:
+    places = [(at, arrays) for at, _, arrays in _group(inputs, indices) for _ in [0, *arrays]]
+    return lambda i: pick(g, *places[i])
+
+
+scatter = Op("scatter", _scatter, joint_vjp=_scatter_vjp, kind="move")
+
+
+def pick(x: Value, at: Index, arrays: Sequence[Value]) -> Value:
+    """`x[index]`, for an array or a tensor."""
+    return take(x, *arrays, at=at) if arrays else index(x, at=at)
+
 
 class Sparse:
     """A gradient kept as pieces to be added into zeros.
 
-    Reading every row of a tensor in a loop would otherwise cost one full array per row.
+    Reading or writing every row of a tensor in a loop would otherwise cost a full array per row.
     """
 
-    __slots__ = ("indices", "pieces", "size")
-    shape = None  # never an input's shape, which sends the walk down its slow branch
+    __slots__ = ("pieces", "shape", "total")
+    __array_ufunc__ = None  # so that `array + sparse` comes to `__radd__`
 
-    def __init__(self, piece: Value, at: Index, size: tuple[int, ...]) -> None:
-        self.pieces, self.indices, self.size = [piece], [at], size
+    def __init__(
+        self, shape: tuple[int, ...], piece: Value, at: Index = (), arrays: Sequence[Value] = ()
+    ) -> None:
+        self.shape, self.pieces = shape, [(at, piece, arrays)]
+        self.total: Array = None  # an array of its own, to which the pieces are still to be added
 
     def __add__(self, other: Value) -> Sparse:
-        if isinstance(other, Sparse):
-            self.pieces += other.pieces
-            self.indices += other.indices
-        elif self.indices[-1] == ():
-            self.pieces[-1] = self.pieces[-1] + other
-        else:
-            self.pieces.append(other)
-            self.indices.append(())
+        if type(other) is not Sparse:
+            if self.pieces and self.pieces[-1][0] == ():
+                other = self.pieces.pop()[1] + other
+            self.pieces.append(((), other, ()))
+            return self
+        self.pieces += other.pieces
+        if other.total is not None:
+            if self.total is not None:
+                other.total += self.total
+            self.total = other.total
         return self
 
+    __radd__ = __add__
+
+    def _add_up(self) -> Value:
+        pieces, self.pieces = self.pieces, []
+        if self.total is None:
+            inputs = [x for _, piece, arrays in pieces for x in (piece, *arrays)]
+            return scatter(*inputs, indices=[at for at, _, _ in pieces], shape=self.shape)
+        for piece in pieces:
+            _add_at(self.total, *piece)
+        return self.total
+
     def dense(self) -> Value:
-        """The sum of the pieces."""
-        return scatter(*self.pieces, indices=self.indices, shape=self.size)
+        """The sum of the pieces, in an array that will not change."""
+        if self.total is not None or len(self.pieces) > 1 or self.pieces[0][0] != ():
+            self.pieces, self.total = [((), self._add_up(), ())], None
+        return self.pieces[0][1]
+
+    def pop(self, at: Index, arrays: Sequence[Value]) -> Value:
+        """Take out the entries at an index, and leave zeros there."""
+        if self.pieces and isinstance(self.pieces[0][1], Traced):
+            whole = self.dense()
+            self.pieces = [((), assign(whole, 0, *arrays, at=at), ())]
+            return clone(pick(whole, at, arrays))
+        self.total, place = self._add_up(), join_index(at, arrays)
+        piece = self.total[place].copy()
+        self.total[place] = 0
+        return piece
 
 
-def may_repeat(at: Index) -> bool:
-    """Whether an index can name one entry twice."""
-    return ndarray in map(type, at) and any(type(i) is ndarray and i.dtype != bool for i in at)
+def dense(g: Value) -> Value:
+    """A gradient as an array or a tensor, even if it was `Sparse`."""
+    return g.dense() if type(g) is Sparse else g
 
 
-def _scatter(*pieces: Array, indices: list[Index], shape: tuple[int, ...]) -> Array:
-    out = np.zeros(shape, np.result_type(*{piece.dtype for piece in pieces}))
-    for piece, at in zip(pieces, indices):
-        if may_repeat(at):
-            np.add.at(out, at, piece)
-        else:
-            out[at] += piece
+def _assign(x: Array, value: Array, *arrays: Array, at: Index) -> Array:
+    out = np.copy(x, order="C")
+    out[join_index(at, arrays)] = value
     return out
 
 
-def _assign(x: Array, value: Array, at: Index) -> Array:
-    out = np.array(x, order="C")
-    out[at] = value
-    return out
+def _assign_vjp(
+    g: Value, out: Value, x: Value, value: Value, *arrays: Value, at: Index
+) -> Callable[[int], Value]:
+    rest = g if type(g) is Sparse else Sparse(x.shape, g)
+    piece = rest.pop(at, arrays)
+    if _may_repeat(arrays):
+        piece = where(last_writes(*arrays, at=at, shape=x.shape), piece, 0)
+    return (rest, piece).__getitem__
 
 
-def _assigned_rule(g: Value, out: Value, x: Value, value: Value, at: Index) -> Value:
-    piece = g[at]
-    if not may_repeat(at):
-        # A view would keep all of `g` alive for as long as the piece waits its turn.
-        return piece.copy() if type(piece) is ndarray else clone(piece)
-    # Of several writes to one entry only the last counts.
-    writes = np.arange(math.prod(piece.shape)).reshape(piece.shape)
-    last = np.empty(x.shape, np.int64)
-    last[at] = writes
-    return where(last[at] == writes, piece, 0)
+def _last_writes(*arrays: Array, at: Index, shape: tuple[int, ...]) -> Array:
+    """Of several writes to one entry only the last counts. This tells which those are."""
+    last, place = np.empty(shape, np.int64), join_index(at, arrays)
+    size = last[place].shape
+    last[place] = writes = np.arange(math.prod(size)).reshape(size)
+    return last[place] == writes
 
 
-index = Op(
+index: Op = Op(
     "index",
     lambda x, at: x[at],
-    lambda g, out, x, at: Sparse(g, at, x.shape),
+    lambda g, out, x, at: Sparse(x.shape, g, at),
     kind="select",
     reusable=True,
+    describe=_describe,
 )
-scatter = Op(
-    "scatter",
-    _scatter,
-    joint=lambda g, out, *pieces, indices, shape: lambda i: g[indices[i]],
-    kind="move",
+take: Op = Op(
+    "index",
+    lambda x, *arrays, at: x[join_index(at, arrays)],
+    lambda g, out, x, *arrays, at: Sparse(x.shape, g, at, arrays),
+    kind="select",
+    describe=lambda at: "" if at == (ARRAY,) else _describe(at),
 )
 assign: Op = Op(
     "assign",
     _assign,
-    lambda g, out, x, value, at: assign(g, 0, at=at),
-    _assigned_rule,
+    joint_vjp=_assign_vjp,
     kind="select",
     needs="the value must broadcast to the shape of the entries that it replaces",
+    describe=take.describe,
 )
+last_writes = Op("last_writes", _last_writes)
 
 masked_fill = where.named("masked_fill")
 tril, triu = where.named("tril"), where.named("triu")
-gather, embedding = index.named("gather"), index.named("embedding")
-max_along, min_along = index.named("max"), index.named("min")
+gather, embedding = take.named("gather"), take.named("embedding")
+max_along, min_along = take.named("max"), take.named("min")

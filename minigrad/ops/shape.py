@@ -33,7 +33,7 @@ expand = Op(
 )
 
 
-def _spread(x: Array, shape: tuple[int, ...]) -> Array:
+def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
     if math.prod(shape) > 4096:
         return np.broadcast_to(x, shape)
     out = np.empty(shape, x.dtype)  # on a small array, several times faster than the view
@@ -41,12 +41,13 @@ def _spread(x: Array, shape: tuple[int, ...]) -> Array:
     return out
 
 
-spread = Op("expand", _spread, *expand.rules, kind="move", reusable=True)
+broadcast = Op("expand", _broadcast, *expand.vjps, kind="move", reusable=True)
 cast: Op = Op(
     "to",
     lambda x, dtype: x.astype(dtype),
     lambda g, out, x, dtype: cast(g, dtype=x.dtype),
     kind="move",
+    promotes=False,
     reusable=True,
 )
 # Arrays in tensors never change, so a clone needs no copy.
@@ -60,7 +61,7 @@ def along(dim: int, part: int | slice) -> tuple[int | slice, ...]:
     return (*[slice(None)] * dim, part)
 
 
-def _cat_rule(g: Value, out: Value, *xs: Value, dim: int) -> Callable[[int], Value]:
+def _cat_vjp(g: Value, out: Value, *xs: Value, dim: int) -> Callable[[int], Value]:
     edges = [0, *accumulate(x.shape[dim] for x in xs)]
     return lambda i: g[along(dim, slice(edges[i], edges[i + 1]))]
 
@@ -68,7 +69,7 @@ def _cat_rule(g: Value, out: Value, *xs: Value, dim: int) -> Callable[[int], Val
 cat = Op(
     "cat",
     lambda *xs, dim: np.concatenate(xs, dim),
-    joint=_cat_rule,
+    joint_vjp=_cat_vjp,
     kind="move",
     reusable=True,
     needs="all sizes must match, except along dim",
@@ -76,7 +77,7 @@ cat = Op(
 stack = Op(
     "stack",
     lambda *xs, dim: np.stack(xs, dim),
-    joint=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
+    joint_vjp=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
     kind="move",
     reusable=True,
     needs="all shapes must be equal",

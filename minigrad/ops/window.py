@@ -53,7 +53,7 @@ def _fold(patches: Array, window: Window, shape: tuple[int, ...]) -> Array:
     return inside
 
 
-# Patches have the shape (batch, channel, window entry, row, column). Each op is the other's rule.
+# Patches have the shape (batch, channel, window entry, row, column). Each op is the other's VJP.
 unfold = Op(
     "unfold", _unfold, lambda g, out, x, window, fill: fold(g, window=window, shape=x.shape)
 )
@@ -79,7 +79,7 @@ def _conv2d(x: Array, weight: Array, bias: Array = None, *, window: Window, grou
     return out if bias is None else out + bias[:, None, None]
 
 
-def _image_rule(
+def _image_vjp(
     g: Value,
     out: Value,
     x: Value,
@@ -94,7 +94,7 @@ def _image_rule(
     return fold(reshape(patches, shape=shape), window=window, shape=x.shape)
 
 
-def _weight_rule(
+def _weight_vjp(
     g: Value,
     out: Value,
     x: Value,
@@ -111,8 +111,8 @@ def _weight_rule(
 conv2d = Op(
     "conv2d",
     _conv2d,
-    _image_rule,
-    _weight_rule,
+    _image_vjp,
+    _weight_vjp,
     lambda g, out, x, weight, bias, window, groups: sum(g, dim=(0, 2, 3), keepdim=False),
 )
 

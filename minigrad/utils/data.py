@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from minigrad.core.functions import stack
-from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor, as_tensor
 from minigrad.ops.op import ShapeError
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import arange, randperm
+from minigrad.tensors.functions import stack
 
 
 class Dataset:
@@ -57,7 +55,7 @@ class DataLoader:
 
     def __iter__(self) -> Iterator[Any]:
         data, size = self.dataset, self.batch_size
-        order = generator().permutation(len(data)) if self.shuffle else np.arange(len(data))
+        order = (randperm if self.shuffle else arange)(len(data))
         for start in range(0, len(self) * size, size):
             rows = order[start : start + size]
             if type(data) is TensorDataset:

@@ -1,14 +1,32 @@
 """Nonlinearities and dropout."""
 
-from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor, apply, apply1, as_tensor, wrap
+from minigrad.engine.forward import apply
 from minigrad.ops import activation
-from minigrad.ops.op import NO_ARGS, Args, Op, Value
+from minigrad.ops.op import Op, Value
+from minigrad.tensors.core import Tensor, as_tensor, wrap
+from minigrad.tensors.functions import as_function
+from minigrad.tensors.random import sample
+
+__all__ = [
+    "dropout",
+    "gelu",
+    "leaky_relu",
+    "log_softmax",
+    "relu",
+    "sigmoid",
+    "softmax",
+    "softplus",
+    "tanh",
+]
 
 
-def _run(op: Op, input: Value, inplace: bool = False, args: Args = NO_ARGS) -> Tensor:
+sigmoid, tanh = as_function(Tensor.sigmoid), as_function(Tensor.tanh)
+softmax, log_softmax = as_function(Tensor.softmax), as_function(Tensor.log_softmax)
+
+
+def _run(op: Op, input: Value, inplace: bool = False, **args: float) -> Tensor:
     x = as_tensor(input)
-    out = apply(op, (x,), args) if args else apply1(x, op)
+    out = apply(op, x, **args)
     return x._become(out) if inplace else out
 
 
@@ -19,7 +37,7 @@ def relu(input: Value, inplace: bool = False) -> Tensor:
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """`x` where it is positive, and `negative_slope * x` elsewhere."""
-    return _run(activation.leaky_relu, input, inplace, {"slope": float(negative_slope)})
+    return _run(activation.leaky_relu, input, inplace, slope=float(negative_slope))
 
 
 def gelu(input: Value, approximate: str = "none") -> Tensor:
@@ -31,9 +49,7 @@ def gelu(input: Value, approximate: str = "none") -> Tensor:
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """`log(1 + exp(beta * x)) / beta`, and `x` itself once `beta * x` passes `threshold`."""
-    return _run(
-        activation.softplus, input, args={"beta": float(beta), "threshold": float(threshold)}
-    )
+    return _run(activation.softplus, input, beta=float(beta), threshold=float(threshold))
 
 
 def check_chance(p: float) -> float:
@@ -50,6 +66,6 @@ def dropout(input: Value, p: float = 0.5, training: bool = True, inplace: bool =
         return x
     if x.dtype.kind != "f":
         raise TypeError(f"dropout takes floats, not {x.dtype}: call .double() first")
-    mask = (generator().random(x.shape) >= p) * x.dtype.type(1 / (1 - p) if p < 1 else 0)
-    out = apply(activation.dropout, (x, wrap(mask)))
+    shape, scale = x.shape, x.dtype.type(1 / (1 - p) if p < 1 else 0)
+    out = apply(activation.dropout, x, wrap(sample(lambda rng: (rng.random(shape) >= p) * scale)))
     return x._become(out) if inplace else out

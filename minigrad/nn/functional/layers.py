@@ -6,12 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.core.convert import int64, to_shape
-from minigrad.core.functions import where
-from minigrad.core.mode import no_grad
-from minigrad.core.tensors import Tensor, apply, apply3, as_tensor, wrap
-from minigrad.ops import algebra, reduce, select, window
-from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.engine.forward import apply
+from minigrad.engine.mode import no_grad
+from minigrad.ops import algebra, memory, reduce, select, window
+from minigrad.ops.dtypes import int64
+from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.functions import where
+
+__all__ = ["batch_norm", "conv2d", "embedding", "layer_norm", "linear", "max_pool2d", "one_hot"]
 
 Pair: TypeAlias = int | Sequence[int]
 
@@ -19,43 +23,35 @@ Pair: TypeAlias = int | Sequence[int]
 def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
     """`input @ weight.T + bias`."""
     if bias is None:
-        return apply(algebra.linear, (input, weight))
-    return apply3(input, algebra.linear, weight, bias)
+        return apply(algebra.linear, as_tensor(input), weight)
+    return apply(algebra.linear, as_tensor(input), weight, bias)
 
 
-def in_range(labels: Array, count: int) -> bool:
-    """Whether all labels are integers from 0 to `count` - 1."""
-    if labels.dtype != int64:
-        return False
-    unsigned = labels.view(np.uint64)  # a negative number reads as huge, so one pass will do
-    return not labels.size or unsigned.item(unsigned.argmax()) < count
-
-
-def check_labels(name: str, what: str, labels: Array, count: int) -> None:
-    """Raise unless the labels are `in_range`. NumPy would wrap -1 around."""
+def check_labels(name: str, what: str, labels: Tensor, count: int) -> None:
+    """Raise unless all labels are integers from 0 to `count` - 1. NumPy would wrap -1 around."""
     if labels.dtype != int64:
         raise TypeError(f"{name}: each {what} is an integer, not {labels.dtype}. Call .long().")
-    if not in_range(labels, count):
-        wrong = np.extract((labels < 0) | (labels >= count), labels)[0]
+    if not memory.in_range(labels, count=count):
+        wrong = labels[(labels < 0) | (labels >= count)][0].item()
         raise IndexError(f"{name}: {what} {wrong} is out of range. Count from 0 to {count - 1}.")
 
 
 def one_hot(tensor: Value, num_classes: int = -1) -> Tensor:
     """A last dimension with 1 at each label, and 0 elsewhere."""
-    labels = as_tensor(tensor)._read()
+    labels = as_tensor(tensor)
     count = int(labels.max()) + 1 if num_classes == -1 else num_classes
     check_labels("one_hot", "label", labels, count)
-    return wrap((labels[..., None] == np.arange(count)).astype(int64))
+    return (labels[..., None] == np.arange(count)).long()  # type: ignore[no-any-return]
 
 
 def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> Tensor:
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
-    ids = np.asarray(as_tensor(input)._read())
+    ids = as_tensor(input)
     check_labels("embedding", "index", ids, len(weight))
-    rows = apply(select.embedding, (weight,), {"at": (ids,)})
+    rows = weight._take(select.embedding, [ids])
     if padding_idx is None:
         return rows
-    return where((ids == range(len(weight))[padding_idx])[..., None], wrap(rows._read()), rows)
+    return where((ids == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
 
 
 def pair(name: str, value: Pair, least: int = 1) -> tuple[int, ...]:
@@ -71,7 +67,7 @@ def _slide(op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
         return _slide(op, x.unsqueeze(0), *others, **args)[0]
     if x.ndim != 4:
         raise ShapeError(f"{op.name} of shape {x.shape}: it takes (batch, channel, height, width)")
-    return apply(op, (x, *others), args)
+    return apply(op, x, *others, **args)
 
 
 def conv2d(
@@ -135,7 +131,7 @@ def layer_norm(
     if x.shape[-len(sizes) :] != sizes:
         raise ShapeError(f"layer_norm of shape {x.shape}: the last sizes must be {sizes}")
     dims = tuple(range(x.ndim - len(sizes), x.ndim))
-    return _affine(apply(reduce.layer_norm, (x,), {"dim": dims, "eps": float(eps)}), weight, bias)
+    return _affine(apply(reduce.layer_norm, x, dim=dims, eps=float(eps)), weight, bias)
 
 
 def batch_norm(
@@ -166,7 +162,7 @@ def batch_norm(
             f"batch_norm of shape {x.shape}: training needs two values per channel. "
             "Use a larger batch, or call model.eval()."
         )
-    out = apply(reduce.batch_norm, (x,), {"dim": dims, "eps": float(eps)})
+    out = apply(reduce.batch_norm, x, dim=dims, eps=float(eps))
     with no_grad():
         for running, measure in (running_mean, x.mean), (running_var, x.var):
             if running is not None:

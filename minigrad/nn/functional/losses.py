@@ -1,15 +1,21 @@
 """Losses. None of them broadcasts its input against its target."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.core.functions import where
-from minigrad.core.tensors import Tensor, apply, apply2, as_tensor
-from minigrad.nn.functional.layers import check_labels, in_range
-from minigrad.ops import loss
-from minigrad.ops.op import NO_ARGS, Args, Op, ShapeError, Value
+from minigrad.engine.forward import apply
+from minigrad.nn.functional.layers import check_labels
+from minigrad.ops import loss, memory
+from minigrad.ops.dtypes import int64
+from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.functions import where
+
+__all__ = [
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "l1_loss",
+    "mse_loss", "nll_loss", "smooth_l1_loss",
+]  # fmt: skip
 
 
 def _check_reduction(reduction: str) -> None:
@@ -23,26 +29,17 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
     return losses.sum() if reduction == "sum" else losses.sum() / count
 
 
-def _run(
-    op: Op, x: Tensor, y: Tensor, reduction: str, others: Sequence[Value] = (), args: Args = NO_ARGS
-) -> Tensor:
-    if reduction == "mean" and not others and not args:  # the op's own default
-        return apply2(x, op, y)
-    _check_reduction(reduction)
-    return apply(op, (x, y, *others), {"reduction": reduction, **args})
-
-
 def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
-    if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
-        x, y = as_tensor(x), as_tensor(y)
-    if x._value.shape != y._value.shape:
+    x, y = as_tensor(x), as_tensor(y)
+    _check_reduction(reduction)
+    if x.shape != y.shape:
         fix = f"Reshape one, as in target.reshape({x.shape}), or use unsqueeze or squeeze."
         raise ShapeError(
             f"{op.name}: the input has shape {x.shape} but the target has shape {y.shape}, and "
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
-    return _run(op, x, y, reduction, others, args)
+    return apply(op, x, y, *others, reduction=reduction, **args)
 
 
 def mse_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
@@ -85,9 +82,8 @@ def _binary(op: Op, x: Tensor, y: Value, weight: Value, reduction: str, *others:
 
 def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
     chances = as_tensor(x)
-    values = chances._read()
-    if (outside := (values < 0) | (values > 1)).any():
-        wrong = np.extract(outside, values)[0]
+    if (outside := (chances < 0) | (chances > 1)).any():
+        wrong = chances[outside][0].item()
         raise ValueError(f"{name}: {what} {wrong} is not between 0 and 1. {cure}")
     return chances
 
@@ -135,11 +131,12 @@ def _class_weights(op: Op, weight: Value, rows: Tensor) -> Tensor:
 def _classify(
     op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
-    shape, labels = x.shape, y._read()
-    plain = len(shape) == 2 and labels.shape == shape[:1] and weight is None and not smoothing
-    if plain and not 0 <= ignored < shape[1] and in_range(labels, shape[1]):
-        return _run(op, x, y, reduction)
     _check_reduction(reduction)
+    shape = x.shape
+    plain = len(shape) == 2 and y.shape == shape[:1] and weight is None and not smoothing
+    plain = plain and y.dtype == int64 and not 0 <= ignored < shape[1]
+    if plain and memory.in_range(y, count=shape[1]):
+        return apply(op, x, y, reduction=reduction)
     samples = shape[:1] + shape[2:] if x.ndim > 1 else ()
     soft = op is loss.cross_entropy and y.shape == x.shape and y.dtype.kind == "f"
     if not x.ndim or not (soft or y.shape == samples):
@@ -155,12 +152,11 @@ def _classify(
         # A masked class, with no share, adds 0 and not 0 * -inf.
         losses = -(shares * where((shares == 0) & (logs == -np.inf), 0, logs)).sum(1)
     else:
-        labels = labels.reshape(-1)
-        kept = labels != ignored
-        check_labels(op.name, "class label", labels[kept], classes)
-        weights, labels = _class_weights(op, weight, rows), np.where(kept, labels, 0)
+        kept = y.reshape(-1) != ignored
+        weights, labels = _class_weights(op, weight, rows), y.reshape(-1).masked_fill(~kept, 0)
+        check_labels(op.name, "class label", labels, classes)
         rows, picked = where(kept[:, None], rows, 0), where(kept, weights[labels], 0)
-        losses = apply(op, (rows, labels), {"reduction": "none"}) * picked
+        losses = apply(op, rows, labels, reduction="none") * picked
         if smoothing:
             spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
             losses = losses * (1 - smoothing) + spread * smoothing

@@ -1,0 +1,68 @@
+"""The forward pass: run an op, and record it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.engine.mode import grad_mode
+from minigrad.engine.node import CONSTANT, Node, record
+from minigrad.ops.dtypes import to_operand
+from minigrad.ops.op import NO_ARGS, Array, Op, Results, Traced, Value, result
+
+if TYPE_CHECKING:
+    from minigrad.tensors.core import Tensor
+
+_ARRAYS = (np.ndarray, np.generic)
+
+
+def apply(op: Op, *inputs: Value, **args: Any) -> Tensor:
+    """Run an op on inputs of which at least one is a tensor. Record it if any needs a gradient."""
+    values, parents, needs_grad = [], [], False
+    for x in inputs:
+        if isinstance(x, Variable):
+            values.append(x._array())
+            parents.append(x._node)
+            needs_grad, wrap = needs_grad or x._node.requires_grad, x._wrap
+        else:
+            values.append(to_operand(x))
+            parents.append(CONSTANT)
+    out, node = op.run(values, args), CONSTANT
+    if needs_grad and op.differentiable and grad_mode.get():
+        node = record(op, tuple(parents), tuple(values), args or NO_ARGS, out)
+    return lift(wrap, out, node)  # type: ignore[no-any-return]
+
+
+def lift(wrap: Callable[[Array, Node], Tensor], value: Array, node: Node) -> Value:
+    """A value and its node as a tensor. Several results give a tensor each, and a number stays."""
+    if isinstance(value, _ARRAYS):
+        return wrap(value, node)
+    if type(value) is not Results:
+        return value
+    tensors = []
+    for position, part in enumerate(value):
+        own = CONSTANT
+        if node.requires_grad and part.dtype.kind == "f":
+            own = record(result, (node,), (value,), {"position": position}, part)
+        tensors.append(wrap(part, own))
+    return Results(tensors)
+
+
+class Variable(Traced):
+    """An array and its node. `Tensor` is this, with methods."""
+
+    __slots__ = ("_node", "_value")
+    _value: Array
+    _node: Node
+    _apply = staticmethod(apply)
+
+    def _array(self) -> Array:
+        """The present values, in an array that will never change."""
+        return self._value
+
+    @staticmethod
+    def _wrap(value: Array, node: Node = CONSTANT) -> Tensor:
+        """Make a tensor."""
+        raise NotImplementedError

@@ -1,0 +1,42 @@
+"""Grad mode: whether ops are being recorded. Each thread and asyncio task has its own."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar, overload
+
+from minigrad.switch import Setting, Switch
+
+__all__ = ["enable_grad", "is_grad_enabled", "no_grad"]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+grad_mode = Setting("grad_mode", default=True)
+
+
+def is_grad_enabled() -> bool:
+    """Whether ops are being recorded here."""
+    return grad_mode.get()
+
+
+class _GradMode(Switch):
+    setting = grad_mode
+
+    @overload
+    def __new__(cls) -> Self: ...
+    @overload
+    def __new__(cls, function: F) -> F: ...  # type: ignore[misc]
+    def __new__(cls, function: Any = None) -> Any:
+        # As a decorator it works without parentheses too.
+        switch = super().__new__(cls)
+        return switch if function is None else switch(function)
+
+
+class no_grad(_GradMode):
+    """Record no graph inside this block or decorated function."""
+
+    value = False
+
+
+class enable_grad(_GradMode):
+    """Record a graph again, inside `no_grad`."""
+
+    value = True

@@ -1,0 +1,51 @@
+"""Ops that do no arithmetic: they copy or overwrite memory, or hand values to Python.
+
+They are ops so that an observer sees them too.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from minigrad.ops import kernels, select
+from minigrad.ops.op import Args, Array, Op, Results
+
+Steps: TypeAlias = Sequence[tuple[Op, Args]]
+"""The view ops that lead from an array to a view of it."""
+
+
+def _write(memory: Array, value: Array, *arrays: Array, steps: Steps, at: select.Index) -> Array:
+    view = memory
+    for op, args in steps:
+        view = op.forward(view, **args)
+    view[select.join_index(at, arrays)] = value
+    return memory
+
+
+copy = Op("copy", lambda x: x.copy() if x.ndim else x[()], lambda g, out, x: g, kind="move")
+contiguous = Op(
+    "contiguous",
+    lambda x: x if x.ndim and x.flags.c_contiguous else np.copy(x, order="C"),
+    *copy.vjps,
+    kind="move",
+)
+write = Op("assign", _write, kind="write", needs=select.assign.needs)
+unravel = Op("unravel", lambda positions, shape: Results(np.unravel_index(positions, shape)))
+
+item = Op("item", lambda x: x.item(), kind="exit")
+read = Op("read", lambda x: x, kind="exit")
+# Made through a buffer, the array is the base of its own views, so it lives while any does.
+lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
+all_finite = Op("all_finite", kernels.all_finite, kind="exit")
+
+
+def _in_range(labels: Array, count: int) -> bool:
+    if type(labels) is np.ndarray and labels.size:
+        unsigned = labels.view(np.uint64)  # a negative number reads as huge, so one pass will do
+        return bool(unsigned.item(unsigned.argmax()) < count)
+    return not np.any((labels < 0) | (labels >= count))
+
+
+in_range = Op("in_range", _in_range, kind="exit")
+"""Whether all of an array of int64 is from 0 to `count` - 1."""

@@ -1,0 +1,83 @@
+"""Turn what users pass (masks, sizes, dimensions, indices) into one plain form each."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from minigrad.ops.dtypes import bool_, int64
+from minigrad.ops.select import Index
+from minigrad.tensors.base import Base
+
+
+def to_mask(name: str, mask: Any) -> Any:
+    """`mask`, once it is known to hold booleans."""
+    dtype = (mask if isinstance(mask, Base) else np.asarray(mask)).dtype
+    if dtype != bool_:
+        raise TypeError(f"{name} needs a boolean mask, not {dtype}: compare it, as in mask != 0")
+    return mask
+
+
+def to_shape(sizes: tuple[Any, ...], keyword: Any = None) -> tuple[int, ...]:
+    """Sizes given one by one, as one sequence, or by keyword."""
+    if keyword is not None:
+        sizes = (*sizes, keyword)
+    if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
+        sizes = tuple(sizes[0])
+    return tuple(map(operator.index, sizes))
+
+
+def to_dim(name: str, dim: int, shape: tuple[int, ...], extra: int = 0) -> int:
+    """A non-negative dimension of `shape`, or of a shape with `extra` more."""
+    ndim = max(len(shape) + extra, 1)
+    if not -ndim <= operator.index(dim) < ndim:
+        raise IndexError(
+            f"{name}: dim {dim} is out of range for shape {shape}. Use {-ndim} to {ndim - 1}."
+        )
+    return operator.index(dim) % ndim
+
+
+def to_dims(name: str, dim: Any, shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The dimensions to reduce, or None for all."""
+    if dim is None:
+        return None
+    if type(dim) is int and -len(shape) <= dim < len(shape):
+        return (dim % len(shape),)
+    dims = tuple(to_dim(name, d, shape) for d in to_shape((dim,)))
+    return dims if dims and shape else None
+
+
+def _index_part(part: Any) -> Any:
+    if type(part) is int or part is None or part is Ellipsis:
+        return part
+    if type(part) is slice:
+        bounds = (part.start, part.stop, part.step)
+        return slice(*[n if n is None else operator.index(n) for n in bounds])
+    array = part if isinstance(part, Base) else np.array(part)
+    if array.dtype.kind not in "iub":
+        if 0 not in array.shape:
+            raise IndexError(f"an index holds integers or booleans, not {array.dtype}: use .long()")
+        array = np.zeros(array.shape, int64)
+    return array if array.ndim or array.dtype == bool_ else int(array)  # type: ignore[arg-type]
+
+
+def to_index(index: Any) -> tuple[Index, Index]:
+    """An index of plain parts, arrays and tensors, in two steps, of which the first is often empty.
+
+    PyTorch applies integers before index arrays, so `x[0, :, [1, 2]]` is `x[0][:, [1, 2]]`.
+    A closing `...` makes NumPy return a view even of a single entry.
+    """
+    parts = tuple(map(_index_part, index if isinstance(index, tuple) else (index,)))
+    kinds = {np.ndarray if isinstance(part, Base) else type(part) for part in parts}
+    if np.ndarray not in kinds:
+        return (), parts if type(...) in kinds else (*parts, ...)
+    if int not in kinds or kinds == {int, np.ndarray}:
+        return (), parts
+    first: list[Any] = []
+    for part in parts:
+        if type(part) is int or part is Ellipsis:
+            first.append(part)
+        elif part is not None:
+            is_mask = type(part) is not slice and part.dtype == bool_
+            first += [slice(None)] * (part.ndim if is_mask else 1)
+    return tuple(first), tuple(part for part in parts if type(part) is not int)

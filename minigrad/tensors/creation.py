@@ -1,0 +1,164 @@
+"""Functions that make a new tensor."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from minigrad.ops.dtypes import float64, to_array, to_dtype, to_operand
+from minigrad.ops.op import Array
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor, wrap
+from minigrad.tensors.random import sample
+
+__all__ = [
+    "arange", "eye", "from_numpy", "full", "full_like", "linspace", "multinomial", "ones",
+    "ones_like", "rand", "rand_like", "randint", "randn", "randn_like", "randperm", "tensor",
+    "zeros", "zeros_like",
+]  # fmt: skip
+
+
+class Options(TypedDict, total=False):
+    """What every function here takes by keyword."""
+
+    dtype: Any
+    requires_grad: bool
+    name: str | None
+
+
+def tensor(
+    data: Any, dtype: Any = None, *, requires_grad: bool = False, name: str | None = None
+) -> Tensor:
+    """A tensor with a copy of `data`: a number, nested lists or an array."""
+    return wrap(None)._start(to_array(data, dtype), requires_grad, name)
+
+
+def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
+    """A tensor with a copy of an array."""
+    return tensor(ndarray)
+
+
+def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """A tensor with one value throughout."""
+    return tensor(np.broadcast_to(to_array(fill_value), to_shape((size,))), **options)
+
+
+def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of zeros."""
+    return full(to_shape(sizes, size), 0.0, **options)
+
+
+def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """A tensor of ones."""
+    return full(to_shape(sizes, size), 1.0, **options)
+
+
+def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+    """A matrix with ones on its diagonal."""
+    return tensor(np.eye(n, m), **options)
+
+
+def arange(
+    start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
+) -> Tensor:
+    """Numbers from `start` up to but not including `end`. A lone argument is the end."""
+    bounds = (0, start, step) if end is None else (start, end, step)
+    return tensor(np.arange(*map(to_operand, bounds)), **options)
+
+
+def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`."""
+    return tensor(np.linspace(float(start), float(end), steps), **options)
+
+
+def _float_type(options: Options) -> Any:
+    dtype = float64 if options.get("dtype") is None else to_dtype(options["dtype"])
+    if dtype.kind != "f":
+        raise TypeError(f"these random numbers are floats, not {dtype}: for integers use randint")
+    return dtype
+
+
+def _random(draw: Callable[[np.random.Generator], Array], options: Options) -> Tensor:
+    dtype = options.get("dtype")
+    array = sample(lambda rng: to_array(draw(rng), dtype))
+    return wrap(None)._start(array, options.get("requires_grad", False), options.get("name"))
+
+
+def rand(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """Uniform random numbers in [0, 1)."""
+    shape, dtype = to_shape(sizes, size), _float_type(options)
+    return _random(lambda rng: rng.random(shape, dtype), options)
+
+
+def randn(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+    """Standard normal random numbers."""
+    shape, dtype = to_shape(sizes, size), _float_type(options)
+    return _random(lambda rng: rng.standard_normal(shape, dtype), options)
+
+
+def randint(low: Any = 0, high: Any = None, size: Any = None, **options: Unpack[Options]) -> Tensor:
+    """Random integers in [low, high): `randint(high, size)` or `randint(low, high, size)`."""
+    if size is None:
+        high, size = None, high
+    if not isinstance(size, tuple | list):
+        raise TypeError("randint needs a size as a tuple, as in randint(0, 10, (3,))")
+    bounds = (0, low) if high is None else (low, high)
+    (first, end), shape = map(operator.index, bounds), to_shape((size,))
+    return _random(lambda rng: rng.integers(first, end, shape), options)
+
+
+def randperm(n: int, **options: Unpack[Options]) -> Tensor:
+    """The integers below `n`, shuffled."""
+    count = operator.index(n)
+    return _random(lambda rng: rng.permutation(count), options)
+
+
+def multinomial(input: Tensor, num_samples: int, replacement: bool = False) -> Tensor:
+    """Draw indices with chances in proportion to a vector of weights, or to each row of them."""
+    weights = as_tensor(input)
+    if weights.ndim not in (1, 2):
+        raise ValueError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
+    if not (weights.isfinite().all() & (weights >= 0).all() & weights.any(-1).all()):
+        raise ValueError(
+            "multinomial needs finite weights that are not negative, nor all 0. "
+            "Turn logits into chances with softmax."
+        )
+
+    def draw(rng: np.random.Generator, chances: Array) -> Array:
+        rows = np.atleast_2d(chances.astype(float64))
+        draws = [rng.choice(len(row), num_samples, replacement, row / row.sum()) for row in rows]
+        return np.reshape(np.array(draws, int), (*chances.shape[:-1], num_samples))
+
+    return wrap(sample(draw, weights))
+
+
+def _like(input: Tensor, options: Options) -> Options:
+    return options if options.get("dtype") is not None else {**options, "dtype": input.dtype}
+
+
+def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """Zeros in the shape and type of `input`."""
+    return zeros(input.shape, **_like(input, options))
+
+
+def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """Ones in the shape and type of `input`."""
+    return ones(input.shape, **_like(input, options))
+
+
+def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
+    """One value in the shape and type of `input`."""
+    return full(input.shape, fill_value, **_like(input, options))
+
+
+def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """Uniform random numbers in the shape and type of `input`."""
+    return rand(input.shape, **_like(input, options))
+
+
+def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+    """Standard normal random numbers in the shape and type of `input`."""
+    return randn(input.shape, **_like(input, options))

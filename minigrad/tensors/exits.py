@@ -1,0 +1,108 @@
+"""The ways out of a tensor into plain numbers. Those that can be taken by accident are guarded."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+
+from minigrad.engine.mode import grad_mode
+from minigrad.ops import memory
+from minigrad.ops.dtypes import NO_DEVICES
+from minigrad.ops.op import Array, ShapeError
+from minigrad.tensors.printing import describe
+from minigrad.tensors.storage import LOCK
+from minigrad.tensors.views import Views
+
+
+class Exits(Views):
+    """Conversion to numbers, text and NumPy arrays."""
+
+    __slots__ = ()
+    _dispatch: ClassVar[Callable[..., Any]]  # runs a NumPy function; `numpy_api` provides it
+
+    def _is_live(self) -> bool:
+        """Whether a backward pass could still go from this tensor to a leaf."""
+        start = self._current_node()
+        if not start.requires_grad or not grad_mode.get():
+            return False
+        # A running total of losses, say, reaches its leaves only through graphs that were freed.
+        seen, todo = set(), [start]
+        while todo:
+            node = todo.pop()
+            if node.requires_grad and not (node.released or node in seen or "cut" in node.notes):
+                if node.op is None:
+                    return True
+                seen.add(node)
+                todo += node.inputs
+        start.note(cut=True)  # the search from the next total can stop here
+        return False
+
+    def _guard(self, what: str) -> None:
+        if self._is_live():
+            raise RuntimeError(
+                f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
+                "tensors (x.exp() for math.exp(x), stack([a, b]) for an array of them), or cut it "
+                "on purpose with .item() or .detach()."
+            )
+
+    def item(self) -> Any:
+        """The only entry, as a Python number with no graph."""
+        value = self._array()
+        if value.size != 1:
+            raise ShapeError(
+                f"a tensor of shape {value.shape} is not one number. Reduce it first, as with "
+                ".sum(), .any() or .all(), or take .tolist()."
+            )
+        return memory.item.run((value,))
+
+    def tolist(self) -> Any:
+        """The entries as nested lists of Python numbers."""
+        return self._read().tolist()
+
+    def numpy(self) -> Array:
+        """A NumPy array that shares this tensor's entries."""
+        self._guard("a NumPy array")
+        with LOCK:
+            return self._share().lend()
+
+    @property
+    def device(self) -> NoReturn:
+        """Raises: minigrad runs on the CPU alone."""
+        raise AttributeError(f"a tensor has no device, cpu or cuda. {NO_DEVICES}")
+
+    cpu = cuda = device
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        self._guard("a NumPy array")
+        return np.array(self._read() if copy else self.numpy(), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return self._dispatch(function, args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return self._dispatch(function, args, kwargs)
+
+    def __float__(self) -> float:
+        self._guard("float()")
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.dtype.kind == "f" or self._value.size != 1:
+            raise TypeError(f"an index is one integer, not {self.dtype} of shape {self.shape}")
+        return operator.index(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec or not self.ndim else repr(self)
+
+    def __repr__(self) -> str:
+        return describe(self._read(), self._node)

@@ -1,0 +1,84 @@
+"""What a training loop does to many tensors at once. Optimisers and modules build on it."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from minigrad.engine.node import CONSTANT
+from minigrad.ops import memory
+from minigrad.ops.op import Array
+from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.gradients import GradState
+from minigrad.tensors.storage import LOCK, Alias, Storage
+
+
+def zero_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
+    """Drop each tensor's gradient, or fill it with zeros."""
+    with LOCK:
+        for tensor in tensors:
+            if set_to_none:
+                tensor._grad = None
+            elif (grad := tensor._grad) is not None:
+                grad._replace(np.zeros(grad.shape, grad.dtype))
+                grad._node, tensor._grad_state = CONSTANT, GradState.ZEROED
+
+
+def has_new_grad(tensor: Tensor) -> bool:
+    """Whether it has a gradient, other than the zeros that `zero_grads` left."""
+    grad = tensor._grad
+    return grad is not None and (tensor._grad_state is not GradState.ZEROED or bool(grad.any()))
+
+
+def has_carried_over_grad(tensor: Tensor) -> bool:
+    """Whether its gradient still holds one that an earlier step has used."""
+    grad = tensor._grad
+    return grad is not None and tensor._grad_state is GradState.CARRIED_OVER and bool(grad.any())
+
+
+def mark_grads_used(tensors: Iterable[Tensor]) -> None:
+    """Note that a step has used these tensors' gradients."""
+    for tensor in tensors:
+        tensor._grad_state = GradState.USED
+
+
+def assign_all(
+    pairs: Sequence[tuple[Tensor, Tensor]],
+    also: Callable[[], object] | None = None,
+    add_up: bool = False,
+) -> None:
+    """Copy the second tensor of each pair into the first, unrecorded, and then call `also`.
+
+    Ctrl-C leaves either all of that done or none of it. So `also` must bear being called twice.
+    With `add_up`, targets that share entries each add their change to them.
+    """
+    with LOCK:
+        arrays = [(target, source.to(target.dtype)._array()) for target, source in pairs]
+        storages = [target._alias.storage for target, _ in pairs if target._alias]
+        if add_up and len(set(storages)) < len(storages):
+            arrays = _added_up(arrays)
+
+        def assign() -> None:
+            for target, array in arrays:
+                target._replace(array)
+            if also:
+                also()
+
+        try:
+            assign()
+        except KeyboardInterrupt:
+            assign()
+            raise
+
+
+def _added_up(arrays: list[tuple[Tensor, Array]]) -> list[tuple[Tensor, Array]]:
+    """What each target would hold if all the changes were added in turn, on copies."""
+    copies: dict[Storage, Storage] = {}
+    twins = []
+    for target, array in arrays:
+        twin, alias = wrap(target._array()), target._share()
+        if alias.storage not in copies:
+            copies[alias.storage] = Storage(memory.copy.run((alias.storage.array,)))
+        twin._alias = Alias(copies[alias.storage], alias.path, None, None)
+        twin += wrap(array) - wrap(target._array())
+        twins.append((target, twin))
+    return [(target, twin._array()) for target, twin in twins]

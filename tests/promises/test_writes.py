@@ -1,0 +1,193 @@
+"""Promises: no edit spoils a gradient, and no write is lost."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from helpers import Scale, leaf
+from minigrad import nn, optim
+from minigrad.nn import functional as F
+
+
+class TestEdits:
+    @pytest.mark.parametrize(
+        "use",
+        [
+            lambda w, a: w * a,
+            lambda w, a: a @ w,
+            lambda w, a: w * mg.from_numpy(a),
+            lambda w, a: w * mg.as_tensor(a),
+            lambda w, a: np.einsum("i,i", a, w),
+            lambda w, a: F.linear(w, a[None]),
+            Scale.apply,
+        ],
+    )
+    def test_of_a_source_array(self, use):
+        w, a = leaf([1, 1]), np.array([2.0, 3.0])
+        loss = use(w, a).sum()
+        a[:] = 100
+        loss.backward()
+        assert w.grad.tolist() == [2, 3]
+
+    @pytest.mark.parametrize("kind", [list, np.array, mg.tensor])
+    @pytest.mark.parametrize(
+        "use",
+        [
+            lambda w, i: w[i],
+            lambda w, i: w.gather(0, i),
+            lambda w, i: F.embedding(i, w[:, None]),
+            lambda w, i: -F.nll_loss(w.expand(2, 3), i, reduction="sum"),
+        ],
+    )
+    def test_of_an_index(self, kind, use):
+        w, index = leaf([1, 1, 1]), kind([0, 0])
+        loss = use(w, index).sum()
+        index[0] = 2
+        loss.backward()
+        assert w.grad.tolist() == [2, 0, 0]
+
+    @pytest.mark.parametrize("early", [True, False])
+    @pytest.mark.parametrize("use", [mg.mul, Scale.apply])
+    @pytest.mark.parametrize(
+        "route",
+        [
+            lambda a: a,
+            lambda a: a.data,
+            lambda a: a.numpy(),
+            lambda a: np.asarray(a.view(1, 2).T),
+            lambda a: a[0:2].detach(),
+            lambda a: nn.Parameter(a).data,
+        ],
+    )
+    def test_of_a_tensor_by_any_route(self, route, use, early):
+        w, a = leaf([1, 1]), mg.tensor([2.0, 3.0])
+        handle = route(a) if early else None
+        loss = use(w, a).sum()
+        (handle if early else route(a))[...] = 100
+        loss.backward()
+        assert (w.grad.tolist(), a.tolist()) == ([2, 3], [100, 100])
+
+    def test_of_a_result_that_the_rule_reads(self):
+        x = leaf([0, 0])
+        y = x.exp()
+        loss = y.sum()
+        y.data.fill_(7)
+        loss.backward()
+        assert x.grad.tolist() == [1, 1]
+
+    def test_by_an_optimiser_between_two_passes(self):
+        w = leaf(3)
+        optimizer, first, second = optim.SGD([w], lr=1), w * w, w**3
+        first.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        second.backward()
+        assert (w.item(), w.grad.item()) == (-3, 27)
+
+    def test_of_the_shape(self):
+        w = leaf([1, 2])
+        loss = w.sum()
+        w.data = mg.zeros(3, 2)
+        with pytest.raises(RuntimeError, match="forward pass again"):
+            loss.backward()
+
+
+class TestNoWriteIsLost:
+    @pytest.mark.parametrize(
+        "write",
+        [
+            "x[0][1] = 5",
+            "x.T[1][0] += 5",
+            "x.view(-1)[1].fill_(5)",
+            "x.data[0, 1] = 5",
+            "x.detach().numpy()[0, 1] = 5",
+            "x.split(1, 1)[1][0].add_(5)",
+            "next(iter(x))[1:] += 5",
+            "x[x.cumsum(1) + mg.tensor([[0, 1], [0, 0]]) > 0] += 5",
+            "x.data = x + mg.tensor([[0, 5], [0, 0]])",
+            "np.add(x[:1, 1:], 5, out=x[:1, 1:])",
+            "nn.init.constant_(x[0, 1], 5)",
+        ],
+    )
+    def test_to_a_tensor(self, write):
+        x = mg.zeros(2, 2)
+        exec(write, {"x": x, "mg": mg, "np": np, "nn": nn})
+        assert x.tolist() == [[0, 5], [0, 0]]
+
+    @pytest.mark.parametrize(
+        "write", ["m.bias.data.add_(1)", "m.bias.data += 1", "m.state_dict()['bias'][0] = 1"]
+    )
+    def test_to_a_parameter(self, write):
+        m = nn.Linear(1, 1)
+        nn.init.zeros_(m.bias)
+        exec(write, {"m": m})
+        assert m(mg.zeros(1)).item() == 1
+
+    def test_to_a_gradient(self):
+        w = leaf([1, 2])
+        w.sum().backward()
+        kept = w.grad
+        w.grad.data[0].zero_()
+        w.sum().backward()
+        assert kept.tolist() == w.grad.tolist() == [1, 2]
+
+    def test_an_earlier_view_sees_a_step(self):
+        w = leaf([1, 2])
+        first, array = w[0], w.detach().numpy()
+        w.sum().backward()
+        optim.SGD([w], lr=1).step()
+        assert (first.item(), array.tolist()) == (0, [0, 1])
+
+    def test_through_a_view_of_an_array_that_is_long_gone(self):
+        x = mg.zeros(3)
+        part = x.numpy()[1:][::-1]
+        x += 1
+        part[0] = 5
+        assert (x.tolist(), part.tolist()) == ([1, 1, 5], [5, 1])
+        part[1] = 7
+        del part
+        x += 1
+        assert x.tolist() == [2, 8, 6]
+
+    @pytest.mark.parametrize(
+        ("write", "cure"),
+        [
+            ("w += 1", "no_grad"),
+            ("w[0][...] = 1", "no_grad"),
+            ("n[0] = 0.5", "double"),
+            ("n[0] = w[0]", "double"),
+            ("n /= 2", "float tensor"),
+            ("n[:1].expand(3)[0] = 1", "clone"),
+            ("n += n[:, None]", r"x = x \+ y"),
+        ],
+    )
+    def test_or_the_error_shows_what_works(self, write, cure):
+        w, n = leaf([1, 2]), mg.tensor([3, 4])
+        with pytest.raises((RuntimeError, TypeError), match=cure):
+            exec(write, {"w": w, "n": n})
+        assert (w.tolist(), n.tolist()) == ([1, 2], [3, 4])
+
+
+class TestGradientsShareNoMemory:
+    @pytest.mark.parametrize("create_graph", [False, True])
+    def test_with_each_other_or_the_upstream_gradient(self, create_graph):
+        a, b, g = leaf([1, 2]), leaf([3, 4]), mg.ones(2)
+        (a + b).backward(g, create_graph=create_graph)
+        a.grad *= 3
+        a.grad.numpy()[0] = 7
+        assert (a.grad.tolist(), b.grad.tolist(), g.tolist()) == ([7, 3], [1, 1], [1, 1])
+
+    def test_between_entries(self):
+        a = leaf([1, 2])
+        first, second = mg.autograd.grad(a.sum(), [a, a])
+        first[0] = 5
+        assert (first.tolist(), second.tolist()) == ([5, 1], [1, 1])
+
+    def test_with_momentum(self):
+        w = leaf(0)
+        optimizer = optim.SGD([w], lr=1, momentum=0.5)
+        for _ in range(2):
+            optimizer.zero_grad(set_to_none=False)
+            (w * 1).backward()
+            optimizer.step()
+        assert w.item() == -2.5
