@@ -12,7 +12,7 @@ from minigrad import nn as nn
 from minigrad import optim as optim
 from minigrad import utils as utils
 from minigrad.engine.mode import *
-from minigrad.numpy_api.dispatch import DIFFERENTIABLE as _NUMPY_FUNCTIONS
+from minigrad.numpy_api.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
 from minigrad.tensors.core import *
 from minigrad.tensors.creation import *

@@ -41,8 +41,8 @@ def test_least_squares_with_extra_arguments():
 
 
 def test_a_tall_jacobian_takes_a_pass_per_parameter(monkeypatch):
-    calls, (rule,) = [], arithmetic.sin.rules
-    monkeypatch.setattr(arithmetic.sin, "rules", [lambda *args: calls.append(1) or rule(*args)])
+    calls, (rule,) = [], arithmetic.sin.vjps
+    monkeypatch.setattr(arithmetic.sin, "vjps", [lambda *args: calls.append(1) or rule(*args)])
     t = np.arange(1000.0)
     found = mg.jacobian(lambda b: b[0] * np.sin(b[1] * t))([2, 3])
     np.testing.assert_allclose(found, np.c_[np.sin(3 * t), 2 * t * np.cos(3 * t)])

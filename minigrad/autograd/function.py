@@ -213,7 +213,7 @@ class UserOp(Op):
         is_recorded = on_tensors and is_grad_enabled()
 
         def own(x: Value) -> Tensor:  # `backward` may write to what it is given
-            return _snapshot(x) if isinstance(x, Tensor) else wrap(x)  # type: ignore[no-any-return]
+            return _snapshot(x) if isinstance(x, Tensor) else wrap(x)
 
         upstream = (
             own(np.zeros(y.shape, y.dtype)[()] if x is None else x) for x, y in zip(gs, outputs)

@@ -37,7 +37,7 @@ class Tape(Switch):
                     self._keep(array, x._node)
 
     @property
-    def value(self) -> object:  # type: ignore[override]
+    def value(self) -> object:
         return self._observe
 
     def _keep(self, array: Array, node: Node | None) -> None:

@@ -115,7 +115,7 @@ class detect_anomaly(Switch):
     setting = observer
 
     @property
-    def value(self) -> Any:  # type: ignore[override]
+    def value(self) -> Any:
         outer = observer.get()
         return outer if isinstance(outer, Detector) else Detector(outer)
 

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,14 +18,16 @@ from minigrad.tensors.shapes import Shapes
 
 __all__ = ["cat", "einsum", "stack", "where"]
 
+R = TypeVar("R")
+
 _METHODS_ONLY = {"dim", "expand", "size", "view", "view_as", "where"}
 
 
-def as_function(method: Callable[..., Any]) -> Callable[..., Any]:
+def as_function(method: Callable[..., R]) -> Callable[..., R]:
     """A method as a function, whose first argument may be an array or a number too."""
 
     @functools.wraps(method)
-    def function(input: Value, *args: Any, **kwargs: Any) -> Any:
+    def function(input: Value, *args: Any, **kwargs: Any) -> R:
         other = args[0] if args and isinstance(input, int | float) else None
         # A number takes the type of the float tensor that it meets.
         dtype = other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else None

@@ -106,7 +106,8 @@ class Gradients(Views):
         return self._wrap(self._value**0)  # the quickest way to 1 in its shape and type
 
     def _in_own_type(self, data: Value) -> Tensor:
-        return (data if isinstance(data, Views) else self._wrap(to_array(data))).to(self.dtype)  # type: ignore[union-attr]
+        tensor: Any = data if isinstance(data, Views) else self._wrap(to_array(data))
+        return tensor.to(self.dtype)  # type: ignore[no-any-return]
 
     def _accumulate(self, node: Node, g: Tensor, create_graph: bool) -> None:
         if node is not self._node:  # frozen or given other data since the forward pass

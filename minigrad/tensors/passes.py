@@ -80,7 +80,7 @@ class BackwardPass:
         return not (is_trial and has_selection) or all(map(memory.all_finite, self.grads.values()))
 
     def _tensor(self, g: Value) -> Tensor:
-        return dense(g) if self.on_tensors else self.wrap(dense(g))  # type: ignore[no-any-return]
+        return dense(g) if self.on_tensors else self.wrap(dense(g))
 
     def _hooked(self, rule: Rule) -> Rule:
         """The chain rule, after a node's hooks have seen its gradient and perhaps replaced it."""
@@ -122,7 +122,7 @@ def _call_hook(hook: Callable[[Any], Any], grad: Tensor) -> Tensor:
     new = hook(own)
     if new is not None and getattr(new, "shape", None) != grad.shape:
         raise ShapeError(f"a hook must return None, or a gradient of shape {grad.shape}")
-    return own if new is None else new  # type: ignore[no-any-return]
+    return own if new is None else new
 
 
 def _remnant(g: Value, node: Node) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.numpy_api.dispatch import DIFFERENTIABLE
+from minigrad.numpy_api.functions import DIFFERENTIABLE
 
 X = np.array([[0.31, 0.72, 0.15], [0.58, 0.44, 0.93]])
 C = np.array([0.5, -0.27, 0.8])
