@@ -7,6 +7,8 @@ from math import nan as nan
 from math import pi as pi
 
 from minigrad import autograd as autograd
+from minigrad import backends as backends
+from minigrad import cuda as cuda
 from minigrad import linalg as linalg
 from minigrad import nn as nn
 from minigrad import optim as optim
@@ -14,8 +16,11 @@ from minigrad import utils as utils
 from minigrad.engine.mode import *
 from minigrad.numpy_api.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
+from minigrad.ops.dtypes import *
+from minigrad.tensors import missing as _missing
 from minigrad.tensors.core import *
 from minigrad.tensors.creation import *
+from minigrad.tensors.devices import *
 from minigrad.tensors.functions import *
 from minigrad.tensors.functions import FROM_METHODS as _FROM_METHODS
 from minigrad.tensors.random import *
@@ -29,24 +34,26 @@ _ON_FIRST_USE = {
     "load": "serialization",
     "save": "serialization",
     "draw": "viz",
+    "compile": "compiler",
 }
 
 
 def __getattr__(name: str) -> _typing.Any:
     if name in _ON_FIRST_USE:
         return getattr(_importlib.import_module(f"minigrad.{_ON_FIRST_USE[name]}"), name)
-    hint = f" {_dtypes.NO_DEVICES}" if name in ("device", "cuda") else ""
+    if name == "distributions":
+        return _importlib.import_module("minigrad.distributions")
+    advice = ""
     if name in [function.__name__ for function in _NUMPY_FUNCTIONS]:
-        hint = f" Use np.{name}, which works on tensors and keeps their gradient."
-    raise AttributeError(f"module 'minigrad' has no attribute {name!r}.{hint}")
+        advice = f"Use np.{name}, which works on tensors and keeps their gradient."
+    raise _missing.lacks("torch", name, advice)
 
 
 def __dir__() -> list[str]:
-    return [*globals(), *_ON_FIRST_USE]
+    return [*globals(), *_ON_FIRST_USE, "distributions"]
 
 
 globals().update(_FROM_METHODS)
-float = float32 = _dtypes.float32
-double = float64 = _dtypes.float64
-long = int64 = _dtypes.int64
-bool = _dtypes.bool_
+float, double, bool = _dtypes.float32, _dtypes.float64, _dtypes.bool_
+# There is one type of integer, so the names of the narrower ones stand for it.
+long = int = int32 = short = int16 = int8 = uint8 = _dtypes.int64

@@ -4,10 +4,26 @@ from typing import Any
 
 import numpy as np
 
+__all__ = ["float32", "float64", "get_default_dtype", "int64", "set_default_dtype"]
+
 float32, float64 = np.dtype("float32"), np.dtype("float64")
 int64, bool_ = np.dtype("int64"), np.dtype("bool")
 DTYPES = (float64, float32, int64, bool_)
-NO_DEVICES = "There are no devices, so drop any line that names one."
+
+_default = float64
+
+
+def get_default_dtype() -> np.dtype[Any]:
+    """The type of new float tensors and layers: float64, until `set_default_dtype`."""
+    return _default
+
+
+def set_default_dtype(d: Any) -> None:
+    """Make float32 or float64 the type of new float tensors and layers, in all threads."""
+    global _default
+    if to_dtype(d).kind != "f":
+        raise TypeError(f"the default dtype is float32 or float64, not {to_dtype(d)}")
+    _default = to_dtype(d)
 
 
 def to_dtype(dtype: Any) -> np.dtype[Any]:
@@ -15,9 +31,15 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
     if isinstance(dtype, type | np.dtype) and np.dtype(dtype) in DTYPES:
         return np.dtype(dtype)
     raise TypeError(
-        f"{dtype!r} is not a supported dtype: use minigrad's float64, float32, int64 or bool. "
-        f"{NO_DEVICES}"
+        f"{dtype!r} is not a supported dtype: use minigrad's float64, float32, int64 or bool"
     )
+
+
+def _is_plain(data: Any) -> bool:
+    """Whether `data` holds Python's own numbers, which bring no type of float with them."""
+    if isinstance(data, list | tuple):
+        return all(map(_is_plain, data))
+    return type(data) in (float, int, bool, range)
 
 
 def to_array(data: Any, dtype: Any = None) -> Any:
@@ -31,7 +53,8 @@ def to_array(data: Any, dtype: Any = None) -> Any:
     if dtype is not None:
         dtype = to_dtype(dtype)
     elif kind == "f":
-        dtype = float32 if array.itemsize <= 4 else float64
+        narrow = array.itemsize <= 4 or (_default is float32 and _is_plain(data))
+        dtype = float32 if narrow else float64
     elif kind == "u" and array.size and array.max() > np.iinfo(int64).max:
         raise OverflowError("the data does not fit in int64: pass dtype=float64")
     else:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from minigrad.ops.dtypes import DTYPES, bool_, float32, float64
+from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, get_default_dtype
 from minigrad.switch import Setting
 
 Array: TypeAlias = Any
@@ -150,10 +150,10 @@ class Op:
         """The result in PyTorch's type, where that is not NumPy's."""
         if out.dtype not in DTYPES:  # on booleans NumPy picks float16 or int8
             values = [x * np.int64(1) if np.result_type(x) == bool_ else x for x in values]
-            return _QUIET.copy().run(self.forward, *values, **args)
-        if out.dtype == float64:
+            out = _QUIET.copy().run(self.forward, *values, **args)
+        if out.dtype == float64:  # NumPy's choice for int64 with float32, and for int64 / int64
             dtypes = [x.dtype for x in values if hasattr(x, "dtype")]
-            if float64 not in dtypes and float32 in dtypes:  # NumPy widens float32 to meet int64
+            if float64 not in dtypes and float32 in (*dtypes, get_default_dtype()):
                 return _QUIET.copy().run(out.astype, float32)
         return out
 

@@ -10,8 +10,9 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.engine.node import CONSTANT, Node
 from minigrad.ops import shape
-from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array, to_dtype
+from minigrad.ops.dtypes import bool_, float32, float64, get_default_dtype, int64, to_array
 from minigrad.ops.op import Array, Value
+from minigrad.tensors.devices import CPU, check_device, target_dtype
 from minigrad.tensors.elementwise import Elementwise
 from minigrad.tensors.exits import Exits
 from minigrad.tensors.gradients import Gradients
@@ -40,6 +41,7 @@ class Tensor(Gradients, Elementwise, Reductions, Shapes, Writes, Exits):
 
     __slots__ = ()
     _wrap = staticmethod(wrap)
+    device, is_cuda, is_sparse = CPU, False, False
 
     def __init__(
         self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
@@ -47,9 +49,9 @@ class Tensor(Gradients, Elementwise, Reductions, Shapes, Writes, Exits):
         if not isinstance(requires_grad, builtins.bool | np.bool_):
             raise TypeError("Tensor takes data, not sizes: write zeros(4, 3) for Tensor(4, 3)")
         array = to_array(data)
-        self._start(
-            array if array.dtype.kind == "f" else array.astype(float64), requires_grad, name
-        )
+        if array.dtype != float32:
+            array = array.astype(get_default_dtype(), copy=False)
+        self._start(array, requires_grad, name)
 
     def _start(self, array: Array, requires_grad: builtins.bool, name: str | None) -> Self:
         self._value, self._node = array, self._new_leaf(False)
@@ -96,14 +98,24 @@ class Tensor(Gradients, Elementwise, Reductions, Shapes, Writes, Exits):
         array, requires_grad, name, grad = state
         self._start(to_array(array), requires_grad, name).grad = grad
 
-    def to(self, dtype: Any) -> Tensor:
-        """This tensor in another type, or in another tensor's. Only floats stay in the graph."""
-        if dtype is self._value.dtype:
+    def to(self, *targets: Any, copy: builtins.bool = False, **options: Any) -> Tensor:
+        """This tensor in a `dtype`, on a `device`, or as another is. Floats stay in the graph."""
+        if len(targets) == 1 and targets[0] is self._value.dtype and not (copy or options):
             return self
-        dtype = dtype.dtype if isinstance(dtype, Tensor) else to_dtype(dtype)
-        if dtype == self.dtype:
-            return self
+        dtype = target_dtype(*targets, **options)
+        if dtype is None or dtype == self.dtype:
+            return self.clone() if copy else self
         return apply(shape.cast, self if dtype.kind == "f" else wrap(self._array()), dtype=dtype)
+
+    def cpu(self) -> Tensor:
+        """This tensor, which is on the CPU already."""
+        return self
+
+    pin_memory = cpu
+
+    def cuda(self, device: Any = None, non_blocking: builtins.bool = False) -> Tensor:
+        """Raises: minigrad runs on the CPU alone."""
+        return self.to("cuda")
 
     def float(self) -> Tensor:
         """`to(float32)`."""
@@ -137,8 +149,10 @@ class Parameter(Tensor):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
-def as_tensor(data: Any, dtype: Any = None) -> Tensor:
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     """`data` itself if it is a tensor of that type, and else a new one."""
+    if device is not None:
+        check_device(device)
     if not isinstance(data, Tensor):
         return wrap(to_array(data, dtype))
     return data if dtype is None else data.to(dtype)

@@ -8,11 +8,12 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from minigrad.ops.dtypes import float64, to_array, to_dtype, to_operand
+from minigrad.ops.dtypes import float64, to_array, to_operand
 from minigrad.ops.op import Array
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.random import sample
+from minigrad.tensors.devices import check_device, factory_dtype
+from minigrad.tensors.random import Generator, sample
 
 __all__ = [
     "arange", "eye", "from_numpy", "full", "full_like", "linspace", "multinomial", "ones",
@@ -25,14 +26,23 @@ class Options(TypedDict, total=False):
     """What every function here takes by keyword."""
 
     dtype: Any
+    device: Any
+    pin_memory: bool
     requires_grad: bool
     name: str | None
 
 
 def tensor(
-    data: Any, dtype: Any = None, *, requires_grad: bool = False, name: str | None = None
+    data: Any,
+    dtype: Any = None,
+    *,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """A tensor with a copy of `data`: a number, nested lists or an array."""
+    check_device(device)
     return wrap(None)._start(to_array(data, dtype), requires_grad, name)
 
 
@@ -43,7 +53,9 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
 
 def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
     """A tensor with one value throughout."""
-    return tensor(np.broadcast_to(to_array(fill_value), to_shape((size,))), **options)
+    return tensor(
+        np.broadcast_to(to_array(fill_value, options.get("dtype")), to_shape((size,))), **options
+    )
 
 
 def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
@@ -56,9 +68,16 @@ def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Optio
     return full(to_shape(sizes, size), 1.0, **options)
 
 
+def _computed(array: Array, options: Options) -> Tensor:
+    """A tensor of numbers that NumPy worked out, with floats in the default type."""
+    if array.dtype.kind == "f" and options.get("dtype") is None:
+        array = array.astype(factory_dtype())
+    return tensor(array, **options)
+
+
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     """A matrix with ones on its diagonal."""
-    return tensor(np.eye(n, m), **options)
+    return _computed(np.eye(n, m), options)
 
 
 def arange(
@@ -66,40 +85,60 @@ def arange(
 ) -> Tensor:
     """Numbers from `start` up to but not including `end`. A lone argument is the end."""
     bounds = (0, start, step) if end is None else (start, end, step)
-    return tensor(np.arange(*map(to_operand, bounds)), **options)
+    return _computed(np.arange(*map(to_operand, bounds)), options)
 
 
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`."""
-    return tensor(np.linspace(float(start), float(end), steps), **options)
+    return _computed(np.linspace(float(start), float(end), steps), options)
 
 
 def _float_type(options: Options) -> Any:
-    dtype = float64 if options.get("dtype") is None else to_dtype(options["dtype"])
+    dtype = factory_dtype(dtype=options.get("dtype"))
     if dtype.kind != "f":
         raise TypeError(f"these random numbers are floats, not {dtype}: for integers use randint")
     return dtype
 
 
-def _random(draw: Callable[[np.random.Generator], Array], options: Options) -> Tensor:
+def _random(
+    draw: Callable[[np.random.Generator], Array], generator: Generator | None, options: Options
+) -> Tensor:
+    empty = tensor((), **{**options, "requires_grad": False})  # this checks the options
     dtype = options.get("dtype")
-    array = sample(lambda rng: to_array(draw(rng), dtype))
-    return wrap(None)._start(array, options.get("requires_grad", False), options.get("name"))
+    array = sample(lambda rng: to_array(draw(rng), dtype), rng=generator)
+    return empty._start(array, options.get("requires_grad", False), options.get("name"))
 
 
-def rand(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+def rand(
+    *sizes: Any,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
     """Uniform random numbers in [0, 1)."""
     shape, dtype = to_shape(sizes, size), _float_type(options)
-    return _random(lambda rng: rng.random(shape, dtype), options)
+    return _random(lambda rng: rng.random(shape, dtype), generator, options)
 
 
-def randn(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+def randn(
+    *sizes: Any,
+    size: Sequence[int] | None = None,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
     """Standard normal random numbers."""
     shape, dtype = to_shape(sizes, size), _float_type(options)
-    return _random(lambda rng: rng.standard_normal(shape, dtype), options)
+    return _random(lambda rng: rng.standard_normal(shape, dtype), generator, options)
 
 
-def randint(low: Any = 0, high: Any = None, size: Any = None, **options: Unpack[Options]) -> Tensor:
+def randint(
+    low: Any = 0,
+    high: Any = None,
+    size: Any = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
     """Random integers in [low, high): `randint(high, size)` or `randint(low, high, size)`."""
     if size is None:
         high, size = None, high
@@ -107,16 +146,22 @@ def randint(low: Any = 0, high: Any = None, size: Any = None, **options: Unpack[
         raise TypeError("randint needs a size as a tuple, as in randint(0, 10, (3,))")
     bounds = (0, low) if high is None else (low, high)
     (first, end), shape = map(operator.index, bounds), to_shape((size,))
-    return _random(lambda rng: rng.integers(first, end, shape), options)
+    return _random(lambda rng: rng.integers(first, end, shape), generator, options)
 
 
-def randperm(n: int, **options: Unpack[Options]) -> Tensor:
+def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """The integers below `n`, shuffled."""
     count = operator.index(n)
-    return _random(lambda rng: rng.permutation(count), options)
+    return _random(lambda rng: rng.permutation(count), generator, options)
 
 
-def multinomial(input: Tensor, num_samples: int, replacement: bool = False) -> Tensor:
+def multinomial(
+    input: Tensor,
+    num_samples: int,
+    replacement: bool = False,
+    *,
+    generator: Generator | None = None,
+) -> Tensor:
     """Draw indices with chances in proportion to a vector of weights, or to each row of them."""
     weights = as_tensor(input)
     if weights.ndim not in (1, 2):
@@ -132,7 +177,7 @@ def multinomial(input: Tensor, num_samples: int, replacement: bool = False) -> T
         draws = [rng.choice(len(row), num_samples, replacement, row / row.sum()) for row in rows]
         return np.reshape(np.array(draws, int), (*chances.shape[:-1], num_samples))
 
-    return wrap(sample(draw, weights))
+    return wrap(sample(draw, weights, rng=generator))
 
 
 def _like(input: Tensor, options: Options) -> Options:
@@ -154,11 +199,15 @@ def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> T
     return full(input.shape, fill_value, **_like(input, options))
 
 
-def rand_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def rand_like(
+    input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
+) -> Tensor:
     """Uniform random numbers in the shape and type of `input`."""
-    return rand(input.shape, **_like(input, options))
+    return rand(input.shape, generator=generator, **_like(input, options))
 
 
-def randn_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def randn_like(
+    input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
+) -> Tensor:
     """Standard normal random numbers in the shape and type of `input`."""
-    return randn(input.shape, **_like(input, options))
+    return randn(input.shape, generator=generator, **_like(input, options))

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 
 from minigrad.engine.mode import grad_mode
 from minigrad.ops import memory
-from minigrad.ops.dtypes import NO_DEVICES
 from minigrad.ops.op import Array, ShapeError
 from minigrad.tensors.printing import describe
 from minigrad.tensors.storage import LOCK
@@ -67,13 +66,6 @@ class Exits(Views):
         self._guard("a NumPy array")
         with LOCK:
             return self._share().lend()
-
-    @property
-    def device(self) -> NoReturn:
-        """Raises: minigrad runs on the CPU alone."""
-        raise AttributeError(f"a tensor has no device, cpu or cuda. {NO_DEVICES}")
-
-    cpu = cuda = device
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         self._guard("a NumPy array")

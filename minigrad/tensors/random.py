@@ -1,36 +1,83 @@
-"""The one source of random numbers."""
+"""The sources of random numbers."""
 
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
 from minigrad.ops import random
 from minigrad.ops.op import Array
 from minigrad.tensors.base import Base
+from minigrad.tensors.devices import CPU, check_device
 
-__all__ = ["manual_seed"]
+__all__ = ["Generator", "initial_seed", "manual_seed", "seed"]
+
+
+class Generator:
+    """A stream of random numbers of its own, to pass as `generator=`. `rng` is NumPy's."""
+
+    device = CPU
+
+    def __init__(self, device: Any = None) -> None:
+        check_device(device)
+        self._seed = 0
+        self.rng = np.random.default_rng(self._seed)
+
+    def manual_seed(self, seed: int) -> Self:
+        """Start again from a seed."""
+        self._seed = int(seed) % 2**64
+        state = np.random.PCG64(self._seed).state
+        sample(lambda rng: setattr(rng.bit_generator, "state", state), rng=self)
+        return self
+
+    def seed(self) -> int:
+        """Start again from a seed that the operating system picks, and return it."""
+        return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
+    def initial_seed(self) -> int:
+        """The last seed."""
+        return self._seed
 
 
 @functools.cache
+def default_generator() -> Generator:
+    """The stream of draws that name no other. Made on first use, as `np.random` is slow to load."""
+    source = Generator()
+    source._seed = int.from_bytes(os.urandom(8))
+    source.rng = np.random.default_rng(source._seed)
+    return source
+
+
 def generator() -> np.random.Generator:
-    """The generator behind every draw. Made on first use, as `np.random` is slow to import."""
-    return np.random.default_rng()
+    """NumPy's generator behind the default stream."""
+    return default_generator().rng
 
 
 def sample(
-    draw: Callable[..., Array], *tensors: Base, rng: np.random.Generator | None = None
+    draw: Callable[..., Array], *tensors: Base, rng: Generator | np.random.Generator | None = None
 ) -> Array:
     """`draw(rng, *arrays)`, given the tensors' arrays. Every draw is made through here.
 
     `draw` may be called again later, so it must hold plain settings alone, and no tensor.
     """
-    return random.sample.run((rng or generator(), *[x._array() for x in tensors]), {"draw": draw})
+    source = rng.rng if isinstance(rng, Generator) else rng or generator()
+    return random.sample.run((source, *[x._array() for x in tensors]), {"draw": draw})
 
 
-def manual_seed(seed: int) -> None:
+def manual_seed(seed: int) -> Generator:
     """Make all later draws repeatable. The numbers are NumPy's, not PyTorch's."""
-    state = np.random.PCG64(int(seed) % 2**64).state
-    sample(lambda rng: setattr(rng.bit_generator, "state", state))
+    return default_generator().manual_seed(seed)
+
+
+def seed() -> int:
+    """Make all later draws differ from run to run, and return the seed."""
+    return default_generator().seed()
+
+
+def initial_seed() -> int:
+    """The last seed."""
+    return default_generator().initial_seed()
