@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
 from minigrad.ops.op import Array
 
-Kind: TypeAlias = Literal["input", "parameter", "result", "summary"]
+Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "summary"]
 
 
 @dataclass(eq=False, slots=True)
 class Frame:
-    """A border around boxes: one call of a module of class `cls`, or else a folded loop."""
+    """A border around boxes: a call of a module of class `cls`, a loop, or a backward pass."""
 
     name: str
     cls: type | None = None
+    steps: int = 0  # only a loop has any
+    shown: int = 0  # the step that its boxes show, counted from 0
+    sizes: list[float] = field(default_factory=list)  # of the gradient at each step, if known
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.name, self.cls.__name__ if self.cls else ""]))
@@ -25,31 +29,77 @@ class Frame:
 Path: TypeAlias = tuple[Frame, ...]
 
 
+class Share(NamedTuple):
+    """The gradient that an op passes back to one input, by its least and greatest entry."""
+
+    low: float
+    high: float
+    slope: float | None = None  # the local derivative, where both ends are scalars
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.low), abs(self.high))
+
+
 @dataclass(eq=False, slots=True)
 class Box:
     """A tensor with the op that made it, or a summary of many."""
 
     kind: Kind
     title: str
-    value: Array = None  # a `Gone` if only the shape is known
+    value: Array = None  # not an array if only the shape is known
     grad: Array = None
     path: Path = ()  # the frames around it, outermost first
-    name: str = ""
+    name: str = ""  # the user's name for an op's result
+    symbol: str = ""  # what formulas call it; only in a small graph of scalars
     value_label: str = "value"
     grad_label: str = "grad"
-    detail: str = ""  # the op's plain arguments
+    settings: str = ""  # the op's arguments that are not inputs
     note: str = ""
     mark: str = ""  # what went wrong here
     count: int = 1  # how many tensors it stands for
-    first_grad: Array = None  # that of the oldest of them
+    is_output: bool = False
     owned: bool = False  # a leaf that belongs inside the module that uses it
-    # Only as read from the graph: each input (None for a number), and its gradient's size.
-    inputs: tuple[Box | None, ...] = ()
-    sizes: tuple[float | None, ...] = ()
+    inputs: tuple[Box | float, ...] = ()  # a plain number gets no box
+    shares: tuple[Share | None, ...] = ()  # one per input
+    terms: tuple[float, ...] = ()  # the shares that add up to a scalar's gradient
+    steps: tuple[tuple[Frame, int], ...] = ()  # its step in each loop around it
+    repeats: tuple[Box, ...] = ()  # the tensors that were folded into this box, oldest first
 
     @property
     def is_leaf(self) -> bool:
         return self.kind in ("input", "parameter")
+
+    @property
+    def recorded(self) -> Array:
+        """The value as the forward pass saw it, if that is known."""
+        return self.value if self.value_label == "value" else None
+
+    @property
+    def members(self) -> tuple[Box, ...]:
+        """The tensors that this box stands for, its own included."""
+        return self.repeats or (self,)
+
+    @property
+    def is_marked(self) -> bool:
+        return any(box.mark for box in self.members)
+
+    @property
+    def sources(self) -> list[Box]:
+        """The inputs that have a box."""
+        return [x for x in self.inputs if isinstance(x, Box)]
+
+
+class Use(NamedTuple):
+    """One use of a tensor: `source` is input `slot` of `op`."""
+
+    source: Box
+    op: Box
+    slot: int
+
+    @property
+    def share(self) -> Share | None:
+        return self.op.shares[self.slot]
 
 
 class Arrow(NamedTuple):
@@ -63,20 +113,35 @@ class Arrow(NamedTuple):
 
 @dataclass
 class Diagram:
-    """Boxes in forward order, arrows with the size of their gradient, and a caption."""
+    """Boxes in forward order, arrows with the uses that they stand for, and a caption."""
 
     boxes: list[Box] = field(default_factory=list)
-    arrows: dict[Arrow, float | None] = field(default_factory=dict)
+    arrows: dict[Arrow, list[Use]] = field(default_factory=dict)
     caption: list[str] = field(default_factory=list)
 
-    def connect(self, arrow: Arrow, size: float | None) -> None:
-        """Add an arrow. Of several that coincide, keep the largest gradient, or a NaN.
+    def connect(self, arrow: Arrow, uses: Iterable[Use]) -> None:
+        """Add an arrow, or add to one that is there."""
+        self.arrows.setdefault(arrow, []).extend(uses)
 
-        One that closes a loop keeps the first step's: what is left after going all the way back.
+    def share(self, arrow: Arrow) -> Share | None:
+        """The largest gradient along an arrow, or a NaN.
+
+        One that closes a loop gives the first step's: what is left after going all the way back.
         """
-        old = self.arrows.get(arrow)
-        if old is None or not (arrow.loop or size is None or size <= old or old != old):
-            self.arrows[arrow] = size
+        shares = [use.share for use in self.arrows[arrow] if use.share]
+        if arrow.loop or not shares:
+            return next(iter(shares), None)
+        return max(shares, key=lambda share: (share.size != share.size, share.size))
+
+    def shown(self, arrow: Arrow) -> Use:
+        """The use that belongs to the step on show, or else the first."""
+        uses = self.arrows[arrow]
+        return next((use for use in uses if use.op is arrow.target), uses[0])
+
+    def paths(self) -> list[Path]:
+        """The path of each frame, outer ones first."""
+        paths = (box.path[: n + 1] for box in self.boxes for n in range(len(box.path)))
+        return list(dict.fromkeys(paths))
 
     def ranks(self) -> dict[Box, int]:
         """Each box's row: minus the length of the longest path from it to the output."""

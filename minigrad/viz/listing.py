@@ -1,7 +1,13 @@
 """A diagram as plain text."""
 
-from minigrad.viz.diagram import Diagram, Path, shared
-from minigrad.viz.wording import heading, rows, visible
+from minigrad.viz import labels
+from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Path, shared
+
+
+def _frame(frame: Frame) -> str:
+    heights, words = labels.plot(frame)
+    bars = "".join("_▁▂▃▄▅▆▇█"[round(8 * height)] for height in heights)
+    return f"[{frame}]  {bars}  {words}".rstrip()
 
 
 def listing(diagram: Diagram) -> str:
@@ -10,18 +16,23 @@ def listing(diagram: Diagram) -> str:
     ends = {key: i for i, box in enumerate(diagram.boxes) for key in (*box.path, box)}
     boxes = sorted(diagram.boxes, key=lambda box: [ends[key] for key in (*box.path, box)])
     ids = {box: f"#{i}" for i, box in enumerate(boxes, 1)}
-    sources: dict[str, list[str]] = {key: [] for key in ids.values()}
-    for source, target, _, loop in diagram.arrows:
-        sources[ids[target]].append(ids[source] + " of the step before" * bool(loop))
+    arrows: dict[Box, list[Arrow]] = {box: [] for box in boxes}
+    for arrow in diagram.arrows:
+        arrows[arrow.target].append(arrow)
     lines: list[str] = []
     path: Path = ()
     for box, key in ids.items():
         for level in range(len(shared(path, box.path)), len(box.path)):
-            lines.append(f"{'  ' * level}[{box.path[level]}]")
-        path, (title, shape) = box.path, heading(box)
-        origin = f"from {', '.join(sources[key])}" if sources[key] else box.kind
-        parts = [f"{key} {title}", shape, origin, box.note, box.mark and f"!! {box.mark}"]
+            lines.append("  " * level + _frame(box.path[level]))
+        path, title, (heading, _, formula) = box.path, labels.title(box), labels.heading(box)
+        sources = [ids[a.source] + " of the step before" * bool(a.loop) for a in arrows[box]]
+        origin = f"from {', '.join(sources)}" if sources else box.kind
+        parts = [f"{key} {title}", formula or heading, labels.shape(box), origin, box.note]
+        parts += [f"!! {mark}" for mark in labels.marks(box)]
         indent = "  " * len(path)
         lines.append(indent + "  ".join(part for part in parts if part and part != title))
-        lines += [f"{indent}    {label:5} {'; '.join(texts)}" for label, texts in rows(box)]
-    return "\n".join(map(visible, lines + diagram.caption))
+        lines += [f"{indent}    {name:5} {'; '.join(texts)}" for name, texts in labels.rows(box)]
+        for arrow in arrows[box] if box.symbol else ():
+            if chain := labels.chain_rule(diagram.shown(arrow)):
+                lines.append(f"{indent}    {chain[0]}, so {ids[arrow.source]} gets {chain[1]}")
+    return "\n".join(map(labels.visible, lines + diagram.caption))

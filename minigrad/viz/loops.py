@@ -2,76 +2,87 @@
 
 from collections.abc import Hashable, Iterator
 from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 
 from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, shared
-from minigrad.viz.wording import stem
+from minigrad.viz.labels import stem
+
+Step: TypeAlias = list[Box | None]
+"""The ops of one step of a loop, with None for any that this step lacks."""
 
 LEAST = 12
 """A loop of fewer ops than this reads better unrolled."""
 
 
-def _look(box: Box, exact: bool) -> Hashable:
-    """What an op has in common with its twin in another step."""
-    return box.title, *[frame.cls for frame in box.path], exact and box.value.shape
+def _signature(box: Box, exact: bool) -> Hashable:
+    """What an op has in common with the same op in another step."""
+    return (
+        box.title,
+        box.kind,
+        *[frame.cls for frame in box.path],
+        exact and getattr(box.value, "shape", None),
+    )
 
 
 def _leaves(box: Box, exact: bool) -> frozenset[Hashable]:
-    leaves = [x for x in box.inputs[:3] if exact and x and x.is_leaf]
+    leaves = [x for x in box.sources[:3] if exact and x.is_leaf]
     return frozenset([(stem(x.title), x.value.shape) for x in leaves])
 
 
 def _encode(ops: list[Box], exact: bool) -> tuple[Array, Array]:
-    """A number for each op's look, and one for each of its first three inputs."""
-    looks: dict[Hashable, int] = {}
-    places: dict[Box | None, int] = {box: i for i, box in enumerate(ops)}
-    codes, wires = [], np.full((3, len(ops)), -1)
+    """A number for each op's signature, and one for each of its first three inputs."""
+    signatures: dict[Hashable, int] = {}
+    places: dict[Box, int] = {box: i for i, box in enumerate(ops)}
+    codes, wiring = [], np.full((3, len(ops)), -1)
     for i, box in enumerate(ops):
-        codes.append(looks.setdefault((_look(box, exact), _leaves(box, exact)), len(looks)))
-        for slot, x in enumerate(box.inputs[:3]):
-            if x in places or (exact and x and x.kind == "parameter"):
-                wires[slot, i] = places.setdefault(x, len(places))
-    return np.array(codes), wires
+        codes.append(
+            signatures.setdefault((_signature(box, exact), _leaves(box, exact)), len(signatures))
+        )
+        for slot, x in enumerate(box.sources[:3]):
+            if x in places or (exact and x.kind == "parameter"):
+                wiring[slot, i] = places.setdefault(x, len(places))
+    return np.array(codes), wiring
 
 
-def _runs(looks: Array, wires: Array) -> Iterator[tuple[int, int, int]]:
+def _runs(signatures: Array, wiring: Array) -> Iterator[tuple[int, int, int]]:
     """Each stretch that repeats at least three times, as its start, end and period."""
-    # Try every short period, and as long ones the usual distances between ops that look alike.
-    order = np.argsort(looks, kind="stable")
-    gaps, counts = np.unique(np.diff(order)[np.diff(looks[order]) == 0], return_counts=True)
+    # Try every short period, and as long ones the usual distances between ops that are alike.
+    order = np.argsort(signatures, kind="stable")
+    gaps, counts = np.unique(np.diff(order)[np.diff(signatures[order]) == 0], return_counts=True)
     for p in sorted({*range(1, 129), *gaps[np.argsort(-gaps * counts)[:32]].tolist()}):
-        if 3 * p > len(looks):
+        if 3 * p > len(signatures):
             return
         a, b, c = slice(-2 * p), slice(p, -p), slice(2 * p, None)
         # From step to step an input moves by a constant stride: 0 for a shared weight, the
         # period for a state, and another loop's period for that loop's results.
-        steady = (wires[:, a] + wires[:, c] == 2 * wires[:, b]).all(0)
-        same = steady & (looks[a] == looks[b]) & (looks[b] == looks[c])
+        steady = (wiring[:, a] + wiring[:, c] == 2 * wiring[:, b]).all(0)
+        same = steady & (signatures[a] == signatures[b]) & (signatures[b] == signatures[c])
         ends = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
         for start, end in ends[ends[:, 1] - ends[:, 0] >= max(p, LEAST - 2 * p)].tolist():
             yield start, end + 2 * p, p
-            if 2 * (end - start) > len(looks):
+            if 2 * (end - start) > len(signatures):
                 return  # no longer loop can have this one inside
 
 
-def _lead_in(before: list[Box], run: list[Box], p: int, exact: bool) -> list[Box | None] | None:
+def _first_step(before: list[Box], run: list[Box], p: int, exact: bool) -> Step | None:
     """Take a step off the end of `before`. First steps often lack ops, having no state yet."""
-    found: list[Box | None] = []
-    for twin, older in zip(run[: -p - 1 : -1], run[-p - 1 :: -1]):
-        weights = {x for x in twin.inputs[:3] if x and x.kind == "parameter" and x in older.inputs}
+    found: Step = []
+    for newer, older in zip(run[: -p - 1 : -1], run[-p - 1 :: -1]):
+        weights = {x for x in newer.sources[:3] if x.kind == "parameter" and x in older.inputs}
         fits = (
             before
-            and _look(before[-1], exact) == _look(twin, exact)
-            and _leaves(before[-1], exact) >= _leaves(twin, exact)
+            and _signature(before[-1], exact) == _signature(newer, exact)
+            and _leaves(before[-1], exact) >= _leaves(newer, exact)
             and weights.issubset(before[-1].inputs)
         )
         found.append(before.pop() if fits else None)
     return found[::-1] if 2 * sum(map(bool, found)) > p else None
 
 
-def find(ops: list[Box]) -> list[list[list[Box | None]]]:
+def find(ops: list[Box]) -> list[list[Step]]:
     """The outermost loops, each as a table with a row per step and a column per op."""
     if len(ops) < LEAST:
         return []
@@ -94,10 +105,10 @@ def find(ops: list[Box]) -> list[list[list[Box | None]]]:
             chosen.append((start, start + length, p))
     loops = []
     for start, end, p in chosen:
-        steps: list[list[Box | None]] = [[*ops[i : i + p]] for i in range(start, end, p)]
+        steps: list[Step] = [[*ops[i : i + p]] for i in range(start, end, p)]
         before = range(max(start - 3 * p, 0), start)
         near = ops[max((i + 1 for i in before if not free[i]), default=before.start) : start]
-        while first := _lead_in(near, ops[end - 2 * p : end], p, exact):
+        while first := _first_step(near, ops[end - 2 * p : end], p, exact):
             steps.insert(0, first)
             start -= sum(map(bool, first))
         free[start:end] = False

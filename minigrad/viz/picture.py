@@ -1,58 +1,90 @@
 """`draw`, and the picture that it returns."""
 
+import functools
 import os
 import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from minigrad.core.graph import Gone
-from minigrad.core.mode import quiet
-from minigrad.core.tensors import Tensor
+from minigrad.engine.memory import Placeholder
 from minigrad.nn.module import Module
+from minigrad.ops.op import observer, quietly
+from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole
-from minigrad.viz import budget, dot, folding
+from minigrad.viz import dot, explorer, folding, summaries
 from minigrad.viz.diagram import Diagram
 from minigrad.viz.listing import listing
-from minigrad.viz.reading import Reader
+from minigrad.viz.reading import Outputs, Reader
 from minigrad.viz.rendering import render
 
-SPENT = (
-    "backward() let go of the large tensors. To see their numbers, draw before it, "
-    "or call backward(retain_graph=True)."
+FREED = (
+    "backward() freed large tensors. To see their numbers and have their layers checked, draw "
+    "before it, or call backward(retain_graph=True)."
 )
-FOLDED = "A loop shows its last step unless it says otherwise; 1st grad is from its first."
+FOLDED = "Loops: 1st grad is from the first step. Bars show each step's grad, log scale."
 
 
+@dataclass(eq=False)
 class Picture:
     """A drawn graph. Save it, print it, or end a Jupyter cell with it. `source` is its DOT text."""
 
-    def __init__(self, source: str, text: str, timeout: float | None) -> None:
-        self.source, self._text, self._timeout = source, text, timeout
+    source: str
+    _text: str
+    _page: Callable[[], str]  # laid out only when it is asked for
+    _height: int  # of the page in a notebook, in pixels
+    _timeout: float | None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an .svg, .png, .pdf or .dot file. An old file stays whole until the new one is."""
-        format, source = Path(path).suffix.lower()[1:], self.source
-        if format not in ("svg", "png", "pdf", "dot"):
-            raise ValueError(f"cannot save {path}: end the name in .svg, .png, .pdf or .dot")
-        write_whole(
-            path, source.encode() if format == "dot" else render(source, format, self._timeout)
-        )
+        """Write an .html, .svg, .png, .pdf or .dot file. If that fails, an old file stays."""
+        format = Path(path).suffix.lower()[1:]
+        if format in ("html", "dot"):
+            write_whole(path, (self._page() if format == "html" else self.source).encode())
+        elif format in ("svg", "png", "pdf"):
+            write_whole(path, render(self.source, format, self._timeout))
+        else:
+            raise ValueError(f"cannot save {path}: end the name in .html, .svg, .png, .pdf or .dot")
 
     def __repr__(self) -> str:
         return self._text
 
+    def _repr_html_(self) -> str | None:
+        try:
+            return explorer.embed(self._page(), self._height)
+        except (RuntimeError, OSError):  # Jupyter then shows the SVG, or warns why it cannot
+            return None
+
     def _repr_svg_(self) -> str | None:
         try:
-            return render(self.source, "svg", self._timeout).decode()
+            svg = render(self.source, "svg", self._timeout).decode()
         except (RuntimeError, OSError) as error:  # Jupyter then shows the text
             warnings.warn(str(error), stacklevel=2)
             return None
+        return svg.replace("<svg ", '<svg style="max-width: 100%; height: auto" ', 1)
+
+
+def _outputs(output: object) -> Outputs:
+    found: dict[str | int, Any] = {0: output}
+    if isinstance(output, Mapping):
+        found = {str(key): x for key, x in output.items()}
+    elif isinstance(output, tuple | list):
+        found = dict(zip(getattr(output, "_fields", range(len(output))), output))
+    for x in found.values() or [output]:
+        if not isinstance(x, Tensor):
+            raise TypeError(
+                "draw takes a tensor, such as the loss, or a flat tuple or dict of one or more, "
+                f"not {type(x).__name__}"
+            )
+    return found
 
 
 def draw(
-    output: Tensor,
+    output: Tensor | Sequence[Tensor] | Mapping[str, Tensor],
     model: Module | None = None,
     *,
+    gradients: bool = True,
+    rankdir: Literal["TB", "LR"] = "TB",
     report: Any = None,
     depth: int | None = None,
     fold: bool = True,
@@ -61,27 +93,44 @@ def draw(
 ) -> Picture:
     """A picture of the graph behind `output`, with values and gradients. It changes nothing.
 
-    `model` gives names to parameters and modules, and a failed gradcheck `report` has its culprit
-    marked. Modules inside `depth` others become one box each; repeated steps become one if `fold`;
-    what exceeds `max_nodes` (120, or 60 past 1,000 ops) is summarised. Graphviz is stopped after
-    `timeout` seconds.
+    Of several outputs, the first scalar gives the gradients; `gradients=False` leaves them out.
+    `rankdir` runs the picture from top to bottom or from left to right. `model` gives names to
+    parameters and modules, and a failed gradcheck `report` has its culprit marked. Modules inside
+    `depth` others become one box each; repeated steps become one if `fold`; what exceeds
+    `max_nodes` (120, or 60 past 1,000 ops) is summarised. Graphviz stops after `timeout` seconds.
     """
-    if not isinstance(output, Tensor):
-        raise TypeError(f"draw takes a tensor, such as the loss, not {type(output).__name__}")
     if not isinstance(model, Module | None):
         raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
+    if rankdir not in ("TB", "LR"):
+        raise ValueError(f'rankdir must be "TB" (downward) or "LR" (rightward), not {rankdir!r}')
     if depth is not None and depth < 0:
         raise ValueError(f"depth must be at least 0, not {depth}")
     if max_nodes is not None and max_nodes < 10:
         raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
-    reader = quiet().run(Reader, output, model)
-    notes = reader.evidence.caption + ([] if report is None else reader.blame(report))
-    whole = folding.arrange(reader.ops, fold) if reader.ops else Diagram([reader.output])
-    # A small graph is worth seeing whole. Of a large one, an overview serves better.
-    diagram = budget.fit(whole, depth, max_nodes or (120 if len(reader.ops) <= 1000 else 60))
-    if reader.evidence.stored and any(Gone in (type(b.value), type(b.grad)) for b in whole.boxes):
-        notes.append(SPENT)
-    if any(not frame.cls for box in diagram.boxes for frame in box.path):
+    model = Module() if model is None else model
+    reader = observer.run(None, quietly, Reader, _outputs(output), model, gradients)
+    notes = reader.caption + ([] if report is None else reader.blame(report))
+    whole = folding.arrange(reader.ops, fold)
+    used = {use.source for uses in whole.arrows.values() for use in uses}
+    whole.boxes += [box for box in dict.fromkeys(reader.outputs) if box.is_leaf and box not in used]
+    if any(Placeholder in (type(box.value), type(box.grad)) for box in whole.boxes):
+        notes.append(FREED)
+    if any(path[-1].steps for path in whole.paths()):
         notes.append(FOLDED)
-    diagram.caption += notes
-    return Picture(dot.source(diagram), listing(diagram), timeout)
+    # A small graph is worth seeing whole. Of a large one, an overview serves better.
+    max_nodes = max_nodes or (120 if len(reader.ops) <= 1000 else 60)
+
+    def fit(depth: int | None, max_nodes: int) -> Diagram:
+        diagram = summaries.fit(whole, depth, max_nodes)
+        return Diagram(diagram.boxes, diagram.arrows, diagram.caption + notes)
+
+    @functools.cache
+    def page() -> str:
+        # The page can open and close modules itself, so it takes more boxes if they are in some.
+        room = max(max_nodes, explorer.BOXES if any(op.path for op in reader.ops) else 0)
+        return quietly(explorer.page, fit(None, room), rankdir, depth, timeout)
+
+    diagram = fit(depth, max_nodes)
+    rows = 1 - min(diagram.ranks().values()) if rankdir == "TB" else 0
+    height = min(max(200 + 85 * rows, 480), 900)
+    return Picture(dot.source(diagram, rankdir), listing(diagram), page, height, timeout)

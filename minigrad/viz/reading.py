@@ -1,41 +1,60 @@
 """Read a graph into one box per tensor, and change nothing in it."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
-from minigrad.core.graph import CONSTANT, Gone, Node, ancestors
-from minigrad.core.mode import Scope
-from minigrad.core.tensors import Tensor
-from minigrad.nn.module import Module, Parameter
-from minigrad.ops.op import Array
+from minigrad.engine.memory import Placeholder
+from minigrad.engine.node import CONSTANT, Node, ancestors
+from minigrad.nn.module import Module, Scope
+from minigrad.ops.op import Array, Results
+from minigrad.tensors.core import Parameter, Tensor
+from minigrad.viz import anomalies, health, scalars
 from minigrad.viz.diagram import Box, Frame, Kind, Path
-from minigrad.viz.evidence import Evidence, recall
-from minigrad.viz.wording import arguments
+from minigrad.viz.gradients import Gradients
+from minigrad.viz.replay import recall, replay
 
-
-def _catch_up(box: Box, tensor: Tensor) -> None:
-    """Where a leaf's arrays are gone, show those that it has now, and say so."""
-    if type(box.value) is Gone:
-        box.value, box.value_label = tensor._read(), "value now"
-    if type(box.grad) is Gone and tensor.grad is not None:
-        box.grad, box.grad_label = tensor.grad._read(), "grad now"
+Outputs: TypeAlias = dict[str | int, Tensor]
+"""The tensors to draw, by name or else by position."""
 
 
 class Reader:
-    """Gives the nodes behind an output the names, numbers and marks that the user will see."""
+    """Gives the nodes behind some outputs the names, numbers and marks that the user will see."""
 
-    def __init__(self, output: Tensor, model: Module | None) -> None:
-        model = Module() if model is None else model
+    def __init__(self, outputs: Outputs, model: Module, gradients: bool) -> None:
         tensors = [*model.named_parameters(), *model.named_buffers()]
         self.names = {id(tensor): name for name, tensor in tensors}
         self.modules = {(id(m), type(m)): n for n, m in model.named_modules()}
         self.paths: dict[int, Path] = {id(None): ()}
         self.boxes: dict[Node | int, Box] = {}
-        root, value = output._trace(), output._read()
-        self.nodes = [node for node in ancestors(root) if node.op]
-        self.evidence = Evidence(root, value, self.nodes)
-        self.ops = [self._result(node) for node in self.nodes]
-        self.output = self.boxes.get(root) or self._leaf(root, value)
-        self.output.value = value
+        self.gradients, self.backward = Gradients(), Frame("backward pass")
+        nodes = [
+            node for node in ancestors(*[x._current_node() for x in outputs.values()]) if node.op
+        ]
+        self.copies = replay(nodes) if any("gradients" in node.notes for node in nodes) else {}
+        self.caption = self._find_gradients(outputs) if gradients else []
+        ops = {self._result(self.copies.get(node, node)): node.op for node in nodes if node.op}
+        self.ops = list(ops)
+        self.outputs = [self._output(key, x, len(outputs) > 1) for key, x in outputs.items()]
+        scalars.add_terms(self.ops)
+        scalars.add_symbols(self.ops)
+        anomalies.mark(ops, self.outputs)
+        health.mark(self.ops)
+
+    def _find_gradients(self, outputs: Outputs) -> list[str]:
+        """Find those of the first output that can serve as a loss, and return a caption on them."""
+        key, loss = min(outputs.items(), key=lambda x: (not x[1].requires_grad, x[1].numel() != 1))
+        root, was_freed = loss._node, any(node.released for node in ancestors(loss._node))
+        caption = self.gradients.find(self.copies.get(root, root), loss._array(), was_freed)
+        if len(outputs) > 1 and self.gradients.grads:
+            caption += [f"Gradients are those of {'output ' * isinstance(key, int)}{key}."]
+        return caption
+
+    def _output(self, key: str | int, tensor: Tensor, one_of_several: bool) -> Box:
+        node, value = tensor._node, tensor._array()
+        box = self.boxes.get(self.copies.get(node, node)) or self._leaf(node, value)
+        box.value, box.is_output = value, True
+        box.name, note = (key, "output") if isinstance(key, str) else (box.name, f"output {key}")
+        box.note = note if one_of_several else ""
+        return box
 
     def _path(self, scope: Scope) -> Path:
         calls = []
@@ -53,33 +72,46 @@ class Reader:
         value = recall(value)
         key = id(value) if node is CONSTANT else node
         if key not in self.boxes:
-            tensor = node.owner() if node.owner else None
-            weight, known = isinstance(tensor, Parameter), self.names.get(id(tensor))
+            tensor = (owner := node.notes.get("owner")) and owner()
+            weight, name = isinstance(tensor, Parameter), self.names.get(id(tensor))
             kind: Kind = "parameter" if weight or node.requires_grad else "input"
             mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool
-            title = str(node.name or known or ("mask" if mask else kind))
-            box = self.boxes[key] = Box(kind, title, value, self.evidence.grad(node))
-            box.mark, box.owned = self.evidence.holds(value, user), bool(weight or known or mask)
+            is_index = value.dtype.kind == "i" and user in (
+                "index",
+                "assign",
+                "gather",
+                "max",
+                "min",
+            )
+            role = "mask" if mask else "indices" if is_index else kind
+            title = str(node.notes.get("name") or name or role)
+            box = self.boxes[key] = Box(kind, title, value, self.gradients.grads.get(node))
+            box.owned = bool(weight or name or mask)
+            # Where its arrays are gone, show those that it has now, and say so.
             if tensor is not None and tensor.shape == value.shape:
-                _catch_up(box, tensor)
+                if type(value) is Placeholder:
+                    box.value, box.value_label = tensor._array(), "value now"
+                if type(box.grad) is Placeholder and tensor.grad is not None:
+                    box.grad, box.grad_label = tensor.grad._array(), "grad now"
         return self.boxes[key]
 
     def _result(self, node: Node) -> Box:
         assert node.op
-        path, evidence = self._path(node.scope), self.evidence
-        indices = [x for x in node.args.get("at", ()) if getattr(x, "shape", ())]
-        inputs: list[Box | None] = []
-        for parent, x in [*zip(node.inputs, node.values), *[(CONSTANT, x) for x in indices]]:
+        inputs: list[Box | float] = []
+        for parent, x in zip(node.inputs, node.values):
             if parent.op or (parent is CONSTANT and isinstance(x, int | float)):
-                inputs.append(self.boxes.get(parent))
+                inputs.append(self.boxes.get(parent, x))
             else:
                 inputs.append(self._leaf(parent, x, node.op.name))
-        box = Box("result", node.op.name, node.value, evidence.grad(node), path)
-        box.name, box.mark = str(node.name or ""), evidence.made(node)
-        box.detail = arguments(node, inputs)
-        box.inputs = tuple(inputs)
-        box.sizes = tuple(evidence.size(node, i) for i in range(len(inputs)))
-        self.boxes[node] = box
+        value = None if type(node.value) is Results else node.value  # each has a box of its own
+        box = self.boxes[node] = Box("result", node.op.name, value, self.gradients.grads.get(node))
+        box.path, box.name = self._path(node.notes.get("scope")), str(node.notes.get("name") or "")
+        if node.notes.get("backward"):
+            box.kind, box.path = "backward", (*box.path, self.backward)
+        else:
+            self.backward = Frame(self.backward.name)  # the next pass gets a frame of its own
+        box.settings, box.inputs = node.op.describe(**node.args), tuple(inputs)
+        box.shares = tuple(self.gradients.shares.get((node, i)) for i in range(len(inputs)))
         return box
 
     def blame(self, report: Any) -> list[str]:

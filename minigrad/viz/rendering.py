@@ -25,7 +25,7 @@ sys.stdout.buffer.write(graph.draw(format=format, prog="dot"))
 
 
 def render(source: str, format: str, timeout: float | None) -> bytes:
-    """The picture for some DOT text, as "svg", "png" or "pdf"."""
+    """The picture for some DOT text, as "svg", "png" or "pdf", or its layout as "json0"."""
     dpi = "144" if format == "png" else "72"
     if dot := shutil.which("dot"):
         command = [dot, f"-T{format}", f"-Gdpi={dpi}"]

@@ -104,14 +104,14 @@ def test_without_graphviz_text_and_dot_still_work(picture, folder, monkeypatch):
     with pytest.raises(RuntimeError, match=r'(?s)pip install "pygraphviz>=2".*apt install'):
         picture.save("a.svg")
     with pytest.warns(UserWarning, match="needs Graphviz"):
-        assert picture._repr_svg_() is None
+        assert picture._repr_svg_() is picture._repr_html_() is None
     picture.save("a.dot")
     assert (folder / "a.dot").read_text() == picture.source
     assert "tanh" in str(picture)
 
 
 def test_bad_paths_are_named(picture):
-    with pytest.raises(ValueError, match=r"\.svg, \.png, \.pdf or \.dot"):
+    with pytest.raises(ValueError, match=r"\.html, \.svg, \.png, \.pdf or \.dot"):
         picture.save("a.jpg")
     with pytest.raises(FileNotFoundError, match="make the folder"):
         picture.save("missing/a.svg")

@@ -16,7 +16,7 @@ def weight(value, name=None):
 
 def entries(picture):
     """The listing's entries, each on one line."""
-    found = re.findall(r"#\d+ (.*(?:\n +(?:value|grad|1st grad) .*)*)", str(picture))
+    found = re.findall(r"(?m)^ *#\d+ (.*(?:\n +(?:value|grad|1st grad) .*)*)", str(picture))
     return [" ".join(entry.split()) for entry in found]
 
 
@@ -76,7 +76,7 @@ def test_nor_does_one_through_the_same_result():
     first.backward()
     (shared * 100).backward()
     assert entry(mg.draw(first), "w").endswith("grad 2")
-    assert entry(mg.draw(first), "clone").endswith("value 1")
+    assert entry(mg.draw(first), "clone").endswith("value 1 grad 2")
 
 
 def test_after_autograd_grad():
@@ -104,7 +104,11 @@ def test_large_tensors_after_backward():
     picture = mg.draw(loss)
     assert entry(picture, "x").endswith("value 0 to 99")
     assert entry(picture, "w").endswith("value all 2 grad 0 to 99")
-    assert entry(picture, "mul").endswith("value not kept")
+    assert entry(picture, "mul").endswith("value 0 to 198 grad all 1")  # worked out again
+    del picture  # it holds the old array
+    x += 1
+    picture = mg.draw(loss)
+    assert "value not kept" in entry(picture, "mul")
     assert "retain_graph=True" in str(picture)
 
 
@@ -165,7 +169,7 @@ def test_outputs_without_gradients():
     w.grad = [5.0, 5.0]
     assert entries(mg.draw(2 - w)) == [
         "w (2,) parameter value 1, 2",
-        "sub(2, ·) (2,) from #1 value 1, 0",
+        "sub 2 - w (2,) from #1 value 1, 0",
     ]
     assert "one number" in str(mg.draw(2 - w))
     assert "No graph" in str(mg.draw(mg.ones(2) * 2))
@@ -283,10 +287,10 @@ def test_a_chain_folds_and_shows_its_first_gradient():
     for _ in range(40):
         y = y * 0.5
     picture = mg.draw(y)
-    assert "[× 40 steps]" in str(picture)
+    assert "[× 40 steps, showing step 40]" in str(picture)
     assert entries(picture) == [
         "x scalar parameter value 1 grad 9.095e-13",  # 2 ** -40
-        "mul(·, 0.5) scalar from #1, #2 of the step before "
+        "mul v40 = v39 * 0.5 scalar from #1, #2 of the step before "
         "value 9.095e-13 grad 1 1st grad 1.819e-12",
     ]
     assert nodes(mg.draw(y, fold=False)) == 41
@@ -353,7 +357,8 @@ def test_a_deep_stack_of_layers_folds():
     model = nn.Sequential(*[m for _ in range(30) for m in (nn.Linear(2, 2), nn.Tanh())])
     picture = mg.draw(model(mg.ones(2)).sum(), model)
     assert nodes(picture) == 6
-    assert "1 of 30" in entry(picture, "{0…58}.weight")
+    step = int(re.search(r"× 30 steps, showing step (\d+)", str(picture))[1])
+    assert "each step has its own" in entry(picture, f"{2 * (step - 1)}.weight")
 
 
 def test_a_layer_of_another_shape_is_not_folded_in():
@@ -378,7 +383,7 @@ def test_a_nan_inside_a_loop_is_shown_with_its_step():
     (text,) = marked(picture)
     assert text.startswith("log") and "in step 42" in text
     assert "× 100 steps, showing step 42" in str(picture)
-    assert entry(picture, "add(·, -3)")
+    assert entry(picture, "add sin + (-3)")
 
 
 def test_a_closed_module_does_not_hide_a_nan():
@@ -393,7 +398,7 @@ def test_a_closed_module_does_not_hide_a_nan():
 
 def test_wide_fan_in():
     picture = mg.draw(mg.stack([weight(1.0) for _ in range(2000)]).sum())
-    assert nodes(picture) == 3 and "1 of 2,000" in str(picture)
+    assert nodes(picture) == 3 and "and 1,999 more like it" in str(picture)
     assert nodes(mg.draw(mg.stack([weight(1.0, name) for name in "abcdefghijkl"]))) == 13
 
 
@@ -418,8 +423,9 @@ def test_an_irregular_graph_is_summarised_around_its_nan(ops, budget):
         ({"model": [1]}, TypeError),
         ({"depth": -1}, ValueError),
         ({"max_nodes": 0}, ValueError),
+        ({"rankdir": "up"}, ValueError),
     ],
 )
 def test_bad_arguments_are_named(arguments, error):
-    with pytest.raises(error, match=r"tensor|model|depth|max_nodes"):
+    with pytest.raises(error, match=r"tensor|model|depth|max_nodes|rankdir"):
         mg.draw(**{"output": weight(1.0)} | arguments)

@@ -6,15 +6,15 @@ from functools import reduce
 from itertools import groupby
 
 from minigrad.viz.diagram import Arrow, Box, Diagram, Path, shared
-from minigrad.viz.wording import counted
+from minigrad.viz.labels import counted
 
 
 def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
     merged = Diagram(list(dict.fromkeys(into.get(x, x) for x in reversed(diagram.boxes)))[::-1])
-    for (source, target, slot, loop), size in diagram.arrows.items():
+    for (source, target, slot, loop), uses in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
-            merged.connect(Arrow(a, b, slot if b is target else -1, loop), size)
+            merged.connect(Arrow(a, b, slot if b is target else -1, loop), uses)
     return merged
 
 
@@ -38,16 +38,17 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
     marks = 0
     into: dict[Box, Box] = {}
     for box in diagram.boxes:
-        marks += bool(box.mark)
-        if not box.mark and (path := _module(box, depth)):
+        marks += box.is_marked
+        if not box.is_marked and (path := _module(box, depth)):
             if box.is_leaf and not box.owned:
                 into[box] = replace(box, path=path[:-1])
             else:
                 parts.setdefault((path, marks), []).append(box)
     for (path, _), boxes in parts.items():
         if ops := [box for box in boxes if not box.is_leaf]:
-            module = replace(ops[-1], kind="summary", title=str(path[-1]), path=path[:-1])
-            module.detail, module.count = "", sum(op.count for op in ops)
+            last, count = ops[-1], sum(op.count for op in ops)
+            module = Box("summary", str(path[-1]), last.value, last.grad, path[:-1], last.name)
+            module.count, module.is_output = count, any(op.is_output for op in ops)
             module.note = counted(len(ops), "op")
             if weights := sum(box.kind == "parameter" for box in boxes):
                 module.note += f", {counted(weights, 'parameter')}"
@@ -56,18 +57,19 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
 
 
 def _cut(diagram: Diagram, room: int) -> Diagram:
-    """Keep the marks, the start and the end, and put one summary in each gap between them."""
+    """Keep the marks, the outputs and the start, and put one summary in each gap between them."""
     boxes = diagram.boxes
     places = {box: i for i, box in enumerate(boxes)}
     sources: dict[Box, list[int]] = {box: [] for box in boxes}
     for arrow in diagram.arrows:
         sources[arrow.target].append(places[arrow.source])
     # Of a culprit's thousands of calls only the first is sure to stay.
-    marks = {box.mark.split(";")[0]: places[box] for box in reversed(boxes) if box.mark}.values()
+    marks = {x.mark: places[box] for box in reversed(boxes) for x in box.members if x.mark}.values()
+    outputs = [i for i, box in enumerate(boxes) if box.is_output][: room // 4]
     causes = [j for i in marks for j in sources[boxes[i]][:3]]
     steps = [i for i, box in enumerate(boxes) if not box.is_leaf]
     ends = sorted(steps, key=lambda i: min(2 * (i - steps[0]) + 2, len(boxes) - i))
-    kept, ranks = {*marks, len(boxes) - 1}, diagram.ranks()
+    kept, ranks = {*marks, *outputs, len(boxes) - 1}, diagram.ranks()
     for i in [*causes, *ends]:
         more = kept | {i, *[j for j in sources[boxes[i]] if boxes[j].is_leaf][:3]}
         gaps = sum(j > 0 and j - 1 not in more for j in more)

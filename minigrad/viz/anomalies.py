@@ -1,0 +1,66 @@
+"""Mark where a graph first holds a NaN or an infinity: in a leaf, going forward and going back."""
+
+import math
+
+import numpy as np
+
+from minigrad.ops.op import Array, Op
+from minigrad.tensors.anomaly import non_finite
+from minigrad.viz.diagram import Box
+from minigrad.viz.labels import known, largest
+
+
+def _bad(x: Array) -> bool:
+    return not math.isfinite(largest(x) or 0)
+
+
+def _values(op: Box) -> list[Array]:
+    return [x.recorded if isinstance(x, Box) else x for x in op.inputs]
+
+
+def _mark_leaf(uses: list[tuple[Box, str]], failed: bool) -> bool:
+    for leaf, user in uses:
+        if _bad(value := leaf.recorded):
+            nan = np.isnan(value).any()
+            # Minus infinity is no fault where it is used as a mask.
+            mask = user in ("add", "where", "masked_fill") and not np.isposinf(value).any()
+            if nan or (failed and not mask):
+                leaf.mark = f"already holds {'NaN' if nan else 'an infinity'}"
+                return True
+    return False
+
+
+def _mark_forward(ops: dict[Box, Op]) -> bool:
+    for box, op in ops.items():
+        if _bad(box.value):
+            values = _values(box)
+            # A plain number has no box of its own, so a NaN there is put down to the op.
+            sources = [x for x in values if known(x) and (type(x) is not float or x == x)]
+            if what := non_finite(box.value, sources, op):
+                box.mark = f"made {what} in the forward pass"
+                if not all(map(known, values)):
+                    box.mark = f"first place known to hold {what}"
+                return True
+    return False
+
+
+def _mark_backward(ops: list[Box], explained: bool) -> None:
+    for box in reversed(ops):
+        sizes = [share.size for share in box.shares if share]
+        if not all(map(math.isfinite, sizes)):
+            # If its own gradient is bad and no op is to blame, the sum over its uses overflowed.
+            what = "NaN" if np.isnan(sizes).any() else "an infinity"
+            if explained and any(map(_bad, [box.value, *_values(box)])):
+                return  # it only follows from the forward pass
+            box.mark = f"made {what} in the backward pass"
+            if not known(box.grad):
+                box.mark = "first place known to pass back NaN or inf"
+            return
+
+
+def mark(ops: dict[Box, Op], outputs: list[Box]) -> None:
+    """Mark the first bad leaf, and the first op of each pass to make a bad number."""
+    uses = [(x, op.title) for op in ops for x in op.sources if x.is_leaf]
+    uses += [(x, "") for x in outputs if x.is_leaf]
+    in_leaf = _mark_leaf(uses, failed=any(_bad(box.value) for box in outputs))
+    _mark_backward(list(ops), explained=_mark_forward(ops) or in_leaf)

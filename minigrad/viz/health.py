@@ -1,0 +1,160 @@
+"""Mark the layers that keep a net from learning.
+
+Healthy nets have some dead and some saturated units, and gradients that shrink with depth. The
+limits here lie beyond what such nets show, at the start of training and at its end.
+"""
+
+import itertools
+import math
+
+import numpy as np
+
+from minigrad.ops.op import Array
+from minigrad.viz.diagram import Box
+from minigrad.viz.labels import known, number
+
+PRODUCTS = ("linear", "matmul", "einsum", "conv1d", "conv2d")
+# What may stand between a layer's product and its activation.
+BETWEEN = ("add", "index", "reshape", "dropout", "max_pool2d", "layer_norm", "batch_norm")
+RANGES = {"tanh": (-1, 1), "sigmoid": (0, 1)}
+
+VANISHING, EXPLODING = 1e-5, 1e3
+VANISHING_IN_TIME = 1e-10
+"""Weights that are used again at later steps still learn from those, so a loop may fade more."""
+
+
+def _weight(op: Box) -> Box | None:
+    """The weight matrix, if this op is a layer."""
+    if op.title in PRODUCTS and op.kind == "result":
+        for x in reversed(op.sources[:2]):
+            x = x.sources[0] if x.title in ("transpose", "permute") and x.sources else x
+            if x.kind == "parameter":
+                return x
+    return None
+
+
+def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 6) -> Box | None:
+    """The layer whose result `op` reads. A hinge loss's ReLU, for one, has none."""
+    for x in reversed(op.sources if reach else []):
+        scaled = x.title == "mul" and any(y.kind == "parameter" for y in x.sources)
+        if x in weights:
+            return x
+        if (x.title in BETWEEN or scaled) and (layer := _layer_before(x, weights, reach - 1)):
+            return layer
+    return None
+
+
+def _module_name(op: Box) -> str:
+    return ".".join(frame.name for frame in op.path if frame.cls and frame.name)
+
+
+def _describe(op: Box, weight: Box) -> str:
+    """`7: ReLU` for an op that is a module to itself, and else `relu after fc.weight`."""
+    cls = op.path[-1].cls if op.path else None
+    if cls and cls.__name__.lower() == op.title and _module_name(op):
+        return f"{_module_name(op)}: {cls.__name__}"
+    return f"{op.title} {'with' if op.title in PRODUCTS else 'after'} {weight.title}"
+
+
+def _by_unit(arrays: list[Array], layer: Box) -> Array:
+    """All that a layer's units gave, with a row per example and a column per unit."""
+    if layer.title.startswith("conv"):  # the channel comes before the image's dimensions
+        arrays = [np.moveaxis(x, max(-x.ndim, -1 - int(layer.title[4])), -1) for x in arrays]
+    elif layer.title == "matmul" and layer.sources[-1].kind != "parameter":
+        arrays = [x.T if layer.sources[0].kind == "parameter" else x for x in arrays]  # W @ x
+    width = np.atleast_1d(arrays[0]).shape[-1]
+    return np.concatenate([np.reshape(x, (-1, width)) for x in arrays if x.size % width == 0])
+
+
+def _dead(before: Array) -> int:
+    """How many ReLU units give 0 for every example, if that is more than chance explains."""
+    examples, units = before.shape
+    tops = before.max(0)
+    dead = int((tops <= 0).sum())
+    if examples < 8:  # too few to tell a dead unit from one that is off for now
+        return dead if dead == units >= 8 else 0
+    # Deep in a new net, a unit is as likely to be always off as always on.
+    many = dead == units or dead >= max(0.75 * units, units / 2 + 1.5 * math.sqrt(units))
+    far_off = (tops < -5 * tops.max()).sum() >= max(0.25 * units, 4)
+    return dead if many or far_off else 0
+
+
+def _saturated(out: Array, low: int, high: int) -> int:
+    """How many units lie at an end of their range for most examples, if many do."""
+    examples, units = out.shape
+    flat = np.minimum(out - low, high - out) < 0.005 * (high - low)
+    saturated = int((flat.mean(0) > 0.5).sum())
+    stuck = examples >= 8 and flat.all(0).sum() >= max(0.25 * units, 2)
+    return saturated if stuck or (2 * saturated > units and out.size >= 8) else 0
+
+
+def _predicts(op: Box) -> bool:
+    """Whether an op compares a prediction with targets, and the two agree."""
+    results = [x.value for x in op.sources if x.kind == "result" and known(x.value)]
+    data = [x.value for x in op.sources if x.kind == "input" and known(x.value)]
+    for guess, y in itertools.product(results, data):
+        if y.size >= 4 and y.size == guess.size:
+            agreement = np.corrcoef(guess.ravel(), y.ravel())[0, 1]
+        elif y.size >= 4 and y.shape == guess.shape[:-1] and guess.size:  # class labels
+            agreement = np.mean(guess.argmax(-1) == y)
+        else:
+            continue
+        if agreement > 0.85:
+            return True
+    return False
+
+
+def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
+    # A layer that runs at each step of a loop is judged on all its steps together.
+    calls: dict[tuple[object, ...], list[tuple[Box, Box]]] = {}
+    for op in ops:
+        activation = op.title == "relu" or op.title in RANGES
+        if activation and op.kind == "result" and (layer := _layer_before(op, weights)):
+            part = op.sources[0].settings  # which gate of a cell it is
+            calls.setdefault((op.title, weights[layer], part), []).append((op, layer))
+    for group in calls.values():
+        op, layer = group[-1]
+        arrays = [x.sources[0].value if x.title == "relu" else x.value for x, _ in group]
+        if not all(known(x) and x.size for x in [*arrays, op.value]):
+            continue
+        table = _by_unit(arrays, layer)
+        if op.title == "relu":
+            count, state = _dead(table), "dead"
+        else:
+            count, state = _saturated(table, *RANGES[op.title]), "saturated"
+            if count and any(map(_predicts, ops[-20:])):
+                continue  # a net that has learned its task saturates because it is sure
+        if count and not op.mark:
+            name = _describe(op, weights[layer])
+            op.mark = f"{name}, {count:,} of {table.shape[1]:,} units {state}"
+
+
+def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:
+    """Going back from the output, mark the first layer whose gradient is out of all proportion."""
+    start: dict[Box, float] = {}  # the gradient's norm at the last layer that a tensor feeds
+    seen: set[Box] = set()
+    found: set[str] = set()
+    for op in reversed(ops):
+        if op in weights and known(op.grad):
+            norm = float(np.hypot.reduce(np.ravel(op.grad), dtype=float))
+            ratio = norm / start[op] if start.get(op) else 1
+            start.setdefault(op, norm)
+            least = VANISHING_IN_TIME if weights[op] in seen else VANISHING
+            seen.add(weights[op])
+            # A gradient of exactly 0 has another cause: dead units, or weights that start at 0.
+            fault = "vanishes" if 0 < ratio < least else "explodes" * (EXPLODING < ratio < math.inf)
+            if fault and fault not in found and not op.mark:
+                found.add(fault)
+                times = number(float(f"{ratio:.2g}"))
+                op.mark = f"{_describe(op, weights[op])}, gradient {fault}"
+                op.mark += f"; {times} times its size at the last layer"
+        for x in op.sources if op in start else ():
+            start[x] = max(start.get(x, 0), start[op])
+
+
+def mark(ops: list[Box]) -> None:
+    """Mark dead and saturated units, and where the gradient vanishes or explodes."""
+    weights = {op: weight for op in ops if (weight := _weight(op))}
+    if weights:
+        _mark_units(ops, weights)
+        _mark_gradients(ops, weights)

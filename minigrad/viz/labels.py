@@ -1,0 +1,200 @@
+"""The words and numbers on boxes, arrows and frames."""
+
+import functools
+import math
+import re
+
+import numpy as np
+
+from minigrad.ops.op import Array
+from minigrad.viz.diagram import Box, Frame, Share, Use
+
+FEW = 10
+"""Tensors of up to this many entries are written out."""
+
+SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "matmul": "@"}
+ROLES = {
+    "sub": ("left operand", "right operand"),
+    "div": ("numerator", "denominator"),
+    "pow": ("base", "exponent"),
+    "matmul": ("left operand", "right operand"),
+}
+
+_DIGITS = str.maketrans("", "", "0123456789")
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that a terminal would obey and XML would refuse."""
+    unfit = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff\ufffe\uffff]"
+    return re.sub(unfit, lambda match: ascii(match[0])[1:-1], text)
+
+
+def known(x: Array) -> bool:
+    """Whether `x` has numbers. After `backward()`, only a large tensor's shape may be left."""
+    return isinstance(x, np.ndarray | np.generic | int | float)
+
+
+def largest(x: Array) -> float | None:
+    """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
+    if not known(x):
+        return None
+    return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
+
+
+@functools.lru_cache(maxsize=64, typed=True)  # a long loop asks for the same few
+def number(x: float) -> str:
+    """Four significant digits; an integer in full."""
+    if isinstance(x, int):
+        return str(x)
+    text = f"{x:.3e}" if 0 < abs(x) < 1e-3 else f"{x + 0.0:.4g}"
+    return re.sub(r"\.?0*e\+?(-?)0?", r"e\1", text).replace("nan", "NaN")
+
+
+def numbers(x: Array, few: int = FEW) -> list[str]:
+    """Lines with all the entries of `x` if they are few, and else with their range."""
+    if not known(x):
+        return [] if x is None else ["not kept"]
+    x = np.asarray(x)
+    if x.size <= min(few, 4) or (x.size <= few and (x != x.flat[0]).any()):
+        texts = list(map(number, x.ravel().tolist())) or ["empty"]
+        width = x.shape[-1] if x.ndim and 1 < x.shape[-1] <= 4 else 4 if x.size == 4 else 3
+        lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
+        # A comma at its end tells a line that runs on from a row of a matrix.
+        return [line + "," * (width != x.shape[-1]) for line in lines[:-1]] + lines[-1:]
+    finite = x[np.isfinite(x)]
+    ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
+    lines = [" to ".join(ends)] if ends else []
+    if len(ends) == 1 and finite.size == x.size:
+        return [f"all {lines[0]}"]
+    counts = {"NaN": np.isnan(x).sum(), "inf": np.isposinf(x).sum(), "-inf": np.isneginf(x).sum()}
+    return lines + [f"{what} in {n:,} of {x.size:,}" for what, n in counts.items() if n]
+
+
+def counted(n: int, thing: str) -> str:
+    """`1 op`, `2 ops`."""
+    return f"{n:,} {thing}{'s' * (n != 1)}"
+
+
+def stem(name: str) -> str:
+    """A name without its numbering. Things that differ in more than that are shown apart."""
+    return name.translate(_DIGITS)
+
+
+def operand(x: Box | float) -> str:
+    """What a formula calls a tensor or a number."""
+    name = x.symbol or x.name or x.title if isinstance(x, Box) else number(x)
+    return f"({name})" if isinstance(x, Box) and re.search("[-+*/ ]", name) else name
+
+
+def formula(box: Box) -> str:
+    """The op as it would be typed, if that says more than its arrows do: `7 / a`."""
+    names, op = list(map(operand, box.inputs)), box.title
+    has_numbers = len(box.sources) < len(names) <= 3
+    if box.is_leaf or not (box.symbol or box.settings or has_numbers or op in ROLES):
+        return ""
+    if op in SIGNS and len(names) == 2:
+        return f" {SIGNS[op]} ".join(f"({x})" if x.startswith("-") else x for x in names)
+    if op in ("where", "masked_fill", "tril", "triu") and len(names) == 3:
+        return "{1} where {0}, else {2}".format(*names)
+    if box.settings.startswith("["):
+        # An op writes a dot for each array in its index. They are its last inputs.
+        first, *rest = box.settings.split("·")
+        place = first + "".join(map(str.__add__, names[len(names) - len(rest) :], rest))
+        return names[0] + place + f" = {names[1] if names[1:] else ''}" * (op == "assign")
+    if not (box.symbol or has_numbers):
+        return box.settings
+    names = names if len(names) <= 4 else [names[0], "…", names[-1]]
+    return f"{op}({', '.join(filter(None, [*names, box.settings]))})"
+
+
+def title(box: Box) -> str:
+    """The op or the leaf, after the user's name for it."""
+    return f"{box.name} = " * bool(box.name) + box.title
+
+
+def is_scalar(box: Box) -> bool:
+    return box.value is None or math.prod(box.value.shape) == 1
+
+
+def shape(box: Box) -> str:
+    return "" if box.value is None else str(box.value.shape or "scalar")
+
+
+def heading(box: Box) -> tuple[str, str, str]:
+    """A box's title, the small print beside it, and the line below it."""
+    if not box.symbol:
+        return title(box), shape(box), formula(box)
+    aside = shape(box) if not is_scalar(box) else "" if box.is_leaf else box.title
+    return " = ".join(filter(None, [box.symbol, formula(box)])), aside, ""
+
+
+def _sum(terms: tuple[float, ...], total: str) -> list[str]:
+    """`-2.625 + 18 = 15.38`, in lines of three terms."""
+    if len(terms) > 9:
+        return [f"sum of {len(terms):,} shares = {total}"]
+    texts = [number(terms[0]), *[f"{'-' if x < 0 else '+'} {number(abs(x))}" for x in terms[1:]]]
+    texts[-1] += f" = {total}"
+    return [" ".join(texts[i : i + 3]) for i in range(0, len(texts), 3)]
+
+
+def rows(box: Box) -> list[tuple[str, list[str]]]:
+    """A box's numbers with their labels. A first step's gradient shows if it is ten times off."""
+    grad = numbers(box.grad)
+    if len(box.terms) > 1:
+        grad = _sum(box.terms, grad[0])
+    table = [(box.value_label, numbers(box.value)), (box.grad_label, grad)]
+    first, shown = largest(box.members[0].grad), largest(box.grad)
+    if first is not None and shown is not None and (first > 10 * shown or shown > 10 * first):
+        table.append(("1st grad", numbers(box.members[0].grad, few=1)))
+    return [(label, lines) for label, lines in table if lines]
+
+
+def marks(box: Box) -> list[str]:
+    """What went wrong in any of the tensors that a box stands for, and in which step."""
+    found: dict[str, list[Box]] = {}
+    for member in box.members:
+        if member.mark:
+            found.setdefault(member.mark, []).append(member)
+    lines = []
+    for mark, (first, *others) in found.items():
+        steps = ", inner ".join(f"step {k + 1:,}" for _, k in first.steps)
+        more = f" and {len(others):,} more" * bool(others)
+        lines.append(f"{mark}; in {steps}{more}" if steps else mark)
+    return lines
+
+
+def signed(share: Share) -> str:
+    """A share of the gradient, or its range."""
+    return " to ".join(dict.fromkeys([number(share.low), number(share.high)]))
+
+
+def chain_rule(use: Use) -> list[str]:
+    """The local derivative along an arrow, and that times the gradient which arrives."""
+    share = use.share
+    if share is None or share.slope is None:
+        return []
+    slope = number(share.slope)
+    product = f"{slope} × {numbers(use.op.grad)[0]} = {signed(share)}"
+    return [f"∂{operand(use.op)}/∂{operand(use.source)} = {slope}", product]
+
+
+def role(use: Use) -> str:
+    """Which operand an arrow is, where their order matters and both have an arrow."""
+    ordered = use.op.title in ROLES and len(use.op.sources) == len(use.op.inputs) == 2
+    return ROLES[use.op.title][use.slot] if ordered and not use.op.symbol else ""
+
+
+def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
+    """Bars from 0 to 1 for the gradient's size over a loop's steps, and words on them.
+
+    The scale is logarithmic and spans at least a factor of 100, so that a steady size looks flat.
+    """
+    if not loop.sizes:
+        return [], ""
+    parts = np.array_split(loop.sizes, min(bars, loop.steps))
+    logs = [math.log10(size) if size else -math.inf for size in map(np.max, parts)]
+    finite = [x for x in logs if math.isfinite(x)] or [0]
+    top, span = max(finite), max(2, max(finite) - min(finite))
+    heights = [0 if x == -math.inf else min(1, 1 - 0.9 * (top - x) / span) for x in logs]
+    first, last = (number(float(f"{loop.sizes[k]:.2g}")) for k in (0, -1))
+    return heights, f"grad {first} at step 1, {last} at step {loop.steps:,}"

@@ -1,0 +1,32 @@
+"""What only scalars can show: a gradient as the sum of its shares, and each op as a formula."""
+
+import itertools
+
+from minigrad.viz.diagram import Box
+from minigrad.viz.labels import is_scalar, known
+
+SMALL = 60
+"""A graph of up to this many ops, most of them on scalars, shows the chain rule on its arrows."""
+
+
+def add_terms(ops: list[Box]) -> None:
+    """Give each scalar the shares that its gradient is the sum of."""
+    terms: dict[Box, list[float]] = {}
+    for op in ops:
+        for x, share in zip(op.inputs, op.shares):
+            if share and isinstance(x, Box) and known(x.grad) and x.grad.size == 1:
+                terms.setdefault(x, []).append(share.low)
+    for box, shares in terms.items():
+        # After backward(), the gradient may also hold shares from outside this graph.
+        if len(shares) > 1 and abs(sum(shares) - box.grad) <= 1e-5 * max(map(abs, shares)):
+            box.terms = tuple(shares)
+
+
+def add_symbols(ops: list[Box]) -> None:
+    """In a small graph of scalars, call the tensors that have no name v1, v2 and so on."""
+    if len(ops) <= SMALL and 2 * sum(map(is_scalar, ops)) > len(ops):
+        boxes = dict.fromkeys(x for op in ops for x in (*op.sources, op))
+        names = [x.name or (x.title if x.is_leaf and x.title != x.kind else "") for x in boxes]
+        fresh = (f"v{i}" for i in itertools.count(1) if f"v{i}" not in names)
+        for box, name in zip(boxes, names):
+            box.symbol = name or next(fresh)

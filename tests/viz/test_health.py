@@ -1,0 +1,168 @@
+"""Sick nets are marked at the layer at fault, and healthy ones are not marked at all."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.nn import functional as F
+from minigrad.viz.dot import PURPLE
+
+
+def marks(loss, model=None, **options):
+    text = str(mg.draw(loss, model, **options))
+    return [mark.split(";")[0] for mark in re.findall(r"!! (.*?)(?=  !!|$)", text, re.MULTILINE)]
+
+
+def stack(depth, activation, gain=None, width=16):
+    """PyTorch's initial weights, or with `gain` normal ones that scale a signal by about that."""
+    layers = [nn.Linear(width, width) for _ in range(depth)]
+    for layer in layers if gain else ():
+        layer.weight.data = mg.randn(width, width) * gain / math.sqrt(width)
+        layer.bias.data = mg.zeros(width)
+    return nn.Sequential(*[x for layer in layers for x in (layer, activation())])
+
+
+def loss_of(model, batch=32, width=16):
+    return F.mse_loss(model(mg.randn(batch, width)), mg.randn(batch, width))
+
+
+@pytest.mark.parametrize("options", [{}, {"fold": False}, {"depth": 0}, {"max_nodes": 10}])
+@pytest.mark.parametrize("dead", [14, 16])
+def test_a_dead_layer_is_never_hidden(dead, options):
+    model = stack(8, nn.ReLU, gain=2**0.5)
+    model[6].bias.data = mg.tensor([-50.0] * dead + [5.0] * (16 - dead))
+    loss, mark = loss_of(model), f"7: ReLU, {dead} of 16 units dead"
+    assert marks(loss, model, **options)[0] == mark
+    assert mark in mg.draw(loss, model, **options).source
+
+
+def test_nor_is_it_after_backward():
+    model, x, y = stack(8, nn.ReLU), mg.randn(32, 16), mg.randn(32, 16)
+    model[6].bias.data -= 50
+    loss = F.mse_loss(model(x), y)
+    before = marks(loss, model)
+    loss.backward()
+    assert marks(loss, model) == before and before[0] == "7: ReLU, 16 of 16 units dead"
+
+
+def test_the_fold_shows_the_sick_layer():
+    model = stack(8, nn.ReLU)
+    model[6].bias.data -= 50
+    text = str(mg.draw(loss_of(model), model))
+    assert "showing step 4" in text and "6.weight" in text and "value all 0" in text
+
+
+def test_a_minority_of_units_far_from_firing_is_marked():
+    model = stack(1, nn.ReLU, width=64)
+    model[0].bias.data = mg.tensor([-100.0] * 24 + [0.0] * 40)
+    assert marks(loss_of(model, width=64), model) == ["1: ReLU, 24 of 64 units dead"]
+
+
+def test_a_convolutions_units_are_its_channels():
+    model = nn.Sequential(nn.Conv2d(1, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(8 * 36, 1))
+    x = mg.randn(4, 1, 8, 8)
+    assert not marks(model(x).sum(), model)
+    model[0].bias.data -= 50
+    assert marks(model(x).sum(), model) == ["1: ReLU, 8 of 8 units dead"]
+
+
+def test_layers_written_by_hand_are_named_by_their_weights():
+    w = mg.tensor(-np.ones((5, 3)), requires_grad=True, name="W1")
+    for z in mg.rand(20, 3) @ w.T + 0.0, w @ mg.rand(3, 20):
+        assert marks(z.relu().sum()) == ["relu after W1, 5 of 5 units dead"]
+
+
+@pytest.mark.parametrize("activation", [nn.Tanh, nn.Sigmoid])
+def test_saturated_units(activation):
+    model = nn.Sequential({"body": stack(4, activation)})
+    model.body[2].weight.data *= 1000
+    (mark,) = [x for x in marks(loss_of(model), model) if "units" in x]
+    assert re.fullmatch(rf"body\.3: {activation.__name__}, 1[56] of 16 units saturated", mark)
+
+
+@pytest.mark.parametrize(("gain", "fault", "layer"), [(0.04, "vanishes", 6), (4, "explodes", 4)])
+def test_the_layer_where_the_gradient_vanishes_or_explodes(gain, fault, layer):
+    # Each layer scales the gradient by `gain`: 0.04 ** 4 < 1e-5 and 4 ** 5 > 1e3.
+    model = stack(8, nn.Identity)
+    for linear in model[::2]:
+        linear.weight.data = mg.eye(16) * gain
+    x = mg.randn(8, 16)
+    for scale in 1e-12, 1, 1e12:
+        assert marks(model(x).sum() * scale, model) == [f"{layer}: Linear, gradient {fault}"]
+
+
+def test_a_deep_sigmoid_net_and_a_long_loop_vanish():
+    model = stack(12, nn.Sigmoid)
+    (mark,) = marks(loss_of(model), model)
+    assert mark.endswith("Linear, gradient vanishes")
+    model, h = stack(1, nn.Tanh), mg.zeros(16)
+    for x in mg.randn(100, 16):
+        h = model(h + x)
+    assert marks(h.sum(), model) == ["0: Linear, gradient vanishes"]
+
+
+def test_a_fold_plots_the_gradient():
+    def bars(factor):
+        y = mg.tensor([1.0, 2.0], requires_grad=True)
+        for _ in range(16):
+            y = y * factor
+        picture = mg.draw(y.sum())
+        drawn = re.findall(rf'<polygon fill="{PURPLE}".* points="(.*?)"', picture._repr_svg_())
+        corners = np.array([re.split("[ ,]", points) for points in drawn], float)[:, 1::2]
+        assert np.ptp(corners.max(1)) < 1  # they stand on one line
+        heights = np.ptp(corners, axis=1).round().tolist()
+        return heights, re.search(r"\]  (\S+)  (.*)", str(picture)).groups()
+
+    heights, (text, words) = bars(0.1)
+    assert len(set(heights)) == 16 and heights == sorted(heights) and text == "".join(sorted(text))
+    assert words == "grad 1e-15 at step 1, 1 at step 16"
+    assert bars(10)[0] == heights[::-1]
+    assert len(set(bars(1)[0])) == 1
+
+
+@pytest.mark.parametrize("batch", [1, 4, 64])
+@pytest.mark.parametrize(
+    ("depth", "activation", "gain"),
+    [
+        (2, nn.ReLU, None),
+        (8, nn.ReLU, None),
+        (20, nn.ReLU, 2**0.5),
+        (8, nn.Tanh, None),
+        (20, nn.Tanh, 5 / 3),
+        (3, nn.Sigmoid, None),
+    ],
+)
+def test_a_new_net_has_no_marks(depth, activation, gain, batch):
+    for _ in range(5):
+        model = stack(depth, activation, gain, width=32)
+        assert not marks(loss_of(model, batch, width=32), model)
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh, nn.Sigmoid])
+def test_nor_has_one_that_has_learned(activation):
+    x = mg.randn(64, 2)
+    y = (x[:, :1] * x[:, 1:] > 0).double()
+    model = nn.Sequential(nn.Linear(2, 16), activation(), nn.Linear(16, 1), nn.Sigmoid())
+    optimizer = mg.optim.Adam(model.parameters(), lr=0.1)
+    for _ in range(400):
+        optimizer.zero_grad()
+        F.binary_cross_entropy(model(x), y).backward()
+        optimizer.step()
+    assert np.median((model(x) - y).abs().tolist()) < 0.005  # so its output is saturated
+    assert not marks(F.binary_cross_entropy(model(x), y), model)
+    assert "saturated" in marks(F.binary_cross_entropy(model(x), 1 - y), model)[-1]
+
+
+def test_a_hinge_loss_that_is_met_is_no_dead_layer():
+    w, x = mg.tensor([[100.0]], requires_grad=True), mg.rand(32, 1) + 1
+    assert not marks((1 - mg.ones(32, 1) * (x @ w)).relu().mean())
+
+
+def test_a_head_that_starts_at_zero_is_no_fault():
+    model = nn.Sequential(stack(2, nn.Tanh), nn.Linear(16, 16))
+    model[1].weight.data *= 0
+    assert not marks(loss_of(model), model)
