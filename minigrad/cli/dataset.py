@@ -71,12 +71,13 @@ def select(
     if (rows := keep.sum()) < len(used):
         shortage = f"too few rows: {rows}, where this fit needs at least {len(used)}"
         raise FitError(". ".join([shortage, *notes]))
-    values = np.column_stack([column.values for column in used])
-    if (invalid := ~np.isfinite(values) & keep[:, None]).any():
+    # Of several bad cells, name the one nearest the top.
+    if (invalid := np.column_stack([np.isnan(column.values) & keep for column in used])).any():
         i, j = divmod(int(np.argmax(invalid)), len(used))
         raise FitError(used[j].explain(i))
 
-    x, y, name = values[keep, :-1], values[keep, -1], used[-1].name
+    x = np.column_stack([column.values for column in used[:-1]])
+    x, y, name = x if keep.all() else x[keep], used[-1].values[keep], used[-1].name
     if log_target:
         if (y <= 0).any():
             where = table.describe(np.flatnonzero(keep)[np.argmax(y <= 0)], used[-1].index)

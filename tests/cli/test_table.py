@@ -276,6 +276,11 @@ def test_choosing_columns():
     assert read(text, target="1", features=["2,3"]).features == ["b, c", "Größe"]
 
 
+def test_a_space_after_the_comma_that_follows_a_whole_number():
+    data = read("x, y\n1, 2.5\n2, 4\n4, 9\n")
+    assert (data.features, rows(data)) == (["x"], [[1, 2.5], [2, 4], [4, 9]])
+
+
 def test_equal_names_stay_apart():
     data = read("x,x,y\n1,2,3\n2,5,1\n4,1,7\n")
     assert (data.features, rows(data)[0]) == (["x (column 1)", "x (column 2)"], [1, 2, 3])
@@ -403,6 +408,7 @@ def test_numbers_as_names_in_other_tables(text, line):
         "1,3 2,5 4,9 8,17 16,33 32,65",
         "5,0.9 10,2.1 15,2.8 30,6.2 60,11.7 120,24.4",
         "1,5 2,7 3,8 1,4 2,6 3,9 1,5 2,8 3,9",
+        "1,4 2,7 3,10 1,4 2,7 3,10 1,4 2,7 3,10 1,4 2,7 3,10",
         "1,9.8 2,19.6 3,29.4 4,39.3 5,49.1",
     ],
 )
@@ -423,6 +429,7 @@ def test_ordinary_series_are_neither_names_nor_totals(text):
         ("{0}{1}合計,27,114\n平均,4.5,19\n", [8, 9]),
         ("{0}{1}Summa,27,19\n", [8]),
         ("{0}{1}Total,950,2400\n", [8]),
+        ("{0}North total,9,1\n{1}South total,3,2\n", [5, 9]),
         ("{0}{1}Median,4.5,19\n", [8]),
     ],
 )

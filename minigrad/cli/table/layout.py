@@ -41,8 +41,8 @@ def find_separator(lines: list[str]) -> str:
 
     def score(separator: str) -> float:
         rows = [next(_reader([line], separator)) for line in lines]
-        if separator == " ":  # Not the spaces in a cell such as "31 Jan 2024 12:00".
-            rows = [row for row in rows if all(is_number(cell) for cell in row if "," in cell)]
+        if separator == " ":  # Not the spaces in "1, 2", or in a cell such as "31 Jan 2024 12:00".
+            rows = [r for r in rows if all(is_number(c) and c[-1] != "," for c in r if "," in c)]
         # Splitting a line at all counts a little, so that a table with no numbers has columns.
         return sum((_numbers(row) > 1) + 1e-4 * (len(row) > 1) for row in rows)
 

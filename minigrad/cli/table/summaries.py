@@ -23,9 +23,10 @@ def find_summaries(columns: list[Column]) -> list[int]:
         found = []
     # The total under an excerpt does not add up, so only its label gives it away.
     for cells in (column.table.column(column.index) for column in columns if column.is_text):
-        for label in filter(_LABEL.fullmatch, (cells[0], cells[-1])):
-            if "total" in label.lower() or cells.count(label) == 1:  # "Average" may be a grade.
-                found += [i for i, cell in enumerate(cells) if cell == label]
+        # "Average" on several rows is a grade, and "Total" in the middle alone may be a company.
+        ends = filter(_LABEL.fullmatch, (cells[0], cells[-1]))
+        if any("total" in label.lower() or cells.count(label) == 1 for label in ends):
+            found += [i for i, cell in enumerate(cells) if _LABEL.fullmatch(cell)]
     return sorted(set(found))
 
 
@@ -56,8 +57,8 @@ def _group_above(rows: Array, sums: Array, end: int) -> tuple[int, float]:
     # Cells are rounded to their last digit. But 16 is no rounded sum of 1, 2, 4 and 8.
     places = [Decimal(str(v)).normalize().as_tuple().exponent for v in np.nan_to_num(row)]
     digit = np.maximum(10.0 ** np.minimum(np.array(places), 0), 1e-9 * abs(row))
-    rounding = np.fmin(0.8 * digit * np.sqrt(size), abs(rows[starts]) / 2) + 1e-9 * abs(row)
-    is_sum = abs(total - row) <= rounding
+    rounding = np.fmin(digit * np.sqrt(size), np.fmin(abs(rows[starts]) / 2, abs(row) / 50))
+    is_sum = abs(total - row) <= rounding + 1e-9 * abs(row)
     is_mean = abs(total / size - row) <= np.minimum(0.501 * digit, abs(row) / 20)
     misses = (np.isfinite(row) & ~is_sum & ~is_mean).sum(axis=1)
 
