@@ -452,6 +452,17 @@ def test_rounded_subtotals_of_uneven_groups(seed):
     assert np.allclose(rows(read(text, totals="drop")), np.vstack(groups), rtol=0, atol=0.005)
 
 
+def test_a_mistyped_subtotal_does_not_cost_its_group():
+    groups = [
+        ["a,101,1203", "b,112,1307"],
+        ["c,123,1409", "d,131,1511"],
+        ["e,145,1613", "f,157,1717"],
+    ]
+    totals = ["N,213,2510", "S,245,2902", "W,302,3330"]
+    text = "\n".join(line for group, total in zip(groups, totals) for line in [*group, total])
+    assert read(text, totals="drop").dropped_lines == [3, 6, 9]
+
+
 def test_labels_that_resemble_those_of_summaries():
     text = "grade,x,y\nAverage,1,12\nTotal,2,15\nGood,4,17\nAverage,5,21\n"
     assert len(read(text).y) == 4

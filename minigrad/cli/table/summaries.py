@@ -41,13 +41,18 @@ def _chain(rows: Array) -> list[int]:
     found, evidence, end = [], 0.0, len(rows) - 1
     while end > 0 and evidence > -5:
         start, gain = _group_above(rows, sums, end)
-        found.append(end)
+        # A row with no group of its own is a grand total if it is at the foot, or stands out.
+        if start < end or evidence <= 0 or (abs(rows[end]) > 1.2 * abs(rows[end - 1])).all():
+            found.append(end)
         evidence, end = evidence + gain, start - 1
     return found if end < 0 and evidence >= 2 else []
 
 
 def _group_above(rows: Array, sums: Array, end: int) -> tuple[int, float]:
-    """Where the group starts that row `end` most likely summarises, and the evidence for that."""
+    """Where the group starts that row `end` most likely summarises, and the evidence for that.
+
+    Where none fits, the group is empty and counts against the others.
+    """
     row, starts = rows[end], np.r_[end - 1 : max(0, end - _LONGEST_GROUP) : -1, 0]
     size, total = (end - starts)[:, None], sums[end] - sums[starts]
     largest = np.fmax.accumulate(abs(rows[starts]))
@@ -70,5 +75,4 @@ def _group_above(rows: Array, sums: Array, end: int) -> tuple[int, float]:
     evidence[:-1] -= np.log10(2 * size[:-1, 0])  # Many starts were tried, but the top is a given.
     evidence[(misses > 0) & (evidence < 1)] = -np.inf
     best = int(np.argmax(evidence))
-    # A row with no group of its own may be a grand total, but it counts against the rest.
     return (starts[best], evidence[best]) if evidence[best] > -1 else (end, -1)
