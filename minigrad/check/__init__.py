@@ -1,1 +1,12 @@
-"""Verify gradients against slopes measured from values alone."""
+"""Verify gradients against finite differences.
+
+`api` sorts out the call. `graphs`, `hand_written` and `frameworks` each turn one kind of function
+into a forward and a backward pass on arrays, and `verdict` checks that pair: `directions` chooses
+where to look, `slopes` measures, `compare` weighs the gap, and `summary` writes the `report`.
+"""
+
+from minigrad.check.api import gradcheck
+from minigrad.check.numerical import numerical_grad
+from minigrad.check.report import GradcheckError
+
+__all__ = ["GradcheckError", "gradcheck", "numerical_grad"]

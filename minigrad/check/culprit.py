@@ -2,22 +2,26 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from minigrad.check.compare import Settings
 from minigrad.check.graphs import Program
-from minigrad.check.judge import Settings
-from minigrad.check.report import Report
+from minigrad.check.patterns import ONE_TRIANGLE
+from minigrad.check.report import InputReport, Report
 from minigrad.check.sandbox import Sandbox
-from minigrad.check.subject import Array
-from minigrad.core.backward import gradients
-from minigrad.core.graph import Gone, Node, ancestors
-from minigrad.core.mode import quiet
-from minigrad.core.tensors import wrap
-from minigrad.ops.op import Op
+from minigrad.engine.backward import chain_rule
+from minigrad.engine.memory import Placeholder
+from minigrad.engine.node import Node, ancestors
+from minigrad.engine.wrappers import pruned
+from minigrad.ops.op import Op, Results, result
+from minigrad.tensors.core import wrap
+from minigrad.tensors.passes import BackwardPass
+from minigrad.trees import leaves
 
 # Few entries of each node, as there may be thousands of nodes. Random directions see the rest.
-BRIEF = Settings(outputs=0, entries=12, sample=0, ladders=0)
+BRIEF = Settings(outputs=0, entries=12, sample=0, sweeps=0)
 
 CUT = "a cut in the graph, such as detach or .item()"
 CUT_NOTE = (
@@ -25,16 +29,27 @@ CUT_NOTE = (
     "Look for .detach(), .item(), .data, no_grad, or a Function that uses a tensor which is not "
     "among its arguments."
 )
+PADDING = "an embedding's padding_idx"
+PADDING_NOTE = (
+    "{}: only row {} is off. An embedding leaves the row of its padding_idx without a gradient, "
+    "on purpose: check on a batch with no padding in it."
+)
 KINKS_NOTE = (
     "No op fails on its own, and the entries that are off sit on kinks. Where several kinks meet, "
     "the chain rule need not give a slope between the two sides. Try a point nearby."
 )
 
 
-def blame(program: Program, report: Report) -> Report:
+def blame(program: Program, report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
-    ops, notes = check_nodes(program, report), list(report.notes)
-    failed = [item for item in report.inputs if item.failed]
+    failed, notes = [item for item in report.inputs if item.failed], list(report.notes)
+    padded = [item for item in failed if is_padding(program, item)]
+    notes += [PADDING_NOTE.format(item.name, item.row) for item in padded]
+    if padded and padded == failed:
+        return replace(report, culprit=PADDING, notes=tuple(notes))
+    if not program.sandbox.is_minigrad:  # PyTorch's nodes cannot be run again
+        return replace(report, notes=tuple(notes))
+    ops = check_nodes(program, report, replace(BRIEF, progress=settings.progress))
     if guilty := calls_with(ops, "fail"):
         for name, calls in guilty.items():
             notes.append(f"{name} fails on its own, in {len(calls)} call(s).")
@@ -48,10 +63,25 @@ def blame(program: Program, report: Report) -> Report:
     if guilty:
         name, calls = next(iter(guilty.items()))
         return replace(report, culprit=name, culprit_calls=calls, notes=tuple(notes))
+    if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
+        return report
     if failed and all(item.spread and np.isfinite(item.claimed) for item in failed):
         inputs = tuple(replace(item, pattern=None) for item in report.inputs)
         return replace(report, verdict="inconclusive", inputs=inputs, notes=(*notes, KINKS_NOTE))
     return replace(report, culprit=CUT, notes=(*notes, CUT_NOTE))
+
+
+def is_padding(program: Program, item: InputReport) -> bool:
+    """Whether all that is off in `item` is a row that an embedding leaves out on purpose."""
+    if item.row is None:
+        return False
+    sandbox, table = program.sandbox, dict(zip(program.point, program.targets))[item.name]
+    for module in sandbox.state.of_type(sandbox.module_type):
+        if getattr(module, "weight", None) is table and hasattr(module, "padding_idx"):
+            return module.padding_idx in (item.row, item.row - len(table))
+    # With no module to ask, as after `F.embedding`, the row must have no gradient at all.
+    names = (str(getattr(node, "op", node)).lower() for node in sandbox.graph(program.run()))
+    return item.claimed == 0 and any("embedding" in name for name in names)
 
 
 def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[int, ...]]:
@@ -59,43 +89,50 @@ def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[in
     return {op: found for op, found in calls.items() if found}
 
 
-def check_nodes(program: Program, report: Report) -> dict[str, list[Report]]:
+def check_nodes(program: Program, report: Report, settings: Settings) -> dict[str, list[Report]]:
     """A report on each call of each op. A call that no failed input leads to counts as a pass."""
     out = program.run()
-    nodes = ancestors(out._trace())
+    nodes = ancestors(out._current_node())
     cleared = {item.name for item in report.inputs if not item.failed and report.order == 1}
     suspects = {x._node for name, x in zip(program.point, program.targets) if name not in cleared}
     for node in nodes:
         if not suspects.isdisjoint(node.inputs):
             suspects.add(node)
-    seeds = {out._node: np.ones(out.shape)}
-    upstreams = quiet().run(gradients, seeds, keep=suspects, prune=True)
+    # An op with several results gets its upstream gradient through the node of each.
+    arrays = {node for node in suspects if type(node.value) is not Results}
+    seeds, rule = {out._node: wrap(np.ones(out.shape))}, pruned(chain_rule, suspects)
+    largest: dict[Node, float] = defaultdict(float)
+    for node, g in BackwardPass(seeds, arrays, rule, run_hooks=False).grads.items():
+        owner, sizes = node.inputs[0] if node.op is result else node, np.abs(g._read())
+        if sizes.size:
+            largest[owner] = max(largest[owner], sizes[np.isfinite(sizes)].max(initial=0))
     ops = defaultdict(list)
-    for node in nodes:
+    for i, node in enumerate(nodes):
         if node.op:
-            matters = node in suspects and np.size(upstreams[node])
-            alone = (
-                check_node(node, node.op, upstreams[node], report.order)
-                if matters
-                else Report("pass")
-            )
+            settings.progress.show(f"looking for the culprit, op {i + 1:,} of {len(nodes):,}")
+            alone = Report("pass")
+            if node in largest:
+                alone = check_node(node, node.op, float(largest[node]) or 1, report.order, settings)
             ops[node.op.name].append(alone)
     return ops
 
 
-def check_node(node: Node, op: Op, upstream: Array, order: int) -> Report:
-    """Run one op again on the values that it saw, and check it."""
-    values = [np.zeros(x.shape) if isinstance(x, Gone) else x for x in node.values]
+def check_node(node: Node, op: Op, scale: float, order: int, settings: Settings) -> Report:
+    """Run one op again on the values that it saw, and check it.
+
+    Its result is multiplied by `scale`, as a VJP may go wrong only for upstream gradients as large,
+    or as small, as those that really reach it.
+    """
+    values = [np.zeros(x.shape) if isinstance(x, Placeholder) else x for x in node.values]
     inputs = [wrap(x) if isinstance(x, np.ndarray | np.generic) else x for x in values]
-    live = [
-        i for i, parent in enumerate(node.inputs) if parent.requires_grad and np.size(values[i])
-    ]
+    live = [i for i, x in enumerate(node.inputs) if x.requires_grad and np.size(values[i])]
     if not live:
         return Report("pass")
-    # A rule may go wrong only for gradients as large, or as small, as those that really reach it.
-    scale = float(np.abs(upstream[np.isfinite(upstream)]).max(initial=0)) or 1.0
+
+    def run() -> list[Any]:
+        return [y * scale for y in leaves(op(*inputs, **node.args)) if y.dtype.kind == "f"]
+
     point = {f"input {i}": np.asarray(values[i], float) for i in live}
-    with Sandbox(inputs) as sandbox:
-        targets = [inputs[i] for i in live]
-        program = Program(lambda: op(*inputs, **node.args) * scale, targets, point, sandbox)
-        return program.check(BRIEF) if order == 1 else program.check_second_order(BRIEF)
+    with Sandbox((), inputs).open() as sandbox:
+        program = Program(run, [inputs[i] for i in live], point, sandbox)
+        return program.check(settings) if order == 1 else program.check_second_order(settings)

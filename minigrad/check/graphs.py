@@ -1,19 +1,17 @@
-"""Check the gradients that minigrad's own graph gives, to first or second order."""
+"""Check the gradients of a recorded graph, minigrad's or PyTorch's, to first or second order."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from minigrad import autograd
-from minigrad.check.judge import Settings, random_weights
+from minigrad.check.compare import Settings, random_weights
+from minigrad.check.flat_function import Array, real_array
 from minigrad.check.report import Report
 from minigrad.check.sandbox import Sandbox
-from minigrad.check.subject import Array, real_array
 from minigrad.check.verdict import check_arrays
-from minigrad.core.functions import cat
-from minigrad.core.tensors import Tensor, as_tensor, wrap
-from minigrad.core.trees import leaves
+from minigrad.trees import leaves
 
 
 @dataclass
@@ -21,42 +19,51 @@ class Program:
     """A function that reads its `targets` for itself, and the values to check them at."""
 
     function: Callable[[], object]
-    targets: list[Tensor]
+    targets: list[Any]
     point: dict[str, Array]
     sandbox: Sandbox
 
-    def run(self, *arrays: Array) -> Tensor:
+    def run(self, *arrays: Array) -> Any:
         """The function's result at these values, or at the point. Several are laid end to end."""
-        self.sandbox.load(self.targets, arrays or self.point.values())
+        sandbox = self.sandbox
+        sandbox.load(self.targets, arrays or self.point.values())
         results = [
-            x if isinstance(x, Tensor) else as_tensor(real_array(x, "the function's result"))
+            x if isinstance(x, sandbox.tensor_type) else sandbox.tensor(real_array(x, "the result"))
             for x in leaves(self.function())
+            if x is not None
         ]
-        floats = [x for x in results if x.dtype.kind == "f"]
+        floats = [x for x in results if sandbox.array(x).dtype.kind in "fc"]
         if not floats:
             raise ValueError("nothing to check: the function returns no floating-point numbers")
-        return floats[0] if len(floats) == 1 else cat([x.flatten() for x in floats])
+        return floats[0] if len(floats) == 1 else sandbox.cat([x.flatten() for x in floats])
 
-    def pull_back(self, out: Tensor, upstream: object, record: bool = False) -> list[Tensor]:
+    def vjp(self, out: Any, upstream: Any, create_graph: bool = False) -> list[Any]:
+        """The gradient of each target, given that of `out`."""
         if not out.requires_grad:
-            return [wrap(np.zeros(x.shape)) for x in self.targets]
-        return list(
-            autograd.grad(out, self.targets, [upstream], True, record, materialize_grads=True)
-        )
+            return [self.sandbox.tensor(np.zeros(x.shape)) for x in self.targets]
+        grad = self.sandbox.grad
+        return list(grad(out, self.targets, [upstream], True, create_graph, materialize_grads=True))
 
     def check(self, settings: Settings) -> Report:
-        def backward(arrays: list[Array], upstreams: list[Array]) -> list[list[Array]]:
-            out = self.run(*arrays)
-            return [[grad._read() for grad in self.pull_back(out, g)] for g in upstreams]
+        array, tensor = self.sandbox.array, self.sandbox.tensor
 
-        return check_arrays(lambda *xs: self.run(*xs)._read(), backward, self.point, settings)
+        def backward(xs: list[Array], upstreams: list[Array]) -> list[list[Array]]:
+            out, rows = self.run(*xs), []
+            for g in upstreams:
+                rows.append([array(x) for x in self.vjp(out, tensor(g))])
+                if not self.sandbox.is_minigrad:  # there a backward pass can spoil what was saved
+                    out = self.run(*xs)
+            return rows
+
+        report = check_arrays(lambda *xs: array(self.run(*xs)), backward, self.point, settings)
+        return replace(report, source=self.sandbox.source)
 
     def check_second_order(self, settings: Settings) -> Report:
         """Check backward as a function in its own right, of the inputs and of its upstream."""
-        weights = random_weights(np.random.default_rng(0), self.run().shape)
-        upstream = wrap(weights)
+        weights = random_weights(np.random.default_rng(0), tuple(self.run().shape))
+        upstream = self.sandbox.tensor(weights).requires_grad_()
         gradient = Program(
-            lambda: self.pull_back(self.run(*(x._read() for x in self.targets)), upstream, True),
+            lambda: self.vjp(self.run(*map(self.sandbox.array, self.targets)), upstream, True),
             [*self.targets, upstream],
             {**self.point, "upstream gradient": weights},
             self.sandbox,

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.check.ladder import difference, measure
-from minigrad.check.subject import Array, Line, Subject, real_array
+from minigrad.check.flat_function import Array, FlatFunction, Line, real_array
+from minigrad.check.slopes import difference, sweep
 
 Method = Literal["adaptive", "central", "forward"]
 
-# The original program's step, and near the best for a central difference on numbers around 1.
+# Near the best step for a central difference on numbers around 1.
 DEFAULT_STEP = 1e-5
 
 
@@ -28,23 +28,23 @@ def numerical_grad(
     step = fixed_step(method, step)
     x = real_array(x, "x")
     with np.errstate(all="ignore"):  # steps may overflow, or leave the domain
-        subject = Subject(f, {"x": x})
-        jacobian = np.empty((subject.y.size, x.size))
+        flat = FlatFunction(f, {"x": x})
+        jacobian = np.empty((flat.y.size, x.size))
         for entry in range(x.size):
-            line = subject.along_entry(entry)
+            line = flat.along_entry(entry)
             jacobian[:, entry] = (
                 adaptive(line) if step is None else difference(line, step, method == "central")
             )
-        if not subject.is_repeatable():
+        if not flat.is_repeatable():
             raise ValueError(
                 "f gave two results for the same x, so its differences mean nothing. "
                 "Draw any random numbers outside f, or seed them inside it."
             )
-    return jacobian.reshape(subject.output_shape + x.shape)
+    return jacobian.reshape(flat.output_shape + x.shape)
 
 
 def adaptive(line: Line) -> Array:
-    return next(measure(line, np.ones(line.subject.y.shape, dtype=bool))).value
+    return next(sweep(line, np.ones(line.f.y.shape, dtype=bool))).value
 
 
 def fixed_step(method: str, step: float | None) -> float | None:

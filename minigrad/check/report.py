@@ -6,6 +6,15 @@ from typing import Literal
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
+# The end of an error about a call that cannot be checked.
+USAGE = """ These calls work:
+  gradcheck(f, (x, w))                     tensors of minigrad or PyTorch, or JAX arrays
+  gradcheck(lambda: loss(model(x), y), params=model)
+  gradcheck(f, (x, w), grad=df)            NumPy: df(x, w) returns (dx, dw), or None to skip one
+  gradcheck(f, (x, w), grad=True)          f returns (value, (dx, dw))
+  gradcheck(f, (x, w), vjp=vjp)            vjp(x, w, g) returns (dx, dw)
+  gradcheck(f, (x, w), backward=backward)  f returns (out, cache), for backward(g, cache)"""
+
 
 @dataclass(frozen=True)
 class InputReport:
@@ -23,6 +32,7 @@ class InputReport:
     spread: float  # at a kink, any slope this far from `measured` is right
     uncertainty: float
     pattern: str | None
+    row: int | None = None  # of a matrix, if all the wrong entries lie in one
 
     def cells(self) -> tuple[str, ...]:
         entry = "several" if self.index is None else str(list(self.index))
@@ -53,6 +63,8 @@ class Report:
     """Which calls of that op were wrong, counted from 0 in the order they ran."""
     order: int = 1
     """The highest order of derivative that was checked."""
+    source: str = "autograd"
+    """Where the gradient came from, which heads its column."""
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -82,7 +94,7 @@ class Report:
         return f"{', '.join(parts)} ({self.evaluations:,} evaluations)"
 
     def _rows(self) -> list[tuple[str, ...]]:
-        header = ("input", "worst entry", "autograd", "measured", "entries off")
+        header = ("input", "worst entry", self.source, "measured", "entries off")
         return [header, *(item.cells() for item in self.inputs)] if self.inputs else []
 
     def _remarks(self) -> list[str]:
@@ -93,8 +105,11 @@ class Report:
         return [*(f"{', '.join(names)}: {p}." for p, names in patterns.items()), *self.notes]
 
 
-class GradcheckError(AssertionError):
-    """A check failed or was inconclusive. `report` has the details."""
+class GradcheckError(AssertionError, RuntimeError):
+    """A check failed or was inconclusive. `report` has the details.
+
+    Test runners expect an `AssertionError`, and code written for PyTorch a `RuntimeError`.
+    """
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)

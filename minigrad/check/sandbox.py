@@ -1,41 +1,18 @@
 """Run a function on other values of its tensors, and leave no trace of it."""
 
-import gc
-import random
-from collections.abc import Iterable
-from types import CodeType, FrameType, FunctionType, ModuleType
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
-import numpy as np
-
-from minigrad.check.subject import Array
-from minigrad.core.graph import leaf
-from minigrad.core.random import generator
-from minigrad.core.tensors import Tensor
+from minigrad import autograd
+from minigrad.check.flat_function import Array
+from minigrad.check.state import Snapshot
+from minigrad.engine.mode import enable_grad
+from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
-
-
-def reachable(*roots: object) -> list[Any]:
-    """The tensors and modules that `roots` hold, or name as variables, at any depth."""
-    seen: dict[int, Any] = {}
-    todo = list(roots)
-    while todo:
-        item = todo.pop()
-        # Beyond a class, a Python module or a frame lies the whole program.
-        if id(item) in seen or issubclass(type(item), type | ModuleType | FrameType):
-            continue
-        seen[id(item)] = item
-        if type(item) is FunctionType:
-            todo += [item.__closure__, item.__defaults__, item.__kwdefaults__]
-            todo += map(item.__globals__.get, names_in(item.__code__))
-        elif not issubclass(type(item), Tensor):
-            todo += gc.get_referents(item)
-    return [item for item in seen.values() if issubclass(type(item), Tensor | Module)]
-
-
-def names_in(code: CodeType) -> list[str]:
-    inner = (names_in(part) for part in code.co_consts if isinstance(part, CodeType))
-    return [*code.co_names, *(name for names in inner for name in names)]
+from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.functions import cat
+from minigrad.tensors.random import generator
 
 
 def contents(tensor: Tensor) -> tuple[Any, ...]:
@@ -47,45 +24,74 @@ def refill(tensor: Tensor, parts: tuple[Any, ...]) -> None:
 
 
 class Sandbox:
-    """Inside it, tensors hold float64 stand-ins that share no memory with their real contents."""
+    """While it is open, tensors hold float64 stand-ins that share no memory with their contents.
 
-    def __init__(self, found: list[Any]) -> None:
-        tensors = {id(item): item for item in found if isinstance(item, Tensor)}
-        self.stand_ins, self.views = [], []
-        for tensor in tensors.values():
+    It is also all that a check knows of the tensor library, so a subclass can stand for PyTorch.
+    """
+
+    source, is_minigrad = "autograd", True
+    tensor_type: Any = Tensor
+    module_type: Any = Module
+    cat: Any = staticmethod(cat)
+    grad: Any = staticmethod(autograd.grad)
+
+    def __init__(self, functions: Any, models: Any) -> None:
+        self.state = Snapshot(functions, models, self.tensor_type, self.module_type)
+        self.tensors = self.state.of_type(self.tensor_type)
+
+    def tensor(self, array: Array) -> Any:
+        return wrap(array)
+
+    def array(self, tensor: Any) -> Array:
+        return tensor._read()  # type: ignore[no-any-return]
+
+    def node(self, tensor: Any) -> Any:
+        return tensor._current_node()
+
+    def graph(self, tensor: Any) -> set[Any]:
+        """The nodes that `tensor` was computed from."""
+        return set(ancestors(tensor._current_node()))
+
+    def stale(self, targets: dict[str, Any]) -> dict[Any, str]:
+        """Nodes that only a result computed from `targets` before the check would lead to."""
+        return {
+            x._current_node(): name for name, x in targets.items()
+        }  # `load` gives them new ones
+
+    @contextmanager
+    def open(self) -> Iterator[Self]:
+        self.stand_ins, self.views, known = [], [], set(map(id, self.tensors))
+        for tensor in self.tensors:
             value, base, alias = tensor._read(), tensor._base(), tensor._alias
             wide = value.astype(float, copy=False) if value.dtype.kind == "f" else value
             self.stand_ins.append((tensor, (wide, tensor._node, None, None)))
-            if alias and alias.follows and base is not tensor and id(base) in tensors:
-                self.views.append((tensor, base, alias.steps(alias.anchor)))
-        self.originals = [(tensor, contents(tensor)) for tensor in tensors.values()]
-        self.modules = [(vars(m), vars(m).copy()) for m in found if isinstance(m, Module)]
+            if alias and alias.follows_base and base is not tensor and id(base) in known:
+                self.views.append((tensor, base, alias.steps(alias.base_alias)))
+        originals = [(tensor, contents(tensor)) for tensor in self.tensors]
+        grad_states = [(x, x._grad_state) for x in self.tensors if x._grad is not None]
         self.random_state = generator().bit_generator.state
-
-    def __enter__(self) -> Self:
-        # These are put back only at the end, so that a function which uses them shows as random.
-        self.other_states = random.getstate(), np.random.get_state(legacy=False)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.rewind(self.originals)
-        random.setstate(self.other_states[0])
-        np.random.set_state(self.other_states[1])
+        try:
+            with enable_grad():
+                self.load()
+                yield self
+        finally:
+            self.state.restore()
+            self.rewind(originals)
+            for tensor, state in grad_states:
+                tensor._grad_state = state
 
     def rewind(self, tensors: list[tuple[Tensor, tuple[Any, ...]]]) -> None:
         generator().bit_generator.state = self.random_state
         for tensor, parts in tensors:
             refill(tensor, parts)
-        for attributes, saved in self.modules:
-            attributes.clear()
-            attributes.update(saved)
 
-    def load(self, targets: Iterable[Tensor], arrays: Iterable[Array]) -> None:
+    def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
         """Start afresh, with the same dropout masks and buffers, and `arrays` in the `targets`."""
+        self.state.rewind()
         self.rewind(self.stand_ins)
         loaded = set()
         for tensor, array in zip(targets, arrays):
-            refill(tensor, (array[()], leaf(tensor, True), None, None))
+            refill(tensor, (array[()], tensor._new_leaf(True), None, None))
             loaded.add(id(tensor))
         # A view taken beforehand, such as a tied weight `w.T`, must move with its base.
         for view, source, steps in self.views:

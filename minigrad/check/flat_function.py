@@ -1,6 +1,7 @@
-"""A function seen as the checker needs it: one float64 vector in, one out."""
+"""A function of several arrays, seen as one float64 vector in and one out."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,23 +11,24 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 # What a function raises when a step leaves its domain, as in `math.log(-1)`.
-DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, IndexError)
+DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, IndexError, RuntimeError)
 
 
-def real_array(value: object, what: str) -> Array:
-    array = np.array(value)
-    if array.dtype.kind not in "biuf":
-        found = array.dtype if isinstance(value, np.ndarray) else type(value).__name__
-        raise TypeError(f"{what} must be a real number or an array of them, not {found}")
-    return array
+def real_array(value: object, what: str, usage: str = "") -> Array:
+    """A copy of `value` as an array, or an error that calls it `what`."""
+    with suppress(ValueError):  # from a ragged list
+        if (array := np.array(value)).dtype.kind in "biuf":
+            return array
+    found = getattr(value, "dtype", type(value).__name__)
+    raise TypeError(f"{what} must be a real number or an array of them, not {found}.{usage}")
 
 
-def precision(array: Array) -> float:
+def machine_epsilon(array: Array) -> float:
     return float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
 
 
-class Subject:
-    """A function of several named arrays, and the point at which it is studied."""
+class FlatFunction:
+    """A function of named arrays, with the point `x` at which it is checked and its value `y`."""
 
     def __init__(self, function: Callable[..., object], inputs: dict[str, Array]) -> None:
         self.function = function
@@ -34,21 +36,21 @@ class Subject:
         ends = np.cumsum([array.size for array in inputs.values()])
         self.entries = dict(zip(inputs, np.split(np.arange(ends[-1]), ends[:-1])))
         self.x = np.concatenate([array.ravel() for array in inputs.values()], dtype=np.float64)
-        # Steps are scaled to each entry. A zero has no size, and borrows that of its neighbours.
+        # Steps are scaled to each entry. A zero has no scale, so it takes its input's median.
         own = np.where(np.isfinite(self.x), np.abs(self.x), 0.0)
         typical = np.ones_like(own)
         for entries in self.entries.values():
             if (sizes := own[entries]).any():
                 typical[entries] = np.median(sizes[sizes > 0])
-        self.size, self.wide_size = np.where(own > 0, own, typical), np.maximum(own, typical)
+        self.scale, self.input_scale = np.where(own > 0, own, typical), np.maximum(own, typical)
 
         self.evaluations = 0
         output = self.evaluate(self.x)
         self.output_shape = output.shape
         self.y = output.astype(np.float64).ravel()
         # A function that works in float32 inside rounds that coarsely, whatever it is given.
-        self.eps = precision(output)
-        self.quantum = self.eps * np.abs(self.y)
+        self.eps = machine_epsilon(output)
+        self.ulp = self.eps * np.abs(self.y)  # the unit in the last place of each output
 
     def split(self, x: Array) -> list[Array]:
         """Cut a vector into the inputs. They are copies: the function may write to them."""
@@ -58,11 +60,17 @@ class Subject:
         self.evaluations += 1
         return real_array(self.function(*self.split(x)), "the function's result")
 
+    def runs_at(self, x: Array) -> bool:
+        with suppress(*DOMAIN_ERRORS):
+            self.evaluate(x)
+            return True
+        return False
+
     def is_repeatable(self) -> bool:
         return np.array_equal(self.evaluate(self.x).ravel(), self.y, equal_nan=True)
 
     def along_entry(self, entry: int) -> "Line":
-        return Line(self, np.array([entry]), np.ones(1), self.size[entry], self.wide_size[entry])
+        return Line(self, np.array([entry]), np.ones(1), self.scale[entry], self.input_scale[entry])
 
     def index(self, name: str, line: "Line") -> tuple[int, ...] | None:
         """Where in its input the entry that `line` moves is; None if it moves several."""
@@ -74,25 +82,28 @@ class Subject:
 class Line:
     """The function along one direction through the point."""
 
-    subject: Subject
+    f: FlatFunction
     entries: Array
     direction: Array
-    size: float  # of the entries that move, in units of the direction
-    wide_size: float  # the same, but no less than is typical of their input
+    scale: float  # the magnitude of the entries that move, in units of the direction
+    input_scale: float  # the same, but no less than is typical of their input
 
     def exact(self, step: float) -> float:
         """The nearest step that can be added to the entry without rounding."""
-        return (self.size + step) - self.size
+        return (self.scale + step) - self.scale
 
     def change(self, step: float) -> Array:
         """How far each output moves over `step`; NaN outside the function's domain."""
-        subject = self.subject
-        x = subject.x.copy()
+        f = self.f
+        x = f.x.copy()
         x[self.entries] += step * self.direction
         try:
-            y = subject.evaluate(x).ravel()
-        except DOMAIN_ERRORS:
+            y = f.evaluate(x).ravel()
+        except DOMAIN_ERRORS as error:
             y = np.empty(0)
-        if y.shape != subject.y.shape:
-            return np.full_like(subject.y, np.nan)
-        return np.where(np.isfinite(y), y - subject.y, np.nan)
+            # PyTorch and solvers raise this one at an edge too. But there it happens every time.
+            if isinstance(error, RuntimeError) and f.runs_at(x):
+                raise
+        if y.shape != f.y.shape:
+            return np.full_like(f.y, np.nan)
+        return np.where(np.isfinite(y), y - f.y, np.nan)

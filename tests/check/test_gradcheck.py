@@ -10,9 +10,10 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.check import torch_style
 from minigrad.nn import functional as F
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 check = functools.partial(mg.gradcheck, raise_exception=False)
 
 
@@ -48,7 +49,7 @@ def test_tuples_in_and_out_with_other_arguments_passed_through():
         return a[index] ** power * fixed, (a @ b).tanh(), a.argmax()
 
     report = mg.gradcheck(fn, (leaf(3, 2), mg.tensor([2, 2, 0]), 3, leaf(2), mg.randn(2)))
-    assert [item.name for item in report.inputs] == ["input 0", "input 3"]
+    assert [item.name for item in report.inputs] == ["a", "b"]
     assert report.verdict == "pass" and report.culprit is None
 
 
@@ -167,8 +168,21 @@ def test_only_the_wrong_calls_are_listed():
 
 def test_the_culprit_may_be_a_built_in_op(monkeypatch):
     x = leaf(3)
-    monkeypatch.setattr(x.sin().grad_fn, "rules", (lambda g, out, x: g * out,))
+    monkeypatch.setattr(x.sin().grad_fn, "vjps", (lambda g, out, x: g * out,))
     assert check(lambda x: x.exp().sin().sum(), x).culprit == "sin"
+
+
+def test_the_culprit_may_have_several_results():
+    class Both(mg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return 2 * x, 3 * x
+
+        @staticmethod
+        def backward(ctx, a, b):
+            return 2 * a + b
+
+    assert check(lambda x: Both.apply(x.sin())[1].exp(), leaf(2)).culprit == "Both"
 
 
 def test_the_culprit_of_a_nan_is_the_op_that_has_no_slope():
@@ -190,6 +204,43 @@ def test_a_cut_graph_is_named_and_no_op_is_blamed(cut):
     report = check(fn, leaf(25))
     assert report.verdict == "fail" and "detach" in report.culprit and not report.culprit_calls
     assert "detach" in check(lambda x: cut(x.sum()), leaf(2)).culprit
+
+
+def test_padding_is_not_blamed_on_a_cut():
+    table, ids, weight = nn.Embedding(4, 3, padding_idx=0), mg.tensor([0, 3, 1]), leaf(4, 3)
+    for fn, params in [
+        (lambda: (table(ids) + 1) @ table.weight.T, table),
+        (lambda: F.embedding(ids, weight, 1), weight),
+    ]:
+        report = check(fn, params=params)
+        assert "padding_idx" in report.culprit and "detach" not in str(report)
+    assert (
+        "detach" in check(lambda: table(ids[1:]) * table.weight[1].detach(), params=table).culprit
+    )
+
+
+def test_rows_bear_the_names_of_arguments():
+    def fn(p, *rest):
+        return p["w"][0] * rest[0]
+
+    for report, names in [
+        (mg.gradcheck(fn, ({"w": [leaf(2)]}, leaf(2))), ["p['w'][0]", "rest[0]"]),
+        (mg.gradcheck(tanh_with(right_rule), leaf(2)), ["x"]),
+    ]:
+        assert [item.name for item in report.inputs] == names
+
+
+def test_pytorchs_spelling():
+    x, slightly_off = leaf(3), tanh_with(lambda x, g: 1.01 * right_rule(x, g))
+    assert torch_style.gradcheck(mg.tanh, (x,), eps=1e-6, check_undefined_grad=False) is True
+    assert torch_style.gradcheck(slightly_off, x, raise_exception=False) is False
+    assert torch_style.gradcheck(slightly_off, x, rtol=0.02)
+    assert torch_style.gradcheck(slightly_off, x, atol=0.02)
+    assert torch_style.gradgradcheck(mg.tanh, x) is True
+    with pytest.raises(RuntimeError, match="second derivatives"):
+        torch_style.gradgradcheck(tanh_with(lambda x, g: right_rule(x.detach(), g)), x)
+    with pytest.raises(TypeError, match="tol"):
+        torch_style.gradcheck(mg.tanh, x, tol=1)
 
 
 def test_kinks_that_meet_are_not_blamed_on_a_cut():

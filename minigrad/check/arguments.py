@@ -1,0 +1,98 @@
+"""A function's arguments by name, and the arrays nested in them, named as in `p['b']`."""
+
+import inspect
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from minigrad.check.report import USAGE
+
+
+def bind(fn: Callable[..., Any], inputs: Any, spread_lists: bool) -> dict[str, Any]:
+    """The arguments in `inputs`, by the names that `fn` gives them.
+
+    A tuple is several arguments, and a named tuple one. A list is several if `spread_lists`.
+    Where `fn` cannot take a named tuple or a list that way, it gets them the other way.
+    """
+    signature = signature_of(fn)
+    readings = [(inputs,)]
+    if type(inputs) is tuple:
+        readings = [inputs]
+    elif isinstance(inputs, tuple | list):
+        readings.insert(0 if spread_lists and isinstance(inputs, list) else 1, tuple(inputs))
+    args = next((args for args in readings if accepts(fn, len(args))), None)
+    if args is None:
+        raise TypeError(f"the function does not take {len(readings[0])} argument(s).{USAGE}")
+    named = {}
+    for name, value in signature.bind(*args).arguments.items():
+        if signature.parameters[name].kind is not inspect.Parameter.VAR_POSITIONAL:
+            named[name] = value
+        elif len(args) == 1:
+            named["x"] = args[0]
+        else:
+            named |= {f"{name}[{i}]": item for i, item in enumerate(value)}
+    return named
+
+
+def signature_of(fn: Any) -> inspect.Signature:
+    """The signature of `fn`. A module and a `Function`'s `apply` pass theirs on to `forward`."""
+    if getattr(fn, "__name__", None) == "apply":
+        fn = getattr(fn, "__self__", fn)
+    try:
+        signature = inspect.signature(getattr(fn, "forward", fn))
+    except (TypeError, ValueError):  # some functions written in C have none
+        return inspect.signature(lambda *args: None)
+    # The forward of a `Function` takes `ctx` first, unless a `setup_context` of its own does.
+    takes_ctx = hasattr(fn, "setup_context") and (
+        fn.setup_context is None or fn.setup_context.__module__ == "torch.autograd.function"
+    )
+    return signature.replace(parameters=list(signature.parameters.values())[takes_ctx:])
+
+
+def accepts(fn: Any, count: int) -> bool:
+    try:
+        signature_of(fn).bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def children(name: str, tree: Any) -> dict[str, Any] | None:
+    """The key of each item of `tree`, by its name; None for a leaf, such as a list of numbers."""
+    if isinstance(tree, Mapping):
+        return {f"{name}[{key!r}]": key for key in tree}
+    if hasattr(tree, "_fields"):
+        return {f"{name}.{field}": i for i, field in enumerate(tree._fields)}
+    if isinstance(tree, list | tuple) and not is_numbers(tree):
+        return {f"{name}[{i}]": i for i in range(len(tree))}
+    return None
+
+
+def is_numbers(tree: Any) -> bool:
+    """Whether this is a number, or a list of numbers that makes an array."""
+    if type(tree) in (list, tuple):
+        lengths = {len(item) if isinstance(item, list | tuple) else None for item in tree}
+        return len(lengths) == 1 and all(map(is_numbers, tree))
+    return isinstance(tree, numbers.Real)
+
+
+def named_leaves(trees: Mapping[str, Any]) -> dict[str, Any]:
+    """All that is in the named `trees`, by its full name."""
+    found = {}
+    for name, tree in trees.items():
+        keys = children(name, tree)
+        found |= {name: tree} if keys is None else named_leaves({n: tree[keys[n]] for n in keys})
+    return found
+
+
+def substitute(name: str, tree: Any, new: Mapping[str, Any]) -> Any:
+    """`tree` with the leaves that `new` names replaced. A part with none of them is not copied."""
+    keys = children(name, tree)
+    if keys is None:
+        return new.get(name, tree)
+    items = {key: substitute(child, tree[key], new) for child, key in keys.items()}
+    if all(item is tree[key] for key, item in items.items()):
+        return tree
+    return (
+        items if isinstance(tree, Mapping) else getattr(tree, "_make", type(tree))(items.values())
+    )

@@ -1,0 +1,139 @@
+"""Choose the lines along which a gradient is tested: entries, ties and random directions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+
+from minigrad.check.compare import SHORT_STEP, Checker, Comparison, Status, random_weights
+from minigrad.check.flat_function import Array, Line
+from minigrad.check.slopes import fixed_step_slope
+
+# Random directions through a sampled input. One sees every entry; the other guards against luck.
+DIRECTIONS = 2
+# So many wrong entries settle an input's verdict. The rest are only counted, at less cost.
+ENOUGH = 8
+# After so many sweeps the function's noise is known, and an entry may pass within that noise.
+STRICT = 6
+# Pairs of entries on a kink that are moved together: all of them for up to four entries.
+PAIRS = 6
+
+
+def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
+    """The comparisons made for each input."""
+    settings, total, comparisons = checker.settings, checker.f.x.size, {}
+    for name, entries in checker.f.entries.items():
+        share = len(entries) / total  # of each budget; a small input still gets a few
+        count = total if total <= settings.entries else 4 + int(share * settings.sample)
+        chosen = checker.rng.permutation(entries)[:count]
+        comparisons[name] = found = check_entries(checker, name, chosen, share)
+        if len(found) < len(entries) and all(c.status < Status.WRONG for c in found):
+            found += check_directions(checker, entries)
+    check_ties(checker, comparisons)
+    return comparisons
+
+
+def check_entries(checker: Checker, name: str, entries: Array, share: float) -> list[Comparison]:
+    """Check entries one by one. Once the input's `share` of sweeps is used, hard ones are left."""
+    comparisons, swept, wrong = [], 0, 0
+    # The largest gradients come first: they set the scale against which the rest count as small.
+    entries = entries[np.argsort(-np.abs(checker.claims[-1, entries]), kind="stable")]
+    for i, line in enumerate(map(checker.f.along_entry, entries)):
+        checker.settings.progress.show(f"{name}, entry {i + 1:,} of {len(entries):,}")
+        comparison = checker.quick_check(line, within_noise=swept >= 1 + share * STRICT)
+        if not comparison and (swept > 1 + share * checker.settings.sweeps or wrong >= ENOUGH):
+            comparison = estimate(checker, line)
+            if Status.RIGHT < comparison.status < Status.WRONG:
+                continue
+            if comparison.status is Status.WRONG and not wrong:
+                comparison = None
+        if not comparison:
+            comparison, swept = checker.full_check(line), swept + 1
+        comparisons.append(comparison)
+        wrong += comparison.status is Status.WRONG
+    return sorted(comparisons, key=lambda comparison: comparison.line.entries[0])
+
+
+def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
+    """Move all of an input at once, so that one wrong entry shows though no sample hit it."""
+    f, right = checker.f, []
+    for _ in range(2 * DIRECTIONS):  # an unclear one may have grazed a kink, and gets another go
+        direction = f.input_scale[entries] * random_weights(checker.rng, len(entries))
+        comparison = checker.check(Line(f, entries, direction, 1.0, 1.0))
+        # Through many kinks at once, both slopes may miss a right gradient.
+        if np.isfinite(comparison.claimed).all() and comparison.spread.any():
+            comparison.statuses[:] = Status.RIGHT
+        if comparison.status is Status.WRONG:
+            entry = checker.check(narrow_down(checker, comparison.line))
+            return [entry if entry.status is Status.WRONG else comparison]
+        right += [comparison] * (comparison.status is Status.RIGHT)
+        if len(right) == DIRECTIONS:
+            break
+    return right or [comparison]
+
+
+def narrow_down(checker: Checker, line: Line) -> Line:
+    """The entry most likely to be at fault: keep the worse half of a line until one is left."""
+    while len(line.entries) > 1:
+        parts = zip(np.array_split(line.entries, 2), np.array_split(line.direction, 2))
+        halves = [estimate(checker, Line(checker.f, *part, 1.0, 1.0)) for part in parts]
+        line = max(halves, key=lambda half: half.gap[-1] - half.error[-1]).line
+    return checker.f.along_entry(line.entries[0])
+
+
+def estimate(checker: Checker, line: Line) -> Comparison:
+    """A cheap opinion from one step. That is too little to fail a gradient on."""
+    return checker.compare(
+        line, fixed_step_slope(line, SHORT_STEP * line.input_scale, central=True)
+    )
+
+
+def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> None:
+    """Move entries that sit on a kink together, and add what is wrong to `comparisons`.
+
+    Each entry of `max([2, 2])` may take any slope from 0 to 1, but the two must add up to 1.
+    """
+    names = {c.line.entries[0]: name for name, found in comparisons.items() for c in found}
+    every = [comparison for found in comparisons.values() for comparison in found]
+    kinks = [c for c in every if c.spread.any() and len(c.line.entries) == 1]
+    # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique slope.
+    steady = all(comparison.status is not Status.UNSTABLE for comparison in every)
+    for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if steady else ()):
+        bends = np.array([comparison.kinks for comparison in tie])
+        # Kinks that bend opposite ways can cancel, and then their sum says nothing.
+        if len(tie) < 2 or np.any((bends > 0).any(axis=0) & (bends < 0).any(axis=0)):
+            continue
+        entries = np.concatenate([comparison.line.entries for comparison in tie])
+        sizes = (checker.f.scale[entries], checker.f.input_scale[entries])
+        size, input_scale = np.max(sizes / np.abs(direction), axis=1)
+        joint = checker.check(Line(checker.f, entries, direction, size, input_scale))
+        # Any nudge breaks a tie, so here a claim that jumps is no excuse.
+        joint.statuses[joint.statuses == Status.UNSTABLE] = Status.WRONG
+        if joint.status is Status.WRONG:
+            comparisons[names[entries[0]]].append(joint)
+            return
+
+
+def equal_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
+    """Groups of equal entries, each with the direction that keeps them equal."""
+    equal = defaultdict(list)
+    for comparison in kinks:
+        equal[comparison.line.f.x[comparison.line.entries[0]]].append(comparison)
+    for group in equal.values():
+        yield group, np.ones(len(group))
+
+
+def oblique_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
+    """Entries that may share a kink, as in `max(a, -2 * b)`, with directions to stay on it."""
+
+    # The sharper its bend, the less an entry must move.
+    def pace(group: Sequence[Comparison]) -> Array:
+        paces = np.array([np.copysign(1 / c.spread[-1], c.measured[-1]) for c in group])
+        return np.asarray(paces / np.abs(paces).max(initial=0))
+
+    yield kinks, pace(kinks)
+    neighbours = (pair for gap in range(1, len(kinks)) for pair in zip(kinks, kinks[gap:]))
+    for pair in islice(neighbours, PAIRS):
+        yield pair, pace(pair)
+        yield pair, pace(pair) * [1, -1]

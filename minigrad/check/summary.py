@@ -1,0 +1,79 @@
+"""Sum up the comparisons for one input as a row of the report, and notes."""
+
+import numpy as np
+
+from minigrad.check.compare import Checker, Comparison, Status
+from minigrad.check.flat_function import FlatFunction
+from minigrad.check.patterns import find_pattern
+from minigrad.check.report import InputReport, Verdict
+
+REASONS = {
+    Status.BELOW_NOISE: "the slope is lost in the function's rounding or steps, so an error of "
+    "0.1% could hide there. Try a point where it is less flat, or take large constants out",
+    Status.UNCLEAR: "the gap is close to the function's rounding, or depends on the step. "
+    "Try another point, or inputs and outputs scaled nearer to 1",
+    Status.UNSTABLE: "the gradient changes when the point moves by a rounding error, as it does "
+    "where two kinks cancel or several values tie. Try a point nearby",
+    Status.NO_SLOPE: "no step gives a steady slope: the function jumps, is infinitely steep, is "
+    "undefined nearby or varies faster than float64 can follow. Try another point",
+}
+
+
+def remarks(
+    f: FlatFunction, verdict: Verdict, name: str, comparisons: list[Comparison]
+) -> list[str]:
+    groups = {
+        "on a kink, where any slope between the two sides is right": [
+            c for c in comparisons if c.spread.any()
+        ],
+        "wrong when moved together, as when a tie gives each entry the whole gradient": [
+            c for c in comparisons if c.status is Status.WRONG and len(c.line.entries) > 1
+        ],
+    }
+    if verdict != "fail":
+        groups |= {why: [c for c in comparisons if c.status is s] for s, why in REASONS.items()}
+    notes = []
+    for text, group in groups.items():
+        if group:
+            index = f.index(name, group[0].line)
+            place = ", several entries" if index is None else f" at {list(index)}" * bool(index)
+            notes.append(
+                f"{name}{place}{f' and {len(group) - 1:,} more' * (len(group) > 1)}: {text}."
+            )
+    return notes
+
+
+def describe(checker: Checker, name: str, comparisons: list[Comparison]) -> InputReport:
+    def badness(c: Comparison) -> tuple[float, bool, bool, bool, float, int]:
+        """Worst status first. Within it, a smooth entry of one output is the plainest evidence."""
+        plain = np.arange(len(c.gap)) < max(checker.one_hots, 1)
+        doubts = np.maximum(c.gap, c.error)
+        row = np.lexsort((doubts, plain, c.spread == 0, c.statuses))[-1]
+        single = len(c.line.entries) == 1
+        return c.statuses[row], single, c.spread[row] == 0, plain[row], doubts[row], row
+
+    f, worst = checker.f, max(comparisons, key=badness)
+    row, output = badness(worst)[-1], "random upstream gradient"
+    if row < checker.one_hots:
+        index = [int(i) for i in np.unravel_index(row, f.output_shape)]
+        output = f"output {index}" if f.y.size > 1 else ""
+    singles = [comparison for comparison in comparisons if len(comparison.line.entries) == 1]
+    checked = {comparison.line.entries[0] for comparison in singles}
+    wrong = [comparison for comparison in comparisons if comparison.status is Status.WRONG]
+    shape, first = f.shapes[name], f.entries[name][0]
+    rows = {(e - first) // shape[1] for c in wrong for e in c.line.entries if len(shape) == 2}
+    return InputReport(
+        name=name,
+        failed=bool(wrong),
+        size=len(f.entries[name]),
+        checked=len(checked),
+        off=len(checked & {entry for comparison in wrong for entry in comparison.line.entries}),
+        index=f.index(name, worst.line),
+        output=output,
+        claimed=float(worst.claimed[row]),
+        measured=float("nan" if worst.statuses[row] == Status.NO_SLOPE else worst.measured[row]),
+        spread=float(worst.spread[row]),
+        uncertainty=float(worst.error[row]),
+        pattern=find_pattern(checker, name, singles),
+        row=int(*rows) if len(rows) == 1 else None,
+    )

@@ -1,0 +1,88 @@
+"""Check a function of minigrad's or PyTorch's tensors: choose which, and explain a failure."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from minigrad.check.arguments import named_leaves, substitute
+from minigrad.check.compare import Settings
+from minigrad.check.culprit import blame
+from minigrad.check.flat_function import real_array
+from minigrad.check.graphs import Program
+from minigrad.check.report import USAGE, Report
+from minigrad.check.sandbox import Sandbox
+
+
+def check_tensors(
+    fn: Callable[..., Any],
+    args: dict[str, Any],
+    params: Any,
+    order: int,
+    sandbox: Sandbox,
+    settings: Settings,
+) -> Report:
+    """Check the tensors in `args` and `params` that require grad."""
+    inputs = {n: x for n, x in named_leaves(args).items() if isinstance(x, sandbox.tensor_type)}
+    weights = name_params(params, sandbox)
+    if not sandbox.is_minigrad:
+        # PyTorch's inputs must be leaves. If none requires grad, all the floats are checked.
+        every = not weights and not any(x.requires_grad for x in inputs.values())
+        new = {
+            n: x for n, x in inputs.items() if not x.is_leaf or (every and x.is_floating_point())
+        }
+        inputs |= {name: x.detach().clone().requires_grad_() for name, x in new.items()}
+        args = {name: substitute(name, arg, inputs) for name, arg in args.items()}
+        sandbox.tensors += [inputs[name] for name in new]
+    targets: dict[str, Any] = {}
+    for name, x in [*((own_name(x) or name, x) for name, x in inputs.items()), *weights]:
+        if x.requires_grad and x.numel() and not any(x is other for other in targets.values()):
+            targets[f"{name} #{len(targets)}" if name in targets else name] = x
+    if not targets:
+        raise ValueError(
+            f"nothing to check: no tensor requires grad, and no gradient is given.{USAGE}"
+        )
+
+    point = {name: real_array(sandbox.array(x), name).astype(float) for name, x in targets.items()}
+    stale = sandbox.stale({name: x for name, x in weights if x.requires_grad})
+    with sandbox.open():
+        program = Program(lambda: fn(*args.values()), list(targets.values()), point, sandbox)
+        graph = sandbox.graph(program.run())
+        is_used = not graph.isdisjoint(map(sandbox.node, program.targets))
+        if early := [name for node, name in stale.items() if node in graph]:
+            raise ValueError(
+                f"nothing to check in a tensor that was computed from {', '.join(early)} "
+                "beforehand. Compute it inside the function, or .detach() it if it is a constant."
+            )
+        report = program.check(settings)
+        if report and not is_used:
+            raise ValueError(
+                f"nothing to check: the result does not depend on {', '.join(targets)}. "
+                "Compute it inside the function, from these very tensors."
+            )
+        if report and order == 2:
+            second = program.check_second_order(settings)
+            report = replace(second, evaluations=report.evaluations + second.evaluations)
+        return blame(program, report, settings) if report.verdict == "fail" else report
+
+
+def own_name(tensor: Any) -> str | None:
+    name = getattr(tensor, "name", None)
+    return name if isinstance(name, str) else None
+
+
+def name_params(params: Any, sandbox: Sandbox) -> list[tuple[str, Any]]:
+    """The tensors in `params`. A bare one goes by its full name in a module that was found."""
+    modules = sandbox.state.of_type(sandbox.module_type)
+    pairs = [pair for module in modules for pair in module.named_parameters()]
+    known = {id(x): name for name, x in sorted(pairs, key=lambda pair: len(pair[0]))}
+    named = []
+    for i, item in enumerate(params.items() if isinstance(params, Mapping) else params):
+        name, x = item if isinstance(item, tuple) else (None, item)
+        if isinstance(x, sandbox.module_type):
+            prefix = "" if len(params) == 1 and name is None else f"{name or i}."
+            named += [(prefix + key, weight) for key, weight in x.named_parameters()]
+        elif isinstance(x, sandbox.tensor_type):
+            named.append((str(name or own_name(x) or known.get(id(x), f"params[{i}]")), x))
+        else:
+            raise TypeError(f"params must be modules or tensors, not {type(x).__name__}.{USAGE}")
+    return named
