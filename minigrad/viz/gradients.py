@@ -85,5 +85,6 @@ class Gradients:
             if not math.isfinite(slope):  # then the product does not tell the local derivative
                 with contextlib.suppress(Exception):
                     slope = dict(chain_rule(node, np.ones_like(g)))[i].item()
-        ends = [end(x) for x in arrays_in(share) if np.size(x) for end in (np.min, np.max)] or [0]
-        self.shares[node, i] = Share(float(np.min(ends)), float(np.max(ends)), slope)
+        entries = np.concatenate([*arrays_in(share), []], axis=None)
+        low, high = (entries.min(), entries.max()) if entries.size else (0, 0)
+        self.shares[node, i] = Share(float(low), float(high), slope)

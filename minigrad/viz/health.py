@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box
+from minigrad.viz.diagram import Box, Frame
 from minigrad.viz.labels import known, number
 
 PRODUCTS = ("linear", "matmul", "einsum", "conv1d", "conv2d")
@@ -45,15 +45,18 @@ def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 6) -> Box | Non
 
 
 def _module_name(op: Box) -> str:
-    return ".".join(frame.name for frame in op.path if frame.cls and frame.name)
-
-
-def _describe(op: Box, weight: Box) -> str:
-    """`7: ReLU` for an op that is a module to itself, and else `relu after fc.weight`."""
+    """The name and class of the module, if the op is all that it does: `body.7: ReLU`."""
     cls = op.path[-1].cls if op.path else None
-    if cls and cls.__name__.lower() == op.title and _module_name(op):
-        return f"{_module_name(op)}: {cls.__name__}"
-    return f"{op.title} {'with' if op.title in PRODUCTS else 'after'} {weight.title}"
+    if not cls or cls.__name__.lower() != op.title:
+        return ""
+    return str(Frame(".".join(frame.name for frame in op.path if frame.name), cls))
+
+
+def _describe(op: Box, weight: Box | None) -> str:
+    """`7: ReLU`, or else `relu after fc.weight`."""
+    if name := _module_name(op):
+        return name
+    return f"{op.title} {'with' if op.title in PRODUCTS else 'after'} {weight and weight.title}"
 
 
 def _by_unit(arrays: list[Array], layer: Box) -> Array:
@@ -108,10 +111,12 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
     # A layer that runs at each step of a loop is judged on all its steps together.
     calls: dict[tuple[object, ...], list[tuple[Box, Box]]] = {}
     for op in ops:
-        activation = op.title == "relu" or op.title in RANGES
-        if activation and op.kind == "result" and (layer := _layer_before(op, weights)):
-            part = op.sources[0].settings  # which gate of a cell it is
-            calls.setdefault((op.title, weights[layer], part), []).append((op, layer))
+        if op.title in ("relu", *RANGES) and op.kind == "result":
+            if layer := _layer_before(op, weights):
+                gate = op.sources[0].settings  # which part of the layer's result it takes
+                calls.setdefault((op.title, weights[layer], gate), []).append((op, layer))
+            elif _module_name(op):
+                calls[op,] = [(op, op)]
     for group in calls.values():
         op, layer = group[-1]
         arrays = [x.sources[0].value if x.title == "relu" else x.value for x, _ in group]
@@ -125,7 +130,7 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
             if count and any(map(_predicts, ops[-20:])):
                 continue  # a net that has learned its task saturates because it is sure
         if count and not op.mark:
-            name = _describe(op, weights[layer])
+            name = _describe(op, weights.get(layer))
             op.mark = f"{name}, {count:,} of {table.shape[1]:,} units {state}"
 
 
@@ -155,6 +160,5 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:
 def mark(ops: list[Box]) -> None:
     """Mark dead and saturated units, and where the gradient vanishes or explodes."""
     weights = {op: weight for op in ops if (weight := _weight(op))}
-    if weights:
-        _mark_units(ops, weights)
-        _mark_gradients(ops, weights)
+    _mark_units(ops, weights)
+    _mark_gradients(ops, weights)

@@ -76,6 +76,7 @@ def _outputs(output: object) -> Outputs:
                 "draw takes a tensor, such as the loss, or a flat tuple or dict of one or more, "
                 f"not {type(x).__name__}"
             )
+        x._read()  # an observer, such as the compiler's, must know that Python looks at it
     return found
 
 

@@ -70,6 +70,12 @@ def test_a_convolutions_units_are_its_channels():
     assert marks(model(x).sum(), model) == ["1: ReLU, 8 of 8 units dead"]
 
 
+def test_an_activation_module_is_checked_whatever_feeds_it():
+    model = nn.Sequential(nn.Embedding(10, 8), nn.ReLU(inplace=True))
+    model[0].weight.data -= 50
+    assert marks(model(mg.arange(10)).sum(), model) == ["1: ReLU, 8 of 8 units dead"]
+
+
 def test_layers_written_by_hand_are_named_by_their_weights():
     w = mg.tensor(-np.ones((5, 3)), requires_grad=True, name="W1")
     for z in mg.rand(20, 3) @ w.T + 0.0, w @ mg.rand(3, 20):
