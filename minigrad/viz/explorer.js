@@ -66,7 +66,7 @@ function write() {
   const live = arrows.filter((arrow) => arrow.from !== arrow.to && arrow.records.some(picked));
   for (const box of shownBoxes()) {
     // A gradient is whole once every op that uses the tensor has passed its share back.
-    const uses = live.filter((arrow) => arrow.from === box && current(arrow).share);
+    const uses = live.filter((arrow) => arrow.from === box && !arrow.loop && current(arrow).share);
     const arrived = uses.filter((arrow) => passed.has(arrow.to)).map((x) => current(x).share);
     let grad = `${arrived.length} of ${uses.length} shares`;
     if (!arrived.join().includes(" to ")) grad = [...arrived, "…"].join(" + ").replaceAll("+ -", "- ");

@@ -14,6 +14,7 @@ from minigrad.ops.select import dense
 from minigrad.tensors.anomaly import arrays_in
 from minigrad.tensors.masks import masked
 from minigrad.viz.diagram import Share
+from minigrad.viz.isolation import isolated
 from minigrad.viz.labels import known, largest
 from minigrad.viz.replay import recall
 
@@ -39,12 +40,14 @@ class Gradients:
             repeatable &= min(stored, default=None) == root.order and not has_hooks
         if value.size == 1 and repeatable:
             try:
-                self._walk(root, np.ones_like(value))
+                with isolated(nodes):
+                    self._walk(root, np.ones_like(value))
             except Exception as error:  # a picture is wanted most when a user's VJP is broken
                 return [f"backward raised {type(error).__name__}: {error}"]
             return ["Gradients are worked out without running hooks."] * has_hooks
         if stored:
-            self._collect(nodes, stored)
+            with isolated(nodes):
+                self._collect(nodes, stored)
             return ["Gradients are those of the last backward pass through here."]
         if was_freed:
             return ["No gradients: an earlier backward() freed part of this graph."]
