@@ -16,6 +16,7 @@ from minigrad import nn
 from minigrad.cli.errors import FitError, printable, quote
 from minigrad.cli.report import equation
 from minigrad.cli.training import Fit
+from minigrad.utils.files import write_whole
 
 # Names are the user's text, so $ is not mathematics, and tick labels must then do without it too.
 _PLAIN_TEXT: dict[Any, Any] = {
@@ -85,7 +86,7 @@ def save_plot(fit: Fit, path: Path) -> None:
         right.set(xlabel="epoch", ylabel="MSE", title="Loss")
         # Drawn in memory, so that Ctrl-C or a failure leaves an older plot whole.
         page.savefig(picture := io.BytesIO(), format=path.suffix[1:].lower(), dpi=150)
-    path.write_bytes(picture.getvalue())
+    write_whole(path, picture.getvalue())
 
 
 def _fonts(text: str) -> tuple[list[str], str]:
