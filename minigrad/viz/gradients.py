@@ -15,8 +15,14 @@ from minigrad.tensors.anomaly import arrays_in
 from minigrad.tensors.masks import masked
 from minigrad.viz.diagram import Share
 from minigrad.viz.isolation import isolated
-from minigrad.viz.labels import known, largest
+from minigrad.viz.labels import known
 from minigrad.viz.replay import recall
+
+
+def _extent(share: Value, slope: float | None = None) -> Share:
+    entries = np.concatenate([*arrays_in(share), []], axis=None)
+    low, high = (entries.min(), entries.max()) if entries.size else (0, 0)
+    return Share(float(low), float(high), slope)
 
 
 class Gradients:
@@ -67,17 +73,15 @@ class Gradients:
     def _collect(self, nodes: list[Node], stored: dict[int, Array]) -> None:
         self.grads = {node: recall(stored.get(node.order)) for node in nodes}
         for node in nodes:
-            shares = {}
+            g, shares = self.grads[node], {}
             with contextlib.suppress(Exception):  # the arrays that its VJPs need may be gone
-                shares = dict(chain_rule(node, self.grads[node]))
+                shares = dict(chain_rule(node, g)) if known(g) else {}
             for i, parent in enumerate(node.inputs):
-                if known(total := self.grads[parent]):
-                    self._note(node, i, shares.get(i, total))
-                    # If the sum is finite, the real pass left out the entries that are not.
-                    if math.isfinite(largest(total) or 0) > math.isfinite(
-                        self.shares[node, i].size
-                    ):
-                        del self.shares[node, i]
+                if i in shares and math.isfinite(_extent(shares[i]).size):
+                    self._note(node, i, shares[i])
+                elif known(total := self.grads[parent]):
+                    # The share is lost, or the real pass may have masked its NaNs.
+                    self.shares[node, i] = _extent(total)
 
     def _note(self, node: Node, i: int, share: Value) -> None:
         g, x, slope = self.grads[node], node.values[i], None
@@ -88,6 +92,4 @@ class Gradients:
             if not math.isfinite(slope):  # then the product does not tell the local derivative
                 with contextlib.suppress(Exception):
                     slope = dict(chain_rule(node, np.ones_like(g)))[i].item()
-        entries = np.concatenate([*arrays_in(share), []], axis=None)
-        low, high = (entries.min(), entries.max()) if entries.size else (0, 0)
-        self.shares[node, i] = Share(float(low), float(high), slope)
+        self.shares[node, i] = _extent(share, slope)

@@ -61,8 +61,11 @@ def _describe(op: Box, weight: Box | None) -> str:
 
 def _by_unit(arrays: list[Array], layer: Box) -> Array:
     """All that a layer's units gave, with a row per example and a column per unit."""
-    if layer.title.startswith("conv"):  # the channel comes before the image's dimensions
-        arrays = [np.moveaxis(x, max(-x.ndim, -1 - int(layer.title[4])), -1) for x in arrays]
+    shape = arrays[0].shape
+    is_image = layer.title.startswith("conv") if layer.title in PRODUCTS else len(shape) > 3
+    if is_image and len(shape) > 2:  # the channel comes second, or first if there is no batch
+        axis = 0 if shape == layer.value.shape[-3:] and layer.title == "conv2d" else 1
+        arrays = [np.moveaxis(x, axis, -1) for x in arrays if x.ndim == len(shape)]
     elif layer.title == "matmul" and layer.sources[-1].kind != "parameter":
         arrays = [x.T if layer.sources[0].kind == "parameter" else x for x in arrays]  # W @ x
     width = np.atleast_1d(arrays[0]).shape[-1]

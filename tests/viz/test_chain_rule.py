@@ -8,6 +8,7 @@ import re
 import pytest
 
 import minigrad as mg
+from helpers import Scale
 from minigrad.viz.rendering import render
 
 
@@ -46,6 +47,15 @@ def test_the_numbers_are_those_of_calculus():
 
 def test_a_local_derivative_shows_where_no_gradient_arrives():
     assert shares(mg.draw(weight(3.0, "x") ** 2 * 0))["∂v1/∂x"] == (6, 0, 0)
+
+
+def test_no_local_derivative_is_made_up_for_a_freed_function():
+    x = weight(3.0, "x")
+    y = Scale.apply(x, 2.0) + x.exp()
+    assert shares(mg.draw(y))["∂v1/∂x"] == (2, 1, 2)
+    y.backward()
+    after = shares(mg.draw(y))
+    assert "∂v1/∂x" not in after and after["∂v2/∂x"][0] == pytest.approx(math.exp(3), 1e-3)
 
 
 def test_one_op_may_use_a_value_twice():

@@ -112,6 +112,13 @@ def test_large_tensors_after_backward():
     assert "retain_graph=True" in str(picture)
 
 
+def test_a_gradient_that_was_not_kept_is_not_drawn_as_zero():
+    loss = (weight(np.ones(100)) * mg.rand(100)).view(10, 10).clone().sum()
+    loss.backward()
+    picture = mg.draw(loss)
+    assert "not kept" in str(picture) and 'tooltip="grad 0"' not in picture.source
+
+
 def test_a_large_leaf_that_has_changed_says_so_and_is_not_blamed():
     w = weight(np.ones(100), "w")
     loss = (w * 2).sum()

@@ -68,6 +68,7 @@ def test_a_convolutions_units_are_its_channels():
     assert not marks(model(x).sum(), model)
     model[0].bias.data -= 50
     assert marks(model(x).sum(), model) == ["1: ReLU, 8 of 8 units dead"]
+    assert marks(model[:2](x[0]).sum(), model) == ["1: ReLU, 8 of 8 units dead"]
 
 
 def test_an_activation_module_is_checked_whatever_feeds_it():
