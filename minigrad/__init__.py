@@ -2,6 +2,7 @@
 
 import importlib as _importlib
 import typing as _typing
+from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
@@ -13,6 +14,8 @@ from minigrad import linalg as linalg
 from minigrad import nn as nn
 from minigrad import optim as optim
 from minigrad import utils as utils
+from minigrad.autograd.modes import inference_mode as inference_mode
+from minigrad.autograd.modes import set_grad_enabled as set_grad_enabled
 from minigrad.engine.mode import *
 from minigrad.numpy_api.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
@@ -23,8 +26,12 @@ from minigrad.tensors.creation import *
 from minigrad.tensors.devices import *
 from minigrad.tensors.functions import *
 from minigrad.tensors.functions import FROM_METHODS as _FROM_METHODS
+from minigrad.tensors.printing import *
 from minigrad.tensors.random import *
+from minigrad.tensors.typed import *
 from minigrad.transforms import *
+
+__version__ = "0.1.0"
 
 # These load on first use, which halves the time that `import minigrad` adds to NumPy's.
 _ON_FIRST_USE = {

@@ -27,10 +27,18 @@ add_scaled = elementwise(
 neg = elementwise("neg", operator.neg, lambda g, out, x: -g)
 
 
+def _power(x: Array, y: Array) -> Array:
+    # NumPy has fast paths up to the square. Beyond it, multiplying is many times faster.
+    if type(y) in (int, float) and y in (3, 4, 5, 6, -2, -3) and np.result_type(x).kind == "f":
+        base = x if y > 0 else 1 / x
+        return math.prod([base] * (int(math.fabs(y)) - 1), start=base)
+    return x**y
+
+
 def _base_vjp(g: Value, out: Value, x: Value, y: Value) -> Value:
     # x**0 is constant, but y * x**(y - 1) would be 0 * inf at x = 0.
     if type(y) in (int, float):
-        return g * y * (x if y == 2 else x ** (y - 1 if y else 0))
+        return g * y * (x if y == 2 else pow(x, y - 1 if y else 0))
     return g * y * where((y == 0) & (x == 0), 1, x) ** (y - 1)
 
 
@@ -39,40 +47,64 @@ def _exponent_vjp(g: Value, out: Value, x: Value, y: Value) -> Value:
     return g * out * log(where((x == 0) & (y >= 0), 1, x))
 
 
-pow = elementwise("pow", operator.pow, _base_vjp, _exponent_vjp)
+pow: Op = elementwise("pow", _power, _base_vjp, _exponent_vjp)
 square = elementwise("square", lambda x: x * x, lambda g, out, x: g * 2 * x)
 sqrt = elementwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
+rsqrt = elementwise("rsqrt", lambda x: 1 / np.sqrt(x), lambda g, out, x: g * (-0.5 * out / x))
 exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
 expm1 = elementwise("expm1", np.expm1, lambda g, out, x: g * exp(x))
 log = elementwise("log", np.log, lambda g, out, x: g / x)
 log1p = elementwise("log1p", np.log1p, lambda g, out, x: g / (1 + x))
-log2 = elementwise("log2", np.log2, lambda g, out, x: g / (x * math.log(2)))
-log10 = elementwise("log10", np.log10, lambda g, out, x: g / (x * math.log(10)))
+log2 = elementwise("log2", np.log2, lambda g, out, x: g / math.log(2) / x)
+log10 = elementwise("log10", np.log10, lambda g, out, x: g / math.log(10) / x)
 sin = elementwise("sin", np.sin, lambda g, out, x: g * cos(x))
 cos: Op = elementwise("cos", np.cos, lambda g, out, x: -g * sin(x))
 tan = elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out))
 asin = elementwise("asin", np.arcsin, lambda g, out, x: g / sqrt((1 - x) * (1 + x)))
 acos = elementwise("acos", np.arccos, lambda g, out, x: -g / sqrt((1 - x) * (1 + x)))
 atan = elementwise("atan", np.arctan, lambda g, out, x: g / (1 + x * x))
-atan2 = elementwise(
-    "atan2",
-    np.arctan2,
-    lambda g, out, y, x: g * x / (x * x + y * y),
-    lambda g, out, y, x: -g * y / (x * x + y * y),
-)
 sinh = elementwise("sinh", np.sinh, lambda g, out, x: g * cosh(x))
 cosh: Op = elementwise("cosh", np.cosh, lambda g, out, x: g * sinh(x))
-asinh = elementwise("asinh", np.arcsinh, lambda g, out, x: g / cosh(out))
+asinh = elementwise("asinh", np.arcsinh, lambda g, out, x: g / hypot(x, 1))
+acosh = elementwise("acosh", np.arccosh, lambda g, out, x: g / (sqrt(x - 1) * sqrt(x + 1)))
 atanh = elementwise("atanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)))
 tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
 
 # The VJPs below choose with `where`, since a product with a mask would turn inf into NaN.
-sign = elementwise("sign", np.sign, lambda g, out, x: where(False, g, 0))
+
+
+def _flat(g: Value, *_: Value, **args: Value) -> Value:
+    return where(False, g, 0)
+
+
+sign = elementwise("sign", np.sign, _flat)
+floor, ceil = elementwise("floor", np.floor, _flat), elementwise("ceil", np.ceil, _flat)
+trunc, round = elementwise("trunc", np.trunc, _flat), elementwise("round", np.rint, _flat)
+
+
+def _over_radius(x: Value, radius: Value) -> Value:
+    """`x / radius`, and 0 at the origin and at infinity."""
+    undefined = (radius == 0) | (radius == np.inf)
+    return where(undefined, 0, x) / where(undefined, 1, radius)
+
+
+def _angle_slope(x: Value, y: Value) -> Value:
+    # This is x / (x * x + y * y), whose squares leave the range long before the result does.
+    radius = hypot(x, y)
+    return _over_radius(_over_radius(x, radius), radius)
+
+
+atan2 = elementwise(
+    "atan2",
+    np.arctan2,
+    lambda g, out, y, x: g * _angle_slope(x, y),
+    lambda g, out, y, x: -g * _angle_slope(y, x),
+)
 hypot = elementwise(
     "hypot",
     np.hypot,
-    lambda g, out, x, y: g * x / where(out == 0, 1, out),
-    lambda g, out, x, y: g * y / where(out == 0, 1, out),
+    lambda g, out, x, y: g * _over_radius(x, out),
+    lambda g, out, x, y: g * _over_radius(y, out),
 )
 
 
@@ -83,14 +115,18 @@ def _divide(ufunc: np.ufunc, x: Array, y: Array) -> Array:
     return out
 
 
-floor_divide = elementwise(
-    "floor_divide", partial(_divide, np.floor_divide), *[lambda g, *_: where(False, g, 0)] * 2
-)
+floor_divide = elementwise("floor_divide", partial(_divide, np.floor_divide), _flat, _flat)
 remainder = elementwise(
     "remainder",
     partial(_divide, np.remainder),
     lambda g, out, x, y: g,
     lambda g, out, x, y: -g * floor_divide(x, y),
+)
+fmod = elementwise(
+    "fmod",
+    partial(_divide, np.fmod),
+    lambda g, out, x, y: g,
+    lambda g, out, x, y: -g * round((x - out) / y),
 )
 abs = elementwise("abs", operator.abs, lambda g, out, x: g * sign(x))
 
@@ -131,3 +167,4 @@ gt, ge = elementwise("gt", np.greater), elementwise("ge", np.greater_equal)
 and_, or_ = elementwise("and", operator.and_), elementwise("or", operator.or_)
 xor, invert = elementwise("xor", operator.xor), elementwise("invert", operator.invert)
 isnan, isfinite = elementwise("isnan", np.isnan), elementwise("isfinite", np.isfinite)
+isinf = elementwise("isinf", np.isinf)

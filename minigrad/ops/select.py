@@ -68,7 +68,12 @@ def _may_repeat(arrays: Iterable[Value]) -> bool:
 
 
 def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Array]) -> None:
-    if _may_repeat(arrays):
+    if at == (ARRAY,) and type(total) is ndarray and piece.size > 512 and _may_repeat(arrays):
+        # Whole rows, as under an embedding. `add.at` is five times faster on vectors.
+        row = np.arange(total[0].size).reshape(total.shape[1:])
+        places = np.add.outer(np.multiply(arrays[0], row.size, dtype=np.intp), row)
+        np.add.at(total.reshape(-1), places.ravel(), np.broadcast_to(piece, places.shape).ravel())
+    elif _may_repeat(arrays):
         np.add.at(total, join_index(at, arrays), piece)
     else:
         total[join_index(at, arrays) if arrays else at] += piece
@@ -214,6 +219,33 @@ assign: Op = Op(
     describe=take.describe,
 )
 last_writes = Op("last_writes", _last_writes)
+diagonal = Op(
+    "diagonal",
+    lambda x: np.einsum("...ii->...i", x),  # unlike `np.diagonal`, a view that takes writes
+    lambda g, out, x: Sparse(x.shape, g, (..., ARRAY, ARRAY), [np.arange(x.shape[-1])] * 2),
+    kind="select",
+    reusable=True,
+)
+
+
+def _argsort(x: Array, dim: int, down: bool) -> Array:
+    if not down:
+        return np.argsort(x, dim, kind="stable")
+    # Reversed before and after, equal entries keep their order.
+    return x.shape[dim] - 1 - np.flip(np.argsort(np.flip(x, dim), dim, kind="stable"), dim)
+
+
+# These find which entries to select, so they have no gradient of their own.
+argsort = Op("argsort", _argsort)
+searchsorted = Op(
+    "searchsorted",
+    lambda x, values, side: np.searchsorted(x, values, side),
+    needs="the sorted sequence must be a vector",
+)
+running_extreme = Op(
+    "running_extreme",
+    lambda x, dim, largest: (np.maximum if largest else np.minimum).accumulate(x, dim),
+)
 
 masked_fill = where.named("masked_fill")
 tril, triu = where.named("tril"), where.named("triu")

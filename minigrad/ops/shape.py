@@ -53,10 +53,19 @@ cast: Op = Op(
 # Arrays in tensors never change, so a clone needs no copy.
 clone = Op("clone", lambda x: x, lambda g, out, x: g, kind="move", reusable=True)
 
+roll: Op = Op(
+    "roll",
+    lambda x, shifts, dims: np.roll(x, shifts, dims),
+    lambda g, out, x, shifts, dims: roll(g, shifts=tuple(-n for n in shifts), dims=dims),
+    kind="move",
+    reusable=True,
+    needs="give one shift for each of dims",
+)
+
 transpose = permute.named("transpose")
 
 
-def along(dim: int, part: int | slice) -> tuple[int | slice, ...]:
+def along(dim: int, part: Value) -> tuple[Value, ...]:
     """The index that takes `part` of dimension `dim`."""
     return (*[slice(None)] * dim, part)
 

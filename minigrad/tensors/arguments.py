@@ -1,13 +1,46 @@
 """Turn what users pass (masks, sizes, dimensions, indices) into one plain form each."""
 
+import functools
+import math
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad.ops.dtypes import bool_, int64
 from minigrad.ops.select import Index
 from minigrad.tensors.base import Base
+
+R = TypeVar("R")
+
+
+class Size(tuple[int, ...]):
+    """A tensor's shape. `Tensor(size)` takes it for sizes, where a plain tuple is data."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        """The number of entries."""
+        return math.prod(self)
+
+
+def dim_options(method: Callable[..., R]) -> Callable[..., R]:
+    """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch, and a `dtype` to work in."""
+
+    @functools.wraps(method)
+    def wrapper(self: Any, *args: Any, dtype: Any = None, **options: Any) -> R:
+        for theirs, ours in ("axis", "dim"), ("keepdims", "keepdim"):
+            if theirs in options and ours not in options:
+                options[ours] = options.pop(theirs)
+        return method(self if dtype is None else self.to(dtype), *args, **options)
+
+    return wrapper
+
+
+def are_sizes(arguments: tuple[Any, ...]) -> bool:
+    """Whether the arguments of `FloatTensor` and its like are sizes, rather than data."""
+    return len(arguments) != 1 or type(arguments[0]) in (int, np.int64, np.int32, Size)
 
 
 def to_mask(name: str, mask: Any) -> Any:

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import builtins
 from typing import Any, Self
 
 import numpy as np
 
-from minigrad.engine.forward import apply
 from minigrad.engine.node import CONSTANT, Node
-from minigrad.ops import shape
-from minigrad.ops.dtypes import bool_, float32, float64, get_default_dtype, int64, to_array
-from minigrad.ops.op import Array, Value
-from minigrad.tensors.devices import CPU, check_device, target_dtype
+from minigrad.ops.dtypes import float32, get_default_dtype, to_array
+from minigrad.ops.op import Array, Traced, Value
+from minigrad.tensors.arguments import Size, are_sizes, to_shape
+from minigrad.tensors.conversions import Conversions, copied
+from minigrad.tensors.devices import check_device
 from minigrad.tensors.elementwise import Elementwise
 from minigrad.tensors.exits import Exits
 from minigrad.tensors.gradients import Gradients
+from minigrad.tensors.products import Products
 from minigrad.tensors.reductions import Reductions
-from minigrad.tensors.shapes import Shapes
-from minigrad.tensors.writes import Writes
+from minigrad.tensors.sorting import Sorting
+from minigrad.tensors.writes import in_place
 
-__all__ = ["Tensor", "as_tensor"]
+__all__ = ["Size", "Tensor", "as_tensor"]
 
 _new = object.__new__
 
@@ -33,27 +33,36 @@ def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
     return tensor
 
 
-class Tensor(Gradients, Elementwise, Reductions, Shapes, Writes, Exits):
+class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions, Exits):
     """An array that records the ops run on it, so that `backward` can find their gradients.
 
     `Tensor(data)` copies its data and holds floats; `tensor(data)` keeps integers and booleans.
+    `Tensor(4, 3)` is zeros of that size.
     """
 
     __slots__ = ()
+    __pandas_priority__ = 5000  # a Series on the left of an operator leaves it to the tensor
     _wrap = staticmethod(wrap)
-    device, is_cuda, is_sparse = CPU, False, False
 
     def __init__(
-        self, data: Any, requires_grad: builtins.bool = False, name: str | None = None
+        self, data: Any = (), requires_grad: Any = None, name: Any = None, *sizes: int
     ) -> None:
-        if not isinstance(requires_grad, builtins.bool | np.bool_):
-            raise TypeError("Tensor takes data, not sizes: write zeros(4, 3) for Tensor(4, 3)")
-        array = to_array(data)
+        if not isinstance(requires_grad, bool | np.bool_ | None) or (
+            type(data) is Size and requires_grad is None and name is None
+        ):
+            given = tuple(n for n in (data, requires_grad, name, *sizes) if n is not None)
+            data, requires_grad, name = np.zeros(to_shape(given)), False, None
+        elif are_sizes((data,)) and requires_grad is None and name is None:
+            raise TypeError(
+                f"Tensor({data}) could mean a size or a number. Write zeros({data}) for the size, "
+                f"or tensor({data}.0) for the number."
+            )
+        array = copied(data)
         if array.dtype != float32:
-            array = array.astype(get_default_dtype(), copy=False)
-        self._start(array, requires_grad, name)
+            array = wrap(array).to(get_default_dtype())._array()
+        self._start(array, bool(requires_grad), name)
 
-    def _start(self, array: Array, requires_grad: builtins.bool, name: str | None) -> Self:
+    def _start(self, array: Array, requires_grad: bool, name: str | None) -> Self:
         self._value, self._node = array, self._new_leaf(False)
         self._alias = self._grad = None
         if name is not None:
@@ -98,48 +107,29 @@ class Tensor(Gradients, Elementwise, Reductions, Shapes, Writes, Exits):
         array, requires_grad, name, grad = state
         self._start(to_array(array), requires_grad, name).grad = grad
 
-    def to(self, *targets: Any, copy: builtins.bool = False, **options: Any) -> Tensor:
-        """This tensor in a `dtype`, on a `device`, or as another is. Floats stay in the graph."""
-        if len(targets) == 1 and targets[0] is self._value.dtype and not (copy or options):
-            return self
-        dtype = target_dtype(*targets, **options)
-        if dtype is None or dtype == self.dtype:
-            return self.clone() if copy else self
-        return apply(shape.cast, self if dtype.kind == "f" else wrap(self._array()), dtype=dtype)
+    def new(self, *data: Any) -> Tensor:
+        """A tensor of this one's type: zeros of the given sizes, or else a copy of the data."""
+        return self.new_zeros(*data or [0]) if are_sizes(data) else self.new_tensor(*data)
 
-    def cpu(self) -> Tensor:
-        """This tensor, which is on the CPU already."""
-        return self
 
-    pin_memory = cpu
+def _add_in_place_twins() -> None:
+    """Give `Tensor` an `exp_` for its `exp`, and so on, as PyTorch does."""
+    queries = ("_", "is", "allclose", "equal", "where")
+    names = [name for name in vars(Elementwise) if not name.startswith(queries)]
+    names += ["addmm", "index_add", "index_fill", "scatter", "scatter_add", "tril", "triu"]
+    reshaping = ["squeeze", "t", "transpose", "unsqueeze"]
+    for name in names + reshaping:
+        if not hasattr(Tensor, f"{name}_"):
+            setattr(Tensor, f"{name}_", in_place(getattr(Tensor, name), name in reshaping))
 
-    def cuda(self, device: Any = None, non_blocking: builtins.bool = False) -> Tensor:
-        """Raises: minigrad runs on the CPU alone."""
-        return self.to("cuda")
 
-    def float(self) -> Tensor:
-        """`to(float32)`."""
-        return self.to(float32)
-
-    def double(self) -> Tensor:
-        """`to(float64)`."""
-        return self.to(float64)
-
-    def long(self) -> Tensor:
-        """`to(int64)`."""
-        return self.to(int64)
-
-    def bool(self) -> Tensor:
-        """`to(bool)`."""
-        return self.to(bool_)
+_add_in_place_twins()
 
 
 class Parameter(Tensor):
     """A tensor that a module trains and saves. Made from a tensor, it shares its entries."""
 
-    def __init__(
-        self, data: Any, requires_grad: builtins.bool = True, name: str | None = None
-    ) -> None:
+    def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
         if isinstance(data, Tensor):
             self._start(data._value, requires_grad, name)._look_at(data)
         else:
@@ -154,5 +144,7 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     if device is not None:
         check_device(device)
     if not isinstance(data, Tensor):
-        return wrap(to_array(data, dtype))
+        if not isinstance(data, Traced):
+            return wrap(to_array(data, dtype))
+        data = data.clone()  # an array under a transform, whose clone is a tensor
     return data if dtype is None else data.to(dtype)

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 
 from minigrad.ops.dtypes import float64, to_array, to_operand
-from minigrad.ops.op import Array
+from minigrad.ops.op import Array, Value
 from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.conversions import copied
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.devices import check_device, factory_dtype
 from minigrad.tensors.random import Generator, sample
 
 __all__ = [
-    "arange", "eye", "from_numpy", "full", "full_like", "linspace", "multinomial", "ones",
-    "ones_like", "rand", "rand_like", "randint", "randn", "randn_like", "randperm", "tensor",
-    "zeros", "zeros_like",
+    "arange", "bernoulli", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
+    "linspace", "logspace", "multinomial", "normal", "ones", "ones_like", "rand", "rand_like",
+    "randint", "randint_like", "randn", "randn_like", "randperm", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -43,7 +44,7 @@ def tensor(
 ) -> Tensor:
     """A tensor with a copy of `data`: a number, nested lists or an array."""
     check_device(device)
-    return wrap(None)._start(to_array(data, dtype), requires_grad, name)
+    return wrap(None)._start(copied(data, dtype), requires_grad, name)
 
 
 def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
@@ -91,6 +92,13 @@ def arange(
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`."""
     return _computed(np.linspace(float(start), float(end), steps), options)
+
+
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """`base` to the powers `linspace(start, end, steps)`."""
+    return _computed(np.logspace(float(start), float(end), steps, base=base), options)
 
 
 def _float_type(options: Options) -> Any:
@@ -155,6 +163,30 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     return _random(lambda rng: rng.permutation(count), generator, options)
 
 
+def normal(
+    mean: Value = 0.0,
+    std: Value = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Normal random numbers, of a given size or of that of `mean` and `std`. No gradient passes."""
+    mean, std = (x.detach() if isinstance(x, Tensor) else x for x in (mean, std))
+    if (as_tensor(std) < 0).any():
+        raise ValueError("normal: std cannot be negative. Take exp or abs of it first.")
+    like = as_tensor(mean * 1.0 + std)
+    wanted, options = options.get("requires_grad", False), _like(like, options)
+    options["requires_grad"] = False
+    noise = randn(like.shape if size is None else size, generator=generator, **options)
+    return noise.mul_(std).add_(mean).requires_grad_(wanted)
+
+
+def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
+    """1 at the chance that each entry gives, and else 0."""
+    return zeros_like(input).bernoulli_(input, generator=generator)
+
+
 def multinomial(
     input: Tensor,
     num_samples: int,
@@ -211,3 +243,11 @@ def randn_like(
 ) -> Tensor:
     """Standard normal random numbers in the shape and type of `input`."""
     return randn(input.shape, generator=generator, **_like(input, options))
+
+
+def randint_like(input: Tensor, low: int = 0, high: int | None = None, **options: Any) -> Tensor:
+    """Random integers in the shape and type of `input`. A lone bound is `high`."""
+    return randint(low, high, input.shape, **_like(input, cast(Options, options)))
+
+
+empty, empty_like = zeros, zeros_like  # unset memory would make results differ from run to run

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad.engine.forward import apply
+from minigrad.engine.node import CONSTANT
 from minigrad.ops import activation, algebra, arithmetic, select
-from minigrad.ops.op import Traced, Value
+from minigrad.ops import erf as error_function
+from minigrad.ops.op import Op, Traced, Value
 from minigrad.tensors.arguments import to_mask
 from minigrad.tensors.views import Views
+from minigrad.tensors.writes import Writes
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
@@ -18,7 +22,23 @@ if TYPE_CHECKING:
 _NUMERIC = (Traced, int, float, list, tuple, range, np.ndarray, np.generic)
 
 
-class Elementwise(Views):
+def _unary(op: Op, doc: str) -> Callable[[Any], Tensor]:
+    def method(self: Any) -> Tensor:
+        return apply(op, self)
+
+    method.__name__, method.__qualname__, method.__doc__ = op.name, op.name, doc
+    return method
+
+
+def _binary(op: Op, doc: str) -> Callable[[Any, Value], Tensor]:
+    def method(self: Any, other: Value) -> Tensor:
+        return apply(op, self, other)
+
+    method.__name__, method.__qualname__, method.__doc__ = op.name, op.name, doc
+    return method
+
+
+class Elementwise(Writes):
     """Operators and the functions that work entry by entry."""
 
     __slots__ = ()
@@ -133,7 +153,7 @@ class Elementwise(Views):
         return apply(arithmetic.ne, self, other) if comparable else NotImplemented
 
     __hash__ = object.__hash__
-    mul, div, neg, abs = __mul__, __truediv__, __neg__, __abs__
+    mul, neg, abs = __mul__, __neg__, __abs__
     eq, ne, lt, le, gt, ge = __eq__, __ne__, __lt__, __le__, __gt__, __ge__
 
     def add(self, other: Value, *, alpha: Value = 1) -> Tensor:
@@ -152,87 +172,151 @@ class Elementwise(Views):
         """Raise to a power."""
         return apply(arithmetic.pow, self, exponent)
 
-    def square(self) -> Tensor:
-        """The square."""
-        return apply(arithmetic.square, self)
+    square = _unary(arithmetic.square, "The square.")
+    sqrt = _unary(arithmetic.sqrt, "The square root.")
+    rsqrt = _unary(arithmetic.rsqrt, "`1 / sqrt(x)`.")
+    exp = _unary(arithmetic.exp, "The exponential.")
+    expm1 = _unary(arithmetic.expm1, "`exp(x) - 1`, accurate near 0.")
+    log = _unary(arithmetic.log, "The natural logarithm.")
+    log1p = _unary(arithmetic.log1p, "`log(1 + x)`, accurate near 0.")
+    log2 = _unary(arithmetic.log2, "The logarithm to base 2.")
+    log10 = _unary(arithmetic.log10, "The logarithm to base 10.")
+    sin = _unary(arithmetic.sin, "The sine.")
+    cos = _unary(arithmetic.cos, "The cosine.")
+    tan = _unary(arithmetic.tan, "The tangent.")
+    asin = _unary(arithmetic.asin, "The inverse sine.")
+    acos = _unary(arithmetic.acos, "The inverse cosine.")
+    atan = _unary(arithmetic.atan, "The inverse tangent.")
+    sinh = _unary(arithmetic.sinh, "The hyperbolic sine.")
+    cosh = _unary(arithmetic.cosh, "The hyperbolic cosine.")
+    tanh = _unary(arithmetic.tanh, "The hyperbolic tangent.")
+    asinh = _unary(arithmetic.asinh, "The inverse of `sinh`.")
+    acosh = _unary(arithmetic.acosh, "The inverse of `cosh`.")
+    atanh = _unary(arithmetic.atanh, "The inverse of `tanh`.")
+    erf = _unary(error_function.erf, "The error function.")
+    erfc = _unary(error_function.erfc, "`1 - erf(x)`, accurate for large `x`.")
+    sigmoid = _unary(activation.sigmoid, "`1 / (1 + exp(-x))`.")
+    relu = _unary(activation.relu, "`max(x, 0)`, with slope 0 at 0.")
+    sign = _unary(arithmetic.sign, "-1, 0 or 1.")
+    floor = _unary(arithmetic.floor, "Round down.")
+    ceil = _unary(arithmetic.ceil, "Round up.")
+    trunc = _unary(arithmetic.trunc, "Round toward 0.")
+    isnan = _unary(arithmetic.isnan, "True where an entry is NaN.")
+    isinf = _unary(arithmetic.isinf, "True where an entry is infinite.")
+    isfinite = _unary(arithmetic.isfinite, "True where an entry is neither NaN nor infinite.")
+    maximum = _binary(
+        arithmetic.maximum, "The larger of two. At a tie each gets half the gradient."
+    )
+    minimum = _binary(
+        arithmetic.minimum, "The smaller of two. At a tie each gets half the gradient."
+    )
+    atan2 = _binary(arithmetic.atan2, "The angle of the point `(other, x)`.")
+    hypot = _binary(arithmetic.hypot, "`sqrt(x**2 + other**2)`, without overflow.")
+    logaddexp = _binary(activation.logaddexp, "`log(exp(x) + exp(other))`, without overflow.")
+    fmod = _binary(arithmetic.fmod, "The remainder with the sign of `x`.")
+    remainder = _binary(
+        arithmetic.remainder, "The remainder with the sign of `other`: `x % other`."
+    )
+    floor_divide = _binary(arithmetic.floor_divide, "`x // other`.")
 
-    def sqrt(self) -> Tensor:
-        """The square root."""
-        return apply(arithmetic.sqrt, self)
+    def div(self, other: Value, *, rounding_mode: str | None = None) -> Tensor:
+        """`x / other`, rounded down with "floor" and toward 0 with "trunc"."""
+        if rounding_mode not in (None, "floor", "trunc"):
+            raise ValueError(f"rounding_mode is None, 'floor' or 'trunc', not {rounding_mode!r}")
+        if rounding_mode is None:
+            return self / other
+        floored = self // other
+        if rounding_mode == "floor":
+            return floored
+        if floored.is_floating_point():
+            return (self / other).trunc()
+        return floored + ((floored < 0) & (self % other != 0))
 
-    def exp(self) -> Tensor:
-        """The exponential."""
-        return apply(arithmetic.exp, self)
+    def reciprocal(self) -> Tensor:
+        """`1 / x`."""
+        return 1 / self
 
-    def expm1(self) -> Tensor:
-        """`exp(x) - 1`, accurate near 0."""
-        return apply(arithmetic.expm1, self)
+    def exp2(self) -> Tensor:
+        """`2 ** x`."""
+        return 2.0**self
 
-    def log(self) -> Tensor:
-        """The natural logarithm."""
-        return apply(arithmetic.log, self)
+    def logit(self, eps: float | None = None) -> Tensor:
+        """The inverse of `sigmoid`, of entries that are first kept `eps` away from 0 and 1."""
+        x = self if eps is None else self.clamp(eps, 1 - eps)
+        return (x / (1 - x)).log()
 
-    def log1p(self) -> Tensor:
-        """`log(1 + x)`, accurate near 0."""
-        return apply(arithmetic.log1p, self)
+    def round(self, *, decimals: int = 0) -> Tensor:
+        """Round to so many decimals. A half goes to the even neighbour."""
+        if self.dtype.kind != "f" and decimals >= 0:
+            return self + False
+        if decimals < 0:
+            return (self / 10**-decimals).round() * 10**-decimals
+        return (
+            (self * 10**decimals).round() / 10**decimals
+            if decimals
+            else apply(arithmetic.round, self)
+        )
 
-    def sin(self) -> Tensor:
-        """The sine."""
-        return apply(arithmetic.sin, self)
+    def frac(self) -> Tensor:
+        """What `trunc` drops."""
+        return self - self.trunc()
 
-    def cos(self) -> Tensor:
-        """The cosine."""
-        return apply(arithmetic.cos, self)
+    def lerp(self, end: Value, weight: Value) -> Tensor:
+        """The point that is a share `weight` of the way to `end`."""
+        # Measured from the nearer end, the weights 0 and 1 give the ends exactly.
+        gap = end - self
+        return select.where(weight < 0.5, self + weight * gap, end - (1 - weight) * gap)  # type: ignore[no-any-return]
 
-    def tan(self) -> Tensor:
-        """The tangent."""
-        return apply(arithmetic.tan, self)
+    def addcmul(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
+        """`x + value * tensor1 * tensor2`."""
+        return self + value * tensor1 * tensor2  # type: ignore[no-any-return]
 
-    def atan(self) -> Tensor:
-        """The inverse tangent."""
-        return apply(arithmetic.atan, self)
+    def addcdiv(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
+        """`x + value * tensor1 / tensor2`."""
+        return self + value * tensor1 / tensor2  # type: ignore[no-any-return]
 
-    def tanh(self) -> Tensor:
-        """The hyperbolic tangent."""
-        return apply(arithmetic.tanh, self)
+    def nan_to_num(self, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
+        """Replace NaN, and the infinities: by default with the largest finite numbers."""
+        if self.dtype.kind != "f":
+            return self + False
+        largest = np.finfo(self.dtype).max
+        x = self.masked_fill(self.isnan(), nan)
+        x = x.masked_fill(self == np.inf, largest if posinf is None else posinf)
+        return x.masked_fill(self == -np.inf, -largest if neginf is None else neginf)
 
-    def sigmoid(self) -> Tensor:
-        """`1 / (1 + exp(-x))`."""
-        return apply(activation.sigmoid, self)
+    def logical_not(self) -> Tensor:
+        """True where an entry is 0."""
+        return apply(arithmetic.eq, self, 0)
 
-    def relu(self) -> Tensor:
-        """`max(x, 0)`, with slope 0 at 0."""
-        return apply(activation.relu, self)
+    def logical_and(self, other: Value) -> Tensor:
+        """True where neither entry is 0."""
+        return ~self.logical_not() & (other != 0)
 
-    def sign(self) -> Tensor:
-        """-1, 0 or 1."""
-        return apply(arithmetic.sign, self)
+    def logical_or(self, other: Value) -> Tensor:
+        """True where either entry is not 0."""
+        return ~self.logical_not() | (other != 0)
 
-    def isnan(self) -> Tensor:
-        """True where an entry is NaN."""
-        return apply(arithmetic.isnan, self)
+    def logical_xor(self, other: Value) -> Tensor:
+        """True where just one of the entries is 0."""
+        return ~self.logical_not() ^ (other != 0)
 
-    def isfinite(self) -> Tensor:
-        """True where an entry is neither NaN nor infinite."""
-        return apply(arithmetic.isfinite, self)
+    def isclose(
+        self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    ) -> Tensor:
+        """True where an entry is within `atol + rtol * abs(other)` of `other`."""
+        gap = abs(self * 1.0 - other)
+        close: Tensor = (self == other) | gap.isfinite() & (gap <= atol + rtol * np.abs(other))
+        return close | self.isnan() & (other != other) if equal_nan else close
 
     def allclose(
         self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
     ) -> bool:
         """Whether all entries are within `atol + rtol * abs(other)` of `other`."""
-        return np.allclose(self, other, rtol, atol, equal_nan)  # type: ignore[arg-type]
+        return bool(self.isclose(other, rtol, atol, equal_nan).all())
 
     def equal(self, other: Value) -> bool:
         """Whether the shape and all entries are those of `other`."""
-        return np.array_equal(self, other)  # type: ignore[arg-type]
-
-    def maximum(self, other: Value) -> Tensor:
-        """The larger of two entries. At a tie each gets half of the gradient."""
-        return apply(arithmetic.maximum, self, other)
-
-    def minimum(self, other: Value) -> Tensor:
-        """The smaller of two entries. At a tie each gets half of the gradient."""
-        return apply(arithmetic.minimum, self, other)
+        return self.shape == np.shape(other) and bool((self == other).all())
 
     def clamp(self, min: Value = None, max: Value = None) -> Tensor:
         """Limit the entries to a range. Either end may be left out."""
@@ -243,12 +327,32 @@ class Elementwise(Views):
             raise ValueError("clamp needs a limit: pass min, max or both")
         return apply(arithmetic.clamp_min, self, min)
 
+    def clamp_min(self, min: Value) -> Tensor:
+        """`clamp(min=min)`."""
+        return self.clamp(min=min)
+
+    def clamp_max(self, max: Value) -> Tensor:
+        """`clamp(max=max)`."""
+        return self.clamp(max=max)
+
     def where(self, condition: Value, other: Value) -> Tensor:
         """This tensor where `condition` holds, and `other` elsewhere."""
         return apply(select.where, to_mask("where", condition), self, other)
 
     def masked_fill(self, mask: Value, value: Value) -> Tensor:
         """`value` where `mask` holds, and this tensor elsewhere."""
-        if self.dtype.kind == "b" and isinstance(value, int | float):
+        if isinstance(value, Views):
+            self._check_fit(value._array(), value._node)
+            value = value[...].to(self.dtype)
+        elif self.dtype.kind == "b":
             value = bool(value)
+        elif self.dtype.kind != "f":
+            self._check_fit(value, CONSTANT)
+            value = int(value)
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
+
+    clip, absolute, negative = clamp, abs, neg
+    multiply, divide, true_divide, subtract = mul, div, __truediv__, sub
+    arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
+    arcsinh, arccosh, arctanh = asinh, acosh, atanh
+    bitwise_and, bitwise_or, bitwise_xor, bitwise_not = __and__, __or__, __xor__, __invert__

@@ -61,9 +61,10 @@ class Exits(Views):
         """The entries as nested lists of Python numbers."""
         return self._read().tolist()
 
-    def numpy(self) -> Array:
-        """A NumPy array that shares this tensor's entries."""
-        self._guard("a NumPy array")
+    def numpy(self, *, force: bool = False) -> Array:
+        """A NumPy array that shares this tensor's entries. `force` detaches it first."""
+        if not force:
+            self._guard("a NumPy array")
         with LOCK:
             return self._share().lend()
 
@@ -84,6 +85,9 @@ class Exits(Views):
 
     def __int__(self) -> int:
         return int(self.item())
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self.item(), ndigits)
 
     def __index__(self) -> int:
         if self.dtype.kind == "f" or self._value.size != 1:

@@ -13,42 +13,59 @@ from minigrad.ops.op import Op, Value
 from minigrad.tensors.arguments import to_dim, to_mask
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.elementwise import Elementwise
+from minigrad.tensors.indexing import Indexing
+from minigrad.tensors.products import Products, cdist
 from minigrad.tensors.reductions import Reductions
 from minigrad.tensors.shapes import Shapes
+from minigrad.tensors.sorting import Sorting, bucketize, searchsorted
 
-__all__ = ["cat", "einsum", "stack", "where"]
+__all__ = [
+    "atleast_1d", "atleast_2d", "broadcast_tensors", "bucketize", "cat", "cdist", "column_stack",
+    "concat", "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "searchsorted", "stack",
+    "vstack", "where",
+]  # fmt: skip
 
 R = TypeVar("R")
 
-_METHODS_ONLY = {"dim", "expand", "size", "view", "view_as", "where"}
+_METHODS_ONLY = {
+    *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
+    *("unfold", "view", "view_as", "where"),
+}
 
 
 def as_function(method: Callable[..., R]) -> Callable[..., R]:
-    """A method as a function, whose first argument may be an array or a number too."""
+    """A method as a function, which takes `out`, and an array or a number for the tensor."""
 
     @functools.wraps(method)
-    def function(input: Value, *args: Any, **kwargs: Any) -> R:
+    def function(input: Value, *args: Any, out: Any = None, **kwargs: Any) -> R:
         other = args[0] if args and isinstance(input, int | float) else None
         # A number takes the type of the float tensor that it meets.
         dtype = other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else None
-        return method(as_tensor(input, dtype), *args, **kwargs)
+        result = method(as_tensor(input, dtype), *args, **kwargs)
+        return result if out is None else out._become(result)
 
     return function
 
 
 FROM_METHODS = {
     name: as_function(method)
-    for family in (Elementwise, Reductions, Shapes)
+    for family in (Elementwise, Reductions, Shapes, Indexing, Sorting, Products)
     for name, method in vars(family).items()
     if inspect.isfunction(method) and not name.startswith("_") and name not in _METHODS_ONLY
 }
 """`exp(x)` for `x.exp()`, and so on for every method of these families."""
 
 
-def where(condition: Value, input: Value, other: Value) -> Tensor:
-    """`input` where `condition` holds, and `other` elsewhere. The rest adds no gradient."""
-    mask = as_tensor(to_mask("where", condition))
-    return apply(select.where, mask, input, other)
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a tensor."""
+    return isinstance(obj, Tensor)
+
+
+def where(condition: Value, input: Value = None, other: Value = None) -> Any:
+    """`input` where `condition` holds, and `other` elsewhere; with neither, its indices."""
+    if input is None and other is None:
+        return as_tensor(condition).nonzero(as_tuple=True)
+    return apply(select.where, as_tensor(to_mask("where", condition)), input, other)
 
 
 def _join(op: Op, tensors: Sequence[Value], dim: int, axis: int | None) -> Tensor:
@@ -68,6 +85,51 @@ def cat(tensors: Sequence[Value], dim: int = 0, *, axis: int | None = None) -> T
 def stack(tensors: Sequence[Value], dim: int = 0, *, axis: int | None = None) -> Tensor:
     """Join tensors of one shape along a new dimension."""
     return _join(shape.stack, tensors, dim, axis)
+
+
+concat = concatenate = cat
+
+
+def atleast_1d(input: Tensor) -> Tensor:
+    """A 0-d tensor as a vector, and any other as it is."""
+    return input if input.ndim else input[None]
+
+
+def atleast_2d(input: Tensor) -> Tensor:
+    """A 0-d tensor or a vector as a matrix of one row, and any other as it is."""
+    return input if input.ndim > 1 else atleast_1d(input)[None]
+
+
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join vectors end to end, or matrices side by side."""
+    return cat(list(map(atleast_1d, tensors)), int(tensors[0].ndim > 1))
+
+
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join vectors or matrices as rows."""
+    return cat(list(map(atleast_2d, tensors)))
+
+
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join vectors or matrices as columns."""
+    return cat([x if x.ndim > 1 else atleast_1d(x)[:, None] for x in tensors], 1)
+
+
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Views of the tensors, expanded to one shape."""
+    sizes = np.broadcast_shapes(*[x.shape for x in tensors])
+    return tuple(x.expand(sizes) for x in tensors)
+
+
+def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
+    """Each vector spread along its own dimension of a grid. "xy" swaps the first two of those."""
+    if indexing not in ("ij", "xy"):
+        raise ValueError(f"indexing is 'ij' or 'xy', not {indexing!r}")
+    vectors = tensors[0] if isinstance(tensors[0], list | tuple) else tensors
+    grids = broadcast_tensors(
+        *[x.reshape(x.numel(), *[1] * (len(vectors) - 1 - i)) for i, x in enumerate(vectors)]
+    )
+    return tuple(x.transpose(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.ops import arithmetic, reduce, select, shape
 from minigrad.ops.op import Op, Traced
-from minigrad.tensors.arguments import to_dim, to_dims
+from minigrad.tensors.arguments import dim_options, to_dim, to_dims
 from minigrad.tensors.views import Views
 
 if TYPE_CHECKING:
@@ -20,29 +20,14 @@ if TYPE_CHECKING:
 Dim: TypeAlias = int | Sequence[int] | None
 
 
-class NumPyNames(TypedDict, total=False):
-    """NumPy's words for `dim` and `keepdim`, which PyTorch takes too."""
-
-    axis: Dim
-    keepdims: bool
-
-
 class Extremes(NamedTuple):
-    """What `max` and `min` return along a dimension."""
+    """What `max`, `min`, `sort` and their like return along a dimension."""
 
     values: Tensor
     indices: Tensor
 
     def __array__(self, *args: Any, **kwargs: Any) -> Any:
-        raise TypeError("along a dim, max and min return (values, indices): take .values")
-
-
-def _resolve(name: str, dim: Any, keepdim: bool, names: NumPyNames) -> tuple[Any, bool]:
-    if unknown := names.keys() - {"axis", "keepdims"}:
-        raise TypeError(f"{name}() does not support the argument {unknown.pop()!r}")
-    if dim is not None and "axis" in names:
-        raise TypeError(f"{name}() takes dim or axis, not both")
-    return names.get("axis", dim), names.get("keepdims", keepdim)
+        raise TypeError("this is a pair (values, indices): take .values")
 
 
 class Reductions(Views):
@@ -50,34 +35,38 @@ class Reductions(Views):
 
     __slots__ = ()
 
-    def _reduce(self, op: Op, dim: Dim, keepdim: bool, names: NumPyNames, **args: Any) -> Tensor:
-        if names:
-            dim, keepdim = _resolve(op.name, dim, keepdim, names)
+    def _reduce(self, op: Op, dim: Dim, keepdim: bool, **args: Any) -> Tensor:
         return apply(op, self, dim=to_dims(op.name, dim, self.shape), keepdim=keepdim, **args)
 
-    def sum(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Tensor:
+    @dim_options
+    def sum(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The sum."""
-        return self._reduce(reduce.sum, dim, keepdim, names)
+        return self._reduce(reduce.sum, dim, keepdim)
 
-    def mean(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Tensor:
+    @dim_options
+    def mean(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The mean."""
-        return self._reduce(reduce.mean, dim, keepdim, names)
+        return self._reduce(reduce.mean, dim, keepdim)
 
-    def prod(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Tensor:
+    @dim_options
+    def prod(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The product."""
-        return self._reduce(reduce.prod, dim, keepdim, names)
+        return self._reduce(reduce.prod, dim, keepdim)
 
+    @dim_options
     def logsumexp(self, dim: Dim, keepdim: bool = False) -> Tensor:
         """`log(sum(exp(x)))`, without overflow."""
-        return self._reduce(reduce.logsumexp, dim, keepdim, {})
+        return self._reduce(reduce.logsumexp, dim, keepdim)
 
-    def any(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Tensor:
+    @dim_options
+    def any(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """Whether any entry is true."""
-        return self._reduce(reduce.any, dim, keepdim, names)
+        return self._reduce(reduce.any, dim, keepdim)
 
-    def all(self, dim: Dim = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Tensor:
+    @dim_options
+    def all(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """Whether all entries are true."""
-        return self._reduce(reduce.all, dim, keepdim, names)
+        return self._reduce(reduce.all, dim, keepdim)
 
     def _dispersion(
         self,
@@ -86,7 +75,6 @@ class Reductions(Views):
         unbiased: bool | None,
         keepdim: bool,
         correction: float | None,
-        names: NumPyNames,
     ) -> Tensor:
         if isinstance(dim, bool):  # PyTorch's x.var(False)
             dim, unbiased = None, dim
@@ -94,8 +82,9 @@ class Reductions(Views):
             correction = 1 if unbiased is None else int(unbiased)
         elif unbiased is not None:
             raise TypeError(f"{op.name}() takes unbiased or correction, not both")
-        return self._reduce(op, dim, keepdim, names, correction=correction)
+        return self._reduce(op, dim, keepdim, correction=correction)
 
+    @dim_options
     def var(
         self,
         dim: Dim = None,
@@ -103,11 +92,11 @@ class Reductions(Views):
         keepdim: bool = False,
         *,
         correction: float | None = None,
-        **names: Unpack[NumPyNames],
     ) -> Tensor:
         """The variance, divided by N - `correction`, which is 1 by default."""
-        return self._dispersion(reduce.var, dim, unbiased, keepdim, correction, names)
+        return self._dispersion(reduce.var, dim, unbiased, keepdim, correction)
 
+    @dim_options
     def std(
         self,
         dim: Dim = None,
@@ -115,75 +104,111 @@ class Reductions(Views):
         keepdim: bool = False,
         *,
         correction: float | None = None,
-        **names: Unpack[NumPyNames],
     ) -> Tensor:
         """The square root of `var`."""
-        return self._dispersion(reduce.std, dim, unbiased, keepdim, correction, names)
+        return self._dispersion(reduce.std, dim, unbiased, keepdim, correction)
 
+    @dim_options
     def norm(self, p: float | str | None = "fro", dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The p-norm of the entries, Euclidean by default."""
         p = 2 if p in ("fro", None) else p
-        if not isinstance(p, int | float) or -math.inf < p <= 0:
+        if not isinstance(p, int | float | np.integer) or -math.inf < p <= 0:
             raise ValueError(f"norm: p={p!r} is not supported. Use p > 0, inf, -inf or 'fro'.")
         if math.isfinite(p) and p != 1:
-            return self._reduce(reduce.norm, dim, keepdim, {}, p=p)
+            return self._reduce(reduce.norm, dim, keepdim, p=p)
         op = reduce.sum if p == 1 else reduce.max if p > 0 else reduce.min
         dims = to_dims("norm", dim, self.shape)
         return apply(op, arithmetic.abs(self), dim=dims, keepdim=keepdim)
 
-    def _position(self, op: Op, dim: int | None, keepdim: bool, names: NumPyNames) -> Tensor:
-        dim, keepdim = _resolve(op.name, dim, keepdim, names)
+    def _position(self, op: Op, dim: int | None, keepdim: bool) -> Tensor:
         dim = None if dim is None or not self.ndim else to_dim(op.name, dim, self.shape)
         return apply(op, self, dim=dim, keepdim=keepdim)
 
-    def argmax(
-        self, dim: int | None = None, keepdim: bool = False, **names: Unpack[NumPyNames]
-    ) -> Tensor:
+    @dim_options
+    def argmax(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
         """The index of the first largest entry."""
-        return self._position(reduce.argmax, dim, keepdim, names)
+        return self._position(reduce.argmax, dim, keepdim)
 
-    def argmin(
-        self, dim: int | None = None, keepdim: bool = False, **names: Unpack[NumPyNames]
-    ) -> Tensor:
+    @dim_options
+    def argmin(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
         """The index of the first smallest entry."""
-        return self._position(reduce.argmin, dim, keepdim, names)
+        return self._position(reduce.argmin, dim, keepdim)
 
-    def _extreme(self, largest: bool, dim: Any, keepdim: bool, names: NumPyNames) -> Any:
+    def _extreme(self, largest: bool, dim: Any, keepdim: bool) -> Any:
         overall, pairwise, find, take = (
             (reduce.max, arithmetic.maximum, reduce.argmax, select.max_along)
             if largest
             else (reduce.min, arithmetic.minimum, reduce.argmin, select.min_along)
         )
-        dim, keepdim = _resolve(overall.name, dim, keepdim, names)
         if isinstance(dim, Traced):
             return pairwise(self, dim)
         if dim is None:
-            return self._reduce(overall, None, keepdim, {})
+            return self._reduce(overall, None, keepdim)
         dim = to_dim(overall.name, dim, self.shape)
-        indices = self._position(find, dim, keepdim, {})
+        indices = self._position(find, dim, keepdim)
         if not self.ndim:
             return Extremes(shape.clone(self), indices)
         at: list[Any] = list(np.indices(indices.shape, sparse=True))
         at[dim : dim + keepdim] = [indices]
         return Extremes(self._take(take, at), indices)
 
-    def max(self, dim: Any = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Any:
+    @dim_options
+    def max(self, dim: Any = None, keepdim: bool = False) -> Any:
         """The largest entry; along `dim`, `(values, indices)`; given a tensor, `maximum`."""
-        return self._extreme(True, dim, keepdim, names)
+        return self._extreme(True, dim, keepdim)
 
-    def min(self, dim: Any = None, keepdim: bool = False, **names: Unpack[NumPyNames]) -> Any:
+    @dim_options
+    def min(self, dim: Any = None, keepdim: bool = False) -> Any:
         """The smallest entry; along `dim`, `(values, indices)`; given a tensor, `minimum`."""
-        return self._extreme(False, dim, keepdim, names)
+        return self._extreme(False, dim, keepdim)
 
+    @dim_options
+    def amax(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
+        """The largest entries, with no indices. Those that tie share the gradient."""
+        return self._reduce(reduce.max, dim, keepdim)
+
+    @dim_options
+    def amin(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
+        """The smallest entries, with no indices. Those that tie share the gradient."""
+        return self._reduce(reduce.min, dim, keepdim)
+
+    @dim_options
+    def count_nonzero(self, dim: Dim = None) -> Tensor:
+        """The number of entries that are not 0."""
+        return apply(arithmetic.ne, self, 0).sum(dim)
+
+    @dim_options
+    def diff(self, n: int = 1, dim: int = -1) -> Tensor:
+        """Each entry less the one before it, `n` times over."""
+        dim, x = to_dim("diff", dim, self.shape), apply(shape.clone, self)
+        for _ in range(n):
+            later, earlier = x[shape.along(dim, slice(1, None))], x[shape.along(dim, slice(-1))]
+            x = later != earlier if x.dtype.kind == "b" else later - earlier
+        return x
+
+    @dim_options
+    def cumprod(self, dim: int) -> Tensor:
+        """The running product."""
+        # Each round doubles the run that an entry covers. There is no division, so zeros work.
+        dim, x, run = to_dim("cumprod", dim, self.shape), apply(arithmetic.mul, self, 1), 1
+        while x.ndim and run < x.shape[dim]:
+            done, rest = x.split([run, x.shape[dim] - run], dim)
+            x = apply(shape.cat, done, rest * x.narrow(dim, 0, rest.shape[dim]), dim=dim)
+            run *= 2
+        return x
+
+    @dim_options
     def cumsum(self, dim: int) -> Tensor:
         """The running sum."""
         dim = to_dim("cumsum", dim, self.shape)
         return apply(reduce.cumsum, self, dim=dim) if self.ndim else self.sum()
 
+    @dim_options
     def softmax(self, dim: int) -> Tensor:
         """Positive entries that sum to 1. A row of -inf gives zeros."""
         return apply(reduce.softmax, self, dim=to_dims("softmax", dim, self.shape))
 
+    @dim_options
     def log_softmax(self, dim: int) -> Tensor:
         """The logarithm of `softmax`, without underflow."""
         return apply(reduce.log_softmax, self, dim=to_dims("log_softmax", dim, self.shape))

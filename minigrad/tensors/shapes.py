@@ -1,4 +1,4 @@
-"""`Tensor`'s methods that rearrange entries or multiply matrices."""
+"""`Tensor`'s methods that tell its size, or view its entries in another way."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import algebra, memory, select
+from minigrad.ops import select
 from minigrad.ops import shape as moves
-from minigrad.ops.dtypes import int64, to_array
-from minigrad.ops.op import Op, ShapeError, Value
-from minigrad.tensors.arguments import to_dim, to_shape
+from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.arguments import Size, dim_options, to_dim, to_shape
 from minigrad.tensors.views import Views
 
 if TYPE_CHECKING:
@@ -22,9 +21,14 @@ if TYPE_CHECKING:
 
 
 class Shapes(Views):
-    """Sizes, views and matrix products. A view shares its entries with its base."""
+    """Sizes and views. A view shares its entries with its base."""
 
     __slots__ = ()
+
+    @property
+    def shape(self) -> Size:
+        """The size of each dimension."""
+        return Size(self._value.shape)
 
     def size(self, dim: int | None = None) -> Any:
         """The shape, or the size of one dimension."""
@@ -37,6 +41,10 @@ class Shapes(Views):
     def numel(self) -> int:
         """The number of entries."""
         return math.prod(self.shape)
+
+    def is_floating_point(self) -> bool:
+        """Whether the entries are floats."""
+        return bool(self.dtype.kind == "f")
 
     def __len__(self) -> int:
         if not self.ndim:
@@ -67,6 +75,23 @@ class Shapes(Views):
         """A view in the shape of `other`."""
         return self.view(other.shape)
 
+    def reshape_as(self, other: Value) -> Tensor:
+        """`reshape` to the shape of `other`."""
+        return self.reshape(other.shape)
+
+    def expand_as(self, other: Value) -> Tensor:
+        """`expand` to the shape of `other`."""
+        return self.expand(other.shape)
+
+    def ravel(self) -> Tensor:
+        """All entries as a contiguous vector: a view if they are in order, and else a copy."""
+        return self.flatten() if self.is_contiguous() else self.clone().flatten()
+
+    def unflatten(self, dim: int, sizes: Sequence[int]) -> Tensor:
+        """Split one dimension into several."""
+        dim = to_dim("unflatten", dim, self.shape)
+        return self.reshape(*self.shape[:dim], *sizes, *self.shape[dim + 1 :])
+
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> Tensor:
         """Merge a run of dimensions into one."""
         sizes = self.shape
@@ -75,12 +100,14 @@ class Shapes(Views):
             raise ShapeError(f"flatten: start_dim {start_dim} comes after end_dim {end_dim}")
         return self.reshape(*sizes[:start], math.prod(sizes[start:end]), *sizes[end:])
 
+    @dim_options
     def squeeze(self, dim: int | Sequence[int] | None = None) -> Tensor:
         """Drop dimensions of size 1: all of them, or those among `dim`."""
         dims = range(self.ndim) if dim is None else to_shape((dim,))
         drop = {to_dim("squeeze", d, self.shape) for d in dims}
         return self.reshape([n for d, n in enumerate(self.shape) if n != 1 or d not in drop])
 
+    @dim_options
     def unsqueeze(self, dim: int) -> Tensor:
         """Insert a dimension of size 1."""
         dim = to_dim("unsqueeze", dim, self.shape, extra=1)
@@ -96,6 +123,17 @@ class Shapes(Views):
         a, b = to_dim("transpose", dim0, self.shape), to_dim("transpose", dim1, self.shape)
         order = tuple(b if d == a else a if d == b else d for d in range(self.ndim))
         return self._view(moves.transpose, dims=order)
+
+    def movedim(self, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
+        """Move dimensions to new places. The others keep their order."""
+        old, new = (
+            [to_dim("movedim", d, self.shape) for d in to_shape((dims,))]
+            for dims in (source, destination)
+        )
+        order = [d for d in range(self.ndim) if d not in old]
+        for place, d in sorted(zip(new, old, strict=True)):
+            order.insert(place, d)
+        return self.permute(order if self.ndim else ())
 
     def t(self) -> Tensor:
         """Transpose a matrix."""
@@ -133,61 +171,44 @@ class Shapes(Views):
             raise ShapeError(f"split of shape {self.shape}: sizes {sizes} must add up to {total}")
         return tuple(self[moves.along(dim, slice(*e))] for e in pairwise([0, *accumulate(sizes)]))
 
+    @dim_options
     def chunk(self, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
         """Cut into at most `chunks` views of equal size, but for the last."""
         if chunks < 1:
             raise ValueError(f"chunk needs at least 1 chunk, not {chunks}")
         return self.split(-(-self.size(dim) // chunks) or [0] * chunks, dim)
 
-    def gather(self, dim: int, index: Value) -> Tensor:
-        """Pick entries along `dim`: for a matrix and `dim=1`, `out[i, j] = x[i, index[i, j]]`."""
-        dim = to_dim("gather", dim, self.shape)
-        picks = index if isinstance(index, Views) else self._wrap(to_array(index))
-        if picks.ndim != self.ndim or picks.dtype != int64:
-            raise ShapeError(
-                f"gather of shape {self.shape}: the index must be int64 with {self.ndim} "
-                f"dimensions, not {picks.dtype} of shape {picks.shape}"
-            )
-        if not memory.in_range(picks, count=2**63):
-            raise IndexError(f"gather: index {picks._read().min()} is negative. Count from 0.")
-        at: list[Any] = list(np.indices(picks.shape, sparse=True))
-        at[dim : dim + 1] = [picks] if self.ndim else []
-        return self._take(select.gather, at)
+    def tensor_split(self, indices_or_sections: int | Sequence[int], dim: int = 0) -> Any:
+        """Cut into so many views of nearly equal size, or at the given indices."""
+        parts = np.array_split(np.arange(self.size(dim)), indices_or_sections)
+        return self.split(list(map(len, parts)), dim)
 
-    def _triangle(self, op: Op, lower: bool, diagonal: int) -> Tensor:
-        if self.ndim < 2:
-            raise ShapeError(f"{op.name} of shape {self.shape}: it takes matrices")
-        below = np.tri(self.shape[-2], self.shape[-1], diagonal - (not lower), dtype=bool)
-        return apply(op, below if lower else ~below, self, False)
+    def narrow(self, dim: int, start: int, length: int) -> Tensor:
+        """A view of `length` slices along `dim`, from `start` on."""
+        dim, total = to_dim("narrow", dim, self.shape), self.size(dim)
+        first = start + total if start < 0 else start
+        if not 0 <= first <= first + length <= total:
+            raise ShapeError(f"narrow: {length} slices from {start} do not fit in {total}")
+        return self[moves.along(dim, slice(first, first + length))]
 
-    def tril(self, diagonal: int = 0) -> Tensor:
-        """Zero the entries above a diagonal."""
-        return self._triangle(select.tril, True, diagonal)
+    def select(self, dim: int, index: int) -> Tensor:
+        """A view of one slice along `dim`."""
+        return self[moves.along(to_dim("select", dim, self.shape), index)]
 
-    def triu(self, diagonal: int = 0) -> Tensor:
-        """Zero the entries below a diagonal."""
-        return self._triangle(select.triu, False, diagonal)
+    @dim_options
+    def unbind(self, dim: int = 0) -> tuple[Tensor, ...]:
+        """A view of each slice along `dim`."""
+        return tuple(self.select(dim, i) for i in range(self.size(dim)))
+
+    def diagonal(self, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+        """A view of a diagonal across two dimensions, as the last dimension."""
+        x = self.movedim((dim1, dim2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
+        side = min(x.shape[-2:])
+        return x[..., :side, :side]._view(select.diagonal)
 
     def clone(self) -> Tensor:
         """A copy that stays in the graph."""
         return apply(moves.clone, self)
 
-    def matmul(self, other: Value) -> Tensor:
-        """The matrix product, as `@`."""
-        return apply(algebra.matmul, self, other)
-
-    def _product(self, name: str, ndim: int, other: Value) -> Tensor:
-        if self.ndim != ndim or np.ndim(other) != ndim:
-            raise ShapeError(
-                f"{name} of shapes {self.shape} and {np.shape(other)}: both must be {ndim}-D. "
-                "Use @ for other shapes."
-            )
-        return apply(algebra.matmul.named(name), self, other)
-
-    def mm(self, mat2: Value) -> Tensor:
-        """The product of two matrices."""
-        return self._product("mm", 2, mat2)
-
-    def dot(self, other: Value) -> Tensor:
-        """The inner product of two vectors."""
-        return self._product("dot", 1, other)
+    nelement, ndimension = numel, dim
+    swapaxes, swapdims, moveaxis, broadcast_to = transpose, transpose, movedim, expand

@@ -12,11 +12,11 @@ from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import arithmetic, memory, select, shape
-from minigrad.ops.dtypes import to_operand
+from minigrad.ops.dtypes import to_array, to_operand
 from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.ops.select import ARRAY, Index
-from minigrad.tensors.arguments import to_index, to_mask
-from minigrad.tensors.random import sample
+from minigrad.tensors.arguments import to_index
+from minigrad.tensors.random import Generator, sample
 from minigrad.tensors.storage import LOCK
 from minigrad.tensors.views import Views
 
@@ -126,11 +126,28 @@ class Writes(Views):
                 self[...] = result
         return self
 
+    def _become_view(self, method: Callable[[Any], Any]) -> Self:
+        """Take another shape in place, as `unsqueeze_` does."""
+        with LOCK:
+            node = self._current_node()
+            if not node.requires_grad and not self._base()._node.requires_grad:
+                self._look_at(method(self))
+            elif node.op and grad_mode.get() and (self._alias is None or self._alias.is_alone()):
+                result = method(shape.clone(self))
+                self._value, self._alias = result._array(), None
+                self._rebind(result._node)
+            else:
+                raise RuntimeError(
+                    "a graph needs this tensor in its present shape, so it cannot change in place. "
+                    "Write x = x.unsqueeze(0) for x.unsqueeze_(0), and so on."
+                )
+        return self
+
     def _update(self, op: Op, other: Value) -> Self:
         with LOCK:  # another thread must not write between the read and the write
             return self._become(apply(op, self, other))
 
-    def copy_(self, src: Value) -> Self:
+    def copy_(self, src: Value, non_blocking: bool = False) -> Self:
         """Overwrite with the entries of `src`, broadcast and converted to this tensor's type."""
         if (
             isinstance(src, Views)
@@ -165,25 +182,42 @@ class Writes(Views):
         """Divide in place."""
         return self._update(arithmetic.div, other)
 
-    def clamp_(self, min: Value = None, max: Value = None) -> Self:
-        """Limit the entries to a range, in place."""
-        return self._become(np.clip(self, min, max))  # type: ignore[call-overload]
-
-    def _fill_random(self, draw: Callable[[Any, tuple[int, ...]], Array]) -> Self:
+    def _fill_random(
+        self, draw: Callable[..., Array], generator: Generator | None, *tensors: Views
+    ) -> Self:
         size = self.shape
-        return self.copy_(self._wrap(sample(lambda rng: draw(rng, size))))
+        drawn = sample(lambda rng, *arrays: draw(rng, size, *arrays), *tensors, rng=generator)
+        return self.copy_(self._wrap(np.asarray(drawn)))
 
-    def uniform_(self, a: float = 0.0, b: float = 1.0) -> Self:
+    def uniform_(self, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Self:
         """Fill with uniform random numbers from `a` to `b`."""
-        return self._fill_random(lambda rng, size: rng.uniform(a, b, size))
+        return self._fill_random(lambda rng, size: rng.uniform(a, b, size), generator)
 
-    def normal_(self, mean: float = 0.0, std: float = 1.0) -> Self:
+    def normal_(
+        self, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+    ) -> Self:
         """Fill with normal random numbers."""
-        return self._fill_random(lambda rng, size: rng.normal(mean, std, size))
+        return self._fill_random(lambda rng, size: rng.normal(mean, std, size), generator)
 
-    def masked_fill_(self, mask: Value, value: Value) -> Self:
-        """Set the entries where `mask` holds to `value`."""
-        return self._become(select.masked_fill(to_mask("masked_fill_", mask), value, self))
+    def random_(self, a: int, to: int | None = None, *, generator: Generator | None = None) -> Self:
+        """Fill with random integers below `a`, or from `a` to below `to`."""
+        return self._fill_random(lambda rng, size: rng.integers(a, to, size), generator)
+
+    def bernoulli_(self, p: Value = 0.5, *, generator: Generator | None = None) -> Self:
+        """Fill with 1 at a chance of `p`, and else with 0."""
+        chance = p[...] if isinstance(p, Views) else self._wrap(to_array(p))
+        if not ((chance >= 0) & (chance <= 1)).all():
+            raise ValueError(
+                "bernoulli takes chances from 0 to 1: turn logits into them with sigmoid"
+            )
+        return self._fill_random(lambda rng, size, p: rng.random(size) < p, generator, chance)
+
+    def detach_(self) -> Self:
+        """Cut this tensor itself loose from the graph."""
+        if self._base() is not self:
+            raise RuntimeError("a view cannot be detached in place: write x = x.detach()")
+        self._node = CONSTANT
+        return self
 
     __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
 
@@ -204,3 +238,16 @@ class Writes(Views):
 
     def __ixor__(self, other: Value) -> Self:
         return self._update(arithmetic.xor, other)
+
+
+def in_place(method: Callable[..., Any], reshapes: bool = False) -> Callable[..., Any]:
+    """The twin of a method that writes the result to the tensor itself: `exp_` for `exp`."""
+
+    def twin(self: Writes, *args: Any, **kwargs: Any) -> Writes:
+        if reshapes:
+            return self._become_view(lambda x: method(x, *args, **kwargs))
+        with LOCK:
+            return self._become(method(self, *args, **kwargs))
+
+    twin.__doc__ = f"`{method.__name__}` in place."
+    return twin

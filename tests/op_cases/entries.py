@@ -5,9 +5,9 @@ import math
 import numpy as np
 from hypothesis import strategies as st
 
-from minigrad.ops import activation, memory, select, shape
+from minigrad.ops import activation, erf, memory, select, shape
 from minigrad.ops import arithmetic as A
-from op_cases import INSIDE, POSITIVE, binary, paired, unary
+from op_cases import INSIDE, POSITIVE, binary, one_dim, paired, unary
 
 
 def masks(count):
@@ -90,17 +90,27 @@ TABLE = [
     ([A.maximum, A.minimum, A.clamp_min, A.clamp_max], binary()),
     ([A.eq, A.ne, A.lt, A.le, A.gt, A.ge], binary()),
     ([A.pow], binary(POSITIVE)),
-    ([A.floor_divide, A.remainder], binary(*STEP)),
+    ([A.floor_divide, A.remainder, A.fmod], binary(*STEP)),
     ([A.and_, A.or_, A.xor], masks(2)),
     ([A.invert], masks(1)),
     ([A.neg, A.square, A.exp, A.expm1, A.sin, A.cos, A.tan, A.atan, A.sinh, A.cosh], unary()),
-    ([A.tanh, A.sign, A.abs, A.isnan, A.isfinite, shape.clone], unary()),
-    ([A.sqrt, A.log, A.log1p, A.log2, A.log10], unary(**POSITIVE)),
+    (
+        [A.tanh, A.sign, A.abs, A.isnan, A.isfinite, A.isinf, erf.erf, erf.erfc, shape.clone],
+        unary(),
+    ),
+    ([A.sqrt, A.rsqrt, A.log, A.log1p, A.log2, A.log10], unary(**POSITIVE)),
     ([A.asin, A.acos, A.asinh, A.atanh], unary(**INSIDE)),
     ([shape.cast], unary({"dtype": np.float64})),
     ([shape.reshape], reshape),
     ([shape.permute, shape.transpose], permute),
     ([shape.expand, shape.broadcast], expand),
+    ([A.acosh], unary(low=1.2, high=3, signed=False)),
+    ([A.floor, A.ceil, A.trunc, A.round], unary(low=1.1, high=1.4)),
+    ([shape.roll], lambda d: ([d.array(d.shape(2))], {"shifts": (1, -2), "dims": (0, 1)})),
+    ([select.diagonal], lambda d: ([d.array(d.shape(0, 1) + (d.pick(0, 1, 3),) * 2)], {})),
+    ([select.argsort], one_dim(down=True)),
+    ([select.running_extreme], one_dim(largest=True)),
+    ([select.searchsorted], lambda d: ([np.arange(3.0), d.array(d.shape())], {"side": "left"})),
     ([shape.cat], cat),
     ([shape.stack], stack),
     ([select.where, select.masked_fill, select.tril, select.triu], where),

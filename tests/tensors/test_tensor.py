@@ -130,7 +130,7 @@ def test_copies_are_whole_and_independent(duplicate):
         ("nn.BatchNorm1d(2)(a)", r"batch_norm of shape \(2, 3\)"),
         ("nn.BCELoss()(a + 1, a)", "BCEWithLogitsLoss"),
         ("nn.Sequential([nn.ReLU()])", r"\*layers"),
-        ("mg.Tensor(4, 3)", r"zeros\(4, 3\)"),
+        ("mg.Tensor(64)", r"zeros\(64\).*tensor\(64.0\)"),
         ("a - a.max(1, keepdim=True)", r"\.values"),
         ("nn.ReLU().register_parameter('w', a)", "nn.Parameter"),
         ("setattr(nn.BatchNorm1d(1), 'running_mean', [0.0])", "buffer running_mean"),

@@ -1,0 +1,140 @@
+"""`Tensor`'s methods that sort, rank or count entries."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from minigrad.engine.forward import apply
+from minigrad.ops import select
+from minigrad.ops.dtypes import to_array
+from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.arguments import dim_options, to_dim
+from minigrad.tensors.indexing import Indexing
+from minigrad.tensors.reductions import Extremes
+
+if TYPE_CHECKING:
+    from minigrad.tensors.core import Tensor
+
+
+class Histogram(NamedTuple):
+    """What `histogram` returns."""
+
+    hist: Tensor
+    bin_edges: Tensor
+
+
+class Sorting(Indexing):
+    """NaN counts as the largest number, and equal entries keep their order."""
+
+    __slots__ = ()
+
+    @dim_options
+    def argsort(self, dim: int = -1, descending: bool = False, *, stable: bool = True) -> Tensor:
+        """The indices that sort the entries along `dim`."""
+        dim = to_dim("argsort", dim, self.shape)
+        order = apply(select.argsort, self if self.ndim else self[None], dim=dim, down=descending)
+        return order if self.ndim else order[0]
+
+    @dim_options
+    def sort(self, dim: int = -1, descending: bool = False, *, stable: bool = True) -> Extremes:
+        """The sorted entries, and the indices that they came from."""
+        order = self.argsort(dim, descending)
+        return Extremes(self.gather(dim, order), order)
+
+    @dim_options
+    def topk(self, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Extremes:
+        """The `k` largest or smallest entries along `dim`, and their indices."""
+        if not 0 <= k <= self.size(dim):
+            raise ShapeError(f"topk of shape {self.shape}: k={k} is out of range along dim {dim}")
+        order = self.argsort(dim, largest).narrow(dim, 0, k).contiguous()
+        return Extremes(self.gather(dim, order), order)
+
+    @dim_options
+    def median(self, dim: int | None = None, keepdim: bool = False) -> Any:
+        """The middle entry, or the lower of two; along `dim`, `(values, indices)`."""
+        if dim is None:
+            value = self.flatten().median(0).values
+            # Entries that tie for the median share its gradient, as they do for the maximum.
+            ties = (value == self) | self[...].isnan()
+            return apply(select.where, ties, self, self[...].detach().min()).max()
+        middle = self.argsort(dim).narrow(dim, (self.size(dim) - 1) // 2, 1)
+        has_nan, first_nan = self[...].isnan().max(dim, True)
+        at = first_nan.where(has_nan, middle)
+        drop = () if keepdim else dim
+        return Extremes(self.gather(dim, at).squeeze(drop), at.squeeze(drop))
+
+    @dim_options
+    def quantile(self, q: Value, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        """The value below which a share `q` of the entries lie, by linear interpolation."""
+        share = q if isinstance(q, Indexing) else self._wrap(to_array(q, self.dtype))
+        if not ((share[...] >= 0) & (share[...] <= 1)).all():
+            raise ValueError(f"quantile: q is a share from 0 to 1, not {q}")
+        rows = (self.flatten() if dim is None else self.movedim(dim, 0)).sort(0).values
+        rank = share[...] * (len(rows) - 1)
+        weight = rank.frac().reshape(rank.shape + (1,) * (rows.ndim - 1))
+        out = rows[rank.long()].lerp(rows[rank.ceil().long()], weight)
+        out = out.where(~rows[-1].isnan(), np.nan)
+        kept = [1 if dim in (None, d, d - self.ndim) else n for d, n in enumerate(self.shape)]
+        return out.reshape(*rank.shape, *kept) if keepdim else out
+
+    def _running(self, name: str, dim: int, largest: bool) -> Extremes:
+        dim, x = to_dim(name, dim, self.shape), self[...]
+        best = apply(select.running_extreme, x, dim=dim, largest=largest)
+        steps = np.indices(x.shape, sparse=True)[dim]
+        at = apply(select.where, (x == best) | x.isnan(), steps, 0)
+        at = apply(select.running_extreme, at, dim=dim, largest=True)
+        return Extremes(self.gather(dim, at), at)
+
+    def cummax(self, dim: int) -> Extremes:
+        """The largest entry so far along `dim`, and its latest index."""
+        return self._running("cummax", dim, True)
+
+    def cummin(self, dim: int) -> Extremes:
+        """The smallest entry so far along `dim`, and its latest index."""
+        return self._running("cummin", dim, False)
+
+    def unique(
+        self,
+        sorted: bool = True,
+        return_inverse: bool = False,
+        return_counts: bool = False,
+        dim: int | None = None,
+    ) -> Any:
+        """The distinct entries or slices in order; if asked, each one's index, and the counts."""
+        self[...]._guard("unique")
+        values, inverse, counts = np.unique(self._read(), False, True, True, dim, equal_nan=False)
+        extras = [inverse.reshape(self.shape if dim is None else -1)] * return_inverse
+        found = [self._wrap(to_array(x)) for x in (values, *extras, *[counts] * return_counts)]
+        return tuple(found) if found[1:] else found[0]
+
+    def bincount(self, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+        """How often each of 0, 1, 2 ... occurs, or the sum of its `weights`."""
+        counts = self._wrap(to_array(np.bincount(self._read(), minlength=minlength)))
+        if weights is None:
+            return counts
+        return weights.new_zeros(counts.shape).index_add(0, self, weights)
+
+    def histogram(
+        self, bins: Value = 100, *, range: Any = None, density: bool = False
+    ) -> Histogram:
+        """The count in each of `bins` equal bins, or between given edges. It has no gradient."""
+        edges = bins._read() if isinstance(bins, Indexing) else bins
+        with np.errstate(invalid="ignore"):
+            found = np.histogram(self._read(), edges, range, density)
+        return Histogram(*[self._wrap(to_array(x, self.dtype)) for x in found])
+
+    def histc(self, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+        """The counts of `histogram` from `min` to `max`, or over all entries if those are equal."""
+        return self.histogram(bins, range=None if min == max else (min, max)).hist
+
+
+def searchsorted(sorted_sequence: Tensor, input: Value, *, right: bool = False) -> Tensor:
+    """Where each entry of `input` would go in a sorted vector: before its equals, or after."""
+    return apply(select.searchsorted, sorted_sequence, input, side="right" if right else "left")
+
+
+def bucketize(input: Value, boundaries: Tensor, *, right: bool = False) -> Tensor:
+    """`searchsorted`, with the arguments the other way round."""
+    return searchsorted(boundaries, input, right=right)
