@@ -15,5 +15,5 @@ from minigrad.tensors.anomaly import *
 
 def __getattr__(name: str) -> _typing.Any:
     if name in ("gradcheck", "gradgradcheck"):
-        return getattr(_importlib.import_module("minigrad.check.pytorch"), name)
+        return getattr(_importlib.import_module("minigrad.check.torch_style"), name)
     raise _missing.lacks("autograd", name)

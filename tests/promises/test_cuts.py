@@ -17,7 +17,7 @@ class TestTheGraphIsNeverCutByAccident:
         "cut",
         [
             *[math.exp, float, complex, np.asarray, np.array, np.float64, mg.tensor, mg.Tensor],
-            *[mg.Tensor.numpy, np.floor, np.fft.fft, copy.deepcopy, pickle.dumps],
+            *[mg.Tensor.numpy, np.spacing, np.fft.fft, copy.deepcopy, pickle.dumps],
             lambda x: mg.tensor([x, x]),
             lambda x: mg.ones(2) * [x, x],
             lambda x: mg.full((2,), x),
