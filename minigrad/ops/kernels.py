@@ -10,6 +10,8 @@ from numpy import ndarray
 
 from minigrad.ops.op import Array, Value
 
+_FLOATS = (float, np.float32)
+
 vdot = inspect.unwrap(np.vdot)
 """`np.vdot` without its search for arguments that override it."""
 
@@ -28,8 +30,13 @@ def product(a: Value, b: Value) -> Value:
 def all_finite(x: Array) -> bool:
     """Whether `x` is free of NaN and infinity."""
     if type(x) is not ndarray:
-        return math.isfinite(x) if isinstance(x, float) else bool(np.isfinite(x).all())
+        return math.isfinite(x) if isinstance(x, _FLOATS) else bool(np.isfinite(x).all())
     if x.size == 1:
         return math.isfinite(x.item())
     # One BLAS call settles it, unless the squares overflow.
     return math.isfinite(vdot(x, x)) or bool(np.isfinite(x).all())
+
+
+def in_float_range(x: Array) -> bool:
+    """Whether no entry of a positive `x` has overflowed, or underflowed to nearly 0."""
+    return math.isfinite(vdot(x, 1 / x) if x.ndim else x * (1 / x))

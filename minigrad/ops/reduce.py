@@ -8,17 +8,28 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.arithmetic import abs, exp, sign, sqrt
-from minigrad.ops.kernels import ones, vdot
+from minigrad.ops.arithmetic import abs, exp, sign
+from minigrad.ops.dtypes import float32, float64
+from minigrad.ops.kernels import all_finite, in_float_range, ones, vdot
 from minigrad.ops.op import Array, Kind, Op, Value
 from minigrad.ops.select import where
 from minigrad.ops.shape import along, broadcast, cast, cat, permute, reshape, stack
 
 Dims: TypeAlias = tuple[int, ...] | None
 
+LONG = 256
+"""Rounding piles up along a float32 sum, so one of more terms than this is done in float64."""
+
 
 def _count(x: Value, dim: Dims) -> int:
     return math.prod(x.shape if dim is None else [x.shape[d] for d in dim])
+
+
+def restore(out: Value, x: Value, dim: Dims, keepdim: bool = False) -> Value:
+    """A reduction of `x`, with the dimensions that it removed put back at size 1."""
+    if keepdim or not dim:
+        return out
+    return out.reshape([1 if d in dim else n for d, n in enumerate(x.shape)])
 
 
 def _reduction(
@@ -32,8 +43,7 @@ def _reduction(
 
     def lined_up(g: Value, out: Value, x: Value, dim: Dims, keepdim: bool, **args: Any) -> Value:
         if dim and not keepdim:
-            shape = [1 if d in dim else n for d, n in enumerate(x.shape)]
-            g, out = g.reshape(shape), out.reshape(shape)
+            g, out = restore(g, x, dim), restore(out, x, dim)
         return vjp(g, out, x, dim, **args)
 
     return Op(name, forward, lined_up, kind=kind, needs=needs)
@@ -46,11 +56,17 @@ def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
             return x.dot(ones((x.shape[1], 1) if keepdim else x.shape[1], x.dtype))
         sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
         return sums.reshape(x.shape[:-1] + (1,) * keepdim)
+    if x.size > LONG and x.dtype == float32 and _count(x, dim) > LONG:
+        return np.add.reduce(x, dim, float64, keepdims=keepdim).astype(float32)
     return np.add.reduce(x, dim, None, None, keepdim)  # type: ignore[call-overload]
 
 
 def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
-    return _sum(x, dim, keepdim) / _count(x, dim)
+    count = _count(x, dim)
+    if type(x) is ndarray and all_finite(out := _sum(x, dim, keepdim) / count):
+        return out
+    scale = 0.5 ** count.bit_length()  # it is exact, and keeps the sum from overflowing
+    return _sum(x * scale, dim, keepdim) / (count * scale)
 
 
 sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), "move")
@@ -62,6 +78,8 @@ mean = _reduction(
 def unbroadcast(g: Value, shape: tuple[int, ...]) -> Value:
     """Sum a gradient over the dimensions along which an input of `shape` was broadcast."""
     if type(g) is ndarray and g.shape[1:] == shape and g.ndim == 2:  # a bias, mostly
+        if len(g) > LONG and g.dtype == float32:
+            return ones(len(g), float64).dot(g.astype(float64)).astype(float32)
         return ones(len(g), g.dtype).dot(g)
     extra = g.ndim - len(shape)
     if extra > 0:
@@ -112,28 +130,72 @@ def _prod_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
     return g * permute(reshape(others, shape=moved.shape), dims=back)
 
 
-prod = _reduction(
-    "prod", lambda x, dim, keepdim: np.multiply.reduce(x, dim, keepdims=keepdim), _prod_vjp
-)
+def _prod(x: Array, dim: Dims, keepdim: bool) -> Array:
+    if x.dtype == float32:  # a product that fits may leave its range on the way
+        return _prod(x.astype(float64), dim, keepdim).astype(float32)
+    return np.multiply.reduce(x, dim, keepdims=keepdim)
+
+
+prod = _reduction("prod", _prod, _prod_vjp)
+
+
+def _magnitude(x: Array, dim: Dims) -> Array:
+    peak = np.maximum.reduce(np.abs(_floating(x)), dim, keepdims=True, initial=0)
+    return np.ldexp(peak.dtype.type(0.5), np.frexp(peak)[1])
+
+
+magnitude = Op("magnitude", _magnitude)
+"""The power of two below the largest entry. Dividing by it is exact, and keeps squares in range."""
+
+
+def _keep(x: Array, dim: Dims, keepdim: bool) -> Array:
+    return x if keepdim else x.squeeze(dim)[()]
 
 
 def _center(x: Array, dim: Dims) -> Array:
     # The second pass removes the rounding of the first, so equal values give exactly 0.
     x = x - _mean(x, dim, True)
-    return x - _mean(x, dim, True)
+    return x - _sum(x, dim, True) / _count(x, dim)
 
 
 def _degrees_of_freedom(x: Value, dim: Dims, correction: float) -> float:
     return builtins.max(_count(x, dim) - correction, 0)
 
 
+def _spread(x: Array, dim: Dims, correction: float, eps: float = 0) -> tuple[Array, Array, Array]:
+    """The centred entries and their variance, both of `x / scale`, and that scale."""
+
+    def moments(x: Array) -> tuple[Array, Array]:
+        x = _center(x, dim)
+        return x, _sum(x * x, dim, True) / _degrees_of_freedom(x, dim, correction)
+
+    if type(x) is ndarray:
+        centred, variance = moments(x)
+        if in_float_range(variance + eps if eps else variance):
+            return centred, variance, None
+    scale = _magnitude(x, dim)
+    return *moments(x / scale), scale
+
+
 def _var(x: Array, dim: Dims, keepdim: bool, correction: float) -> Array:
-    return _sum(np.square(_center(x, dim)), dim, keepdim) / _degrees_of_freedom(x, dim, correction)
+    _, variance, scale = _spread(x, dim, correction)
+    return _keep(variance if scale is None else variance * scale * scale, dim, keepdim)
 
 
-def _nonzero(x: Value) -> Value:
-    """A divisor for a numerator that is 0 wherever `x` is, to make that quotient 0."""
-    return where(x == 0, 1, x)
+def _deviation(variance: Array, scale: Array, eps: float) -> Array:
+    if scale is None:
+        return np.sqrt(variance + eps)
+    return np.hypot(np.sqrt(variance) * scale, eps**0.5)
+
+
+def _std(x: Array, dim: Dims, keepdim: bool, correction: float, eps: float = 0) -> Array:
+    _, variance, scale = _spread(x, dim, correction, eps)
+    return _keep(_deviation(variance, scale, eps), dim, keepdim)
+
+
+def _over(x: Value, size: Value) -> Value:
+    """`x / size`, but a constant 0 where `size` is 0."""
+    return x / where(size == 0, np.inf, size)
 
 
 center: Op = Op("center", _center, lambda g, out, x, dim: center(g, dim=dim))
@@ -146,26 +208,26 @@ var = _reduction(
 )
 std = _reduction(
     "std",
-    lambda x, **args: np.sqrt(_var(x, **args)),
-    lambda g, out, x, dim, correction: (
-        g * center(x, dim=dim) / (_nonzero(out) * _degrees_of_freedom(x, dim, correction))
+    _std,
+    lambda g, out, x, dim, correction, eps=0: (
+        g / _degrees_of_freedom(x, dim, correction) * _over(center(x, dim=dim), out)
     ),
 )
 
 
 def _norm(x: Array, dim: Dims, keepdim: bool, p: float) -> Array:
-    # Scaling keeps the powers in range. A power of two is exact, and near enough for squares.
-    size = np.abs(_floating(x))
-    peak = np.maximum.reduce(size, dim, keepdims=True, initial=0)
-    scale = np.ldexp(peak.dtype.type(0.5), np.frexp(peak)[1])
-    if p > 2:
+    x = _floating(x)
+    if type(x) is ndarray and p == 2 and in_float_range(squares := _sum(x * x, dim, keepdim)):
+        return np.sqrt(squares)
+    size, scale = np.abs(x), _magnitude(x, dim)
+    if p > 2:  # a high power of anything but 1 leaves the range
+        peak = np.maximum.reduce(size, dim, keepdims=True, initial=0)
         scale = np.where((peak > 0) & (peak < np.inf), peak, scale)
-    out = scale * _sum((size / scale) ** p, dim, True) ** (1 / p)
-    return out if keepdim else out.squeeze(dim)
+    return _keep(scale * _sum((size / scale) ** p, dim, True) ** (1 / p), dim, keepdim)
 
 
 def _norm_vjp(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
-    ratio = x / _nonzero(out)
+    ratio = _over(x, out)
     return g * ratio if p == 2 else g * sign(x) * where(x == 0, 0, abs(ratio) ** (p - 1))
 
 
@@ -173,14 +235,14 @@ norm = _reduction("norm", _norm, _norm_vjp)
 
 
 def _normalize_vjp(g: Value, out: Value, x: Value, dim: Dims, eps: float) -> Value:
-    deviation = sqrt(var(x, dim=dim, keepdim=True, correction=0) + eps)
     g = g - mean(g, dim=dim, keepdim=True) - out * mean(g * out, dim=dim, keepdim=True)
-    return g / deviation
+    return g / std(x, dim=dim, keepdim=True, correction=0, eps=eps)
 
 
 def _normalize(x: Array, dim: Dims, eps: float) -> Array:
-    x = _center(x, dim)
-    return x / np.sqrt(_mean(x * x, dim, True) + eps)
+    centred, variance, scale = _spread(x, dim, 0, eps)
+    deviation = _deviation(variance, scale, eps)
+    return centred / (deviation if scale is None else deviation / scale)
 
 
 layer_norm = Op("layer_norm", _normalize, _normalize_vjp)
@@ -218,8 +280,7 @@ def _log_softmax(x: Array, dim: Dims) -> Array:
 
 def _logsumexp(x: Array, dim: Dims, keepdim: bool) -> Array:
     peak = np.nan_to_num(_max_for_exp(_floating(x), dim))
-    out = peak + np.log(_sum(np.exp(x - peak), dim, True))
-    return out if keepdim else out.squeeze(dim)
+    return _keep(peak + np.log(_sum(np.exp(x - peak), dim, True)), dim, keepdim)
 
 
 def _softmax_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
@@ -235,12 +296,18 @@ log_softmax = Op(
 logsumexp = _reduction("logsumexp", _logsumexp, lambda g, out, x, dim: g * softmax(x, dim=dim))
 
 
+def _cumsum(x: Array, dim: int) -> Array:
+    if x.shape[dim] > LONG and x.dtype == float32:
+        return np.cumsum(x, dim, float64).astype(float32)
+    return np.cumsum(x, dim)
+
+
 def _cumsum_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:
     backwards = along(dim, slice(None, None, -1))
     return cumsum(g[backwards], dim=dim)[backwards]
 
 
-cumsum = Op("cumsum", lambda x, dim: np.cumsum(x, dim), _cumsum_vjp, kind="move")
+cumsum = Op("cumsum", _cumsum, _cumsum_vjp, kind="move")
 
 argmax = Op("argmax", lambda x, dim, keepdim: np.argmax(x, dim, keepdims=keepdim), needs=max.needs)
 argmin = Op("argmin", lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim), needs=max.needs)

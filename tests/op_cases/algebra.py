@@ -39,7 +39,7 @@ TABLE = [
     ([reduce.mean, reduce.max, reduce.min, reduce.logsumexp], along(1)),
     ([reduce.norm], along(p=[2, 3, 1.5])),
     ([reduce.var, reduce.std], along(2, correction=[0, 1])),
-    ([reduce.softmax, reduce.log_softmax, reduce.center], along(keepdim=False)),
+    ([reduce.softmax, reduce.log_softmax, reduce.center, reduce.magnitude], along(keepdim=False)),
     ([reduce.layer_norm, reduce.batch_norm], along(keepdim=False, eps=[0.01])),
     ([reduce.cumsum], one_dim()),
     ([reduce.argmax, reduce.argmin], one_dim(1, keepdim=False)),
