@@ -16,6 +16,7 @@ from minigrad.ops import memory
 from minigrad.ops.op import Array, Results, ShapeError, Value, observer, quietly
 from minigrad.ops.select import Sparse, dense
 from minigrad.tensors.anomaly import Detector, checked
+from minigrad.tensors.kinks import through_kinks
 from minigrad.tensors.masks import masked
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class BackwardPass:
 
     def _walk(self, rule: Rule, is_trial: bool) -> bool:
         """Walk the graph. A trial gives up, and returns False, where it might be wrong."""
+        if self.create_graph:
+            rule = through_kinks(rule)
         if self.on_tensors:
             current_notes.set({**current_notes.get(), "backward": True})
             rule = on_tensors(rule, self.wrap)

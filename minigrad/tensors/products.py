@@ -1,18 +1,25 @@
-"""`Tensor`'s matrix products, and distances."""
+"""`Tensor`'s matrix products and their inverses, and distances."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import algebra, shape
+from minigrad.ops import algebra, factor, matrices, shape
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.shapes import Shapes
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
+
+
+class Slogdet(NamedTuple):
+    """What `slogdet` returns."""
+
+    sign: Tensor
+    logabsdet: Tensor
 
 
 class Products(Shapes):
@@ -72,6 +79,44 @@ class Products(Shapes):
     def trace(self) -> Tensor:
         """The sum of a matrix's diagonal."""
         return self.diagonal().sum(-1)
+
+    def det(self) -> Tensor:
+        """The determinant."""
+        return apply(factor.det, self)
+
+    def slogdet(self) -> Slogdet:
+        """The sign of the determinant, and the logarithm of its size."""
+        sign, size = factor.slogdet(self)
+        return Slogdet(sign.detach(), size)
+
+    def logdet(self) -> Tensor:
+        """The logarithm of the determinant, or NaN if that is negative."""
+        sign, size = self.slogdet()
+        return size + sign.log()
+
+    def inverse(self) -> Any:
+        """The inverse matrix."""
+        return factor.inv(self)
+
+    def pinverse(self, rcond: float = 1e-15) -> Any:
+        """The pseudoinverse."""
+        return matrices.pinv(self, rcond)[0]
+
+    def matrix_power(self, n: int) -> Any:
+        """`x @ x @ ...`, with `n` factors. A negative `n` inverts."""
+        return matrices.matrix_power(self, n)
+
+    def matrix_exp(self) -> Tensor:
+        """The matrix exponential."""
+        return apply(factor.matrix_exp, self)
+
+    def cholesky_solve(self, input2: Tensor, upper: bool = False) -> Any:
+        """`linalg.solve(A, x)`, given `input2 = linalg.cholesky(A)`."""
+        return matrices.cholesky_solve(input2, self, not upper)
+
+    def cholesky_inverse(self, upper: bool = False) -> Any:
+        """The inverse of the matrix whose Cholesky factor this is."""
+        return matrices.cholesky_solve(self, factor.identity(self), not upper)
 
     def dist(self, other: Tensor, p: float = 2) -> Tensor:
         """The p-norm of the difference."""

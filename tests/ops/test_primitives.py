@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 import minigrad as mg
 import op_cases
 from minigrad import ops
-from minigrad.ops import (
-    memory,
-)
-from minigrad.ops.op import Op, result
+from minigrad.ops import memory
+from minigrad.ops.op import Op, Results, result
 from op_cases import Draw
 
 
@@ -38,10 +36,15 @@ def is_float(array):
     return array.dtype.kind == "f"
 
 
+def joined(out):
+    """An op's result, or its several results in one vector."""
+    return np.concatenate([part.reshape(-1) for part in out]) if type(out) is Results else out
+
+
 def derivatives(op, inputs, args, upstream, directions):
     """The gradient of `sum(upstream * op(...))`, and the gradient of its slope in `directions`."""
     tensors = [mg.tensor(x, requires_grad=is_float(x)) for x in inputs]
-    out = op(*tensors, **args)
+    out = joined(op(*tensors, **args))
     g = mg.tensor(upstream, out.dtype, requires_grad=True)
     floats = [x for x in tensors if x.requires_grad]
     out.backward(g, retain_graph=True)
@@ -65,10 +68,10 @@ def test_primitive(op, data):
     inputs, args = CASES[op](d)
     dtype = d.pick(np.float64, np.float32)
     inputs = [np.asarray(x, dtype if is_float(x) else None) for x in inputs]
-    out = op(*[mg.tensor(x, requires_grad=is_float(x)) for x in inputs], **args)
+    out = joined(op(*[mg.tensor(x, requires_grad=is_float(x)) for x in inputs], **args))
     assert out.requires_grad == op.differentiable
     if not op.differentiable:
-        np.testing.assert_array_equal(out.numpy(), op.forward(*inputs, **args), strict=True)
+        np.testing.assert_array_equal(out.numpy(), joined(op.forward(*inputs, **args)), strict=True)
         return
     assert out.dtype == args.get("dtype", dtype)
 
@@ -92,7 +95,7 @@ def test_primitive(op, data):
 
     tolerance = 1e-6 if dtype == np.float64 else 2e-3
     close = {"rtol": tolerance, "atol": tolerance}
-    forward = slope(lambda xs: op.forward(*xs, **args))
+    forward = slope(lambda xs: joined(op.forward(*xs, **args)))
     along_directions = sum(np.sum(grad * v) for grad, v in zip(first, directions))
     np.testing.assert_allclose(along_directions, np.sum(upstream * forward), **close)
     np.testing.assert_allclose(np.concatenate(second[:-1], axis=None), slope(gradient), **close)

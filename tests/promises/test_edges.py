@@ -111,3 +111,119 @@ def test_extremes_are_steady(f, row, dtype):
     out = f(x)
     out.sum().backward()
     assert not out.isnan().any() and x.grad.isfinite().all()
+
+
+norm = mg.linalg.norm
+M = np.array([[1.0, 2, 0], [0, -1, 3]])
+
+
+class TestKinks:
+    @pytest.mark.parametrize(
+        ("f", "expected"),
+        [
+            (lambda x: norm(x) ** 2, 2 * np.eye(3)),
+            (lambda x: norm(x) * norm(x), 2 * np.eye(3)),
+            (lambda x: 3 * norm(M @ x) * norm(M @ x), 6 * M.T @ M),
+            (lambda x: (norm(x * M, dim=1) ** 2).sum(), 2 * np.diag((M * M).sum(0))),
+            (lambda x: (abs(x - mg.tensor([0, 1, 0])) ** 2).sum(), 2 * np.eye(3)),
+            (lambda x: x.std() ** 2, np.eye(3) - 1 / 3),
+            (lambda x: np.hypot(x[0], 2 * x[1]) ** 2, np.diag([2, 8, 0])),
+            (lambda x: np.hypot(np.hypot(x[0], x[1]), abs(x[2])) ** 2, 2 * np.eye(3)),
+            (lambda x: norm(x).cos(), -np.eye(3)),
+            (lambda x: (1 + norm(x)) * (-norm(x)).exp(), -np.eye(3)),
+            (lambda x: np.hypot(norm(x), 2), np.eye(3) / 2),
+            (lambda x: norm(x) ** 3, np.zeros((3, 3))),
+            (lambda x: norm(x) + x.std() + abs(x).sum(), np.zeros((3, 3))),
+        ],
+    )
+    def test_a_smooth_function_has_its_hessian(self, f, expected):
+        x = mg.zeros(3)
+        np.testing.assert_allclose(mg.hessian(f)(x).detach(), expected, atol=1e-15)
+
+    def test_higher_derivatives(self):
+        def order(n, f):
+            return order(n - 1, mg.grad(f)) if n else f(0.0)
+
+        found = [order(n, lambda x: mg.abs(x).cos()) for n in range(1, 5)]
+        assert found == pytest.approx([0, -1, 0, 1])
+        assert order(3, lambda x: mg.sin(x) * mg.abs(x).cos()) == pytest.approx(-4)
+        assert order(4, lambda x: mg.abs(x) ** 4) == pytest.approx(24)
+        assert order(3, lambda x: mg.abs(x) ** 2 * mg.exp(x)) == pytest.approx(6)
+
+    @pytest.mark.parametrize("f", [lambda x: abs(x[0]) * abs(x[1]), lambda x: norm(x) ** 1.5])
+    def test_no_finite_hessian_is_made_up(self, f):
+        x = mg.zeros(2, requires_grad=True)
+        assert mg.grad(f)(x).tolist() == [0, 0]
+        assert not mg.hessian(f)(x).isfinite().all()
+
+    def test_the_masked_diagonal_of_distances_adds_nothing(self):
+        def energy(x):
+            r = norm(x[:, None, None] - x[None, :, None], dim=2)
+            return mg.where(r > 0, 1 / r, 0).sum()
+
+        assert mg.hessian(energy)(mg.tensor([0.0, 1])).tolist() == [[4, -4], [-4, 4]]
+
+
+class TestRangeAndRounding:
+    @pytest.mark.parametrize("shape", [(10**6, 2), (2, 10**6), (2, 10**5, 3)])
+    def test_long_float32_sums(self, shape):
+        dim, n = shape.index(max(shape)), max(shape)
+        x = mg.full(shape, 0.1, dtype=mg.float32)
+        wave = x * mg.tensor(np.indices(shape)[dim] % 2, mg.float32)
+        for found, expected in [
+            (x.mean(dim), 0.1),
+            (x.transpose(0, -1).sum(), 0.1 * x.numel()),
+            (x.cumsum(dim).max(), 0.1 * n),
+            (x.norm(dim=dim), 0.1 * n**0.5),
+            (wave.var(dim, unbiased=False), 0.0025),
+            (wave.std(dim, unbiased=False), 0.05),
+            (wave.logsumexp(dim), math.log(n / 2 * (1 + math.exp(0.1)))),
+            (wave.softmax(dim).sum(dim), 1),
+        ]:
+            np.testing.assert_allclose(found, expected, rtol=1e-6)
+            assert found.dtype == mg.float32
+
+    @pytest.mark.parametrize("shape", [(), (2,), (1, 2), (1, 1)])
+    def test_long_float32_gradient_sums(self, shape):
+        w = mg.ones(shape, dtype=mg.float32, requires_grad=True)
+        (w * mg.full((10**6, 2), 0.1, dtype=mg.float32)).sum().backward()
+        np.testing.assert_allclose(w.grad, 2e5 / w.numel(), rtol=1e-6)
+
+    def test_batch_norm_of_a_long_float32_batch(self):
+        x = mg.tensor(np.tile([[100.0, 0.1], [102, 0.3]], (500_000, 1)), mg.float32)
+        out = F.batch_norm(x, None, None, training=True, eps=1e-12)
+        np.testing.assert_allclose(abs(out), 1, rtol=1e-5)
+
+    @pytest.mark.parametrize(
+        ("dtype", "scale"),
+        [(mg.float32, s) for s in (1e20, 1e38, 1e-25, 1e-37)]
+        + [(mg.float64, s) for s in (1e170, 5e307, 1e-170, 1e-305)],
+    )
+    @pytest.mark.parametrize(
+        ("f", "value", "slope"),
+        [
+            (lambda x: x.mean(-1), 2, [1 / 3] * 3),
+            (lambda x: x.std(-1), 1, [-0.5, 0, 0.5]),
+            (lambda x: (x / 2).norm(dim=-1), 3.5**0.5, np.arange(1, 4) / 56**0.5),
+        ],
+    )
+    def test_huge_and_tiny_values(self, f, value, slope, dtype, scale):
+        x = mg.tensor(np.outer([scale, 1], [1, 2, 3]), dtype, requires_grad=True)
+        f(x).sum().backward()
+        np.testing.assert_allclose(f(x).detach(), [value * scale, value], rtol=1e-6)
+        np.testing.assert_allclose(x.grad, [slope] * 2, atol=1e-6)
+
+    def test_a_variance_that_fits_though_its_squares_do_not(self):
+        x = mg.tensor([3e19] + [0] * 99, mg.float32)
+        assert x.var().item() == pytest.approx(9e36)
+
+    def test_a_product_that_fits_though_its_start_does_not(self):
+        assert mg.tensor([1e-30, 1e-30, 1e30, 1e30], mg.float32).prod().item() == pytest.approx(1)
+
+    @pytest.mark.parametrize(("dtype", "scale"), [(mg.float32, 1e25), (mg.float64, 1e200)])
+    def test_layer_norm_of_huge_values(self, dtype, scale):
+        x = mg.tensor([[scale, 2 * scale, 3 * scale], [scale] * 3], dtype, requires_grad=True)
+        out = F.layer_norm(x, [3])
+        out[0, 1].backward()
+        np.testing.assert_allclose(out.detach() / 1.5**0.5, [[-1, 0, 1], [0, 0, 0]], atol=1e-6)
+        np.testing.assert_allclose(x.grad[0] * scale * 6**0.5, [-1, 2, -1], rtol=1e-5)

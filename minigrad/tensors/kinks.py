@@ -1,0 +1,155 @@
+"""Second derivatives of smooth functions that pass through a kink, such as `norm(x) ** 2` at 0.
+
+A convention for the slope at the kink gives the right gradient there, but differentiating it again
+loses a term of the form 0 / 0. A recorded pass finds the limit by l'Hôpital's rule, and adds the
+term. Its value is 0, so only higher derivatives change.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from minigrad.engine.backward import Rule, chain_rule, walk
+from minigrad.engine.node import Node
+from minigrad.engine.wrappers import on_tensors
+from minigrad.ops import arithmetic, factor, memory, reduce, spectral
+from minigrad.ops.op import Array, Results, Value
+from minigrad.ops.select import dense, where
+from minigrad.ops.shape import cast
+from minigrad.tensors.base import Base
+
+_ROOTS = {op.forward for op in (arithmetic.abs, arithmetic.hypot, reduce.norm, reduce.std)}
+
+
+def _is_root(node: Node) -> bool:
+    """Whether a node is the square root of a sum of squares."""
+    is_usable = node.op is not None and not node.released
+    return is_usable and node.op.forward in _ROOTS and node.args.get("p", 2) == 2  # type: ignore[union-attr]
+
+
+def through_kinks(rule: Rule) -> Rule:
+    """The chain rule on tensors, with the terms that a kink would lose."""
+    # `norm(x) - log1p(norm(x))` has two nodes for one root, whose gradients are 0 only together.
+    earlier: list[tuple[Node, Value]] = []
+
+    def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
+        if node.op in (spectral.eigh_op, spectral.svd_op):
+            return ((i, share + _at_tie(node, g)) for i, share in rule(node, g))
+        if _is_root(node) and (zero := node.value == 0).any():
+            g = total = dense(g)
+            for i in reversed(range(len(earlier))):
+                if _same(earlier[i][0], node):
+                    total = total + earlier.pop(i)[1]
+            kink = zero & (total == 0)
+            if (zero & ~kink).any():
+                earlier.append((node, where(kink, 0, total)))
+            if total.requires_grad and kink.any():
+                return _at_zero(node, total, kink, rule(node, g))
+        return rule(node, g)
+
+    return wrapper
+
+
+def _at_zero(
+    node: Node, g: Value, kink: Value, shares: Iterable[tuple[int, Value]]
+) -> Iterator[tuple[int, Value]]:
+    """A root r passes on g / r times the gradient of r**2 / 2. At 0, g / r tends to dg/dr."""
+    r, seed, slope, ratio = where(kink, node.value, 0), cast(kink, dtype=g.dtype), g, 0
+    for k in 1, 2, 3:  # the Taylor series of g / r, which is then right to the fifth derivative
+        own, others = _slopes(slope, seed, node)
+        slope = sum(own, seed * 0)
+        if k == 1:
+            # With another kink, as in `norm(x) * norm(y)`, the limit depends on the direction.
+            crossed = any(((g._wrap(x.value) == 0) & (s != 0)).any() for x, s in others)
+            undefined = kink if crossed else kink & ~slope.isfinite()
+        power = math.prod([-r] * (k - 1)) / math.factorial(k)
+        ratio = ratio + where(kink & slope.isfinite(), slope, 0) * power
+    dim, keepdim = node.args.get("dim"), node.args.get("keepdim", False)
+    kink, undefined, ratio = (
+        reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, undefined, ratio)
+    )
+    for i, share in shares:
+        x = where(kink, node.values[i], 0)
+        if "correction" in node.args:  # std
+            x = reduce.var.vjps[0](0.5, r, x, dim, True, correction=node.args["correction"])
+        if undefined.any():
+            share = share + where(undefined, _change(x), 0) ** 0.5
+        yield i, share + ratio * x
+
+
+def _at_tie(node: Node, g: Value) -> Value:
+    """For two values s, the Hessian holds (g1 - g2) / (s1 - s2). In a tie that tends to dg/ds."""
+    (a,), is_svd = node.values, node.op is spectral.svd_op
+    s, gs = node.value[is_svd], g[is_svd]
+    k, tied = s.shape[-1], spectral.negligible(spectral.gaps(s), s)
+    pairs = tied & ~np.eye(k, dtype=bool)
+    has_zero = is_svd and spectral.negligible(s[..., None, :], s).any()
+    if not pairs.any() and not (has_zero and a.shape[-1] != a.shape[-2]):
+        return 0
+    if has_zero or any(part is not None and part is not gs for part in g):
+        return _change(a).sum() ** 0.5
+    # Move the tied values apart, keeping their mean, and see how fast their gradients part.
+    members, position = cast(tied, dtype=s.dtype), np.arange(k, dtype=s.dtype)
+    apart = position - (members * position).sum(-1) / members.sum(-1)
+    response = sum(x[is_svd] for x in _slopes(gs, apart, node)[0] if x[is_svd] is not None)
+    curvature = members @ (apart * response)[..., None] / (members @ (apart**2)[..., None])
+    curvature = where(pairs, curvature.detach(), 0)
+    scale = factor.peak(gs, 1)[..., None] + abs(curvature) * factor.peak(s, 1)[..., None]
+    if (pairs & ~(abs(spectral.gaps(gs)) <= factor.rounding(s) ** 0.5 * scale)).any():
+        return _change(a).sum() ** 0.5
+    u = node.value[not is_svd][..., :k]
+    v = node.value[2][..., :k, :].mT if is_svd else u
+    turned = factor.symmetric(u.mT @ _change(a) @ v)
+    return u @ (where(curvature.isfinite(), curvature, 0) * turned) @ v.mT + _change(a).sum() ** 1.5
+
+
+def _change(x: Value) -> Value:
+    """0, with the slope 1. Its power 0.5 has no finite slope, and its power 1.5 no second one."""
+    return x - x.detach()
+
+
+def _slopes(y: Value, seed: Value, kink: Node) -> tuple[list[Value], list[tuple[Node, Value]]]:
+    """Gradients of `sum(seed * y)`: at `kink` and the nodes that repeat it, and at other roots."""
+    zeros = itertools.count()
+
+    def rule(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
+        if node.released or not node.op or node.order == kink.order:
+            return ()
+        # A gradient of 0 matters only from the third derivative on. Following every one would
+        # take this pass through all of a long simulation, once for each of its steps.
+        is_zero = type(g) is not Results and not dense(g).any()
+        if is_zero and (node.op.kind == "user" or next(zeros) > 64):
+            return ()
+        shares = chain_rule(node, g)
+        if node.op.kind == "select" and not is_zero:
+            return [(i, share) for i, share in shares if dense(share).any()]
+        return shares
+
+    own, others = [], []
+    if y.requires_grad:
+        for node, g in walk({y._current_node(): seed}, on_tensors(rule, y._wrap)):
+            if _same(node, kink):
+                own.append(dense(g))
+            elif _is_root(node):
+                others.append((node, dense(g)))
+    return own, others
+
+
+def _same(a: Node, b: Node, depth: int = 12) -> bool:
+    """Whether two nodes are computed alike, as the two factors of `norm(x) * norm(x)` are."""
+    if a.order == b.order or not (depth and a.op and b.op) or a.op.kind == "user" or a.released:
+        return a.order == b.order
+    if (a.op.forward, len(a.inputs)) != (b.op.forward, len(b.inputs)) or a.args != b.args:
+        return False
+    return all(
+        _same(p, q, depth - 1)
+        if p.requires_grad or q.requires_grad
+        else np.array_equal(_constant(x), _constant(y))
+        for p, q, x, y in zip(a.inputs, b.inputs, a.values, b.values)
+    )
+
+
+def _constant(x: Value) -> Array:
+    return x._read() if isinstance(x, Base) else memory.read.run((x,))
