@@ -189,7 +189,9 @@ class UserOp(Op):
             detector.check(self, value, values)
         node = CONSTANT
         if tape:
-            settings = {"saved": _save(ctx, args, floats, tape), "call": call, "is_float": is_float}
+            with tape:  # to read a saved view may take an op
+                saved = _save(ctx, args, floats, tape)
+            settings = {"saved": saved, "call": call, "is_float": is_float}
             node = record(self, parents, values, settings, value)
         out = lift(wrap, value, node)
         if not several:

@@ -22,7 +22,7 @@ class Tape(Switch):
 
     def __init__(self, inputs: Iterable[Tensor]) -> None:
         self.outer = observer.get() or unobserved
-        self.escaped = False  # whether such an array was handed to plain Python or NumPy
+        self.escaped = False  # whether such an array went to plain Python, or into a write
         # By `id`. The node is None where the dependence is there, but cannot be followed.
         self.nodes: dict[int, tuple[Array, Node | None]] = {}
         for x in inputs:
@@ -52,7 +52,7 @@ class Tape(Switch):
         out, parents = self.outer(op, values, args), tuple(map(self.node_of, values))
         if all(parent is CONSTANT for parent in parents):
             return out
-        if op.kind == "exit":
+        if op.kind in ("exit", "write"):
             self.escaped = self.escaped or isinstance(out, np.ndarray | np.generic | float)
         elif None in parents or not op.differentiable:
             lift(lambda array, _: self._keep(array, None), out, CONSTANT)  # type: ignore[arg-type,return-value]

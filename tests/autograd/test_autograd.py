@@ -197,3 +197,80 @@ class TestDetectAnomaly:
         with detect_anomaly():
             x.masked_fill(x > 2, -math.inf).softmax(0)[0].backward()
         assert x.grad.tolist() == [0.25, -0.25, 0]
+
+
+def swish_saving(compute, use=lambda ctx: ctx.s):
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        ctx.s = compute(x)
+        return x * x.sigmoid()
+
+    def backward(ctx, g):
+        (x,), s = ctx.saved_tensors, use(ctx)
+        return g * (s + x * s * (1 - s))
+
+    return function(forward, backward).apply
+
+
+def in_place_sigmoid(x):
+    s = mg.zeros_like(x)
+    s[...] = x.sigmoid()
+    return s
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: (x * mg.ones(2, 3))[1, 2]])
+class TestAFunctionThatSavesWhatItComputed:
+    @pytest.mark.parametrize(
+        "swish",
+        [
+            swish_saving(mg.sigmoid),
+            swish_saving(lambda x: 1 / (1 + (-x.detach()).exp())),
+            swish_saving(
+                lambda x: {"e": [x.reshape(1).exp()]}, lambda ctx: 1 - 1 / (1 + ctx.s["e"][0][0])
+            ),
+        ],
+    )
+    def test_has_the_right_higher_derivatives(self, swish, view):
+        x, s = leaf(1), 1 / (1 + math.exp(-1))
+        y, slope = swish(view(x)), s * (1 - s)
+        third = slope * (3 * (1 - 2 * s) + 1 - 6 * slope)
+        for expected in s + slope, slope * (3 - 2 * s), third:
+            (y,) = grad(y, x, create_graph=True)
+            assert y.item() == pytest.approx(expected)
+
+    @pytest.mark.parametrize(
+        "compute",
+        [
+            lambda x: x.sigmoid().item(),
+            lambda x: 1 / (1 + np.exp(-x.numpy())),
+            lambda x: mg.tensor(x.tolist()).sigmoid(),
+            in_place_sigmoid,
+        ],
+    )
+    def test_or_else_says_that_it_has_none(self, compute, view):
+        x = leaf(1)
+        (slope,) = grad(swish_saving(compute)(view(x)), x, create_graph=True)
+        assert slope.item() == pytest.approx(0.9276705)
+        with pytest.raises(RuntimeError, match="Mine has no second derivative"):
+            grad(slope, x)
+
+
+def test_a_saved_mask_or_setting_is_no_bar_to_a_second_derivative():
+    def forward(ctx, x, power):
+        ctx.save_for_backward(x, (x > 0).double())
+        ctx.power, ctx.half = power, 0.5
+        return x.relu() ** power
+
+    def backward(ctx, g):
+        x, mask = ctx.saved_tensors
+        return g * mask * ctx.power * x ** (ctx.power - 2 * ctx.half), None
+
+    assert mg.hessian(lambda x: function(forward, backward).apply(x, 3.0))(2.0) == 12
+
+
+def test_a_backward_has_its_callers_context():
+    seen = []
+    mine = function(lambda ctx, x: x, lambda ctx, g: seen.append(np.get_printoptions()) or g)
+    with np.printoptions(precision=3):
+        mine.apply(leaf(1)).backward()
+    assert [options["precision"] for options in seen] == [3]

@@ -1,0 +1,58 @@
+"""Promises: no thread undoes another's write."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import minigrad as mg
+
+
+@pytest.fixture
+def together():
+    """Run `work(k)` in four threads that take turns as often as they can."""
+
+    def run(work):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, range(4)))
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield run
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("use", [lambda w: w * 1.0, lambda w: w.T, lambda w: w[:]])
+def test_backward_passes_add_up(together, use):
+    w = mg.zeros(100, 100, requires_grad=True)
+    together(lambda k: [use(w).sum().backward() for _ in range(200)])
+    assert (w.grad == 800).all()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "x[k] += 1",
+        "x[k] = x[k] + 1",
+        "x.data[k].add_(1)",
+        "x[[k]] += 1; x.sum()",
+        "x.add_(0.25)",
+        "x.numpy()[k] += 1; x.sum()",
+    ],
+)
+def test_writes_add_up(together, write):
+    x, code = mg.zeros(4, 3000), compile(write, "write", "exec")
+    together(lambda k: [exec(code, {"x": x, "k": k}) for _ in range(200)])
+    assert (x == 200).all()
+
+
+def test_recorded_writes_to_separate_rows(together):
+    w, x = mg.ones(50, requires_grad=True), mg.zeros(200, 50)
+
+    def work(k):
+        for i in range(k, 200, 4):
+            x[i] = w * 1
+
+    together(work)
+    x.sum().backward()
+    assert (w.grad == 200).all()
