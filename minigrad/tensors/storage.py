@@ -41,8 +41,8 @@ class Storage:
     def is_lent(self) -> bool:
         """Whether NumPy code still holds an array on this memory."""
         while self.loans and self.loans[-1]() is None:
-            self.loans.pop()
             self.version += 1  # it may have been written to before it went
+            self.loans.pop()
         return bool(self.loans)
 
     def make_private(self) -> None:
@@ -61,13 +61,13 @@ class Alias:
 
     __slots__ = (
         *("base", "base_alias", "base_node", "follows_base"),
-        *("path", "storage", "version", "view", "viewed"),
+        *("last", "path", "storage", "version", "view", "viewed"),
     )
 
     def __init__(self, storage: Storage, path: Path, view: Array, viewed: Array) -> None:
         self.storage, self.path = storage, path
         self.view, self.viewed = view, viewed  # a NumPy view, and the storage's array under it
-        self.version = -1  # of the storage, at the last read
+        self.version, self.last = -1, None  # of the storage, and the values, at the last read
         self.base: Any = None
         self.base_alias: Alias | None = None  # assigning to the base's `.data` breaks the tie
         self.base_node = CONSTANT  # as it was when the view's own node was made
@@ -97,12 +97,14 @@ class Alias:
         """The present values, in an array that will not change: `last` if it is still right."""
         storage = self.storage
         lent = storage.loans and storage.is_lent()
-        if self.version == storage.version and (
-            not lent or last.tobytes() == self.window().tobytes()
-        ):
+        # Ctrl-C may have kept the last result from reaching the caller.
+        current = self.version == storage.version and last is self.last
+        if current and (not lent or last.tobytes() == self.window().tobytes()):
             return last
-        self.version, view = storage.version, self.window()
-        return memory.copy.run((view,)) if storage.private or not view.ndim else view
+        view = self.window()
+        self.last = memory.copy.run((view,)) if storage.private or not view.ndim else view
+        self.version = storage.version
+        return self.last
 
     def write(self, value: Array, at: Index = (...,), arrays: Sequence[Array] = ()) -> None:
         """Assign to the entries at an index."""
