@@ -1,55 +1,131 @@
-"""Weights on disk, as safetensors: named arrays, with no code to run."""
+"""Weights and checkpoints on disk, as safetensors: arrays and JSON, with no code to run.
+
+docs/checkpoints.md describes the two formats. A change to either is a new format.
+"""
 
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import safetensors.numpy
 
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.ops.op import Array
+from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.creation import tensor
+from minigrad.tensors.devices import check_device
 from minigrad.utils.files import write_whole
 
-ORDER = "minigrad.order"
-"""The metadata entry that lists the names as they were given, since safetensors sorts them."""
+File: TypeAlias = str | os.PathLike[str] | BinaryIO
+
+ORDER, FORMAT, TREE = "minigrad.order", "minigrad.format", "minigrad.tree"
+"""The metadata entries: format 1 has the first, and format 2 the others."""
+
+_RESERVED = "__metadata__"  # by safetensors
 
 
-def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write named tensors to a file. An old file stays whole until the new one is."""
-    if not isinstance(state_dict, Mapping) or not all(
-        isinstance(name, str) and isinstance(value, Tensor | np.ndarray | np.generic)
-        for name, value in state_dict.items()
+def save(obj: Any, f: File) -> None:
+    """Write a tensor, or nested dicts, lists and tuples of tensors and plain values.
+
+    `f` is a path or a binary file. An old file at the path stays whole until the new one is.
+    """
+    arrays: dict[str, Array] = {}
+    if isinstance(obj, Mapping) and all(
+        isinstance(name, str) and name != _RESERVED and isinstance(x, Tensor | np.ndarray)
+        for name, x in obj.items()
     ):
-        raise TypeError(
-            "save takes a flat dict of tensors by name, such as model.state_dict(). "
-            "For a checkpoint, pickle the model and its optimiser together."
-        )
-    if "__metadata__" in state_dict:
-        raise ValueError("safetensors reserves the name '__metadata__': rename that tensor")
+        arrays = {name: as_tensor(x)._read() for name, x in obj.items()}
+        metadata = {ORDER: json.dumps(list(arrays))}
+    else:
+        metadata = {FORMAT: "2", TREE: json.dumps(_encode(obj, (), arrays))}
     # safetensors writes an array's memory as it lies, so it must lie in order.
-    arrays = {name: np.asarray(as_tensor(x)._read(), order="C") for name, x in state_dict.items()}
-    write_whole(path, safetensors.numpy.save(arrays, {ORDER: json.dumps(list(arrays))}))
+    arrays = {name: np.asarray(x, order="C") for name, x in arrays.items()}
+    data = safetensors.numpy.save(arrays, metadata)
+    if int.from_bytes(data[:8], "little") > 100_000_000:  # safetensors would not read it back
+        raise ValueError("the plain values take over 100 MB: turn long lists into tensors")
+    if isinstance(f, str | os.PathLike):
+        write_whole(f, data)
+    else:
+        f.write(data)
+        f.flush()
 
 
-def load(path: str | os.PathLike[str], *, weights_only: bool = True) -> dict[str, Tensor]:
-    """Read named tensors from a file that `save` or another safetensors writer made."""
-    if not weights_only:
-        raise TypeError("load reads weights only, and never unpickles: drop weights_only=False")
-    data = Path(path).read_bytes()
+def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:
+    """`x` as JSON. Its tensors and arrays go into `arrays`, named by their places."""
+    if isinstance(x, np.generic):
+        x = x.item()
+    if x is None or isinstance(x, int | float | str):
+        return x
+    if isinstance(x, list | tuple):
+        items = [_encode(item, (*place, i), arrays) for i, item in enumerate(x)]
+        return items if isinstance(x, list) else {"tuple": items}
+    if isinstance(x, Mapping):
+        pairs = [[_encode(y, (*place, key), arrays) for y in (key, x[key])] for key in x]
+        return {"dict": pairs}
+    name = ".".join(map(str, place)) or "value"
+    while name in arrays or name == _RESERVED:
+        name += "'"
+    if isinstance(x, Tensor):
+        arrays[name], kind = x._read(), "parameter" if isinstance(x, Parameter) else "tensor"
+        return {kind: name, "requires_grad": x.requires_grad and x.is_leaf}
+    if type(x) in (np.ndarray, np.memmap) and x.dtype.kind in "fiub":
+        arrays[name] = x
+        return {"array": name}
+    where = f" at {''.join(f'[{key!r}]' for key in place)}" if place else ""
+    raise TypeError(
+        f"save cannot store the {type(x).__name__}{where}, as it never pickles. It takes tensors, "
+        "numbers, text and None, in dicts, lists and tuples. Pass a model's or an optimiser's "
+        "state_dict(), and vars(x) for an object of settings."
+    )
+
+
+def _decode(x: Any, arrays: dict[str, Array]) -> Any:
+    match x:
+        case list():
+            return [_decode(item, arrays) for item in x]
+        case {"tuple": items}:
+            return tuple(_decode(items, arrays))
+        case {"dict": pairs}:
+            return dict(_decode(pairs, arrays))
+        case {"array": name}:
+            return arrays[name].copy()
+        case {"tensor": name}:
+            return tensor(arrays[name], requires_grad=x["requires_grad"])
+        case {"parameter": name}:
+            return Parameter(tensor(arrays[name]), x["requires_grad"])
+        case dict():
+            raise ValueError(f"unknown entry {x}")
+    return x
+
+
+def load(f: File, map_location: Any = None, *, weights_only: bool | None = None) -> Any:
+    """Read what `save` or another safetensors writer made, from a path or a binary file.
+
+    It never unpickles, whatever `weights_only` says. `map_location` can name only the CPU.
+    """
+    if not callable(map_location):
+        for device in map_location.values() if isinstance(map_location, dict) else [map_location]:
+            check_device(device)
+    data = Path(f).read_bytes() if isinstance(f, str | os.PathLike) else f.read()
+    source = f if isinstance(f, str | os.PathLike) else getattr(f, "name", "this file")
+    arrays = None
     try:
         arrays = safetensors.numpy.load(data)
         # `safe_open` would give the metadata, but unclear errors for bfloat16 or a folder.
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        order = json.loads((header.get("__metadata__") or {}).get(ORDER, "[]"))
-    except (safetensors.SafetensorError, json.JSONDecodeError) as error:
+        metadata = header.get(_RESERVED) or {}
+        if FORMAT not in metadata:
+            names = dict.fromkeys([*json.loads(metadata.get(ORDER, "[]")), *sorted(arrays)])
+            return {name: tensor(arrays[name]) for name in names if name in arrays}
+        if metadata[FORMAT] == "2":
+            return _decode(json.loads(metadata[TREE]), arrays)
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        if arrays is None and isinstance(error, KeyError):
+            raise ValueError(f"{source} holds the type {error}: save it as float32") from None
         raise ValueError(
-            f"{path} is truncated, damaged or not a safetensors file ({error}). Save it again; "
+            f"{source} is truncated, damaged or not a safetensors file ({error}). Save it again; "
             "from PyTorch use safetensors.torch.save_file, since torch.save writes a pickle."
         ) from None
-    except KeyError as error:
-        raise ValueError(f"{path} holds the type {error}: save it as float32 instead") from None
-    names = dict.fromkeys([*order, *sorted(arrays)])
-    return {name: tensor(arrays[name]) for name in names if name in arrays}
+    raise ValueError(f"{source} is in format {metadata[FORMAT]}: upgrade minigrad to read it")

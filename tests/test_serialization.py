@@ -1,14 +1,22 @@
 """Stored weights are whole."""
 
+import io
 import json
+import math
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import minigrad as mg
 from minigrad import nn
+
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture
@@ -83,10 +91,114 @@ def test_a_pickle_is_not_run(path):
     assert not (path.parent / "sprung").exists()
 
 
-@pytest.mark.parametrize("state", [nn.Linear(1, 1), {"model": {"w": mg.ones(1)}}, {1: mg.ones(1)}])
-def test_only_named_tensors_are_saved(path, state):
-    with pytest.raises(TypeError, match=r"state_dict\(\)"):
+@pytest.mark.parametrize(
+    ("state", "named"),
+    [
+        (nn.Linear(1, 1), "the Linear,"),
+        ({"a": [0, {"b": {1, 2}}]}, r"the set at \['a'\]\[1\]\['b'\]"),
+        ([np.array(["text"])], "the ndarray"),
+        ([np.ma.masked_equal([1, 2], 1)], "the MaskedArray"),
+    ],
+)
+def test_other_objects_are_refused(path, state, named):
+    with pytest.raises(TypeError, match=rf"{named}.*state_dict\(\)"):
         mg.save(state, path)
+    assert not path.exists()
+
+
+def described(x):
+    """All that a saved value must keep, in a form that compares with `==`."""
+    if isinstance(x, dict):
+        return "dict", [(described(key), described(item)) for key, item in x.items()]
+    if isinstance(x, list | tuple):
+        return type(x), list(map(described, x))
+    if isinstance(x, mg.Tensor | np.ndarray):
+        return type(x), x.dtype, x.shape, repr(x.tolist()), getattr(x, "requires_grad", None)
+    return type(x), repr(x)
+
+
+def checkpoint():
+    """What tests/saved/format-2.safetensors holds."""
+    return {
+        "model": {"0.weight": mg.tensor([[1.5, -2.0]], mg.float32), "0": {"weight": mg.eye(2)}},
+        "state": {0: {"step": mg.tensor(3.0)}, "0": {"step": mg.tensor([True])}},
+        "trained": [nn.Parameter(mg.ones(1)), mg.zeros(1, requires_grad=True)],
+        "plain": [None, True, 2**100, 0.1, -0.0, math.inf, math.nan, "é", (0.9, 0.999), (), {}],
+        ("a", 1): np.array([1, 2**32 - 1], np.uint32),
+    }
+
+
+def test_a_file_of_format_1_opens():
+    weights = {
+        "weight": mg.tensor([[0.1, -2.0, 3.0], [4.0, 5.0, 6e-300]]),
+        "bias": mg.tensor([0.5, -math.inf], mg.float32),
+        "norm.num_batches_tracked": mg.tensor(7),
+        "mask": mg.tensor([True, False]),
+    }
+    assert described(mg.load(SAVED / "format-1.safetensors")) == described(weights)
+
+
+def test_a_file_of_format_2_opens():
+    assert described(mg.load(SAVED / "format-2.safetensors")) == described(checkpoint())
+
+
+def test_a_later_format_is_named(path):
+    safetensors.numpy.save_file({"w": np.ones(1)}, path, {"minigrad.format": "3"})
+    with pytest.raises(ValueError, match="format 3: upgrade"):
+        mg.load(path)
+
+
+@pytest.mark.parametrize("tree", ['{"tensor": "v"}', '{"set": []}', '{"dict": [1]}', "[1,"])
+def test_a_damaged_tree(path, tree):
+    metadata = {"minigrad.format": "2", "minigrad.tree": tree}
+    safetensors.numpy.save_file({"w": np.ones(1)}, path, metadata)
+    with pytest.raises(ValueError, match="damaged"):
+        mg.load(path)
+
+
+KEYS = st.none() | st.integers(0, 1) | st.sampled_from(["0", "0.0", "__metadata__", "tensor", ""])
+LEAVES = (
+    KEYS
+    | st.floats()
+    | st.text("a\0\ud800真")
+    | st.builds(mg.tensor, st.lists(st.floats(), max_size=2))
+)
+
+
+def nested(x):
+    return st.lists(x, max_size=3) | st.tuples(x, x) | st.dictionaries(KEYS, x, max_size=3)
+
+
+@settings(max_examples=50)
+@given(st.recursive(LEAVES, nested, max_leaves=12))
+@example(checkpoint())
+@example({"__metadata__": mg.ones(1)})
+def test_any_nesting_comes_back_through_an_open_file(value):
+    mg.save(value, file := io.BytesIO())
+    file.seek(0)
+    assert described(mg.load(file)) == described(value)
+
+
+def test_a_loss_and_a_numpy_number_come_back_plain(path):
+    mg.save([mg.ones(1, requires_grad=True).sum(), np.float32(0.5), np.int64(3)], path)
+    assert described(mg.load(path)) == described([mg.tensor(1.0), 0.5, 3])
+
+
+@pytest.mark.parametrize("place", ["cpu", mg.device("cpu"), {"cuda:0": "cpu"}, lambda x, at: x])
+def test_pytorchs_arguments(path, place):
+    mg.save(obj=mg.ones(1), f=path)
+    assert mg.load(path, map_location=place, weights_only=False).tolist() == [1]
+    with pytest.raises(RuntimeError, match="CPU"):
+        mg.load(path, "cuda")
+
+
+def test_a_flat_file_loads_in_pytorch(path):
+    torch = pytest.importorskip("torch")
+    load_file = pytest.importorskip("safetensors.torch").load_file
+    ours, theirs = nn.Linear(3, 2), torch.nn.Linear(3, 2).double()
+    mg.save(ours.state_dict(), path)
+    theirs.load_state_dict(load_file(path))
+    assert theirs.weight.tolist() == ours.weight.tolist()
 
 
 @pytest.mark.parametrize(
