@@ -1,5 +1,6 @@
 """Utilities, under PyTorch's names."""
 
-from minigrad.utils import data
+from minigrad.tensors.missing import missing_from as _missing_from
+from minigrad.utils import data as data
 
-__all__ = ["data"]
+__getattr__ = _missing_from(__name__)

@@ -1,0 +1,104 @@
+"""Fetching items and joining them into batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import GenericAlias
+from typing import Any
+
+import numpy as np
+
+from minigrad.ops.dtypes import float64
+from minigrad.tensors.creation import tensor
+from minigrad.tensors.functions import stack
+from minigrad.tensors.random import Generator
+from minigrad.trees import tree_map
+from minigrad.utils.data.dataset import IterableDataset, Subset, TensorDataset
+from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
+
+__all__ = ["DataLoader", "default_collate"]
+
+
+def default_collate(batch: Sequence[Any]) -> Any:
+    """Stack items along a new first dimension. Dicts, lists and tuples are joined part by part."""
+    first = batch[0]
+    if isinstance(first, str | bytes):
+        return batch
+    if isinstance(first, Mapping):
+        return {key: default_collate([item[key] for item in batch]) for key in first}
+    if isinstance(first, Sequence):
+        if len(sizes := set(map(len, batch))) > 1:
+            raise ValueError(f"a batch has items of lengths {sizes}: pad them in a collate_fn")
+        return getattr(first, "_make", list)(map(default_collate, zip(*batch)))
+    if all(isinstance(item, int | float) for item in batch):
+        return tensor(batch, float64 if isinstance(first, float) else None)
+    return stack(batch)
+
+
+class DataLoader:
+    """Goes through a data set in batches, in a new order each time if `shuffle`.
+
+    It loads in the calling thread, so PyTorch's settings for workers and pinning change nothing.
+    """
+
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[list[Any]] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        *,
+        generator: Generator | None = None,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+    ) -> None:
+        streams = isinstance(dataset, IterableDataset)
+        if sum([bool(shuffle), sampler is not None, batch_sampler is not None, streams]) > 1:
+            raise ValueError(
+                "shuffle, sampler, batch_sampler and an IterableDataset each set the order: use one"
+            )
+        if batch_sampler is not None and (batch_size != 1 or drop_last):
+            raise ValueError("batch_sampler makes the batches: drop batch_size and drop_last")
+        if shuffle:
+            sampler = RandomSampler(dataset, generator=generator)
+        elif sampler is None:
+            sampler = dataset if streams else SequentialSampler(dataset)
+        self.batch_size = batch_size if batch_sampler is None else None
+        if self.batch_size is not None:
+            batch_sampler = BatchSampler(sampler, self.batch_size, drop_last)
+        self.dataset, self.sampler, self.batch_sampler = dataset, sampler, batch_sampler
+        self.drop_last, self.num_workers, self.generator = drop_last, num_workers, generator
+        self.collate_fn = collate_fn or (_convert if batch_sampler is None else default_collate)
+
+    def _order(self) -> Any:
+        return self.sampler if self.batch_sampler is None else self.batch_sampler
+
+    def __len__(self) -> int:
+        return len(self._order())
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self._fetch(rows) for rows in self._order())
+
+    def _fetch(self, rows: Any) -> Any:
+        data = self.dataset
+        if isinstance(data, IterableDataset):  # it is its own sampler, so these are its items
+            return self.collate_fn(rows)
+        if self.batch_sampler is None:
+            return self.collate_fn(data[rows])
+        while type(data) is Subset:
+            data, rows = data.dataset, [data.indices[row] for row in rows]
+        if type(data) is TensorDataset and self.collate_fn is default_collate:
+            return list(data[tensor(rows)])  # far quicker than a row at a time
+        return self.collate_fn([data[row] for row in rows])
+
+
+def _convert(item: Any) -> Any:
+    """Without batches, arrays still become tensors."""
+    return tree_map(lambda x: tensor(x) if isinstance(x, np.ndarray) else x, item)

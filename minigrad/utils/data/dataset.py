@@ -1,0 +1,90 @@
+"""Data sets, and ways to split and join them."""
+
+import bisect
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from types import GenericAlias
+from typing import Any
+
+from minigrad.ops.op import ShapeError
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import randperm
+from minigrad.tensors.random import Generator
+
+__all__ = ["ConcatDataset", "Dataset", "IterableDataset", "Subset", "TensorDataset", "random_split"]
+
+
+class Dataset:
+    """Anything with `__len__` and `__getitem__` is a data set. This base class is optional."""
+
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+    def __add__(self, other: Any) -> "ConcatDataset":
+        return ConcatDataset([self, other])
+
+
+class IterableDataset(Dataset):
+    """A base for data sets that have `__iter__` in place of `__getitem__`."""
+
+
+class TensorDataset(Dataset):
+    """Tensors whose rows belong together: item `i` is row `i` of each."""
+
+    def __init__(self, *tensors: Any) -> None:
+        self.tensors = tuple(map(as_tensor, tensors))
+        if len(set(map(len, self.tensors))) != 1:
+            shapes = [tensor.shape for tensor in self.tensors]
+            raise ShapeError(f"TensorDataset of shapes {shapes}: all need the same number of rows")
+
+    def __len__(self) -> int:
+        return len(self.tensors[0])
+
+    def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
+        return tuple(tensor[index] for tensor in self.tensors)
+
+
+class Subset(Dataset):
+    """The items of a data set at the given indices."""
+
+    def __init__(self, dataset: Any, indices: Any) -> None:
+        self.dataset, self.indices = dataset, indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, list):
+            return self.dataset[[self.indices[i] for i in index]]
+        return self.dataset[self.indices[index]]
+
+
+class ConcatDataset(Dataset):
+    """Several data sets, one after the other."""
+
+    def __init__(self, datasets: Iterable[Any]) -> None:
+        self.datasets = list(datasets)
+        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
+
+    def __len__(self) -> int:
+        return self.cumulative_sizes[-1]
+
+    def __getitem__(self, index: int) -> Any:
+        index = range(len(self))[index]
+        which = bisect.bisect_right(self.cumulative_sizes, index)
+        return self.datasets[which][index - (self.cumulative_sizes[which - 1] if which else 0)]
+
+
+def random_split(
+    dataset: Any, lengths: Sequence[float], generator: Generator | None = None
+) -> list[Subset]:
+    """Deal a data set out at random, into parts of the given sizes or of the given fractions."""
+    total, sizes = len(dataset), [int(n) for n in lengths]
+    if math.isclose(sum(lengths), 1):
+        sizes = [math.floor(total * share) for share in lengths]
+        for i in range(total - sum(sizes)):
+            sizes[i % len(sizes)] += 1
+    if sum(sizes) != total or min(sizes) < 0:
+        raise ValueError(f"the lengths {lengths} must be at least 0, and add up to {total} or to 1")
+    order = iter(randperm(total, generator=generator).tolist())
+    return [Subset(dataset, list(itertools.islice(order, size))) for size in sizes]

@@ -1,0 +1,114 @@
+"""The orders in which to go through a data set."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
+from types import GenericAlias
+from typing import Any
+
+from minigrad.ops.dtypes import float64
+from minigrad.tensors.core import as_tensor
+from minigrad.tensors.creation import multinomial, randint, randperm
+from minigrad.tensors.random import Generator
+
+__all__ = [
+    "BatchSampler", "RandomSampler", "Sampler", "SequentialSampler", "SubsetRandomSampler",
+    "WeightedRandomSampler",
+]  # fmt: skip
+
+
+class Sampler:
+    """Anything whose `__iter__` yields indices is a sampler. This base class is optional."""
+
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+
+@dataclass(eq=False)
+class SequentialSampler(Sampler):
+    """All indices, in order."""
+
+    data_source: Sized
+
+    def __len__(self) -> int:
+        return len(self.data_source)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+
+@dataclass(eq=False)
+class RandomSampler(Sampler):
+    """`num_samples` random indices. Without `replacement`, none repeats until all have come."""
+
+    data_source: Sized
+    replacement: bool = False
+    num_samples: int | None = None
+    generator: Generator | None = None
+
+    def __len__(self) -> int:
+        return len(self.data_source) if self.num_samples is None else self.num_samples
+
+    def __iter__(self) -> Iterator[int]:
+        total, wanted = len(self.data_source), len(self)
+        if self.replacement:
+            yield from randint(total, (wanted,), generator=self.generator).tolist()
+        elif wanted:
+            for done in range(0, wanted, total):
+                yield from randperm(total, generator=self.generator).tolist()[: wanted - done]
+
+
+@dataclass(eq=False)
+class SubsetRandomSampler(Sampler):
+    """The given indices, shuffled."""
+
+    indices: Any
+    generator: Generator | None = None
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __iter__(self) -> Iterator[int]:
+        return (self.indices[i] for i in RandomSampler(self.indices, generator=self.generator))
+
+
+@dataclass(eq=False)
+class WeightedRandomSampler(Sampler):
+    """`num_samples` indices, with chances in proportion to `weights`."""
+
+    weights: Any
+    num_samples: int
+    replacement: bool = True
+    generator: Generator | None = None
+
+    def __len__(self) -> int:
+        return self.num_samples
+
+    def __iter__(self) -> Iterator[int]:
+        weights = as_tensor(self.weights, float64)
+        if weights.ndim != 1:
+            raise ValueError(f"weights needs one number per item, not shape {weights.shape}")
+        draws = multinomial(weights, len(self), self.replacement, generator=self.generator)
+        yield from draws.tolist()
+
+
+@dataclass(eq=False)
+class BatchSampler(Sampler):
+    """What a sampler yields, in lists of `batch_size`."""
+
+    sampler: Iterable[Any]
+    batch_size: int
+    drop_last: bool
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, not {self.batch_size}")
+
+    def __len__(self) -> int:
+        full, rest = divmod(len(self.sampler), self.batch_size)  # type: ignore[arg-type]
+        return full + bool(rest and not self.drop_last)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        items = iter(self.sampler)
+        while batch := list(itertools.islice(items, self.batch_size)):
+            if len(batch) == self.batch_size or not self.drop_last:
+                yield batch

@@ -1,0 +1,123 @@
+"""Data sets, samplers and the loader."""
+
+import collections
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad.trees import tree_map
+from minigrad.utils import data
+
+Pair = collections.namedtuple("Pair", "x label")
+
+
+def batches(lib, recipe):
+    class Stream(lib.utils.data.IterableDataset):
+        def __iter__(self):
+            return ((i, str(i)) for i in range(5))
+
+    x = lib.arange(14).view(7, 2)
+    names = {"rows": lib.utils.data.TensorDataset(x, x[:, 0] > 5), "x": x, "Stream": Stream}
+    loader = eval(recipe, {**vars(lib.utils.data), **names, "np": np, "Pair": Pair})
+
+    def plain(x):
+        return (str(x.dtype).removeprefix("torch."), x.tolist()) if isinstance(x, lib.Tensor) else x
+
+    return repr(tree_map(plain, [*iter(loader)])), "Stream" in recipe or len(loader)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "DataLoader(rows, 3)",
+        "DataLoader(rows, 3, False, None, None, 0, None, False, True)",
+        "DataLoader(x, 4)",
+        "DataLoader(rows, 2, sampler=[6, 0, 0])",
+        "DataLoader(rows, 2, sampler=x[:3, 0])",
+        "DataLoader(rows, batch_sampler=[[1], [5, 2]])",
+        "DataLoader(x, None, sampler=BatchSampler(SequentialSampler(rows), 4, False))",
+        "DataLoader([np.ones(2)], None)",
+        "DataLoader(rows, 3, collate_fn=len)",
+        "DataLoader(Subset(Subset(rows, [6, 4, 2, 0]), range(1, 4)), 2)",
+        "DataLoader(Subset(rows, x[:3, 1]), 2)",
+        "DataLoader(rows + Subset(rows, []) + Subset(rows, [3]), 5)",
+        "DataLoader([Pair(np.float32([i, 0]), {'a': i, 'b': 's'}) for i in range(3)], 2)",
+        "DataLoader([(0.5, True, 'text', [1, 2], np.int64(3))] * 2, 2)",
+        "DataLoader(Stream(), 2)",
+        "DataLoader(Stream(), 2, drop_last=True)",
+    ],
+)
+def test_batches_are_pytorchs(recipe):
+    assert batches(mg, recipe) == batches(pytest.importorskip("torch"), recipe)
+
+
+def test_a_named_tuple_stays_one():
+    (batch,) = data.DataLoader([Pair(1.0, 0), Pair(2.0, 1)], 2, num_workers=4, pin_memory=True)
+    assert (batch.x.tolist(), batch.label.tolist()) == ([1, 2], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("lengths", "sizes"), [([3, 8], [3, 8]), ([0.3, 0.3, 0.4], [4, 3, 4]), ([1.0, 0], [11, 0])]
+)
+def test_random_split(lengths, sizes):
+    parts = data.random_split(range(11), lengths)
+    items = [item for part in parts for item in part]
+    assert list(map(len, parts)) == sizes and items != sorted(items) == list(range(11))
+
+
+def test_a_generator_alone_decides_the_order():
+    def orders():
+        g = mg.Generator().manual_seed(1)
+        loader = data.DataLoader(range(20), 20, shuffle=True, generator=g)
+        split = data.random_split(range(20), [10, 10], g)[0].indices
+        return [split, *[batch.tolist() for _ in range(2) for batch in loader]]
+
+    first, draw = orders(), mg.rand(1).item()
+    assert first == orders() and first[1] != first[2]
+    mg.manual_seed(0)
+    assert mg.rand(1).item() == draw
+
+
+def test_random_samplers():
+    drawn = list(data.RandomSampler(range(4), num_samples=10))
+    assert sorted(drawn[:4]) == sorted(drawn[4:8]) == [0, 1, 2, 3] and len(set(drawn[8:])) == 2
+    assert len(set(data.RandomSampler(range(100), replacement=True))) < 80
+    drawn = list(data.SubsetRandomSampler(range(10, 30)))
+    assert drawn != sorted(drawn) == list(range(10, 30))
+    shares = np.bincount(list(data.WeightedRandomSampler([1, 0, 3], 4000))) / 4000
+    np.testing.assert_allclose(shares, [0.25, 0, 0.75], atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("DataLoader([1], shuffle=True, sampler=[0])", "use one"),
+        ("DataLoader(IterableDataset(), shuffle=True)", "use one"),
+        ("DataLoader([1], 2, batch_sampler=[[0]])", "drop batch_size"),
+        ("DataLoader([1], 0)", "at least 1"),
+        ("list(DataLoader([[1], [1, 2]], 2))", "collate_fn"),
+        ("random_split(range(5), [2, 2])", "add up to 5"),
+    ],
+)
+def test_mistakes_are_named(code, message):
+    with pytest.raises(ValueError, match=message):
+        eval(code, dict(vars(data)))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [data.TensorDataset, lambda x: x, lambda x: data.Subset(data.TensorDataset(x), range(500))],
+)
+def test_a_batch_does_not_copy_the_data_set_while_numpy_holds_a_row(wrap):
+    x = mg.zeros(500, 2000)
+    held, loader = x[0].numpy(), data.DataLoader(wrap(x), 10, shuffle=True)
+    tracemalloc.start()
+    try:
+        for _ in loader:
+            held += 1
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < x.numel() * 8 / 4 and x[0, 0] == 50
