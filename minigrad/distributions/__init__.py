@@ -1,0 +1,10 @@
+"""Probability distributions. The modules have PyTorch's names, as programs import from them."""
+
+from minigrad.distributions.bernoulli import *
+from minigrad.distributions.categorical import *
+from minigrad.distributions.distribution import *
+from minigrad.distributions.kl import *
+from minigrad.distributions.normal import *
+from minigrad.tensors.missing import missing_from as _missing_from
+
+__getattr__ = _missing_from(__name__)

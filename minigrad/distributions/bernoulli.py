@@ -1,0 +1,50 @@
+"""The distribution of a coin."""
+
+from collections.abc import Sequence
+
+from minigrad.distributions.distribution import Distribution, inside, one_of
+from minigrad.nn.functional import softplus
+from minigrad.ops.op import Value
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import rand
+from minigrad.tensors.functions import where
+
+__all__ = ["Bernoulli"]
+
+
+class Bernoulli(Distribution):
+    """1 with the chance `probs`, or `sigmoid(logits)`, and otherwise 0."""
+
+    def __init__(
+        self, probs: Value = None, logits: Value = None, validate_args: bool | None = None
+    ) -> None:
+        x = one_of(probs, logits)
+        super().__init__(x.shape, (), validate_args)
+        if probs is None:
+            self.probs, self.logits = x.sigmoid(), x
+        else:
+            self.probs, self.logits = x, inside(x).log() - (-inside(x)).log1p()
+        self._require((self.probs >= 0) & (self.probs <= 1), "probs from 0 to 1, and no NaN")
+
+    mean = property(lambda self: self.probs)
+    variance = property(lambda self: self.probs * (1 - self.probs))
+    stddev = property(lambda self: self.variance.sqrt())
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        dtype = self.probs.dtype
+        return (rand(self._extended_shape(sample_shape), dtype=dtype) < self.probs).to(dtype)
+
+    def _cross_entropy(self, chance: Tensor) -> Tensor:
+        """The mean of `-log_prob` over draws that are 1 with the given chance."""
+        # An outcome that never comes adds 0, even if its logit is infinite.
+        if_one = softplus(where(chance.eq(0) & self.logits.isinf(), 0, -self.logits), threshold=40)
+        if_zero = softplus(where(chance.eq(1) & self.logits.isinf(), 0, self.logits), threshold=40)
+        return chance * if_one + (1 - chance) * if_zero
+
+    def log_prob(self, value: Value) -> Tensor:
+        value = as_tensor(value, self.probs.dtype)
+        self._require(value.eq(0) | value.eq(1), "values of 0 or 1, unless validate_args=False")
+        return -self._cross_entropy(value)
+
+    def entropy(self) -> Tensor:
+        return self._cross_entropy(self.probs)

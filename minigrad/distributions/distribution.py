@@ -1,0 +1,73 @@
+"""What all distributions share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.ops.dtypes import get_default_dtype
+from minigrad.ops.op import Value
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor
+
+__all__ = ["Distribution"]
+
+
+class Distribution:
+    """A batch of distributions. `validate_args=False` skips the checks on parameters and values."""
+
+    def __init__(
+        self,
+        batch_shape: tuple[int, ...] = (),
+        event_shape: tuple[int, ...] = (),
+        validate_args: bool | None = None,
+    ) -> None:
+        self.batch_shape, self.event_shape = batch_shape, event_shape
+        self._validate_args = validate_args is None or validate_args
+
+    def _require(self, holds: Tensor, need: str) -> None:
+        if self._validate_args and not holds.all():
+            raise ValueError(f"{type(self).__name__} needs {need}")
+
+    def _extended_shape(self, sample_shape: Sequence[int] = ()) -> tuple[int, ...]:
+        return (*to_shape((sample_shape,)), *self.batch_shape, *self.event_shape)
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """A draw that is differentiable in the parameters."""
+        raise NotImplementedError(f"{type(self).__name__} has no rsample: use sample and log_prob")
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        """A draw of shape `sample_shape + batch_shape + event_shape`, with no graph."""
+        return self.rsample(sample_shape).detach()
+
+    def log_prob(self, value: Value) -> Tensor:
+        """The logarithm of the chance of `value`, or of the density there."""
+        raise NotImplementedError
+
+    def entropy(self) -> Tensor:
+        """The entropy of each distribution in the batch, in nats."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(batch_shape={tuple(self.batch_shape)})"
+
+
+def broadcast_all(*values: Value) -> list[Tensor]:
+    """The values as float tensors of one shape. Numbers take the type of the tensors."""
+    types = [x.dtype for x in values if isinstance(x, Tensor) and x.dtype.kind == "f"]
+    tensors = [as_tensor(x, np.result_type(*types or [get_default_dtype()])) for x in values]
+    shape = np.broadcast_shapes(*[x.shape for x in tensors])
+    return [x if x.shape == shape else x.expand(shape) for x in tensors]
+
+
+def one_of(probs: Any, logits: Any) -> Tensor:
+    """Whichever of the two was given."""
+    if (probs is None) == (logits is None):
+        raise ValueError("pass either probs or logits, and not both")
+    return broadcast_all(logits if probs is None else probs)[0]
+
+
+def inside(probs: Tensor) -> Tensor:
+    """Chances moved just off 0 and 1, as in PyTorch, so that their logarithms are finite."""
+    eps = float(np.finfo(probs.dtype).eps)
+    return probs.clamp(eps, 1 - eps)

@@ -1,0 +1,41 @@
+"""The normal distribution."""
+
+import math
+from collections.abc import Sequence
+
+from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.ops.op import Value
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import randn
+
+__all__ = ["Normal"]
+
+_LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+
+
+class Normal(Distribution):
+    """Numbers with the mean `loc` and the standard deviation `scale`."""
+
+    def __init__(self, loc: Value, scale: Value, validate_args: bool | None = None) -> None:
+        self.loc, self.scale = broadcast_all(loc, scale)
+        super().__init__(self.loc.shape, (), validate_args)
+        self._require(~self.loc.isnan() & (self.scale > 0), "a scale above 0, and no NaN")
+
+    mean = mode = property(lambda self: self.loc)
+    stddev = property(lambda self: self.scale)
+    variance = property(lambda self: self.scale.square())
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype)
+        return self.loc + self.scale * noise
+
+    def log_prob(self, value: Value) -> Tensor:
+        z = (as_tensor(value, self.loc.dtype) - self.loc) / self.scale
+        return -0.5 * z.square() - self.scale.log() - _LOG_ROOT_2PI
+
+    def entropy(self) -> Tensor:
+        return self.scale.log() + (0.5 + _LOG_ROOT_2PI)
+
+    def cdf(self, value: Value) -> Tensor:
+        """The chance of a draw below `value`."""
+        return (self.loc.sub(value) / (self.scale * math.sqrt(2))).erfc() / 2

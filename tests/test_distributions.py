@@ -1,0 +1,105 @@
+"""Distributions beside PyTorch's, and their draws beside the mathematics."""
+
+import math
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from helpers import INF, gradient
+from minigrad.distributions import Bernoulli, Categorical, Normal, kl_divergence
+
+X = [[0.2, 0.5, 0.9], [0.7, 0.1, 0.3]]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Normal(x, x[0] * 2).log_prob(t([[1.0], [-2.0]]))",
+        "Normal(0, x).log_prob(x[1])",
+        "Normal(x, x * x).entropy()",
+        "Normal(x, 2).cdf(x[0] * 3)",
+        "Normal(x, x[1]).variance + Normal(x, x[0]).mean * Normal(1, x).stddev",
+        "kl_divergence(Normal(x, x[0]), Normal(x[1] * 3, 2))",
+        "Categorical(x).log_prob(t([2, 0]))",
+        "Categorical(logits=x).log_prob(t([[2.0], [0.0], [1.0]]))",
+        "Categorical(x[0]).log_prob(t(1))",
+        "Categorical(x * t([1, 0, 1])).log_prob(t(1))",
+        "Categorical(x * t([1, 0, 1])).entropy()",
+        "Categorical(logits=x + t([0, -1e4, 0])).entropy()",
+        "Categorical(x).logits + Categorical(logits=x).probs",
+        "kl_divergence(Categorical(x), Categorical(logits=x[0] * 5))",
+        "kl_divergence(Categorical(x * t([1, 0, 1])), Categorical(x))",
+        "Bernoulli(x).log_prob(t([1.0, 0.0, 1.0]).double())",
+        "Bernoulli(logits=x * 90 - 40).log_prob(t([1.0, 0.0, 0.0]).double())",
+        "Bernoulli(logits=x, validate_args=False).log_prob(x * x)",
+        "Bernoulli(x).entropy() + Bernoulli(logits=x).variance",
+        "kl_divergence(Bernoulli(x), Bernoulli(logits=x * x))",
+    ],
+)
+def test_values_and_gradients_are_pytorchs(code):
+    def run(lib):
+        x = lib.tensor(X, dtype=lib.float64, requires_grad=True)
+        y = eval(code, {**vars(lib.distributions), "x": x, "t": lib.tensor})
+        (y * y).sum().backward()
+        return y.detach().numpy(), x.grad.numpy()
+
+    for ours, theirs in zip(run(mg), run(pytest.importorskip("torch"))):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [mg.float32, mg.float64])
+def test_draws(dtype):
+    x = mg.tensor(X, dtype, requires_grad=True)
+    normal, coins, classes = (
+        d.sample((50, 80)) for d in (Normal(x, 2), Bernoulli(x), Categorical(x))
+    )
+    assert (normal.shape, coins.shape, classes.shape) == ((50, 80, 2, 3),) * 2 + ((50, 80, 2),)
+    assert (normal.dtype, coins.dtype, classes.dtype) == (dtype, dtype, mg.int64)
+    assert not (normal.requires_grad or coins.requires_grad)
+    np.testing.assert_allclose(normal.mean((0, 1)), X, atol=0.12)
+    np.testing.assert_allclose(normal.std((0, 1)), 2, atol=0.1)
+    np.testing.assert_allclose(coins.mean((0, 1)), X, atol=0.03)
+    shares = mg.nn.functional.one_hot(classes).double().mean((0, 1))
+    np.testing.assert_allclose(shares, X / np.sum(X, 1, keepdims=True), atol=0.03)
+    assert Categorical(x[0]).sample().shape == Normal(0, 1).sample().shape == ()
+
+
+def test_rsample_carries_the_gradient():
+    # The mean square is loc**2 + scale**2.
+    slopes = gradient(lambda x: Normal(x[0], x[1]).rsample([20000]).square().mean(), [1, 2])
+    assert slopes == pytest.approx([2, 4], abs=0.15)
+
+
+def test_certain_outcomes():
+    coins = Bernoulli(logits=mg.tensor([INF, -INF]))
+    assert coins.log_prob(1).tolist() == [0, -INF] and coins.entropy().tolist() == [0, 0]
+    assert kl_divergence(Bernoulli(0.5), Bernoulli([0.0, 1.0])).tolist() == [INF, INF]
+    assert kl_divergence(Bernoulli(0.5), Bernoulli(logits=50)).item() == pytest.approx(
+        25 - math.log(2)
+    )
+    assert gradient(lambda x: Categorical(logits=x).entropy(), [0, 0, -INF]) == pytest.approx(
+        [0] * 3
+    )
+    sure, fair = Categorical([1, 0]), Categorical([1, 1])
+    assert kl_divergence(fair, sure) == INF
+    assert kl_divergence(sure, fair).item() == pytest.approx(math.log(2))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Normal(0, -1), "scale above 0"),
+        (lambda: Normal(math.nan, 1), "NaN"),
+        (lambda: Categorical([-1.0, -2.0]), "logits="),
+        (lambda: Categorical(logits=[-INF, -INF]), "above 0"),
+        (lambda: Categorical([1, 1]).log_prob(-1), "classes 0 to 1"),
+        (lambda: Categorical([1, 1]).log_prob(0.5), "classes 0 to 1"),
+        (lambda: Bernoulli(1.5), "from 0 to 1"),
+        (lambda: Bernoulli(0.5).log_prob(0.5), "0 or 1"),
+        (lambda: Bernoulli(0.5, 0.0), "not both"),
+    ],
+)
+def test_mistakes_are_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
