@@ -1,17 +1,72 @@
-"""The update rules."""
+"""The update rules that treat each entry of a parameter on its own."""
 
-from minigrad.optim.optimizer import Group, Optimizer, Params, State
+import difflib
+import math
+from typing import TypedDict, Unpack
+
+from minigrad.ops.dtypes import float64
+from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import tensor, zeros_like
 
-__all__ = ["SGD", "Adam", "AdamW", "RMSprop"]
+__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RMSprop"]
 
 
-def _decayed(p: Tensor, g: Tensor, group: Group) -> Tensor:
-    return g.add(p, alpha=group["weight_decay"]) if group["weight_decay"] else g
+class Options(TypedDict, total=False):
+    """What each optimiser here takes by keyword. PyTorch's last three change its speed alone."""
+
+    maximize: bool
+    foreach: bool | None
+    fused: bool | None
+    capturable: bool
 
 
-class SGD(Optimizer):
+class _BuiltIn(Optimizer):
+    """An optimiser whose settings and state are known, and so can be checked."""
+
+    def __init__(self, params: Params, options: Options, **settings: object) -> None:
+        if unknown := options.keys() - Options.__annotations__:
+            raise TypeError(f"{type(self).__name__} has no setting {unknown.pop()!r}")
+        super().__init__(params, {**settings, "maximize": options.get("maximize", False)})
+
+    def _check_settings(self, group: Group) -> None:
+        if missing := self.defaults.keys() - group.keys():
+            raise misfit(f"it has no setting {min(missing)!r}")
+        # A group may carry keys for the user's own code, but a near miss is surely a typo.
+        for key in map(str, group.keys() - self.defaults.keys()):
+            if meant := difflib.get_close_matches(key.lower(), self.defaults, cutoff=0.85):
+                raise TypeError(f"{type(self).__name__} has no setting {key!r}: write {meant[0]!r}")
+        for name in self.defaults.keys() - {"betas", "dampening"}:
+            if not 0 <= group[name] < math.inf:
+                raise ValueError(f"{name} must be a number of at least 0, not {group[name]}")
+        betas = group["betas"] if "betas" in self.defaults else (0, 0)
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"betas must be two numbers from 0 to below 1, not {betas}")
+
+    def _fitted(self, state: State, p: Tensor) -> State:
+        for name, x in state.items():
+            if isinstance(x, Tensor) and name != "step" and x.shape != p.shape:
+                raise misfit(f"its {name} has shape {x.shape}, but the parameter has {p.shape}")
+        return super()._fitted(state, p)
+
+
+def _uphill(p: Tensor, g: Tensor, group: Group, decay: bool = True) -> Tensor:
+    """The gradient to step against, with `maximize` and weight decay taken into account."""
+    g = -g if group["maximize"] else g
+    return g.add(p, alpha=group["weight_decay"]) if decay and group["weight_decay"] else g
+
+
+def _next_step(state: State) -> Tensor:
+    return state["step"] + 1 if state else tensor(1.0, float64)
+
+
+def _average(state: State, name: str, x: Tensor, decay: float) -> Tensor:
+    """The next value of a running average of `x`, which starts at 0."""
+    old: Tensor = state[name] if name in state else zeros_like(x)
+    return (decay * old).add(x, alpha=1 - decay)
+
+
+class SGD(_BuiltIn):
     """Gradient descent, with momentum and weight decay if given."""
 
     def __init__(
@@ -22,17 +77,18 @@ class SGD(Optimizer):
         dampening: float = 0,
         weight_decay: float = 0,
         nesterov: bool = False,
+        **options: Unpack[Options],
     ) -> None:
         settings = {"lr": lr, "momentum": momentum, "dampening": dampening}
-        super().__init__(params, {**settings, "weight_decay": weight_decay, "nesterov": nesterov})
+        super().__init__(params, options, **settings, weight_decay=weight_decay, nesterov=nesterov)
 
-    def _check(self, group: Group) -> None:
-        super()._check(group)
+    def _check_settings(self, group: Group) -> None:
+        super()._check_settings(group)
         if group["nesterov"] and (not group["momentum"] or group["dampening"]):
             raise ValueError("nesterov=True needs a momentum above 0, and no dampening")
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g = _decayed(p, g, group)
+        g = _uphill(p, g, group)
         if group["momentum"]:
             momentum, share = group["momentum"], 1 - group["dampening"]
             speed = (momentum * state["momentum_buffer"]).add(g, alpha=share) if state else g
@@ -41,7 +97,7 @@ class SGD(Optimizer):
         return p.add(g, alpha=-group["lr"]), state
 
 
-class Adam(Optimizer):
+class Adam(_BuiltIn):
     """Steps by the running mean of the gradient over its running root mean square."""
 
     def __init__(
@@ -51,34 +107,27 @@ class Adam(Optimizer):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
+        amsgrad: bool = False,
+        **options: Unpack[Options],
     ) -> None:
-        super().__init__(
-            params, {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
-        )
-
-    def _check(self, group: Group) -> None:
-        super()._check(group)
-        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
-            raise ValueError(f"betas must be two numbers from 0 to below 1, not {group['betas']}")
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, options, **settings, amsgrad=amsgrad)
 
     def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p, _decayed(p, g, group)
+        return p, _uphill(p, g, group)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
-        state = state or {
-            "step": tensor(0.0),
-            "exp_avg": zeros_like(p),
-            "exp_avg_sq": zeros_like(p),
-        }
-        step = state["step"] + 1
-        mean = (beta1 * state["exp_avg"]).add(g, alpha=1 - beta1)
-        square = (beta2 * state["exp_avg_sq"]).add(g * g, alpha=1 - beta2)
+        mean = _average(state, "exp_avg", g, beta1)
+        square = _average(state, "exp_avg_sq", g * g, beta2)
+        new = {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
+        if group["amsgrad"]:
+            square = new["max_exp_avg_sq"] = square.maximum(state.get("max_exp_avg_sq", 0))
         # Both averages started at 0, and are too small by these factors.
-        first, second = 1 - beta1 ** step.item(), (1 - beta2 ** step.item()) ** 0.5
+        step = new["step"].item()
+        first, second = 1 - beta1**step, (1 - beta2**step) ** 0.5
         direction = mean / (square.sqrt() + group["eps"] * second)
-        state = {"step": step, "exp_avg": mean, "exp_avg_sq": square}
-        return p.add(direction, alpha=-group["lr"] * second / first), state
+        return p.add(direction, alpha=-group["lr"] * second / first), new
 
 
 class AdamW(Adam):
@@ -91,14 +140,38 @@ class AdamW(Adam):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        **options: Unpack[Options],
     ) -> None:
-        super().__init__(params, lr, betas, eps, weight_decay)
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
 
     def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p * (1 - group["lr"] * group["weight_decay"]), g
+        return p * (1 - group["lr"] * group["weight_decay"]), _uphill(p, g, group, decay=False)
 
 
-class RMSprop(Optimizer):
+class Adamax(_BuiltIn):
+    """Adam with a fading maximum of the gradient's size in place of its root mean square."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
+
+    def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
+        g, (beta1, beta2), step = _uphill(p, g, group), group["betas"], _next_step(state)
+        mean = _average(state, "exp_avg", g, beta1)
+        peak = (g.abs() + group["eps"]).maximum(beta2 * state.get("exp_inf", 0))
+        new = {"step": step, "exp_avg": mean, "exp_inf": peak}
+        return p.add(mean / peak, alpha=-group["lr"] / (1 - beta1 ** step.item())), new
+
+
+class RMSprop(_BuiltIn):
     """Steps by the gradient over its running root mean square."""
 
     def __init__(
@@ -110,17 +183,66 @@ class RMSprop(Optimizer):
         weight_decay: float = 0,
         momentum: float = 0,
         centered: bool = False,
+        **options: Unpack[Options],
     ) -> None:
         settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
-        super().__init__(params, {**settings, "momentum": momentum, "centered": centered})
+        super().__init__(params, options, **settings, momentum=momentum, centered=centered)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g, alpha, state = _decayed(p, g, group), group["alpha"], dict(state)
-        square = state["square_avg"] = alpha * state.get("square_avg", 0) + (1 - alpha) * g * g
+        g = _uphill(p, g, group)
+        square = _average(state, "square_avg", g * g, group["alpha"])
+        new = {"step": _next_step(state), "square_avg": square}
         if group["centered"]:
-            mean = state["grad_avg"] = alpha * state.get("grad_avg", 0) + (1 - alpha) * g
+            mean = new["grad_avg"] = _average(state, "grad_avg", g, group["alpha"])
             square = (square - mean * mean).clamp(min=0)  # rounding can take it below 0
         g = g / (square.sqrt() + group["eps"])
         if momentum := group["momentum"]:
-            g = state["momentum_buffer"] = momentum * state.get("momentum_buffer", 0) + g
-        return p.add(g, alpha=-group["lr"]), state
+            g = new["momentum_buffer"] = momentum * state.get("momentum_buffer", 0) + g
+        return p.add(g, alpha=-group["lr"]), new
+
+
+class Adagrad(_BuiltIn):
+    """Steps by the gradient over the root of the sum of all its squares so far."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        **options: Unpack[Options],
+    ) -> None:
+        settings = {"lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay}
+        settings["initial_accumulator_value"] = initial_accumulator_value
+        super().__init__(params, options, **settings)
+
+    def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
+        g, step = _uphill(p, g, group), _next_step(state)
+        total = g * g + state.get("sum", group["initial_accumulator_value"])
+        lr = group["lr"] / (1 + (step.item() - 1) * group["lr_decay"])
+        return p.add(g / (total.sqrt() + group["eps"]), alpha=-lr), {"step": step, "sum": total}
+
+
+class Adadelta(_BuiltIn):
+    """RMSprop, scaled by the running root mean square of its own steps."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(params, options, lr=lr, rho=rho, eps=eps, weight_decay=weight_decay)
+
+    def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
+        g, rho, eps = _uphill(p, g, group), group["rho"], group["eps"]
+        square = _average(state, "square_avg", g * g, rho)
+        delta = g * ((state.get("acc_delta", 0) + eps) / (square + eps)).sqrt()
+        deltas = _average(state, "acc_delta", delta * delta, rho)
+        new = {"step": _next_step(state), "square_avg": square, "acc_delta": deltas}
+        return p.add(delta, alpha=-group["lr"]), new

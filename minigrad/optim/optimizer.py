@@ -1,42 +1,44 @@
 """What all optimisers share: groups of parameters, their state, and the guards on a step."""
 
-import math
+import copy
+import itertools
 import warnings
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from minigrad.engine.mode import enable_grad, grad_mode
+from minigrad.ops.dtypes import float64
 from minigrad.ops.memory import all_finite
 from minigrad.tensors import updates
 from minigrad.tensors.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.storage import LOCK
+from minigrad.trees import tree_map
 
 __all__ = ["Optimizer"]
 
 Group: TypeAlias = dict[str, Any]
-State: TypeAlias = dict[str, Tensor]
+State: TypeAlias = dict[str, Any]
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group]
 
-
-def _with_numbers(group: Group) -> Group:
-    """A setting may be a tensor, whose type must not become that of the parameters."""
-    if Tensor not in map(type, group.values()):
-        return group
-    return {name: x.item() if type(x) is Tensor else x for name, x in group.items()}
+required: Any = object()
+"""In an optimiser's defaults, it marks a setting that each group must give."""
 
 
 class Optimizer:
-    """Updates parameters from their gradients: all of them, or none if one would overflow.
+    """Updates parameters from their gradients.
 
-    To write your own, define `update`.
+    To write your own, define `update`, and a step then changes all parameters or none. Or define
+    `step` as in PyTorch, and keep what you need in `self.state[p]`.
     """
+
+    _warned_of_zero_grad = False
 
     def __init__(self, params: Params, defaults: Group) -> None:
         self.defaults = defaults
         self.param_groups: list[Group] = []
-        self.state: dict[Tensor, State] = {}
-        self._warned = False
+        self.state: defaultdict[Tensor, State] = defaultdict(dict)
         if not isinstance(params, Iterable) or isinstance(params, Tensor):
             raise TypeError("an optimiser takes a list of tensors: pass model.parameters() or [w]")
         items: list[Any] = list(params)
@@ -62,16 +64,14 @@ class Optimizer:
                 )
         if any(not set(params).isdisjoint(group["params"]) for group in self.param_groups):
             raise ValueError("a parameter is in two groups: keep it in the one that should apply")
-        if unknown := param_group.keys() - {"params", "name", *self.defaults}:
-            raise TypeError(f"{type(self).__name__} has no setting {unknown.pop()!r}")
         group = {**self.defaults, **param_group, "params": list(dict.fromkeys(params))}
-        self._check(group)
+        if missing := [name for name, value in group.items() if value is required]:
+            raise ValueError(f"{type(self).__name__} needs a value for {missing[0]}")
+        self._check_settings(group)
         self.param_groups.append(group)
 
-    def _check(self, group: Group) -> None:
-        for name in group.keys() & {"lr", "eps", "alpha", "momentum", "weight_decay"}:
-            if not 0 <= group[name] < math.inf:
-                raise ValueError(f"{name} must be a number of at least 0, not {group[name]}")
+    def _check_settings(self, group: Group) -> None:
+        """Raise if a group that is being added or loaded does not suit this optimiser."""
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, before the next backward pass adds to them."""
@@ -82,58 +82,132 @@ class Optimizer:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
         with LOCK:  # another thread's step must not come between the read and the write
-            grad_mode.run(False, self._step)
+            grad_mode.run(False, _update_all, self)
         return loss
-
-    def _step(self) -> None:
-        groups = map(_with_numbers, self.param_groups)
-        work = [(p, group) for group in groups for p in group["params"] if p.grad is not None]
-        params = [p for p, _ in work]
-        if not any(map(updates.has_new_grad, params)):
-            raise RuntimeError(
-                "step() found no gradients. Call loss.backward() after zero_grad() and before "
-                "step(), and check that the loss is computed from this optimiser's parameters."
-            )
-        if not self._warned and any(map(updates.has_carried_over_grad, params)):
-            self._warned = True
-            warnings.warn(
-                "this step's gradients were added to those of the step before. "
-                "Call optimizer.zero_grad() before each backward().",
-                stacklevel=4,
-            )
-        writes, started = [], {}
-        for p, group in work:
-            state = self.state.get(p, {})
-            new, new_state = self.update(p, p.grad, state, group)
-            if not (all_finite(new) and all(map(all_finite, new_state.values()))):
-                self._check_divergence(p, new, new_state, group)
-            writes.append((p, new))
-            if new_state.keys() <= state.keys():
-                writes += [(state[name], value) for name, value in new_state.items()]
-            else:
-                started[p] = {**state, **{name: x.clone() for name, x in new_state.items()}}
-        updates.assign_all(writes, lambda: self.state.update(started), add_up=True)
-        updates.mark_grads_used(params)
-
-    def _check_divergence(self, p: Tensor, new: Tensor, state: State, group: Group) -> None:
-        # An entry that was infinite on purpose, such as a mask, may stay so.
-        kept = ~new.isfinite() & (new == p)
-        if all((x.isfinite() | kept).all() for x in (new, *state.values())):
-            return
-        raise NonFiniteError(
-            f"training has diverged: this step would make {p.name or 'a parameter'} of shape "
-            f"{p.shape} NaN or infinite, so no weight was changed. Try a lower learning rate than "
-            f"{group['lr']:g}, or scale the inputs to about 1. If a gradient was NaN from the "
-            "start, autograd.detect_anomaly() finds the op."
-        )
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         """A parameter's next value and next state, given its gradient. It must change nothing.
 
-        The state is empty at first. Nothing in here is recorded.
+        The state is a dict of tensors, and empty at first. Nothing in here is recorded.
         """
-        raise NotImplementedError("an optimiser needs a method update(p, g, state, group)")
+        raise NotImplementedError("an optimiser needs a method update(p, g, state, group) or step")
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the state and the settings, with each parameter's number in its place."""
+        numbers: dict[Tensor, int] = defaultdict(itertools.count().__next__)
+        groups = [{**g, "params": [numbers[p] for p in g["params"]]} for g in self.param_groups]
+        state = {numbers.get(p, p): entries for p, entries in self.state.items()}
+        return {"state": _copied(state), "param_groups": _copied(groups)}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Take on a copy of what `state_dict` returned, or else raise and change nothing."""
+        if not {"state", "param_groups"} <= state_dict.keys():
+            raise ValueError("this is no optimiser's state dict: pass what state_dict() returned")
+        saved, groups = state_dict["param_groups"], self.param_groups
+        theirs, ours = ([len(group["params"]) for group in each] for each in (saved, groups))
+        if theirs != ours:
+            raise misfit(f"its groups have {theirs} parameters, and the optimiser's have {ours}")
+        params = {i: p for a, b in zip(saved, groups) for i, p in zip(a["params"], b["params"])}
+        state: defaultdict[Tensor, State] = defaultdict(dict)
+        for key, entries in _copied(state_dict["state"]).items():
+            p = params.get(key, key)
+            state[p] = self._fitted(entries, p) if key in params else entries
+        groups = [{**_copied(a), "params": b["params"]} for a, b in zip(saved, groups)]
+        for group in groups:
+            self._check_settings(group)
+        self.__setstate__({"state": state, "param_groups": groups})
+
+    def _fitted(self, state: State, p: Tensor) -> State:
+        """A parameter's saved state, in that parameter's type of float."""
+        state = dict(tree_map(lambda x: x.to(p.dtype) if _is_float(x) and x.ndim else x, state))
+        if _is_float(state.get("step")):
+            state["step"] = state["step"].to(float64)  # float32 stops counting at 2**24
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # As in PyTorch, a subclass may extend this to amend what was loaded or unpickled.
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         groups = [{k: v for k, v in group.items() if k != "params"} for group in self.param_groups]
         return f"{type(self).__name__}({', '.join(map(str, groups))})"
+
+
+def _is_float(x: object) -> bool:
+    return isinstance(x, Tensor) and x.dtype.kind == "f"
+
+
+def _copied(tree: Any) -> Any:
+    return tree_map(lambda x: x.detach().clone() if isinstance(x, Tensor) else copy.copy(x), tree)
+
+
+def misfit(reason: str) -> ValueError:
+    """The error for a state dict that belongs to another optimiser."""
+    return ValueError(
+        f"the state dict does not fit this optimiser, so nothing was loaded: {reason}. "
+        "Build the optimiser as it was when saved."
+    )
+
+
+def with_numbers(group: Group) -> Group:
+    """A setting may be a tensor, whose type must not become that of the parameters."""
+    if Tensor not in map(type, group.values()):
+        return group
+    return {k: x.item() if type(x) is Tensor and x.numel() == 1 else x for k, x in group.items()}
+
+
+def check_gradients(optimizer: Optimizer, params: list[Tensor], stacklevel: int) -> None:
+    """Name the two usual slips in a training loop: no `backward`, and no `zero_grad`."""
+    if not any(map(updates.has_new_grad, params)):
+        raise RuntimeError(
+            "step() found no gradients. Call loss.backward() after zero_grad() and before "
+            "step(), and check that the loss is computed from this optimiser's parameters."
+        )
+    if not optimizer._warned_of_zero_grad and any(map(updates.has_carried_over_grad, params)):
+        optimizer._warned_of_zero_grad = True
+        warnings.warn(
+            "this step's gradients were added to those of the step before. "
+            "Call optimizer.zero_grad() before each backward().",
+            stacklevel=stacklevel,
+        )
+
+
+def check_divergence(p: Tensor, new: Tensor, state: Iterable[Tensor], group: Group) -> None:
+    """Raise if a parameter's next value or state is NaN or infinite."""
+    if all_finite(new) and all(map(all_finite, state)):
+        return
+    # An entry that was infinite on purpose, such as a mask, may stay so.
+    kept = ~new.isfinite() & (new == p)
+    if all((x.isfinite() | kept).all() for x in (new, *state)):
+        return
+    than = f" than {group['lr']:g}" if isinstance(group.get("lr"), int | float) else ""
+    raise NonFiniteError(
+        f"training has diverged: this step would make {p.name or 'a parameter'} of shape "
+        f"{p.shape} NaN or infinite, so no weight was changed. Try a lower learning rate{than}, "
+        "or scale the inputs to about 1. If a gradient was NaN from the start, "
+        "autograd.detect_anomaly() finds the op."
+    )
+
+
+def _update_all(optimizer: Optimizer) -> None:
+    """Work out every next value, and only then write them."""
+    groups = map(with_numbers, optimizer.param_groups)
+    work = [(p, group) for group in groups for p in group["params"] if p.grad is not None]
+    params = [p for p, _ in work]
+    check_gradients(optimizer, params, stacklevel=5)
+    writes, started = [], {}
+    for p, group in work:
+        state = optimizer.state.get(p, {})
+        new, new_state = optimizer.update(p, p.grad, state, group)
+        check_divergence(p, new, new_state.values(), group)
+        writes.append((p, new))
+        if new_state.keys() <= state.keys():
+            writes += [(state[name], value) for name, value in new_state.items()]
+        else:
+            started[p] = {**state, **{name: x.clone() for name, x in new_state.items()}}
+
+    def finish() -> None:
+        optimizer.state.update(started)
+        updates.mark_grads_used(params)
+
+    updates.assign_all(writes, finish, add_up=True)

@@ -65,7 +65,7 @@ def assign_all(
 
         try:
             assign()
-        except KeyboardInterrupt:
+        except BaseException:  # Ctrl-C, or whatever another signal's handler raises
             assign()
             raise
 

@@ -2,14 +2,20 @@
 
 import collections
 import dataclasses
+import itertools
+import linecache
+import re
+import sys
 import types
 
+import numpy as np
 import pytest
 
 import minigrad as mg
 from helpers import INF, NAN, leaf
 from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.trees import leaves, tree_map
 
 
 @dataclasses.dataclass(slots=True)
@@ -121,3 +127,87 @@ class TestLoopSlips:
                 nn.utils.clip_grad_norm_(w, clip)
                 optimizer.step()
         assert [warning.filename for warning in caught] == [__file__]
+
+
+def interrupt_at(line, modules, function):
+    """Call a function with Ctrl-C before its nth line in some modules. Return whether it came."""
+    lines = itertools.count()
+
+    def trace(frame, event, arg):
+        if not re.search(modules, frame.f_globals["__name__"]):
+            return None
+        # Python checks for signals neither as it leaves a lock's block, nor while it finalises.
+        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+        safe = "with LOCK" in text or frame.f_code.co_name == "<genexpr>"
+        if event == "line" and not safe and next(lines) == line:
+            raise KeyboardInterrupt
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.settrace(before)
+    return False
+
+
+@pytest.mark.parametrize(
+    ("make", "earlier_steps", "modules"),
+    [
+        (lambda ps: optim.SGD(ps, 0.1, 0.9), 0, ""),
+        (optim.Adam, 1, "optim|updates|storage|writes"),
+        (lambda ps: optim.LBFGS(ps, max_iter=1), 1, "optim|updates|switch"),
+    ],
+)
+def test_ctrl_c_leaves_a_whole_step_or_none(make, earlier_steps, modules):
+    def outcome(line):
+        a, b = leaf([1, 2]), leaf([3])
+        seen, optimizer = b.detach().numpy(), make([a, b])
+
+        def closure():
+            a.grad, b.grad = a.detach() * 2, b.detach() * 4
+            return 1.0
+
+        for _ in range(earlier_steps):
+            optimizer.step(closure)
+        closure()
+        stopped = interrupt_at(line, modules, lambda: optimizer.step(lambda: 1.0))
+        assert mg.is_grad_enabled() and seen.tolist() == b.tolist()
+        state = tree_map(
+            lambda x: np.array(x).tolist(), list(filter(None, optimizer.state.values()))
+        )
+        return stopped, repr([a.tolist(), b.tolist(), state])
+
+    results = list(itertools.takewhile(lambda x: x[0], map(outcome, itertools.count())))
+    none, whole = results[0][1], outcome(-1)[1]
+    assert none != whole and {state for _, state in results} == {none, whole}
+
+
+def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
+    x = mg.randn(20, 3)
+
+    def train(seed, epochs, checkpoint=None):
+        mg.manual_seed(seed)
+        model = nn.Sequential(nn.Linear(3, 8), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(8, 3))
+        optimizer = optim.AdamW(model.parameters(), 0.1)
+        parts = [model, optimizer, optim.lr_scheduler.CosineAnnealingLR(optimizer, 5)]
+        if checkpoint:
+            *states, random_state = mg.load(checkpoint)
+            for part, state in zip(parts, states):
+                part.load_state_dict(state)
+            mg.set_rng_state(random_state)
+        for _ in range(epochs):
+            for batch in mg.utils.data.DataLoader(x, 8, shuffle=True):
+                optimizer.zero_grad()
+                F.mse_loss(model(batch), batch).backward()
+                optimizer.step()
+            parts[2].step()
+        path = tmp_path / f"{seed}-{epochs}"
+        mg.save([*[part.state_dict() for part in parts], mg.get_rng_state()], path)
+        return path
+
+    resumed, unbroken = (leaves(mg.load(path)) for path in (train(2, 2, train(1, 2)), train(1, 4)))
+    assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in unbroken]

@@ -1,0 +1,120 @@
+"""Learning-rate schedulers beside PyTorch's."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+
+SCHEDULES = [
+    "StepLR(o, 3)",
+    "MultiStepLR(o, [2, 5, 5, 11], 0.5)",
+    "ExponentialLR(o, 0.9)",
+    "LinearLR(o)",
+    "LinearLR(o, 1.0, 0.0, 7)",
+    "CosineAnnealingLR(o, 5, 0.01)",
+    "LambdaLR(o, lambda epoch: 1 / (2 + epoch))",
+    "LambdaLR(o, [lambda epoch: epoch, lambda epoch: 0.9**epoch])",
+    "SequentialLR(o, [LinearLR(o, 0.1, total_iters=4), CosineAnnealingLR(o, 10)], [4])",
+    "SequentialLR(o, [ExponentialLR(o, 0.5), LinearLR(o), StepLR(o, 2)], [2, 9])",
+    "OneCycleLR(o, [1.0, 2.0], 15)",
+    "OneCycleLR(o, 1.0, epochs=3, steps_per_epoch=5, pct_start=0.4, anneal_strategy='linear')",
+    "ReduceLROnPlateau(o, patience=1)",
+    "ReduceLROnPlateau(o, 'max', 0.5, 0, 0.5, 'abs', 2, [0.03, 0])",
+]
+METRICS = [5, 4, 4, 4.2, 3, 3, 6, 3, 3, 2.9999, 7, 7.2, 1, 1]
+
+# PyTorch warns of an epoch passed to `step`, and of a scheduler that steps before its optimiser.
+pytestmark = pytest.mark.filterwarnings("ignore:.*scheduler.step:UserWarning")
+
+
+def optimizer_of(lib, kind="SGD"):
+    a, b = (lib.ones(1, requires_grad=True) for _ in range(2))
+    return getattr(lib.optim, kind)([{"params": [a]}, {"params": [b], "lr": 0.5}], lr=0.1)
+
+
+def build(lib, recipe, optimizer):
+    return eval(recipe, {**vars(lib.optim.lr_scheduler), "o": optimizer})
+
+
+def settings(optimizer):
+    return [(g["lr"], g.get("betas", [g.get("momentum")])[0]) for g in optimizer.param_groups]
+
+
+def follow(scheduler, metrics):
+    seen = [settings(scheduler.optimizer)]
+    for metric in metrics:
+        scheduler.step(*[metric] * ("Plateau" in type(scheduler).__name__))
+        seen.append(settings(scheduler.optimizer))
+        assert scheduler.get_last_lr() == [lr for lr, _ in seen[-1]]
+    return seen
+
+
+def assert_alike(run):
+    torch = pytest.importorskip("torch")
+    np.testing.assert_allclose(run(mg), run(torch), rtol=1e-11, atol=1e-17)
+
+
+@pytest.mark.parametrize("kind", ["SGD", "Adam"])
+@pytest.mark.parametrize("recipe", SCHEDULES)
+def test_rates_are_pytorchs(recipe, kind):
+    assert_alike(lambda lib: follow(build(lib, recipe, optimizer_of(lib, kind)), METRICS))
+
+
+@pytest.mark.parametrize("recipe", SCHEDULES[:7])
+def test_with_a_second_scheduler_a_jump_and_last_epoch(recipe):
+    def run(lib):
+        optimizer, seen = optimizer_of(lib), []
+        first, second = build(lib, f"{recipe}, ExponentialLR(o, 0.7)", optimizer)
+        for _ in range(3):
+            first.step()
+            second.step()
+            seen.append(settings(optimizer))
+        first.step(1)
+        resumed = build(lib, f"{recipe[:-1]}, last_epoch=1)", optimizer)
+        return seen + follow(resumed, METRICS[:2])
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize("recipe", [r for r in SCHEDULES if "OneCycle" not in r])
+def test_pytorchs_state_dict_loads(recipe):
+    torch = pytest.importorskip("torch")
+    ours, theirs = (build(lib, recipe, optimizer_of(lib)) for lib in (mg, torch))
+    follow(theirs, METRICS[:6])
+    assert ours.state_dict().keys() - {"_step_count", "base_lrs"} <= theirs.state_dict().keys()
+    ours.load_state_dict(theirs.state_dict())
+    np.testing.assert_allclose(follow(ours, METRICS[6:]), follow(theirs, METRICS[6:]), atol=1e-15)
+
+
+@pytest.mark.parametrize("built_last", [False, True])
+@pytest.mark.parametrize("recipe", SCHEDULES)
+def test_resuming_is_exact_in_either_order(recipe, built_last, tmp_path):
+    first = build(mg, recipe, optimizer_of(mg))
+    follow(first, METRICS[:6])
+    mg.save([first.optimizer.state_dict(), first.state_dict()], tmp_path / "run")
+    of_optimizer, of_scheduler = mg.load(tmp_path / "run")
+    optimizer = optimizer_of(mg)
+    if built_last:
+        optimizer.load_state_dict(of_optimizer)
+    second = build(mg, recipe, optimizer)
+    if not built_last:
+        optimizer.load_state_dict(of_optimizer)
+    second.load_state_dict(of_scheduler)
+    assert follow(second, METRICS[6:]) == follow(first, METRICS[6:])
+
+
+def test_a_scheduler_of_ones_own():
+    def run(lib):
+        class Warmup(lib.optim.lr_scheduler._LRScheduler):
+            def get_lr(self):
+                return [lr * min(1, self._step_count / 4) for lr in self.base_lrs]
+
+        return follow(Warmup(optimizer_of(lib)), METRICS)
+
+    assert_alike(run)
+
+
+def test_a_metric_may_still_have_its_graph():
+    scheduler = build(mg, "ReduceLROnPlateau(o)", optimizer_of(mg))
+    scheduler.step(mg.ones(1, requires_grad=True) * 2)
+    assert scheduler.best == 2
