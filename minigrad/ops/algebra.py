@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.kernels import product
+from minigrad.ops.kernels import BLOCK, product
 from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.ops.shape import reshape
 
@@ -20,7 +20,7 @@ def _rows(x: Value) -> Value:
 def _matmul(a: Array, b: Array) -> Array:
     if type(a) is type(b) is ndarray and b.ndim == 2:
         if a.ndim == 2:
-            return a.dot(b)
+            return product(a, b)
         if a.ndim > 2:  # one large product beats many small ones
             return _rows(a).dot(b).reshape(*a.shape[:-1], b.shape[1])
     return np.matmul(a, b)
@@ -95,7 +95,14 @@ def spell_out(equation: str, ndims: list[int]) -> str:
 
 def _einsum(*xs: Array, equation: str) -> Array:
     # Planning a contraction lets it use BLAS, but takes longer than a small one does.
-    return np.einsum(equation, *xs, optimize=math.prod(np.size(x) for x in xs) > 1_000_000)
+    work = math.prod(np.size(x) for x in xs)
+    if work > BLOCK and np.result_type(*[getattr(x, "dtype", x) for x in xs]) == np.float32:
+        left, output = equation.split("->")
+        sizes = dict(zip(left.replace(",", ""), [n for x in xs for n in np.shape(x)]))
+        if math.prod(n for letter, n in sizes.items() if letter not in output) > BLOCK:
+            wide = [x * np.float64(1) for x in xs]
+            return _einsum(*wide, equation=equation).astype(np.float32)
+    return np.einsum(equation, *xs, optimize=work > 1_000_000)
 
 
 def _einsum_vjp(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[int], Value]:

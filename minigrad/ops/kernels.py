@@ -12,6 +12,9 @@ from minigrad.ops.op import Array, Value
 
 _FLOATS = (float, np.float32)
 
+BLOCK = 4096
+"""The most terms that a product or a scatter adds up in float32, since rounding piles up."""
+
 vdot = inspect.unwrap(np.vdot)
 """`np.vdot` without its search for arguments that override it."""
 
@@ -24,7 +27,12 @@ def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 def product(a: Value, b: Value) -> Value:
     """`a @ b` for two matrices, both arrays or both tensors."""
-    return a.dot(b) if type(a) is ndarray else a @ b
+    if type(a) is not ndarray:
+        return a @ b
+    if len(b) <= BLOCK or not a.dtype == b.dtype == np.float32:
+        return a.dot(b)
+    blocks = (a[:, i : i + BLOCK] @ b[i : i + BLOCK] for i in range(0, len(b), BLOCK))
+    return sum(block.astype(np.float64) for block in blocks).astype(np.float32)  # type: ignore[union-attr]
 
 
 def all_finite(x: Array) -> bool:

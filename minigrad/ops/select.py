@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy import ndarray
 
+from minigrad.ops.kernels import BLOCK
 from minigrad.ops.op import Array, Op, Traced, Value
 from minigrad.ops.shape import clone
 
@@ -88,6 +89,9 @@ def _group(inputs: Iterable[Value], indices: Sequence[Index]) -> list[tuple[Inde
 def _scatter(*inputs: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:
     pieces = _group(inputs, indices)
     dtype = np.result_type(*{piece.dtype for _, piece, _ in pieces})
+    if dtype == np.float32 and any(np.size(x) > BLOCK for _, _, arrays in pieces for x in arrays):
+        wide = [x.astype(np.float64) if x.dtype == dtype else x for x in inputs]
+        return _scatter(*wide, indices=indices, shape=shape).astype(dtype)
     total = np.zeros_like(inputs[0], dtype, order="C", shape=shape)
     for piece in pieces:
         _add_at(total, *piece)

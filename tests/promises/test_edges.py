@@ -189,6 +189,20 @@ class TestRangeAndRounding:
         (w * mg.full((10**6, 2), 0.1, dtype=mg.float32)).sum().backward()
         np.testing.assert_allclose(w.grad, 2e5 / w.numel(), rtol=1e-6)
 
+    @pytest.mark.parametrize(
+        "f",
+        [
+            lambda w, x: x @ w,
+            lambda w, x: F.linear(x, w.T),
+            lambda w, x: mg.einsum("ij,jk->ik", x, w),
+            lambda w, x: w[mg.arange(2).expand(x.shape), 0] * x,
+        ],
+    )
+    def test_a_float32_weight_that_many_rows_share(self, f):
+        w = mg.ones(2, 1, dtype=mg.float32, requires_grad=True)
+        f(w, mg.full((10**6, 2), 0.1, dtype=mg.float32)).sum().backward()
+        np.testing.assert_allclose(w.grad, 1e5, rtol=5e-5)
+
     def test_batch_norm_of_a_long_float32_batch(self):
         x = mg.tensor(np.tile([[100.0, 0.1], [102, 0.3]], (500_000, 1)), mg.float32)
         out = F.batch_norm(x, None, None, training=True, eps=1e-12)
