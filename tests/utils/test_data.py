@@ -84,6 +84,7 @@ def test_random_samplers():
     drawn = list(data.RandomSampler(range(4), num_samples=10))
     assert sorted(drawn[:4]) == sorted(drawn[4:8]) == [0, 1, 2, 3] and len(set(drawn[8:])) == 2
     assert len(set(data.RandomSampler(range(100), replacement=True))) < 80
+    assert next(iter(data.RandomSampler(range(3), True, 10**15))) in range(3)
     drawn = list(data.SubsetRandomSampler(range(10, 30)))
     assert drawn != sorted(drawn) == list(range(10, 30))
     shares = np.bincount(list(data.WeightedRandomSampler([1, 0, 3], 4000))) / 4000

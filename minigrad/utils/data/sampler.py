@@ -50,11 +50,14 @@ class RandomSampler(Sampler):
 
     def __iter__(self) -> Iterator[int]:
         total, wanted = len(self.data_source), len(self)
-        if self.replacement:
-            yield from randint(total, (wanted,), generator=self.generator).tolist()
-        elif wanted:
-            for done in range(0, wanted, total):
-                yield from randperm(total, generator=self.generator).tolist()[: wanted - done]
+        if wanted and not total:
+            raise ValueError("cannot draw from an empty data set")
+        for done in range(0, wanted, total or 1):  # a part at a time, as `wanted` may be huge
+            if self.replacement:
+                part = randint(total, (min(total, wanted - done),), generator=self.generator)
+            else:
+                part = randperm(total, generator=self.generator)[: wanted - done]
+            yield from part.tolist()
 
 
 @dataclass(eq=False)
