@@ -12,7 +12,7 @@ from minigrad.autograd.tape import Tape
 from minigrad.engine.forward import apply, lift
 from minigrad.engine.mode import is_grad_enabled, no_grad
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops.op import Op, Results, ShapeError, Value, observer
+from minigrad.ops.op import Op, Results, ShapeError, Traced, Value, observer
 from minigrad.tensors.anomaly import Detector
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.trees import leaves, tree_map
@@ -59,7 +59,7 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         """Run `forward`, and record it as one node."""
-        return cls._op.call(args)[0]
+        return cls._op.call(tuple(as_tensor(x) if isinstance(x, Traced) else x for x in args))[0]
 
 
 class SavedOutput:

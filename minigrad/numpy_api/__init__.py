@@ -1,6 +1,11 @@
-"""NumPy's side: its own functions and ufuncs, run on tensors."""
+"""NumPy's side: its functions on tensors, and the array that a transform passes in."""
 
-from minigrad.numpy_api.functions import dispatch
+import functools
+
+from minigrad.numpy_api import array, dispatch, entries, functions, shapes, statistics, ufuncs
 from minigrad.tensors.exits import Exits
 
-Exits._dispatch = staticmethod(dispatch)
+__all__ = ["entries", "functions", "shapes", "statistics", "ufuncs"]  # each adds its rules
+
+array.NDArray._dispatch = staticmethod(dispatch.dispatch)
+Exits._dispatch = staticmethod(functools.partial(dispatch.dispatch, as_tensors=True))

@@ -1,73 +1,248 @@
-"""NumPy's own functions on tensors, with NumPy's arguments and defaults."""
+"""NumPy's products, its calculus on samples, and its questions about an array."""
 
 import functools
-import inspect
 import math
-from collections.abc import Callable, Sequence
+import string
+from collections import ChainMap
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.ops import algebra, arithmetic, reduce, select, shape
-from minigrad.ops.dtypes import to_array
-from minigrad.ops.op import UFUNCS, Op, Traced, Value
-from minigrad.tensors.arguments import to_dim, to_dims
+from minigrad.numpy_api.array import NDArray, asarray, in_common_type
+from minigrad.numpy_api.dispatch import QUESTIONS, RULES, ask, implement_each, implements
+from minigrad.numpy_api.shapes import stand_in, view
+from minigrad.numpy_api.statistics import floats
+from minigrad.ops import algebra, arithmetic
+from minigrad.ops.op import UFUNCS, Value
 from minigrad.trees import tree_map
 
-# An op whose forward pass is a ufunc is in `UFUNCS`. These compute theirs in another way.
-_OTHER_UFUNCS = {
-    np.add: arithmetic.add,
-    np.subtract: arithmetic.sub,
-    np.multiply: arithmetic.mul,
-    np.divide: arithmetic.div,
-    np.negative: arithmetic.neg,
-    np.power: arithmetic.pow,
-    np.float_power: arithmetic.pow,
-    np.square: arithmetic.square,
-    np.absolute: arithmetic.abs,
-    np.fabs: arithmetic.abs,
-    np.floor_divide: arithmetic.floor_divide,
-    np.remainder: arithmetic.remainder,
-    np.invert: arithmetic.invert,
-    np.bitwise_and: arithmetic.and_,
-    np.bitwise_or: arithmetic.or_,
-}
+DIFFERENTIABLE: ChainMap[Any, Any] = ChainMap(RULES, UFUNCS)  # type: ignore[arg-type]
+"""Every NumPy function that minigrad takes."""
 
 
-def _reduction(op: Op, **args: Any) -> Callable[..., Value]:
-    def function(a: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
-        dim = () if axis == () else to_dims(op.name, axis, a.shape)
-        return op(a, dim=dim, keepdim=keepdims, **args)
-
-    return function
-
-
-def _dispersion(op: Op) -> Callable[..., Value]:
-    return lambda a, axis=None, *, ddof=0, keepdims=False: _reduction(op, correction=ddof)(
-        a, axis, keepdims=keepdims
-    )
-
-
+@implements(np.dot)
 def _dot(a: Value, b: Value) -> Value:
-    if not np.ndim(a) or not np.ndim(b):
+    a, b = asarray(a), asarray(b)
+    if not a.ndim or not b.ndim:
         return a * b
-    if np.ndim(b) > 2:
-        raise TypeError("np.dot cannot be differentiated beyond matrices: use @ or np.einsum")
-    return a @ b
+    return a @ b if b.ndim <= 2 else _tensordot(a, b, (-1, -2))
 
 
-def _clip(
-    a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
+@implements(np.inner)
+def _inner(a: Value, b: Value) -> Value:
+    a, b = asarray(a), asarray(b)
+    return _tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
+
+
+@implements(np.tensordot)
+def _tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
+    a, b = asarray(a), asarray(b)
+    left, right = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
+    left, right = normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim)
+    summed = [a.shape[d] for d in left]
+    if summed != [b.shape[d] for d in right]:
+        raise ValueError(f"shapes {a.shape} and {b.shape} differ along the axes to sum over")
+    a, b = np.moveaxis(a, left, range(len(left))), np.moveaxis(b, right, range(len(right)))
+    rows, columns, count = a.shape[len(left) :], b.shape[len(left) :], math.prod(summed)
+    product = a.reshape(count, math.prod(rows)).T @ b.reshape(count, math.prod(columns))
+    return product.reshape(rows + columns)[()]
+
+
+@implements(np.einsum)
+def _einsum(*operands: Any, optimize: Any = False) -> Value:
+    if isinstance(operands[0], str):
+        equation, *arrays = operands
+    else:  # each array is followed by a list of numbers for its axes, and the last is the output's
+        lists = [*operands[1::2], *operands[-1:] * (len(operands) % 2)]
+        letters = string.ascii_uppercase + string.ascii_lowercase
+        terms = ["".join("..." if i is ... else letters[i] for i in axes) for axes in lists]
+        arrays = list(operands[:-1:2])
+        equation = "->".join([",".join(terms[: len(arrays)]), *terms[len(arrays) :]])
+    tensors = in_common_type(arrays)
+    equation = algebra.spell_out(equation, [x.ndim for x in tensors])
+    inputs, output = equation.split("->")
+    if output and set(inputs) == set(output):  # one array and no sum, so NumPy returns a view
+        return view(lambda x: np.einsum(equation, x), asarray(arrays[0]))
+    return algebra.einsum(*tensors, equation=equation)
+
+
+@implements(np.kron)
+def _kron(a: Value, b: Value) -> Value:
+    ndim = max(np.ndim(a), np.ndim(b))
+    left, right = ((1,) * (ndim - np.ndim(x)) + np.shape(x) for x in (a, b))
+    a = asarray(a).reshape([size for n in left for size in (n, 1)])
+    b = asarray(b).reshape([size for n in right for size in (1, n)])
+    return np.reshape(a * b, np.multiply(left, right).astype(int))
+
+
+@implements(np.cross)
+def _cross(
+    a: Value, b: Value, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: Any = None
 ) -> Value:
-    for op, limits in (arithmetic.clamp_min, (a_min, min)), (arithmetic.clamp_max, (a_max, max)):
-        a = functools.reduce(op, [limit for limit in limits if limit is not None], a)
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = np.moveaxis(asarray(a), axisa, -1), np.moveaxis(asarray(b), axisb, -1)
+    if a.shape[-1] == b.shape[-1] == 2:
+        return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    if not a.shape[-1] == b.shape[-1] == 3:
+        raise ValueError("a cross product needs two vectors of 3 entries, or two of 2")
+    after, before = [1, 2, 0], [2, 0, 1]
+    return np.moveaxis(a[..., after] * b[..., before] - a[..., before] * b[..., after], -1, axisc)
+
+
+@implements(np.convolve)
+def _convolve(a: Value, v: Value, mode: str = "full") -> Value:
+    long, short = sorted((np.atleast_1d(asarray(x)) for x in (a, v)), key=len, reverse=True)
+    n = len(short)
+    widths = {"full": n - 1, "same": (n // 2, (n - 1) // 2), "valid": 0}[mode]
+    return np.lib.stride_tricks.sliding_window_view(np.pad(long, widths), n) @ short[::-1]
+
+
+@implements(np.correlate)
+def _correlate(a: Value, v: Value, mode: str = "valid") -> Value:
+    a, v = asarray(a), asarray(v)
+    return _convolve(a, v[::-1], mode) if len(a) >= len(v) else _convolve(v, a[::-1], mode)[::-1]
+
+
+@implements(np.diff)
+def _diff(
+    a: Value, n: int = 1, axis: int = -1, prepend: Value = None, append: Value = None
+) -> Value:
+    if n < 0:
+        raise ValueError(f"the order of a difference cannot be negative, but is {n}")
+    a = asarray(a)
+    before = [slice(None)] * normalize_axis_index(axis, a.ndim)
+    if n and (prepend is not None or append is not None):
+        edge, parts = (
+            a[*before, :1].shape,
+            [asarray(x) for x in (prepend, a, append) if x is not None],
+        )
+        a = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in parts], axis)
+    for _ in range(n):
+        a = (np.not_equal if a.dtype == bool else np.subtract)(a[*before, 1:], a[*before, :-1])
     return a
 
 
-def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
-    if ord not in (None, "fro") and (x.ndim if axis is None else np.size(axis)) != 1:
-        raise TypeError(f"the matrix norm ord={ord!r} cannot be differentiated: use ord='fro'")
-    return x.norm(ord, axis, keepdims)
+@implements(np.gradient)
+def _gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1) -> Value:
+    f = floats(f)
+    axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)
+    if not spacings or (len(spacings) == 1 and not np.ndim(spacings[0])):
+        spacings = (spacings or (1.0,)) * len(axes)
+    results = []
+    for d, spacing in zip(axes, spacings, strict=True):
+        if edge_order not in (1, 2) or f.shape[d] <= edge_order:
+            raise ValueError("gradient needs an edge_order of 1 or 2, and more entries than that")
+        steps = np.diff(spacing) if np.ndim(spacing) else spacing * np.ones(f.shape[d] - 1)
+        slopes = np.diff(np.moveaxis(f, d, -1)) / steps
+        # The slope of the parabola through each three points. Being linear, it gives the ends too.
+        inner = (slopes[..., :-1] * steps[1:] + slopes[..., 1:] * steps[:-1]) / (
+            steps[1:] + steps[:-1]
+        )
+        first, last = slopes[..., :1], slopes[..., -1:]
+        if edge_order == 2:
+            first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
+        results.append(np.moveaxis(np.concatenate([first, inner, last], -1), -1, d).astype(f.dtype))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+@implements(np.trapezoid)
+def _trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> Value:
+    y = np.moveaxis(asarray(y), axis, -1)
+    if x is not None:
+        dx = np.diff(asarray(x) if np.ndim(x) == 1 else np.moveaxis(asarray(x), axis, -1))
+    return np.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
+
+
+@implements(np.interp)
+def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Value:
+    x, xp, fp = (asarray(v, float) for v in (x, xp, fp))
+    if xp.ndim != 1 or xp.shape != fp.shape:
+        raise ValueError("xp and fp must be vectors of one length")
+    after = np.minimum(np.maximum(np.searchsorted(xp, x, "right"), 1), len(xp) - 1)
+    x0, x1, f0, f1 = xp[after - 1], xp[after], fp[after - 1], fp[after]
+    inside = np.where(x0 == x1, f1, f0 + (f1 - f0) / (x1 - x0) * (x - x0))
+    inside = np.where(x > xp[-1], fp[-1] if right is None else right, inside)
+    return np.where(x < xp[0], fp[0] if left is None else left, inside)
+
+
+@implements(np.linspace)
+def _linspace(
+    start: Value,
+    stop: Value,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    *,
+    axis: int = 0,
+) -> Value:
+    dtype = np.result_type(start, stop, 1.0)
+    start, stop = asarray(start, dtype), asarray(stop, dtype)
+    shares, step = np.linspace(0, 1, num, endpoint, retstep=True)
+    shares = shares.astype(dtype).reshape((-1,) + (1,) * (stop - start).ndim)
+    points = np.moveaxis(np.where(shares == 1, stop, start + shares * (stop - start)), 0, axis)
+    return (points, (stop - start) * float(step)) if retstep else points
+
+
+@implements(np.clip)
+def _clip(
+    a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
+) -> Value:
+    limits = [
+        (op, limit)
+        for op, pair in ((arithmetic.clamp_min, (a_min, min)), (arithmetic.clamp_max, (a_max, max)))
+        for limit in pair
+        if limit is not None
+    ]
+    dtype = np.result_type(asarray(a), *[limit for _, limit in limits])
+    out = asarray(a, dtype).tensor
+    for op, limit in limits:
+        out = op(out, asarray(limit, dtype))
+    return out if limits else out.clone()
+
+
+@implements(np.round, np.around)
+def _round(a: Value, decimals: int = 0) -> Value:
+    if a.dtype.kind == "b":
+        a = a.astype(np.float16)
+    if a.dtype.kind == "i" and decimals >= 0:
+        return a.copy()
+    scale = 10.0 ** abs(decimals)
+    return (
+        np.rint(a * scale) / scale
+        if decimals >= 0
+        else (np.rint(a / scale) * scale).astype(a.dtype)
+    )
+
+
+@implements(np.nan_to_num)
+def _nan_to_num(x: Value, *, nan: Value = 0.0, posinf: Value = None, neginf: Value = None) -> Value:
+    if x.dtype.kind != "f":
+        return x.copy()
+    largest = float(np.finfo(x.tensor.dtype).max)
+    fills = [nan, largest if posinf is None else posinf, -largest if neginf is None else neginf]
+    return np.select([np.isnan(x), x == np.inf, x == -np.inf], fills, x)
+
+
+@implements(np.sinc)
+def _sinc(x: Value) -> Value:
+    angle = math.pi * floats(x)
+    # Near 0 the quotient's derivatives are lost in rounding, and those of the series are not.
+    series = np.polyval([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1)], angle**2)
+    return np.where(abs(angle) < 0.5, series.astype(angle.dtype), np.sin(angle) / angle)
+
+
+def _on_entries(function: Any, *args: Any, **kwargs: Any) -> Value:
+    """Let NumPy do the arithmetic, one traced number at a time."""
+    args = tree_map(lambda x: x._entries() if isinstance(x, NDArray) else x, args)
+    return asarray(function(*args, **kwargs))
+
+
+def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Answer from shapes and types alone."""
+    args, kwargs = tree_map(lambda x: stand_in(x) if isinstance(x, NDArray) else x, (args, kwargs))
+    return function(*args, **kwargs)
 
 
 def _solve(a: Value, b: Value) -> Value:
@@ -76,154 +251,42 @@ def _solve(a: Value, b: Value) -> Value:
     )
 
 
-def _diag(v: Value, k: int = 0) -> Value:
-    if v.ndim != 1:
-        return np.diagonal(v, k)
-    at = np.diag(np.arange(1, len(v) + 1), k)
-    return shape.cat(np.zeros(1, v.dtype), v, dim=0)[at]
+def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
+    if ord not in (None, "fro") and (x.ndim if axis is None else np.size(axis)) != 1:
+        raise TypeError(f"the matrix norm ord={ord!r} cannot be differentiated: use ord='fro'")
+    return x.norm(ord, axis, keepdims)
 
 
-def _diff(a: Value, n: int = 1, axis: int = -1) -> Value:
-    for _ in range(n):
-        later, earlier = (shape.along(axis % a.ndim, s) for s in (slice(1, None), slice(-1)))
-        a = a[later] - a[earlier]
-    return a
-
-
-def _positions(x: Value, start: int = 0) -> Any:
-    return np.arange(start, start + math.prod(np.shape(x))).reshape(np.shape(x))
-
-
-def _rearranged(function: Callable[..., Any], a: Value, *args: Any, **kwargs: Any) -> Value:
-    """Let NumPy rearrange the entries' positions, then take the entries from there."""
-    flat, take = a.reshape(-1), select.take.named(function.__name__)
-    at = function(_positions(a), *plain(args), **plain(kwargs))
-    if isinstance(at, list):
-        return [flat._take(take, [part]) for part in at]
-    return flat._take(take, [np.asarray(at)])
-
-
-def _joined(function: Callable[..., Any], arrays: Sequence[Value], axis: Any = ()) -> Value:
-    starts = np.cumsum([0, *[np.size(x) for x in arrays]])
-    at = function(list(map(_positions, arrays, starts)), *([] if axis == () else [axis]))
-    flat = shape.cat(*[np.reshape(x, -1) for x in arrays], dim=0)
-    return flat._take(select.take.named(function.__name__), [at])
-
-
-def _reshaped(function: Callable[..., Any], a: Value, *args: Any, **kwargs: Any) -> Value:
-    if "order" in kwargs or any(isinstance(arg, str) for arg in args):
-        return _rearranged(function, a, *args, **kwargs)
-    return a.reshape(function(np.empty(a.shape, bool), *args, **kwargs).shape)
-
-
-def _like(function: Callable[..., Any], a: Value, *args: Any, **kwargs: Any) -> Value:
-    """A tensor rather than an array, so that values with a gradient can be assigned to it."""
-    return a._wrap(to_array(function(a._read(), *plain(args), **kwargs)))
-
-
-def _each(how: Callable[..., Value], *functions: Any) -> dict[Any, Callable[..., Value]]:
-    return {function: functools.partial(how, function) for function in functions}
-
-
-DIFFERENTIABLE: dict[Any, Callable[..., Value]] = {
-    **UFUNCS,
-    **_OTHER_UFUNCS,
-    np.positive: shape.clone,
-    np.reciprocal: lambda x: 1 / x,
-    np.exp2: lambda x: 2.0**x,
-    np.matmul: algebra.matmul,
-    np.sum: _reduction(reduce.sum),
-    np.mean: _reduction(reduce.mean),
-    np.prod: _reduction(reduce.prod),
-    **dict.fromkeys([np.max, np.amax], _reduction(reduce.max)),
-    **dict.fromkeys([np.min, np.amin], _reduction(reduce.min)),
-    np.var: _dispersion(reduce.var),
-    np.std: _dispersion(reduce.std),
-    np.cumsum: lambda a, axis=None: a.flatten().cumsum(0) if axis is None else a.cumsum(axis),
-    np.diff: _diff,
-    np.where: lambda condition, x, y: select.where(np.not_equal(condition, 0), x, y),
-    np.clip: _clip,
-    np.dot: _dot,
-    np.inner: lambda a, b: _dot(a, np.transpose(b)),
-    np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.reshape(b, -1),
-    np.einsum: lambda equation, *xs: algebra.einsum(
-        *xs, equation=algebra.spell_out(equation, list(map(np.ndim, xs)))
-    ),
-    np.trace: lambda a, offset=0: np.diagonal(a, offset).sum(-1),
-    np.diag: _diag,
-    np.tril: lambda m, k=0: m.tril(k),
-    np.triu: lambda m, k=0: m.triu(k),
-    np.polyval: lambda p, x: functools.reduce(lambda y, c: y * x + c, p, np.zeros_like(x)),
+RULES.update({
     np.linalg.norm: _norm,
     np.linalg.solve: _solve,
     np.linalg.inv: lambda a: algebra.solve(a, np.eye(a.shape[-1], dtype=a.dtype)),
-    np.copy: lambda a: a.clone(),
-    np.sort: lambda a, axis=-1: np.take_along_axis(a, np.argsort(a, axis), axis),
-    np.broadcast_to: lambda array, shape: array.expand(shape),
-    np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(axes),
-    np.swapaxes: lambda a, axis1, axis2: a.transpose(axis1, axis2),
-    np.stack: lambda arrays, axis=0: shape.stack(
-        *arrays, dim=to_dim("stack", axis, np.shape(arrays[0]), extra=1)
+    np.vdot: lambda a, b: asarray(a).ravel() @ asarray(b).ravel(),
+    np.outer: lambda a, b: asarray(a).reshape(-1, 1) * asarray(b).reshape(-1),
+    np.trace: lambda a, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2).sum(-1),
+    np.polyval: lambda p, x: functools.reduce(
+        lambda y, c: y * asarray(x) + c, asarray(p), np.zeros_like(asarray(x))
     ),
-    np.append: lambda arr, values, axis=None: _joined(np.concatenate, [arr, values], axis),
-    **_each(_like, np.zeros_like, np.ones_like, np.empty_like, np.full_like),
-    **_each(_reshaped, np.reshape, np.ravel, np.squeeze, np.expand_dims),
-    np.atleast_1d: lambda a: _reshaped(np.atleast_1d, a),
-    np.atleast_2d: lambda a: _reshaped(np.atleast_2d, a),
-    **_each(_rearranged, np.flip, np.roll, np.tile, np.repeat, np.take, np.diagonal),
-    **_each(_rearranged, np.moveaxis, np.split, np.take_along_axis),
-    **_each(_joined, np.concatenate, np.hstack, np.vstack, np.column_stack),
-}
+    np.polymul: lambda a1, a2: _convolve(a1, a2),
+    np.vander: lambda x, N=None, increasing=False: (
+        x[:, None] ** np.arange(len(x) if N is None else N)[:: 1 if increasing else -1]
+    ),
+    np.logspace: lambda start, stop, num=50, endpoint=True, base=10.0: (
+        base ** _linspace(start, stop, num, endpoint)
+    ),
+    np.shape: lambda a: tuple(a.shape),
+    np.ndim: lambda a: a.ndim,
+})  # fmt: skip
+implement_each(_on_entries, np.polyadd, np.polysub, np.polyder)
+implement_each(_about, np.size, np.iscomplexobj, np.isrealobj)
+implement_each(_about, np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
+implement_each(lambda *args, **kwargs: bool(ask(*args, **kwargs)), np.allclose, np.array_equal)
 
-# These answer with booleans, indices or sizes, which have no gradient to lose.
-QUESTIONS = {
-    *(np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isinf),
-    *(np.allclose, np.isclose, np.array_equal, np.any, np.all, np.nonzero, np.count_nonzero),
-    *(np.argmax, np.argmin, np.argsort, np.logical_and, np.logical_or, np.logical_not),
-}
-
-
-def plain(tree: Any, read: Callable[[Any], Any] = np.asarray) -> Any:
-    """`tree` with `read(tensor)` in place of each tensor in it."""
-    return tree_map(lambda x: read(x) if isinstance(x, Traced) else x, tree)
-
-
-def _fits(rule: Callable[..., Value], args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
-    if isinstance(rule, Op):
-        return not kwargs
-    try:
-        _signature(rule).bind(*args, **kwargs)
-    except TypeError:
-        return False
-    return True
-
-
-_signature = functools.cache(inspect.signature)
-
-
-def dispatch(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """Run a NumPy function whose arguments include tensors."""
-    rule = DIFFERENTIABLE.get(function)
-    if rule and _fits(rule, args, kwargs):
-        return rule(*args, **kwargs)
-    if function in QUESTIONS:
-        args, kwargs = plain((args, kwargs), lambda x: x._read())
-        return function(*args, **kwargs)
-
-    def read(x: Any) -> Any:
-        if x._is_live():
-            within = getattr(getattr(function, "__self__", None), "__name__", None)
-            name = ".".join(
-                filter(None, [within or getattr(function, "__module__", ""), function.__name__])
-            )
-            how = f" with these arguments ({', '.join(kwargs) or 'too many'})" if rule else ""
-            if "out" in kwargs:
-                how = " into an existing array (write a = a + t for a += t)"
-            raise TypeError(
-                f"minigrad cannot differentiate {name}{how}. Build it from other "
-                "ops or as an autograd.Function, or pass x.detach() if no gradient is needed."
-            )
-        return x.numpy()
-
-    args, kwargs = plain((args, kwargs), read)
-    return function(*args, **kwargs)
+_ASKED = (
+    *(np.argsort, np.argpartition, np.lexsort, np.searchsorted, np.digitize),
+    *(np.nanargmax, np.nanargmin, np.nonzero, np.flatnonzero, np.argwhere, np.count_nonzero),
+    *(np.unravel_index, np.ravel_multi_index, np.isin, np.isclose),
+    *(np.isposinf, np.isneginf, np.isreal, np.iscomplex),
+)
+implement_each(ask, *_ASKED)
+QUESTIONS.update(_ASKED)

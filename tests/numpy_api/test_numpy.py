@@ -1,72 +1,169 @@
-"""NumPy's functions on tensors give NumPy's values, and the slopes of those values."""
+"""Every NumPy function that minigrad takes, beside NumPy: values, types, views and slopes."""
+
+import importlib
+import pkgutil
+import re
+import warnings
 
 import numpy as np
 import pytest
+import scipy.special
 
 import minigrad as mg
+from minigrad.numpy_api import dispatch
+from minigrad.numpy_api.array import Array, NDArray, from_tensor, nearest_dtype
 from minigrad.numpy_api.functions import DIFFERENTIABLE
+from minigrad.trees import leaves
+from numpy_api import numpy_cases
 
-X = np.array([[0.31, 0.72, 0.15], [0.58, 0.44, 0.93]])
-C = np.array([0.5, -0.27, 0.8])
-UFUNCS = {
-    1: """square sqrt exp expm1 exp2 log log1p log2 log10 sin cos tan sinh cosh tanh arcsin arccos
-        arctan arcsinh arctanh sign negative positive absolute fabs reciprocal isnan isfinite""",
-    2: """add subtract multiply divide power float_power maximum minimum arctan2 hypot logaddexp
-        floor_divide remainder equal not_equal less less_equal greater greater_equal""",
-}
-LINES = [
-    *[f"np.{name}(x)" for name in UFUNCS[1].split()],
-    *[f"np.{name}({args})" for name in UFUNCS[2].split() for args in ["x, c", "0.7, x"]],
-    *[
-        f"np.{name}(x{args})"
-        for name in ["sum", "mean", "prod", "max", "amax", "min", "amin", "var", "std"]
-        for args in ["", ", 0", ", axis=-1, keepdims=True"]
-    ],
-    *"""
-    np.var(x, ddof=1); np.cumsum(x); np.cumsum(x, axis=1); np.diff(x); np.diff(x, 2, 1)
-    np.where(x > 0.5, x, c); np.where(c > 0, 1.0, x); np.clip(x, 0.3, 0.6); np.clip(x, None, 0.6)
-    c @ x.T; np.matmul(x, c); np.dot(x, c); np.dot(2.0, x); np.outer(x, c); np.float64(2) * x
-    np.einsum('ij,j', x, c); np.trace(x); np.diag(x); np.diag(x[0], 1); np.tril(x); np.triu(x, 1)
-    np.polyval(x[0], c); np.polyval(c, x); np.linalg.norm(x); np.linalg.norm(x, 1, axis=0)
-    np.linalg.solve(x[:, :2], c[:2]); np.linalg.solve(np.eye(2), x); np.linalg.inv(x[:, :2])
-    np.copy(x); np.zeros_like(x) + x; np.ones_like(x); np.broadcast_to(x, (2, 2, 3))
-    np.transpose(x); np.transpose(x[None], (2, 0, 1)); np.swapaxes(x, 0, 1); np.moveaxis(x, 0, 1)
-    np.stack([x[0], c], -1); np.concatenate([x, x * x], axis=1); np.concatenate((x[0], [1.0]))
-    np.append(x, 1.0); np.hstack([x[0, 0], c]); np.vstack([x, c]); np.column_stack([c, x[1]])
-    np.reshape(x, (3, -1)); np.ravel(x, 'F'); np.squeeze(x[:1]); np.expand_dims(x, 1)
-    np.atleast_1d(x[0, 0]); np.atleast_2d(x[0]); np.flip(x, 1); np.roll(x, 1); np.tile(x, 2)
-    np.repeat(x, 2, axis=0); np.take(x, [0, 0], axis=1); np.diagonal(x, 1); np.split(x, 3, 1)[1]
-    np.take_along_axis(x, np.argsort(x), 1); x[np.argmax(x, 0), 0]; x[np.nonzero(x > 0.5)]
-    np.sort(x); np.inner(x, c); np.full_like(x, 2, dtype=float); np.empty_like(x[:0])
-    np.bitwise_and(c > 0, x > 0.5); np.bitwise_or(c > 0, x > 0.5); np.invert(x > 0.5)
-    """.strip()
-    .replace("\n", ";")
-    .split(";"),
+dispatch.rule_for(scipy.special.erf)  # loads SciPy's rules
+MODULES = [
+    importlib.import_module(found.name)
+    for found in pkgutil.iter_modules(numpy_cases.__path__, f"{numpy_cases.__name__}.")
 ]
+UFUNCS = {f.__name__: f for f in DIFFERENTIABLE if isinstance(f, np.ufunc) and not f.signature}
+NAMES = {"np": np, "ufuncs": UFUNCS}
+LINES = [line.strip() for module in MODULES for line in re.split("[;\n]", module.LINES)]
+for module in MODULES:
+    NAMES.update(getattr(module, "NAMES", {}))
+for name, ufunc in UFUNCS.items():
+    forms = {1: ["a", "1 + p"], 2: ["x, z", "0.7, p", "p, 2"]}.get(ufunc.nin, [])
+    LINES += [
+        f"ufuncs[{name!r}]({form})"
+        for form in forms
+        if "0.7" not in form or "dd" in str(ufunc.types)
+    ]
+LINES = list(filter(None, LINES))
+TYPES = [np.float64, np.float32, int, bool]
 
 
-@pytest.mark.parametrize("line", [line.strip() for line in LINES])
-def test_line(line):
-    def f(x):
-        return eval(line, {"np": np, "x": x, "c": C})
-
-    out = f(mg.tensor(X, requires_grad=True))
-    np.testing.assert_allclose(out.detach().numpy(), f(X), rtol=1e-14, strict=True)
-    if out.dtype != mg.bool:
-        measured = mg.numerical_grad(f, X, method="central")
-        np.testing.assert_allclose(mg.jacobian(f)(X), measured, rtol=1e-6, atol=1e-8)
+def run(line, arrays, settings):
+    with warnings.catch_warnings(action="ignore"):
+        return eval(line.removeprefix("float64:").strip(), {**NAMES, **arrays, **settings})
 
 
-def test_every_function_has_a_line():
-    names = {function.__name__ for function in DIFFERENTIABLE}
-    assert {name for name in names if not any(f".{name}(" in line for line in LINES)} == set()
+def examples(line, dtypes, count):
+    """Arguments that NumPy itself accepts, with only the arrays that the line uses."""
+    found = 0
+    for seed in range(20 * count):
+        arrays, settings = numpy_cases.arguments(np.random.default_rng(seed), dtypes)
+        arrays = {name: x for name, x in arrays.items() if re.search(rf"(?<!\.)\b{name}\b", line)}
+        try:
+            run(line, copies(arrays), settings)
+        except (TypeError, ValueError, IndexError, ZeroDivisionError):
+            continue
+        yield arrays, settings
+        if (found := found + 1) == count:
+            return
+
+
+def copies(arrays):
+    return {name: x.copy() for name, x in arrays.items()}
+
+
+def traced(x):
+    tensor = mg.tensor(x, requires_grad=x.dtype.kind == "f").clone()
+    return Array(tensor) if isinstance(x, np.ndarray) else from_tensor(tensor)
+
+
+def value(x):
+    return x.detach().numpy().copy() if isinstance(x, NDArray | mg.Tensor) else np.array(x)
+
+
+def assert_same(found, expected, rough, types=True):
+    for ours, theirs in zip(leaves(found), leaves(expected), strict=True):
+        if theirs is None:
+            assert ours is None
+            continue
+        ours, theirs = value(ours), np.asarray(theirs)
+        assert ours.shape == theirs.shape
+        # NumPy answers some functions of booleans in 8 or 16 bits, and minigrad has no such types.
+        assert not types or nearest_dtype(ours.dtype) == nearest_dtype(theirs.dtype)
+        tolerance = 2e-3 if theirs.dtype == np.float16 else 1e-4 if rough else 1e-10
+        np.testing.assert_allclose(ours * 1.0, theirs * 1.0, rtol=tolerance, atol=tolerance / 10)
+
+
+def compare(line, arrays, settings, convert, types=True):
+    theirs, ours = copies(arrays), {name: convert(name, x) for name, x in copies(arrays).items()}
+    expected, found = run(line, theirs, settings), run(line, ours, settings)
+    rough = any(x.dtype != np.float64 for x in arrays.values())
+    assert_same((found, ours), (expected, theirs), rough, types)
+    # A result is a view just where NumPy's is: see what a write to the arguments does to it.
+    for name, x in theirs.items():
+        if isinstance(x, np.ndarray):
+            x[...] = ours[name][...] = 1
+    assert_same(found, expected, rough, types)
+    return found
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_values_types_and_views_are_numpys(line):
+    for arrays, settings in examples(line, [np.float64], 3):
+        found = compare(line, arrays, settings, lambda name, x: traced(x))
+        assert not any(isinstance(x, mg.Tensor) for x in leaves(found))
+        found = compare(line, arrays, settings, lambda name, x: traced(x).tensor)
+        assert not any(isinstance(x, NDArray) for x in leaves(found))
+    for arrays, settings in examples(line, TYPES, 0 if line.startswith("float64:") else 8):
+        try:
+            compare(line, arrays, settings, lambda name, x: traced(x))
+        except ZeroDivisionError:  # for integers, where NumPy answers 0
+            assert re.search("floor_divide|remainder|divmod|fmod|reciprocal", line)
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_first_and_second_derivatives_match_finite_differences(line):
+    rng = np.random.default_rng(0)
+    for arrays, settings in examples(line, [np.float64], 2):
+
+        def f(step, arrays=arrays, settings=settings):
+            moved = {name: x + step * directions[name] for name, x in arrays.items()}  # noqa: B023
+            parts = leaves((run(line, moved, settings), moved))
+            floats = [x for x in parts if getattr(x, "dtype", None) == np.float64]
+            # Weights tell the entries apart, and the sine gives each a second derivative.
+            weights = [np.cos(np.arange(np.size(x))).reshape(np.shape(x)) for x in floats]
+            return sum(
+                np.sum(w * np.sin(np.where(np.isfinite(x), x, 0))) for w, x in zip(weights, floats)
+            )
+
+        directions = {name: rng.normal(size=x.shape) for name, x in arrays.items()}
+        h, slope = 1e-7, mg.grad(f)
+        with np.errstate(all="ignore"):
+            assert slope(0.0) == pytest.approx((f(h) - f(-h)) / (2 * h), rel=1e-5, abs=1e-6)
+            bend = (slope(h) - slope(-h)) / (2 * h)
+        assert mg.grad(slope)(0.0) == pytest.approx(bend, rel=1e-5, abs=1e-6)
+
+
+def test_every_function_has_a_line_and_every_line_runs(monkeypatch):
+    called, rule_for = set(), dispatch.rule_for
+    for line in LINES:
+        found = [*examples(line, [np.float64], 1), *examples(line, TYPES, 1)]
+        assert found, line
+        arrays, settings = found[0]
+        depth, inner = [], dispatch.dispatch
+
+        def outermost(function, *args, depth=depth, inner=inner):
+            if not depth:  # what a rule calls in its turn is not compared with NumPy
+                owner = getattr(function, "__self__", None)
+                is_method = isinstance(owner, np.ufunc)
+                called.add(getattr(np.ufunc, function.__name__) if is_method else function)
+            depth.append(rule_for(function))
+            try:
+                return inner(function, *args)
+            finally:
+                depth.pop()
+
+        monkeypatch.setattr(NDArray, "_dispatch", staticmethod(outermost))
+        run(line, {name: traced(x) for name, x in arrays.items()}, settings)
+    assert {function.__name__ for function in set(DIFFERENTIABLE) - called} == set()
 
 
 @pytest.mark.parametrize(
-    "f", [np.median, np.linalg.eigvals, np.add.reduce, lambda x: np.sum(x, where=[True, False])]
+    "f",
+    [np.linalg.eigvals, np.fft.fft, lambda x: np.pad(x, 1, "median"), lambda x: np.ravel(x, "K")],
 )
 def test_the_rest_raise_unless_no_gradient_is_at_stake(f):
-    x = mg.tensor(X[:, :2], requires_grad=True)
-    with pytest.raises(TypeError, match=r"cannot differentiate (numpy|add)\.\w+.*detach"):
+    data = np.array([[0.31, 0.72], [0.58, 0.44]])
+    x = mg.tensor(data, requires_grad=True)
+    with pytest.raises(TypeError, match=r"cannot differentiate numpy\.\w+.*detach"):
         f(x)
-    np.testing.assert_array_equal(f(x.detach()), f(X[:, :2]))
+    np.testing.assert_array_equal(f(x.detach()), f(data))

@@ -1,0 +1,435 @@
+"""The array that a transform passes in: a tensor that answers as NumPy's arrays and scalars do."""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+import operator
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, ClassVar
+
+import numpy as np
+
+from minigrad.engine.forward import apply
+from minigrad.engine.mode import grad_mode
+from minigrad.ops import algebra, arithmetic, select, shape
+from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
+from minigrad.ops.op import Op, Traced, Value
+from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.views import Views
+from minigrad.trees import leaves
+
+in_transform = ContextVar("in_transform", default=False)
+
+# The methods of an array that are NumPy's functions of the same name.
+_METHODS = {
+    "all", "any", "argmax", "argmin", "argpartition", "argsort", "choose", "clip", "conj",
+    "conjugate", "cumprod", "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod",
+    "put", "ravel", "repeat", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take",
+    "trace", "var",
+}  # fmt: skip
+# On an array of objects, each of these ufuncs calls the method of that name on every entry.
+_ENTRY_METHODS = {
+    "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "cbrt", "cos", "cosh",
+    "deg2rad", "degrees", "exp", "exp2", "expm1", "fabs", "fmod", "hypot", "log", "log10", "log1p",
+    "log2", "rad2deg", "radians", "rint", "sin", "sinh", "sqrt", "tan", "tanh",
+}  # fmt: skip
+
+
+class GraphCutError(RuntimeError):
+    """A value with a gradient was asked to become plain floats."""
+
+
+def _of_tensor(name: str) -> Any:
+    return property(operator.attrgetter(f"tensor.{name}"), lambda x, v: setattr(x.tensor, name, v))
+
+
+def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
+    def method(self: NDArray, other: Any) -> Any:
+        x, kind = self.tensor, type(other)
+        if op and kind in _SIMPLE and x.dtype is float64:  # no type to work out: it is float64
+            y = other.tensor if isinstance(other, NDArray) else other
+            result = from_tensor(apply(op, y, x) if reflected else apply(op, x, y))
+        elif isinstance(other, numbers.Number | list | tuple | range) or hasattr(kind, "__array__"):
+            result = self._dispatch(ufunc, (other, self) if reflected else (self, other), {})
+        else:
+            return NotImplemented
+        if type(self) is Float and kind in (Float, float, int):
+            return Float(result.tensor) if result.tensor.dtype is float64 else result.item()
+        return result
+
+    return method
+
+
+def _operators(ufunc: np.ufunc, op: Op | None = None) -> tuple[Any, Any, Any]:
+    """The methods for `x + y`, `y + x` and `x += y`."""
+
+    def in_place(self: NDArray, other: Any) -> Any:
+        if isinstance(self, Scalar):
+            return NotImplemented  # so Python makes a new one
+        return self._dispatch(ufunc, (self, other), {"out": (self,)})
+
+    return _binary(ufunc, op), _binary(ufunc, op, reflected=True), in_place
+
+
+def _unary(ufunc: np.ufunc) -> Any:
+    return lambda x: Float(ufunc(x).tensor) if type(x) is Float else ufunc(x)
+
+
+class NDArray(Views):
+    """A tensor with NumPy's attributes, methods, indexing and types: an `Array` or a `Scalar`.
+
+    Ops take it for its `tensor`. A method that only tensors have is that tensor's.
+    """
+
+    __slots__ = ("tensor",)
+    __pandas_priority__ = 5000  # above a DataFrame's, so that its operators leave the work to ours
+    _dispatch: ClassVar[Callable[..., Any]]  # runs a NumPy function; the package provides it
+    _wrap = staticmethod(wrap)
+    _value, _node, _alias = _of_tensor("_value"), _of_tensor("_node"), _of_tensor("_alias")
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _METHODS or (name in _ENTRY_METHODS and isinstance(self, Scalar)):
+            return functools.partial(getattr(np, name), self)
+        if name.startswith("__") or name == "tensor" or hasattr(np.ndarray, name):
+            raise AttributeError(f"an array under a transform has no attribute {name!r}")
+        return getattr(self.tensor, name)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return self._dispatch(function, args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return self._dispatch(function, args, kwargs)
+
+    __add__, __radd__, __iadd__ = _operators(np.add, arithmetic.add)
+    __sub__, __rsub__, __isub__ = _operators(np.subtract, arithmetic.sub)
+    __mul__, __rmul__, __imul__ = _operators(np.multiply, arithmetic.mul)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide, arithmetic.div)
+    __pow__, __rpow__, __ipow__ = _operators(np.power, arithmetic.pow)
+    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul, algebra.matmul)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide)
+    __mod__, __rmod__, __imod__ = _operators(np.remainder)
+    __and__, __rand__, __iand__ = _operators(np.bitwise_and)
+    __or__, __ror__, __ior__ = _operators(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
+    __divmod__, __rdivmod__ = lambda x, y: (x // y, x % y), lambda x, y: (y // x, y % x)
+    __lt__, __le__, __eq__ = _binary(np.less), _binary(np.less_equal), _binary(np.equal)
+    __gt__, __ge__, __ne__ = _binary(np.greater), _binary(np.greater_equal), _binary(np.not_equal)
+    __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
+    __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
+
+    size = property(lambda x: math.prod(x.shape))
+    itemsize = property(lambda x: x.dtype.itemsize)
+    nbytes = property(lambda x: x.size * x.itemsize)
+    T = property(lambda x: x.transpose())
+    mT = property(lambda x: np.swapaxes(x, -1, -2))
+    real = property(lambda x: x)
+    imag = property(np.zeros_like)
+    flat = property(lambda x: _Flat(x))
+    device = "cpu"
+
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        """As `np.reshape`, with the sizes one by one or in a tuple."""
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
+
+    def transpose(self, *axes: Any) -> Any:
+        """As `np.transpose`, with the axes one by one or in a tuple."""
+        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def flatten(self, order: Any = "C") -> Any:
+        """A copy with one dimension."""
+        return np.ravel(self.copy(), order)
+
+    def copy(self, order: Any = "C") -> Any:
+        """A copy that stays in the graph."""
+        return type(self)(self.tensor.clone())
+
+    __copy__ = __deepcopy__ = copy
+
+    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+        """The entries in the nearest of minigrad's types. Only floats stay in the graph."""
+        tensor = self.tensor.to(nearest_dtype(dtype), copy=copy)
+        return self if tensor is self.tensor else (Scalar if np.isscalar(self) else Array)(tensor)
+
+    def __getitem__(self, index: Any) -> Any:
+        parts = [index] if type(index) is int else _to_index(index)
+        if len(parts) == self.ndim and all(map(_is_integer, parts)):
+            return Scalar(self.tensor._take(select.take, parts))
+        if not any(
+            isinstance(part, Traced | np.ndarray) and not _is_integer(part) for part in parts
+        ):
+            at = [int(part) if isinstance(part, Traced) else part for part in parts]
+            return self.viewed(select.index, at=tuple(at if ... in at else [*at, ...]))
+        return from_tensor(self.tensor._take(select.take, parts))
+
+    def viewed(self, op: Op, **args: Any) -> NDArray:
+        """The result of a view op. It shares the entries, unless they are a scalar's."""
+        return Array((self.copy() if isinstance(self, Scalar) else self).tensor._view(op, **args))
+
+    def _is_live(self) -> bool:
+        """Whether a gradient is at stake. In a transform that takes no search of the graph."""
+        if in_transform.get():
+            return self.tensor.requires_grad and grad_mode.get()
+        return self.tensor._is_live()
+
+    def _guard(self, what: str) -> None:
+        if self._is_live():
+            raise GraphCutError(
+                f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
+                "np.asarray(x) with no dtype, and np.zeros_like(x, shape=n) for an array to fill "
+                "in. For SciPy's functions see minigrad.scipy. To drop the gradient on purpose, "
+                "use .item() or .detach()."
+            )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """With a gradient at stake, an array of `Scalar` objects, which keeps the graph."""
+        if dtype is not None and np.dtype(dtype).kind in "fc":
+            self._guard("an array of plain floats")
+        if not self._is_live():
+            return np.array(self._read() if copy else self.tensor.numpy(), dtype, copy=copy)
+        entries = self._entries()
+        if copy or isinstance(self, Scalar):
+            return entries
+        _lent[self.tensor, id(entries)] = entries
+        return np.broadcast_to(entries, self.shape)  # read-only: a write would not reach us
+
+    def _entries(self) -> Any:
+        found = [self] if isinstance(self, Scalar) else self.flat
+        return np.fromiter(found, object, self.size).reshape(self.shape).copy()
+
+    def item(self, *index: Any) -> Any:
+        """One entry, as a Python number with no graph."""
+        return self._read().item(*index) if index else self.tensor.item()
+
+    def tolist(self) -> Any:
+        """The entries as nested lists. Those that have a gradient keep it."""
+        if not self._is_live():
+            return self.tensor.tolist()
+        return [self[i].tolist() for i in range(self.shape[0])] if self.ndim else self[()]
+
+    def __float__(self) -> float:
+        self._guard("a plain float")
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __index__(self) -> int:
+        if self.ndim or self.tensor.dtype != int64:
+            raise TypeError(f"an index is one integer, not {self.dtype} of shape {self.shape}")
+        return int(self)
+
+    def __bool__(self) -> bool:
+        return bool(self.item() if self.size == 1 else self._read())
+
+    def __format__(self, spec: str) -> str:
+        return format(self._read(), spec)
+
+    def __str__(self) -> str:
+        return str(self._read())
+
+    def __repr__(self) -> str:
+        return f"traced({self._read()!r})"
+
+    def __reduce__(self) -> Any:
+        self._guard("a pickle")
+        return self._read().__reduce__()
+
+
+_lent: weakref.WeakValueDictionary[tuple[Tensor, int], Any] = weakref.WeakValueDictionary()
+"""The object arrays that `np.asarray` made of a tensor, in which later writes to it must show."""
+
+
+class Array(NDArray):
+    """Stands for an `ndarray`."""
+
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+
+    def __len__(self) -> int:
+        return len(self.tensor)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        parts = _to_index(index)
+        if any(isinstance(part, Traced | np.ndarray) and not _is_integer(part) for part in parts):
+            # A tensor applies integers first. NumPy broadcasts them with the other index arrays.
+            parts = [np.reshape(part, 1) if _is_integer(part) else part for part in parts]
+        if type(value) is not float or self.dtype.kind != "f":
+            value = asarray(value).tensor.to(self.dtype)
+        self.tensor[tuple(parts)] = value
+        self._update_lent()
+
+    def become(self, result: NDArray) -> None:
+        """Take the values of a result, as the `out` of a NumPy function does."""
+        fitted = result if result.shape == self.shape else np.broadcast_to(result, self.shape)
+        self.tensor._become(asarray(fitted).tensor)
+        self._update_lent()
+
+    def _update_lent(self) -> None:
+        for (tensor, _), entries in list(_lent.items()) if _lent else ():
+            if tensor._base() is self.tensor._base():
+                entries[...] = Array(tensor)._entries()
+
+    def fill(self, value: Any) -> None:
+        """Set every entry to `value`."""
+        self[...] = value
+
+    def sort(self, *args: Any, **kwargs: Any) -> None:
+        """Sort in place."""
+        self[...] = np.sort(self, *args, **kwargs)
+
+
+class _Flat:
+    """`x.flat`: the entries of an array in order, to read or to write."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.array.__getitem__, np.ndindex(self.array.shape))
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.array.flatten()[index]
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        np.put(self.array, np.arange(self.array.size)[index], values)
+
+
+class _ScalarType:
+    """The `dtype` of a scalar with a gradient. Its `type` converts and stays in the graph.
+
+    That is how `np.mean` and `np.std` finish on a list of such scalars.
+    """
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.type = dtype, lambda x: asarray(x, dtype)[()]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.dtype, name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.dtype == other)
+
+    def __hash__(self) -> int:
+        return hash(self.dtype)
+
+    def __repr__(self) -> str:
+        return str(self.dtype)
+
+
+@numbers.Real.register
+class Scalar(NDArray):
+    """Stands for a NumPy scalar, and so never changes."""
+
+    __slots__ = ()
+    __iter__ = None
+
+    @property
+    def dtype(self) -> Any:
+        """The type of the number."""
+        return _ScalarType(self.tensor.dtype) if self._is_live() else self.tensor.dtype
+
+    def __hash__(self) -> int:
+        self._guard("a key of a dict or a cache")
+        return hash(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item()) if digits is None else np.round(self, digits)
+
+    def __floor__(self) -> int:
+        return math.floor(self.item())  # type: ignore[no-any-return]
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.item())  # type: ignore[no-any-return]
+
+    __trunc__ = NDArray.__int__
+
+
+class Float(Scalar):
+    """Stands for a Python float, which takes the type of any array that it meets."""
+
+    __slots__ = ()
+
+
+_SIMPLE = {Array, Scalar, Float, float, int, np.float64}
+
+
+def _is_integer(part: Any) -> bool:
+    return type(part) is int or (type(part) is Scalar and part.tensor.dtype == int64)
+
+
+def _to_index(index: Any) -> list[Any]:
+    """An index as a list of integers, slices, arrays, None and `...`."""
+
+    def plain(part: Any) -> Any:
+        if type(part) is int or part is None or part is ...:
+            return part
+        if type(part) is slice:
+            bounds = (part.start, part.stop, part.step)
+            return slice(*[n if n is None else operator.index(n) for n in bounds])
+        if isinstance(part, np.integer):
+            return int(part)
+        array = asarray(part) if is_traced(part) else np.asarray(part)
+        if array.dtype.kind not in "iub" and array.size:
+            raise IndexError(f"an index holds integers or booleans, not {array.dtype}")
+        return array if array.dtype.kind in "iub" else array.astype(int64)
+
+    return list(map(plain, index if isinstance(index, tuple) else (index,)))
+
+
+def nearest_dtype(dtype: Any) -> np.dtype[Any]:
+    """Which of minigrad's four types stands for one of NumPy's."""
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "fiub":
+        raise TypeError(f"minigrad computes with real numbers, not {dtype}")
+    if dtype.kind == "f":
+        return float32 if dtype.itemsize <= 4 else float64
+    return bool_ if dtype.kind == "b" else int64
+
+
+def from_tensor(tensor: Tensor) -> NDArray:
+    """A tensor with NumPy's meanings: a scalar if it has no dimensions. `.tensor` leads back."""
+    return Array(tensor) if tensor.ndim else Scalar(tensor)
+
+
+def is_traced(x: Any) -> bool:
+    """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
+    if type(x) is np.ndarray:
+        return x.dtype == object and any(isinstance(entry, Traced) for entry in x.flat)
+    return any(map(is_traced, leaves(x))) if isinstance(x, list | tuple) else isinstance(x, Traced)
+
+
+def asarray(x: Any, dtype: Any = None) -> Any:
+    """`x` as an `NDArray`, with the type that `np.asarray` would give it."""
+    if isinstance(x, Tensor):
+        x = Array(x)
+    elif not isinstance(x, NDArray):
+        if not is_traced(x):
+            array = np.asanyarray(x)
+            x = from_tensor(wrap(to_array(array.tolist() if array.dtype == object else array)))
+        elif isinstance(x, np.ndarray):
+            flat = apply(shape.stack, *in_common_type(list(x.flat)), dim=0)
+            x = Array(flat if x.ndim == 1 else apply(shape.reshape, flat, shape=x.shape))
+        else:
+            x = Array(apply(shape.stack, *in_common_type(x), dim=0))
+    return x if dtype is None else x.astype(dtype, copy=False)
+
+
+def in_common_type(arrays: Sequence[Any]) -> list[Value]:
+    """Each as a tensor, in the type that NumPy gives them when it joins them."""
+    tensors = [asarray(x).tensor for x in arrays]
+    dtypes = {x.dtype for x in tensors}
+    return tensors if len(dtypes) < 2 else [x.to(np.result_type(*dtypes)) for x in tensors]

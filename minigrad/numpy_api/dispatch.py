@@ -1,0 +1,246 @@
+"""Run one of NumPy's functions on tensors, or on the arrays that a transform passes in.
+
+A rule has the function's own signature. It gets every traced argument as an `NDArray`, so it can
+be written in NumPy, and it may return tensors too.
+"""
+
+import contextlib
+import functools
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from minigrad.engine.forward import apply
+from minigrad.numpy_api.array import (
+    Array,
+    Float,
+    NDArray,
+    Scalar,
+    asarray,
+    from_tensor,
+    is_traced,
+    nearest_dtype,
+)
+from minigrad.ops.dtypes import float64
+from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
+from minigrad.ops.select import ARRAY
+from minigrad.tensors.core import Tensor
+from minigrad.trees import leaves, tree_map
+
+Rule: TypeAlias = Callable[..., Value]
+F = TypeVar("F", bound=Rule)
+
+RULES: dict[Any, Rule] = {}
+"""By NumPy function. A ufunc that is an op's forward pass needs none: it is in `UFUNCS`."""
+
+QUESTIONS: set[Any] = set()
+"""The functions that answer with booleans or indices. Given tensors, they return plain arrays."""
+
+
+def implements(*functions: Any) -> Callable[[F], F]:
+    """Make the decorated function the rule for these of NumPy's."""
+
+    def register(rule: F) -> F:
+        RULES.update(dict.fromkeys(functions, rule))
+        return rule
+
+    return register
+
+
+def implement_each(how: Rule, *functions: Any) -> None:
+    """Give each function the rule `how(function, ...)`."""
+    RULES.update({function: functools.partial(how, function) for function in functions})
+
+
+def numpy_function(rule: Rule) -> Rule:
+    """A rule as a function of its own, which returns what it is given: tensors or arrays."""
+
+    @functools.wraps(rule)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        given = leaves((args, kwargs))
+        result = rule(*_enter(args, []), **dict(zip(kwargs, _enter(list(kwargs.values()), []))))
+        if any(map(is_traced, given)):
+            return _leave(result, any(isinstance(x, Tensor) for x in given))
+        return to_numpy(result)
+
+    return function
+
+
+def to_numpy(tree: Any) -> Any:
+    """`tree` with a plain copy of each traced array in it."""
+    return tree_map(lambda x: np.array(x._read())[()] if isinstance(x, Traced) else x, tree)
+
+
+def _enter(args: Sequence[Any], tensors: list[Tensor]) -> list[Any]:
+    """The arguments as a rule gets them. Those that were tensors are added to `tensors`."""
+    entered = []
+    for x in args:
+        if isinstance(x, Tensor):
+            tensors.append(x)
+            x = Array(x)
+        elif type(x) is list or type(x) is tuple:
+            x = type(x)(_enter(x, tensors))
+        elif type(x) is np.ndarray and x.dtype == object:
+            x = asarray(x)
+        elif isinstance(x, np.matrix):
+            raise TypeError("np.matrix is not supported: use np.asarray(m), and @ for products")
+        entered.append(x)
+    return entered
+
+
+def _leave(result: Any, as_tensors: bool) -> Any:
+    if isinstance(result, Tensor):
+        return result if as_tensors else from_tensor(result)
+    if isinstance(result, NDArray):
+        return result.tensor if as_tensors else result
+    if isinstance(result, list | tuple):
+        parts = tuple(result) if type(result) is Results else result
+        return tree_map(lambda part: _leave(part, as_tensors), parts)
+    return result
+
+
+def _type_of(x: Any) -> Any:
+    """What an operand brings to type promotion. Python's numbers bring only their kind."""
+    if type(x) in (Float, float, int):
+        return int if type(x) is int else float
+    return x.tensor.dtype if isinstance(x, NDArray) else np.asarray(x).dtype
+
+
+def promoted(ufunc: np.ufunc, args: Sequence[Any]) -> Sequence[Any]:
+    """The operands in the types that NumPy would compute in."""
+    dtypes = ufunc.resolve_dtypes((*map(_type_of, args), *[None] * ufunc.nout))
+    return [asarray(x, nearest_dtype(dtype)) for x, dtype in zip(args, dtypes)]
+
+
+def _answer(*arrays: Any, function: Any, call: Any) -> Any:
+    remaining = (np.broadcast_to(x, x.shape) for x in arrays)  # read-only, as a graph holds them
+    args, kwargs = tree_map(lambda x: next(remaining) if x is ARRAY else x, call)
+    answer = function(*args, **kwargs)
+    if isinstance(answer, tuple | list):
+        return Results(np.array(part)[()] for part in answer)
+    return np.array(answer)[()]
+
+
+_question = Op("question", _answer, promotes=False)
+
+
+def ask(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Run a function whose result has no gradient, such as indices, as an op."""
+    arrays = [x for x in leaves((args, kwargs)) if isinstance(x, Traced | np.ndarray)]
+    if not any(isinstance(x, Traced) for x in arrays):
+        return function(*args, **kwargs)
+    call = tree_map(lambda x: ARRAY if isinstance(x, Traced | np.ndarray) else x, (args, kwargs))
+    op = _question.named(function.__name__)
+    return _leave(apply(op, *arrays, function=function, call=call), as_tensors=False)
+
+
+def rule_for(function: Any) -> Rule | None:
+    """The rule for a function, a ufunc or a ufunc's method."""
+    if rule := RULES.get(function) or UFUNCS.get(function):
+        return rule
+    if isinstance(ufunc := getattr(function, "__self__", None), np.ufunc):
+        method = RULES.get(getattr(np.ufunc, function.__name__))
+        return functools.partial(method, ufunc) if method and rule_for(ufunc) else None
+    if isinstance(function, np.ufunc) and "scipy.special" in sys.modules:
+        with contextlib.suppress(ImportError):
+            importlib.import_module("minigrad.numpy_api.special")
+    return RULES.get(function) or UFUNCS.get(function)
+
+
+def _call(rule: Rule, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    try:
+        return rule(*args, **kwargs)
+    except TypeError:
+        try:
+            inspect.signature(rule).bind(*args, **kwargs)
+        except TypeError as error:
+            raise NotImplementedError(str(error)) from None
+        raise
+
+
+def _call_ufunc(
+    ufunc: np.ufunc, rule: Rule, args: Sequence[Any], kwargs: dict[str, Any], as_tensors: bool
+) -> Any:
+    args = [asarray(x) if type(x) is list or type(x) is tuple else x for x in args]
+    if (dtype := kwargs.pop("dtype", None)) is not None:
+        args = [asarray(x, dtype) for x in args]
+    if kwargs:
+        raise NotImplementedError(f"it got {', '.join(kwargs)}")
+    if isinstance(rule, Op):
+        for x in args:
+            # With float64 there is no type to work out. And as `array * tensor` comes here too,
+            # an op on a tensor has the type that its operators give.
+            if type(x) in (Array, Scalar) and (as_tensors or x.tensor.dtype is float64):
+                return apply(rule, *[y.tensor if isinstance(y, NDArray) else y for y in args])
+    return rule(*promoted(ufunc, args))
+
+
+def _write(out: Any, result: Any, where: Any, name: str) -> None:
+    if where is not True:
+        result = np.where(where, result, out)
+    if isinstance(out, Array):
+        out.become(asarray(result))
+    elif asarray(result)._is_live():
+        raise TypeError(
+            f"minigrad cannot differentiate {name} into a plain array. Write a = a + t for a += t, "
+            "or start from np.zeros_like(t). Pass t.detach() if no gradient is needed."
+        )
+    else:
+        np.copyto(out, to_numpy(result))
+
+
+def dispatch(
+    function: Any, args: Sequence[Any], kwargs: dict[str, Any], as_tensors: bool = False
+) -> Any:
+    """Run a NumPy function that was given traced arrays. Tensors in give tensors out."""
+    tensors: list[Tensor] = []
+    given, given_options = _enter(args, tensors), {}
+    if kwargs:
+        given_options = dict(zip(kwargs, _enter(list(kwargs.values()), tensors)))
+    as_tensors, options = as_tensors or bool(tensors), given_options.copy()
+    out, where = options.pop("out", None), True
+    try:
+        if (rule := rule_for(function)) is None:
+            raise NotImplementedError
+        if isinstance(function, np.ufunc):
+            where = options.pop("where", True)
+            result = _call_ufunc(function, rule, given, options, as_tensors)
+        else:
+            result = _call(rule, given, options)
+    except NotImplementedError as error:
+        return _without_gradient(function, given, given_options, str(error))
+    if out is not None:
+        targets = leaves(kwargs["out"])
+        for target, entered, part in zip(targets, leaves(out), leaves(result)):
+            _write(entered, part, where, _name(function))
+            if type(target) is np.ndarray and target.dtype == object:  # it was entered as a copy
+                target[...] = np.array(entered)
+        return targets[0] if len(targets) == 1 else tuple(targets)
+    return to_numpy(result) if as_tensors and function in QUESTIONS else _leave(result, as_tensors)
+
+
+def _name(function: Any) -> str:
+    ufunc = getattr(getattr(function, "__self__", None), "__name__", None)
+    return ".".join(filter(None, [ufunc or getattr(function, "__module__", ""), function.__name__]))
+
+
+def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any:
+    """Let NumPy run the function on the tensors' own memory, if no gradient is lost by that."""
+
+    def lend(x: Any) -> Any:
+        if not isinstance(x, NDArray):
+            return x
+        if x._is_live():
+            raise TypeError(
+                f"minigrad cannot differentiate {_name(function)}{reason and f' ({reason})'}. "
+                "Build it from other ops or as an autograd.Function, or pass x.detach() if no "
+                "gradient is needed."
+            )
+        return x.tensor.numpy() if isinstance(x, Array) else x._read()
+
+    args, kwargs = tree_map(lend, (args, kwargs))
+    return function(*args, **kwargs)

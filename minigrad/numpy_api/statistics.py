@@ -1,0 +1,235 @@
+"""NumPy's functions that work along axes: sums, extremes, moments and quantiles."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from minigrad.numpy_api.array import asarray, from_tensor
+from minigrad.numpy_api.dispatch import QUESTIONS, RULES, implements
+from minigrad.ops import reduce, select
+from minigrad.ops.op import Op, Value
+from minigrad.tensors.arguments import to_dim, to_dims
+
+
+def floats(a: Value, dtype: Any = None) -> Value:
+    """`a` in the type in which NumPy takes its mean."""
+    a = asarray(a, dtype)
+    return a if a.dtype.kind == "f" else a.astype(float)
+
+
+def _along(op: Op, a: Value, axis: Any, keepdims: bool, **args: Any) -> Value:
+    dim = () if axis == () else to_dims(op.name, axis, a.shape)
+    return from_tensor(op(asarray(a), dim=dim, keepdim=keepdims, **args))
+
+
+def _total(op: Op, ufunc: np.ufunc) -> Any:
+    """The rule for `np.sum` or its like, which is `ufunc.reduce`."""
+
+    def rule(
+        a: Value,
+        axis: Any = None,
+        dtype: Any = None,
+        *,
+        keepdims: bool = False,
+        initial: Value = None,
+        where: Value = True,
+    ) -> Value:
+        a = asarray(a, dtype)
+        if where is not True:
+            neutral = initial if ufunc.identity is None else ufunc.identity
+            if neutral is None:
+                raise ValueError(f"{op.name} needs `initial` along with `where`")
+            a = np.where(where, a, asarray(neutral, a.dtype))
+        out = asarray(_along(op, a, axis, keepdims), dtype)
+        return out if initial is None else ufunc(out, asarray(initial, out.dtype))
+
+    return rule
+
+
+@implements(np.mean)
+def _mean(
+    a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Value = True
+) -> Value:
+    a = floats(a, dtype)
+    if where is True:
+        return _along(reduce.mean, a, axis, keepdims)
+    count = np.sum(np.broadcast_to(where, a.shape), axis, a.dtype, keepdims=keepdims)
+    return np.sum(a, axis, keepdims=keepdims, where=where) / count
+
+
+def _dispersion(op: Op) -> Any:
+    return lambda a, axis=None, dtype=None, *, ddof=0, keepdims=False: _along(
+        op, floats(a, dtype), axis, keepdims, correction=ddof
+    )
+
+
+def _running(name: str) -> Any:
+    def rule(a: Value, axis: Any = None, dtype: Any = None) -> Value:
+        a = asarray(a.ravel() if axis is None or not a.ndim else a, dtype)
+        return asarray(getattr(a.tensor, name)(axis or 0), dtype)
+
+    return rule
+
+
+def _position(op: Op) -> Any:
+    return lambda a, axis=None, *, keepdims=False: op(
+        a, dim=None if axis is None else to_dim(op.name, axis, a.shape), keepdim=keepdims
+    )
+
+
+def _skipping_nan(function: Any, neutral: int) -> Any:
+    return lambda a, *args, **kwargs: function(
+        np.where(np.isnan(a), asarray(neutral, a.dtype), a), *args, **kwargs
+    )
+
+
+def _nan_extreme(function: Any, neutral: float) -> Any:
+    def rule(a: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
+        if a.dtype.kind != "f":
+            return function(a, axis, keepdims=keepdims)
+        found = function(np.where(np.isnan(a), neutral, a), axis, keepdims=keepdims)
+        return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
+
+    return rule
+
+
+@implements(np.nanvar)
+def _nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+    a, known = floats(a), ~np.isnan(a)
+    deviations = np.where(known, a - np.nanmean(a, axis, keepdims=True), 0)
+    freedom = np.sum(known, axis, a.dtype, keepdims=keepdims) - ddof
+    return np.where(freedom > 0, np.sum(deviations**2, axis, keepdims=keepdims) / freedom, np.nan)
+
+
+@implements(np.nanstd)
+def _nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+    variance = _nanvar(a, axis, ddof=ddof, keepdims=keepdims)
+    return np.where(variance == 0, 0, np.sqrt(variance))  # slope 0 for equal values, as in `std`
+
+
+@implements(np.average)
+def _average(
+    a: Value,
+    axis: Any = None,
+    weights: Value = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Value:
+    a = asarray(a)
+    weights = np.ones_like(floats(a)) if weights is None else asarray(weights)
+    if weights.shape != a.shape:
+        if axis is None or weights.shape != (a.shape[axis],):
+            raise ValueError("the weights need the shape of the array, or its length along axis")
+        weights = np.moveaxis(weights.reshape((-1,) + (1,) * (a.ndim - 1)), 0, axis)
+    weights = np.broadcast_to(weights.astype(np.result_type(floats(a), weights)), a.shape)
+    total = np.sum(weights, axis, keepdims=keepdims)
+    if np.any(total == 0):
+        raise ZeroDivisionError("the weights sum to zero")
+    average = np.sum(a * weights, axis, keepdims=keepdims) / total
+    return (average, total) if returned else average
+
+
+def _quantile(
+    skip_nan: bool,
+    a: Value,
+    q: Value,
+    axis: Any = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Value:
+    if method != "linear":
+        raise NotImplementedError(f"method {method!r}")
+    a = floats(a)
+    q, dtype = asarray(q), np.result_type(a, q)
+    if not np.all((q >= 0) & (q <= 1)):
+        raise ValueError("quantiles must be from 0 to 1, and percentiles from 0 to 100")
+    axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
+    kept = [1 if d in axes else n for d, n in enumerate(a.shape) if keepdims or d not in axes]
+    length = math.prod(a.shape[d] for d in axes)
+    rows = np.sort(np.moveaxis(a, axes, range(len(axes))).reshape(length, math.prod(kept)), 0)
+    count = np.sum(~np.isnan(rows), 0)  # NaN sorts last
+    place = q.reshape(-1, 1) * np.maximum(count - 1, 0)
+    below = place.astype(int)
+    share = (place - below).astype(dtype)
+    low, high = (np.take_along_axis(rows, i, 0) for i in (below, np.minimum(below + 1, count - 1)))
+    between = np.where(
+        (share == 0) & ~np.isfinite(high - low), low, low * (1 - share) + high * share
+    )
+    out = between if skip_nan else np.where(count < length, np.nan, between)
+    return (
+        out.astype(dtype).reshape(*q.shape, *kept)[()]
+        if q.ndim or kept
+        else out[0, 0].astype(dtype)
+    )
+
+
+@implements(np.cov)
+def _cov(
+    m: Value, y: Value = None, rowvar: bool = True, bias: bool = False, ddof: Any = None
+) -> Value:
+    tables = [asarray(x, float) for x in ([m] if y is None else [m, y])]
+    rows = np.vstack([x if rowvar else x.T for x in tables])
+    rows = rows - rows.mean(1, keepdims=True)
+    freedom = max(rows.shape[1] - ((not bias) if ddof is None else ddof), 0)
+    return np.squeeze(rows @ rows.T / freedom)
+
+
+@implements(np.corrcoef)
+def _corrcoef(x: Value, y: Value = None, rowvar: bool = True) -> Value:
+    covariance = np.atleast_2d(_cov(x, y, rowvar))
+    deviations = np.sqrt(np.diag(covariance))
+    return np.squeeze(covariance / deviations[:, None] / deviations)
+
+
+@implements(np.bincount)
+def _bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
+    counts = np.bincount(np.asarray(x), None, minlength)
+    if weights is None:
+        return asarray(counts)
+    return select.scatter(asarray(weights, float), x, indices=[(select.ARRAY,)], shape=counts.shape)
+
+
+for skip_nan, quantile, percentile, median in (
+    (False, np.quantile, np.percentile, np.median),
+    (True, np.nanquantile, np.nanpercentile, np.nanmedian),
+):
+    RULES[quantile] = functools.partial(_quantile, skip_nan)
+    RULES[percentile] = lambda a, q, axis=None, *, of=quantile, **more: of(
+        a, (q if np.isscalar(q) else asarray(q)) / 100, axis, **more
+    )
+    RULES[median] = lambda a, axis=None, *, keepdims=False, of=quantile: of(
+        a, 0.5, axis, keepdims=keepdims
+    )
+
+RULES.update({
+    np.sum: _total(reduce.sum, np.add),
+    np.prod: _total(reduce.prod, np.multiply),
+    **dict.fromkeys([np.max, np.amax], _total(reduce.max, np.maximum)),
+    **dict.fromkeys([np.min, np.amin], _total(reduce.min, np.minimum)),
+    np.ptp: lambda a, axis=None, *, keepdims=False: (
+        np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
+    ),
+    np.var: _dispersion(reduce.var),
+    np.std: _dispersion(reduce.std),
+    np.cumsum: _running("cumsum"),
+    np.cumprod: _running("cumprod"),
+    np.nansum: _skipping_nan(np.sum, 0),
+    np.nanprod: _skipping_nan(np.prod, 1),
+    np.nancumsum: _skipping_nan(np.cumsum, 0),
+    np.nancumprod: _skipping_nan(np.cumprod, 1),
+    np.nanmax: _nan_extreme(np.max, -np.inf),
+    np.nanmin: _nan_extreme(np.min, np.inf),
+    np.nanmean: lambda a, axis=None, dtype=None, *, keepdims=False: _mean(
+        a, axis, dtype, keepdims=keepdims, where=~np.isnan(a)
+    ),
+    np.argmax: _position(reduce.argmax),
+    np.argmin: _position(reduce.argmin),
+    np.any: lambda a, axis=None, *, keepdims=False: _along(reduce.any, a, axis, keepdims),
+    np.all: lambda a, axis=None, *, keepdims=False: _along(reduce.all, a, axis, keepdims),
+})  # fmt: skip
+QUESTIONS.update([np.argmax, np.argmin, np.any, np.all])
