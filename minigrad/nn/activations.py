@@ -1,5 +1,7 @@
 """Nonlinearities and dropout, as modules."""
 
+from typing import Any
+
 from minigrad.nn import functional as F
 from minigrad.nn.functional.activations import check_chance
 from minigrad.nn.module import Configured
@@ -7,34 +9,62 @@ from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 
 __all__ = [
-    "GELU",
-    "Dropout",
-    "Identity",
-    "LeakyReLU",
-    "LogSoftmax",
-    "ReLU",
-    "Sigmoid",
-    "Softmax",
-    "Softplus",
-    "Tanh",
+    "ELU", "GELU", "SELU", "Dropout", "Dropout2d", "Identity", "LeakyReLU", "LogSigmoid",
+    "LogSoftmax", "ReLU", "ReLU6", "SiLU", "Sigmoid", "Softmax", "Softplus", "Tanh",
 ]  # fmt: skip
 
 
 class Identity(Configured):
-    """Returns its input."""
+    """Returns its input. It takes any settings, so that it can stand in for any layer."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
 
     def forward(self, input: Value) -> Value:
         return input
 
 
-class ReLU(Configured):
-    """`max(x, 0)`."""
-
+class _MaybeInPlace(Configured):
     def __init__(self, inplace: bool = False) -> None:
         self.inplace = inplace
 
+
+class ReLU(_MaybeInPlace):
+    """`max(x, 0)`."""
+
     def forward(self, input: Value) -> Tensor:
         return F.relu(input, self.inplace)
+
+
+class ReLU6(_MaybeInPlace):
+    """`min(max(x, 0), 6)`."""
+
+    def forward(self, input: Value) -> Tensor:
+        return F.relu6(input, self.inplace)
+
+
+class SiLU(_MaybeInPlace):
+    """`x * sigmoid(x)`, also called swish."""
+
+    def forward(self, input: Value) -> Tensor:
+        return F.silu(input, self.inplace)
+
+
+class SELU(_MaybeInPlace):
+    """`ELU`, scaled so that it keeps a mean of 0 and a variance of 1."""
+
+    def forward(self, input: Value) -> Tensor:
+        return F.selu(input, self.inplace)
+
+
+class ELU(Configured):
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
+
+    def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
+        self.alpha, self.inplace = alpha, inplace
+
+    def forward(self, input: Value) -> Tensor:
+        return F.elu(input, self.alpha, self.inplace)
 
 
 class LeakyReLU(Configured):
@@ -71,6 +101,13 @@ class Sigmoid(Configured):
         return F.sigmoid(input)
 
 
+class LogSigmoid(Configured):
+    """The logarithm of `Sigmoid`."""
+
+    def forward(self, input: Value) -> Tensor:
+        return F.logsigmoid(input)
+
+
 class Softplus(Configured):
     """A smooth ReLU: `log(1 + exp(beta * x)) / beta`."""
 
@@ -84,7 +121,7 @@ class Softplus(Configured):
 class Softmax(Configured):
     """Positive entries that sum to 1 along `dim`."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int | None = None) -> None:
         self.dim = dim
 
     def forward(self, input: Value) -> Tensor:
@@ -94,18 +131,27 @@ class Softmax(Configured):
 class LogSoftmax(Configured):
     """The logarithm of `Softmax`."""
 
-    def __init__(self, dim: int) -> None:
+    def __init__(self, dim: int | None = None) -> None:
         self.dim = dim
 
     def forward(self, input: Value) -> Tensor:
         return F.log_softmax(input, self.dim)
 
 
-class Dropout(Configured):
-    """In training, zeroes each entry with chance `p`, and scales the rest to keep the mean."""
-
+class _Dropout(Configured):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         self.p, self.inplace = check_chance(p), inplace
 
+
+class Dropout(_Dropout):
+    """In training, zeroes each entry with chance `p`, and scales the rest to keep the mean."""
+
     def forward(self, input: Value) -> Tensor:
         return F.dropout(input, self.p, self.training, self.inplace)
+
+
+class Dropout2d(_Dropout):
+    """`Dropout` of whole channels."""
+
+    def forward(self, input: Value) -> Tensor:
+        return F.dropout2d(input, self.p, self.training, self.inplace)

@@ -1,29 +1,35 @@
-"""Modules that hold a row of other modules."""
+"""Modules that hold a list or a dict of other modules, or of parameters."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
-from minigrad.nn.module import Module
+from minigrad.nn.module import Module, Parameter
+from minigrad.tensors.core import Tensor
 
-__all__ = ["ModuleList", "Sequential"]
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
-class _Row(Module):
-    """The modules are attributes, named "0", "1" and so on unless they came with names."""
+class _Container(Module):
+    """What it holds are attributes, so they are found and saved like any others."""
 
     _names: tuple[str, ...] = ()
+    _holds: type = Module
 
     def add_module(self, name: str, module: Any) -> None:
-        if not isinstance(module, Module):
+        if self._holds is Parameter and type(module) is Tensor:
+            module = Parameter(module)
+        if not isinstance(module, self._holds):
             raise TypeError(
-                f"{type(self).__name__} holds modules, not {module!r}. "
+                f"{type(self).__name__} holds {self._holds.__name__.lower()}s, not {module!r}. "
                 "Write nn.ReLU() for nn.ReLU, and Sequential(*layers) for a list."
             )
+        if hasattr(type(self), name):
+            raise KeyError(f"{name!r} is an attribute of {type(self).__name__}: use another name")
         setattr(self, name, module)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, Module) and name not in self._names:
+        if isinstance(value, self._holds) and name not in self._names:
             self._names = (*self._names, name)
         super().__setattr__(name, value)
 
@@ -31,24 +37,28 @@ class _Row(Module):
         self._names = tuple(other for other in self._names if other != name)
         super().__delattr__(name)
 
-    def append(self, module: Module) -> Self:
-        """Add a module at the end."""
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class _Row(_Container):
+    """The entries are named "0", "1" and so on, unless they came with names."""
+
+    def append(self, module: Any) -> Self:
+        """Add an entry at the end."""
         index = len(self)
         while str(index) in self._names:  # a slice keeps the names that its modules had
             index += 1
         self.add_module(str(index), module)
         return self
 
-    def extend(self, modules: Iterable[Module]) -> Self:
-        """Add several modules at the end."""
+    def extend(self, modules: Iterable[Any]) -> Self:
+        """Add several entries at the end."""
         for module in list(modules):
             self.append(module)
         return self
 
     __iadd__ = extend
-
-    def __len__(self) -> int:
-        return len(self._names)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__dict__.__getitem__, self._names)
@@ -58,11 +68,11 @@ class _Row(Module):
             return self._part({name: vars(self)[name] for name in self._names[index]})
         return vars(self)[self._names[operator.index(index)]]
 
-    def __setitem__(self, index: int, module: Module) -> None:
+    def __setitem__(self, index: int, module: Any) -> None:
         self.add_module(self._names[index], module)
 
     def _part(self, modules: dict[str, Module]) -> Module:
-        raise NotImplementedError
+        return type(self)().extend(modules.values())
 
 
 class ModuleList(_Row):
@@ -71,8 +81,43 @@ class ModuleList(_Row):
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(modules or ())
 
-    def _part(self, modules: dict[str, Module]) -> Module:
-        return ModuleList(modules.values())
+
+class ParameterList(_Row):
+    """A list of parameters. A plain tensor becomes one."""
+
+    _holds = Parameter
+
+    def __init__(self, values: Iterable[Tensor] | None = None) -> None:
+        self.extend(values or ())
+
+
+class _Dict(_Container, MutableMapping[str, Any]):
+    __eq__, __hash__ = object.__eq__, object.__hash__  # as a module, not by its contents
+    __setitem__, __delitem__ = _Container.add_module, _Container.__delattr__
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(name)
+        return vars(self)[name]
+
+
+class ModuleDict(_Dict):
+    """A dict of modules. A plain dict works too, but PyTorch needs this one."""
+
+    def __init__(self, modules: Any = None) -> None:
+        self.update(modules or ())
+
+
+class ParameterDict(_Dict):
+    """A dict of parameters. As in PyTorch, it takes those of a plain dict in sorted order."""
+
+    _holds = Parameter
+
+    def __init__(self, parameters: Any = None) -> None:
+        self.update(sorted(parameters.items()) if type(parameters) is dict else parameters or ())
 
 
 class Sequential(_Row):

@@ -3,8 +3,15 @@
 import math
 from typing import TypeVar
 
+import numpy as np
+
 from minigrad.engine.mode import no_grad
-from minigrad.tensors.core import Tensor
+from minigrad.ops.op import Array
+from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.missing import missing_from
+from minigrad.tensors.random import sample
+
+__getattr__ = missing_from(__name__)
 
 T = TypeVar("T", bound=Tensor)
 
@@ -37,10 +44,42 @@ def normal_(tensor: T, mean: float = 0.0, std: float = 1.0) -> T:
     return tensor.normal_(mean, std)
 
 
+@no_grad()
+def trunc_normal_(
+    tensor: T, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> T:
+    """Fill with normal random numbers that lie between `a` and `b`."""
+    from statistics import NormalDist  # it is slow to import
+
+    normal, shape = NormalDist(mean, std), tensor.shape
+    low, high, quantile = normal.cdf(a), normal.cdf(b), np.vectorize(normal.inv_cdf, [float])
+    return tensor.copy_(wrap(sample(lambda rng: quantile(rng.uniform(low, high, shape)))))
+
+
+@no_grad()
+def orthogonal_(tensor: T, gain: float = 1) -> T:
+    """Fill with a random matrix whose rows, or else columns, are orthonormal, times `gain`."""
+    rows, columns = len(tensor), _fan(tensor, "fan_in")
+
+    def draw(rng: np.random.Generator) -> Array:
+        q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
+        q *= np.sign(r.diagonal())  # without this, the signs are not random
+        return q.T if rows < columns else q
+
+    return tensor.copy_(gain * wrap(sample(draw)).reshape(tensor.shape))
+
+
+@no_grad()
+def eye_(tensor: T) -> T:
+    """Fill a matrix with ones on the diagonal, and zeros elsewhere."""
+    rows, columns = tensor.shape
+    return tensor.copy_(np.eye(rows, columns))
+
+
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor on the weights that keeps a signal's size through a nonlinearity."""
     gains = {
-        **dict.fromkeys(["linear", "conv1d", "conv2d", "sigmoid"], 1.0),
+        **dict.fromkeys(["linear", "conv1d", "conv2d", "conv_transpose2d", "sigmoid"], 1.0),
         "tanh": 5 / 3,
         "relu": math.sqrt(2),
         "leaky_relu": math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2)),
@@ -59,8 +98,13 @@ def _fan(tensor: Tensor, mode: str) -> int:
     return max(tensor.shape[mode == "fan_in"] * math.prod(tensor.shape[2:]), 1)
 
 
+def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
+    """Layers that users copy from PyTorch's source call this by its name."""
+    return _fan(tensor, "fan_in"), _fan(tensor, "fan_out")
+
+
 def _xavier(tensor: Tensor, gain: float) -> float:
-    return gain * math.sqrt(2 / (_fan(tensor, "fan_in") + _fan(tensor, "fan_out")))
+    return gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor)))
 
 
 def _uniform(tensor: T, std: float) -> T:

@@ -1,26 +1,35 @@
 """Losses, as modules. `reduction` is "mean", "sum" or "none"."""
 
 from minigrad.nn import functional as F
+from minigrad.nn.functional.losses import Flag, to_reduction
 from minigrad.nn.module import Module
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 
 __all__ = [
-    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "L1Loss", "MSELoss", "NLLLoss",
-    "SmoothL1Loss",
+    "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "HuberLoss", "KLDivLoss", "L1Loss",
+    "MSELoss", "NLLLoss", "SmoothL1Loss",
 ]  # fmt: skip
 
 
 class _Loss(Module):
-    def __init__(self, *, reduction: str = "mean") -> None:
-        self.reduction = reduction
+    def __init__(
+        self, size_average: Flag = None, reduce: Flag = None, reduction: str = "mean"
+    ) -> None:
+        self.reduction = to_reduction(size_average, reduce, reduction)
 
 
 class _Weighted(_Loss):
     weight: Tensor | None
 
-    def __init__(self, weight: Value = None, *, reduction: str = "mean") -> None:
-        self.reduction = reduction
+    def __init__(
+        self,
+        weight: Value = None,
+        size_average: Flag = None,
+        reduce: Flag = None,
+        reduction: str = "mean",
+    ) -> None:
+        super().__init__(size_average, reduce, reduction)
         self.register_buffer("weight", None if weight is None else as_tensor(weight))
 
 
@@ -41,11 +50,44 @@ class L1Loss(_Loss):
 class SmoothL1Loss(_Loss):
     """The absolute error, rounded off to a parabola below `beta`."""
 
-    def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
-        self.reduction, self.beta = reduction, beta
+    def __init__(
+        self,
+        size_average: Flag = None,
+        reduce: Flag = None,
+        reduction: str = "mean",
+        beta: float = 1.0,
+    ) -> None:
+        self.reduction, self.beta = to_reduction(size_average, reduce, reduction), beta
 
     def forward(self, input: Value, target: Value) -> Tensor:
         return F.smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
+
+
+class HuberLoss(Module):
+    """Half the squared error up to `delta`, and a straight line from there."""
+
+    def __init__(self, reduction: str = "mean", delta: float = 1.0) -> None:
+        self.reduction, self.delta = reduction, delta
+
+    def forward(self, input: Value, target: Value) -> Tensor:
+        return F.huber_loss(input, target, self.reduction, self.delta)
+
+
+class KLDivLoss(Module):
+    """The Kullback-Leibler divergence, from log-chances. "batchmean" gives it per sample."""
+
+    def __init__(
+        self,
+        size_average: Flag = None,
+        reduce: Flag = None,
+        reduction: str = "mean",
+        log_target: bool = False,
+    ) -> None:
+        self.reduction = to_reduction(size_average, reduce, reduction, "batchmean")
+        self.log_target = log_target
+
+    def forward(self, input: Value, target: Value) -> Tensor:
+        return F.kl_div(input, target, reduction=self.reduction, log_target=self.log_target)
 
 
 class BCELoss(_Weighted):
@@ -61,9 +103,14 @@ class BCEWithLogitsLoss(_Weighted):
     pos_weight: Tensor | None
 
     def __init__(
-        self, weight: Value = None, *, reduction: str = "mean", pos_weight: Value = None
+        self,
+        weight: Value = None,
+        size_average: Flag = None,
+        reduce: Flag = None,
+        reduction: str = "mean",
+        pos_weight: Value = None,
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, size_average, reduce, reduction)
         self.register_buffer("pos_weight", None if pos_weight is None else as_tensor(pos_weight))
 
     def forward(self, input: Value, target: Value) -> Tensor:
@@ -76,9 +123,14 @@ class NLLLoss(_Weighted):
     """Minus the log-chance of each sample's class."""
 
     def __init__(
-        self, weight: Value = None, *, ignore_index: int = -100, reduction: str = "mean"
+        self,
+        weight: Value = None,
+        size_average: Flag = None,
+        ignore_index: int = -100,
+        reduce: Flag = None,
+        reduction: str = "mean",
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, size_average, reduce, reduction)
         self.ignore_index = ignore_index
 
     def forward(self, input: Value, target: Value) -> Tensor:
@@ -93,12 +145,13 @@ class CrossEntropyLoss(_Weighted):
     def __init__(
         self,
         weight: Value = None,
-        *,
+        size_average: Flag = None,
         ignore_index: int = -100,
+        reduce: Flag = None,
         reduction: str = "mean",
         label_smoothing: float = 0.0,
     ) -> None:
-        super().__init__(weight, reduction=reduction)
+        super().__init__(weight, size_average, reduce, reduction)
         self.ignore_index, self.label_smoothing = ignore_index, label_smoothing
 
     def forward(self, input: Value, target: Value) -> Tensor:

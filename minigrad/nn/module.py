@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
+import functools
 import reprlib
 import textwrap
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import SimpleNamespace
+from collections.abc import Callable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from minigrad.engine.node import current_notes
-from minigrad.ops.dtypes import float32, float64, to_dtype
+from minigrad.nn.search import Findable, Member, Search, search_quickly
+from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
+from minigrad.tensors.devices import target_dtype
+from minigrad.tensors.snapshots import has_drifted, watch
 from minigrad.tensors.updates import assign_all, zero_grads
 
 __all__ = ["Module", "Parameter"]
@@ -28,52 +30,56 @@ class KeyMismatch(NamedTuple):
     unexpected_keys: list[str]
 
 
-class Member(NamedTuple):
-    """A module, parameter or buffer, as found in another module."""
-
-    name: str
-    item: Any
-    loose: bool  # it sits in a plain container, where PyTorch would miss it
-    saved: bool = True
+Hook: TypeAlias = Callable[..., Any]
 
 
-def _unpack(name: str, item: Any, path: tuple[int, ...] = ()) -> Iterator[Member]:
-    """The modules and parameters in one attribute, at any depth of plain containers."""
-    contents: Iterable[tuple[Any, Any]]
-    if isinstance(item, Module | Parameter):
-        yield Member(name, item, loose=bool(path))
-        return
-    if isinstance(item, list | tuple | deque | set | frozenset):
-        contents = enumerate(item)
-    elif isinstance(item, Mapping):
-        contents = item.items()
-    elif isinstance(item, SimpleNamespace):
-        contents = vars(item).items()
-    elif dataclasses.is_dataclass(type(item)):
-        contents = [(f.name, getattr(item, f.name, None)) for f in dataclasses.fields(item)]
-    else:
-        return
-    for key, part in () if id(item) in path else contents:
-        for member in _unpack(f"{name}.{key}", part, (*path, id(item))):
-            if isinstance(item, set | frozenset):
-                raise TypeError(f"{name} is a set, which has no order to save by: use a list")
-            yield member
+class HookHandle(NamedTuple):
+    """What registering a hook returns. Call `remove()` to stop the hook."""
+
+    remove: Callable[[], object]
 
 
-class Module:
+class Module(Findable):
     """A piece of a model. Give it layers and parameters as attributes, and a `forward` method."""
 
     training = True
     _buffers: Mapping[str, bool] = {}  # whether each is saved
+    _forward_pre_hooks: Mapping[object, Hook] = {}
+    _forward_hooks: Mapping[object, Hook] = {}
     forward: Callable[..., Any]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = current_notes.get()
         try:
             current_notes.set({**outer, "scope": (outer.get("scope"), id(self), type(self))})
+            if self._forward_hooks or self._forward_pre_hooks:
+                return self._forward_with_hooks(args, kwargs)
             return self.forward(*args, **kwargs)
         finally:
             current_notes.set(outer)
+
+    def _forward_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        for hook in list(self._forward_pre_hooks.values()):  # a hook may remove itself
+            if (new := hook(self, args)) is not None:
+                args = new if isinstance(new, tuple) else (new,)
+        out = self.forward(*args, **kwargs)
+        for hook in list(self._forward_hooks.values()):
+            if (new := hook(self, args, out)) is not None:
+                out = new
+        return out
+
+    def _register_hook(self, kind: str, hook: Hook) -> HookHandle:
+        hooks, key = vars(self).setdefault(kind, {}), object()
+        hooks[key] = functools.partial(hook)  # a hook that is a module does not become a child
+        return HookHandle(functools.partial(hooks.pop, key, None))
+
+    def register_forward_pre_hook(self, hook: Hook) -> HookHandle:
+        """Call `hook(module, args)` before each call. It may return other arguments."""
+        return self._register_hook("_forward_pre_hooks", hook)
+
+    def register_forward_hook(self, hook: Hook) -> HookHandle:
+        """Call `hook(module, args, output)` after each call. It may return another output."""
+        return self._register_hook("_forward_hooks", hook)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter) and not isinstance(value, Parameter | None):
@@ -98,9 +104,9 @@ class Module:
 
     register_parameter = add_module
 
-    def _own(self) -> list[Member]:
+    def _own(self, search: Search) -> list[Member]:
         """Parameters, then buffers, then modules: PyTorch's order."""
-        found = [member for item in vars(self).items() for member in _unpack(*item)]
+        found = [member for item in vars(self).items() for member in search.unpack(*item)]
         buffers = [Member(n, vars(self).get(n), False, saved) for n, saved in self._buffers.items()]
         return [
             *[member for member in found if isinstance(member.item, Parameter)],
@@ -108,51 +114,61 @@ class Module:
             *[member for member in found if isinstance(member.item, Module)],
         ]
 
-    def _descend(self, prefix: str, loose: bool, path: tuple[int, ...]) -> Iterator[Member]:
-        for member in self._own():
+    def _descend(self, search: Search, path: tuple[int, ...]) -> Iterator[Member]:
+        for member in self._own(search):
             if id(member.item) not in path:  # a module may refer back to its parent
-                member = member._replace(name=prefix + member.name, loose=loose or member.loose)
                 yield member
-                if isinstance(item := member.item, Module):
-                    yield from item._descend(f"{member.name}.", member.loose, (*path, id(item)))
+                if isinstance(child := member.item, Module):
+                    for name, item, loose, saved, _ in child._descend(search, (*path, id(child))):
+                        name = f"{member.name}.{name}"
+                        yield Member(name, item, loose or member.loose, saved, direct=False)
 
-    def _members(self) -> list[Member]:
+    def _members(self, search: Search) -> list[Member]:
         """Everything inside, under each of its names. A plain container adds no second name."""
-        members = list(self._descend("", False, (id(self),)))
+        members = list(self._descend(search, (id(self),)))
         firm = {id(member.item) for member in members if not member.loose}
         return [member for member in members if not member.loose or id(member.item) not in firm]
 
-    def _named(self, wanted: Callable[[Member], bool]) -> Iterator[tuple[str, Any]]:
+    def _named(self, kind: type, prefix: str, recurse: bool) -> Iterator[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}
-        for member in filter(wanted, self._members()):
-            first.setdefault(id(member.item), (member.name, member.item))
+        for name, item, _, _, direct in search_quickly(self, self._members):
+            wanted = type(item) is Tensor if kind is Tensor else isinstance(item, kind)
+            if wanted and (recurse or direct):
+                first.setdefault(id(item), (f"{prefix}.{name}" if prefix else name, item))
         return iter(first.values())
 
-    def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
         """Each parameter once, with its dotted name."""
-        return self._named(lambda member: isinstance(member.item, Parameter))
+        return self._named(Parameter, prefix, recurse)
 
-    def named_buffers(self) -> Iterator[tuple[str, Tensor]]:
+    def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
         """Each buffer once, with its dotted name."""
-        return self._named(lambda member: type(member.item) is Tensor)
+        return self._named(Tensor, prefix, recurse)
 
-    def named_modules(self) -> Iterator[tuple[str, Module]]:
+    def named_modules(self, *, prefix: str = "") -> Iterator[tuple[str, Module]]:
         """This module and each one inside it, with its dotted name."""
-        yield "", self
-        yield from self._named(lambda member: isinstance(member.item, Module))
+        yield prefix, self
+        yield from self._named(Module, prefix, recurse=True)
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly inside this one, with their names."""
-        own = {member.name for member in self._own()}
-        return self._named(lambda member: isinstance(member.item, Module) and member.name in own)
+        return self._named(Module, "", recurse=False)
 
-    def parameters(self) -> Iterator[Parameter]:
+    @property
+    def _modules(self) -> Mapping[str, Module]:
+        """The children by name, repeated ones too. PyTorch programs loop over this."""
+        own = search_quickly(self, self._own)
+        return MappingProxyType({m.name: m.item for m in own if isinstance(m.item, Module)})
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter once, also those in plain lists and dicts."""
-        return (item for _, item in self.named_parameters())
+        return (item for _, item in self.named_parameters("", recurse))
 
-    def buffers(self) -> Iterator[Tensor]:
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         """Each buffer once."""
-        return (item for _, item in self.named_buffers())
+        return (item for _, item in self.named_buffers("", recurse))
 
     def modules(self) -> Iterator[Module]:
         """This module and each one inside it."""
@@ -192,21 +208,23 @@ class Module:
 
     def _state(self) -> dict[str, Tensor]:
         state: dict[str, Tensor] = {}
-        for name, item, _, saved in self._members():
+        for name, item, _, saved, _ in self._members(Search()):
             if saved and isinstance(item, Tensor) and state.setdefault(name, item) is not item:
                 raise ValueError(f"two tensors are both named {name!r}: rename one")
         return state
 
     def state_dict(self) -> dict[str, Tensor]:
         """Parameters and buffers by name. They share the model's entries, as in PyTorch."""
-        return {name: tensor.detach() for name, tensor in self._state().items()}
+        return {name: watch(tensor) for name, tensor in self._state().items()}
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
         """Copy in all of a state dict, or else raise and change nothing."""
         if not isinstance(state_dict, Mapping):
             raise TypeError("load_state_dict takes a dict of tensors, such as load(path) returns")
         own = self._state()
-        given = {name: as_tensor(value) for name, value in state_dict.items() if name in own}
+        given = {
+            name: as_tensor(x, own[name].dtype) for name, x in state_dict.items() if name in own
+        }
         covered = {id(own[name]) for name in given}  # one name will do for tied weights
         mismatch = KeyMismatch(
             [name for name, tensor in own.items() if id(tensor) not in covered],
@@ -225,12 +243,21 @@ class Module:
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
-        assign_all([(own[name], value) for name, value in given.items()])
+        pairs = [(own[name], value) for name, value in given.items()]
+        if has_drifted(pairs):
+            raise RuntimeError(
+                "this state dict shares the model's memory and has changed along with it, so it "
+                "would restore nothing. Keep a copy: best = copy.deepcopy(model.state_dict())."
+            )
+        assign_all([(tensor, tensor) for tensor, _ in pairs])  # raises if one cannot be written
+        assign_all(pairs)
         return mismatch
 
-    def to(self, dtype: Any) -> Self:
-        """Convert the float parameters and buffers in place."""
-        if (dtype := to_dtype(dtype)).kind != "f":
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Convert the float parameters and buffers in place. The only device is the CPU."""
+        if (dtype := target_dtype(*args, **kwargs)) is None:
+            return self
+        if dtype.kind != "f":
             raise TypeError(f"a module's parameters are float32 or float64, not {dtype}")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype.kind == "f" and tensor.dtype != dtype:
@@ -238,6 +265,14 @@ class Module:
                 tensor.data = tensor.detach().to(dtype)
                 tensor.grad = grad
         return self
+
+    def cpu(self) -> Self:
+        """This module, which is on the CPU already."""
+        return self
+
+    def cuda(self, device: Any = None) -> Self:
+        """Raises, as minigrad runs on the CPU alone."""
+        return self.to("cuda")
 
     def float(self) -> Self:
         """`to(float32)`."""
@@ -253,7 +288,7 @@ class Module:
 
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        lines = [f"({m.name}): {m.item!r}" for m in self._own() if isinstance(m.item, Module)]
+        lines = [f"({name}): {child!r}" for name, child in self._modules.items()]
         inside = self.extra_repr()
         if lines:
             inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"

@@ -15,7 +15,7 @@ from minigrad.ops.select import constant_in, where
 def _relu(x: Array) -> Array:
     if not x.ndim:
         return type(x[()])(0) if x < 0 else x
-    out = np.zeros(x.shape, x.dtype)  # against a lone 0, `maximum` is three times slower
+    out = np.zeros_like(x)  # against a lone 0, `maximum` is three times slower
     return np.maximum(x, out, out=out)
 
 
@@ -24,7 +24,7 @@ def _relu_vjp(g: Value, out: Value, x: Value) -> Value:
     if type(g) is ndarray:
         grad = out.astype(bool).astype(g.dtype)
         grad *= g
-        if all_finite(grad):
+        if all_finite(grad.ravel("K")):
             return grad
     elif isinstance(g, np.floating):
         return g if out else type(g)(0)

@@ -80,22 +80,34 @@ def _logs(p: Value) -> tuple[Value, Value]:
     return clamp_min(log(p), -100), clamp_min(log1p(-p), -100)
 
 
-def _bce(p: Array, y: Array) -> Array:
+def _bce(p: Array, y: Array, logits: Array = None) -> Array:
     yes, no = _logs(p)
     return (y - 1) * no - y * yes
 
 
-def _bce_target_slope(p: Value, y: Value) -> Value:
+def _bce_target_slope(p: Value, y: Value, logits: Value = None) -> Value:
     yes, no = _logs(p)
     return no - yes
+
+
+LEAST_VARIANCE = 1e-30
+"""Below this, dividing by `p * (1 - p)` comes near to overflow in float32."""
+
+
+def _divisor(p: Value) -> Value:
+    variance = p * (1 - p)
+    return where(variance < LEAST_VARIANCE, 1e-12, variance)  # PyTorch's stand-in for 0
 
 
 binary_cross_entropy = _loss(
     "binary_cross_entropy",
     _bce,
-    lambda p, y: (p - y) / clamp_min(p * (1 - p), 1e-12),
+    lambda p, y, logits=None: (p - y) / _divisor(p),
     _bce_target_slope,
+    lambda p, y, logits: (p - y) * (1 - p * (1 - p) / _divisor(p)),
 )
+"""The slope in the logits behind `p` is `p - y`, but it is lost in a sigmoid that rounds to 0 or 1.
+A third input, which leads straight to those logits, is given the part that is lost."""
 
 
 def _softplus(x: Value) -> Value:

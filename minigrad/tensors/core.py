@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -128,6 +129,12 @@ _add_in_place_twins()
 
 class Parameter(Tensor):
     """A tensor that a module trains and saves. Made from a tensor, it shares its entries."""
+
+    alive: ClassVar[WeakValueDictionary[int, Parameter]] = WeakValueDictionary()  # by id
+
+    def _start(self, *args: Any) -> Self:
+        Parameter.alive[id(self)] = self
+        return super()._start(*args)
 
     def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
         if isinstance(data, Tensor):

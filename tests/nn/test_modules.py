@@ -1,5 +1,8 @@
 """Modules as containers, and data in batches."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -67,7 +70,106 @@ def test_dropout_rests_in_eval_mode_and_its_gradient_follows_its_mask():
     y = model(x)
     y.sum().backward()
     assert set(y.tolist()) == {0, 4} and mg.equal(x.grad, y)
-    assert mg.equal(model.eval()(x), x)
+    assert mg.equal(model.eval()(x), x) and not mg.equal(model.train()(x), x)
+
+
+def test_dicts_of_modules():
+    a, b = nn.ReLU(), nn.Linear(1, 1)
+    parts = nn.ModuleDict([("a", a)])
+    parts["b"] = b
+    assert list(parts.items()) == [("a", a), ("b", b)] and "b" in parts and "train" not in parts
+    assert parts.pop("a") is a and list(parts.state_dict()) == ["b.weight", "b.bias"]
+    assert len({parts, nn.ModuleDict({"b": b})}) == 2
+    with pytest.raises(KeyError, match="another name"):
+        parts["train"] = a
+
+
+def test_what_a_module_lists():
+    model, act = nn.Module(), nn.ReLU()
+    model.add_module("net", nn.Sequential(nn.BatchNorm1d(1, affine=False), act, act))
+    model.register_parameter("w", nn.Parameter(mg.ones(1)))
+    assert [name for name, _ in model.named_modules(prefix="m")] == [
+        "m",
+        "m.net",
+        "m.net.0",
+        "m.net.1",
+    ]
+    assert list(model.modules()) == [model, model.net, model.net[0], act]
+    assert list(dict(model.named_children())) == ["net"]
+    assert list(model.net._modules) == ["0", "1", "2"]
+    assert list(dict(model.named_parameters("m", recurse=False))) == ["m.w"]
+    assert len(list(model.named_buffers())) == 3 and not list(model.buffers(recurse=False))
+    assert not model.requires_grad_(False).w.requires_grad
+
+
+def test_the_cpu_is_the_only_device():
+    layer = nn.Linear(1, 1, device="cpu")
+    assert layer.to(mg.device("cpu")).cpu() is layer and layer.weight.dtype == mg.float64
+    assert layer.to("cpu", mg.float32, non_blocking=True).weight.dtype == mg.float32
+    for move in layer.cuda, lambda: layer.to("cuda:0"), lambda: nn.LSTM(1, 1, device="cuda"):
+        with pytest.raises(RuntimeError, match="CPU"):
+            move()
+
+
+def test_hooks_run_once_and_in_order_until_removed():
+    layer, seen = nn.ReLU(), []
+    handles = [
+        layer.register_forward_pre_hook(lambda module, args: args[0] + 1),
+        layer.register_forward_hook(lambda module, args, out: out * 10),
+        layer.register_forward_hook(
+            lambda m, args, out: seen.append((m, *map(float, (*args, out))))
+        ),
+    ]
+    assert layer(mg.tensor(1.0)) == 20 and seen == [(layer, 2, 20)]
+    twin = copy.deepcopy(layer)
+    for handle in handles * 2:
+        handle.remove()
+    assert [m(mg.tensor(1.0)).item() for m in (layer, twin, nn.ReLU())] == [1, 20, 1]
+
+
+def test_extra_repr_is_printed():
+    layer = nn.Conv1d(1, 2, 3, bias=False)
+    assert layer.extra_repr() in repr(layer) and "kernel_size=(3,), stride=(1,)" in repr(layer)
+
+
+@pytest.mark.parametrize("make", [nn.Linear, nn.GRU, nn.Embedding, nn.BatchNorm1d, nn.LayerNorm])
+def test_reset_parameters_starts_again(make):
+    layer = pickle.loads(pickle.dumps(make(2, 3)))
+    start = {name: x.tolist() for name, x in layer.state_dict().items()}
+    for x in layer.state_dict().values():
+        x.fill_(7)
+    mg.manual_seed(0)
+    layer.reset_parameters()
+    assert {name: x.tolist() for name, x in layer.state_dict().items()} == start
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (5, 3), (2, 2, 2)])
+def test_orthogonal_starting_values(shape):
+    w = nn.init.orthogonal_(nn.Parameter(mg.zeros(shape)), 2).detach().flatten(1)
+    assert np.allclose(np.linalg.svd(w.numpy(), compute_uv=False), 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("nn.LSTM(3, 2)(x, mg.zeros(1, 5, 2))", r"\(h, c\).*\(1, 5, 2\)"),
+        ("nn.GRU(3, 2, batch_first=True)(x, mg.zeros(1, 5, 2))", r"\(1, 4, 2\).*batch_first"),
+        ("nn.RNN(2, 2)(x)", r"\(steps, batch, 2\)"),
+        ("nn.MultiheadAttention(3, 1)(x, x, x, mg.zeros(4, 5).bool())", r"needs \(5, 4\)"),
+        ("nn.MultiheadAttention(3, 1)(x, x[:, :1], x[:, :1])", "batch_first"),
+        ("nn.MultiheadAttention(3, 1)(x, x, x, mg.zeros(5, 4).long())", r"\.bool\(\)"),
+        ("nn.utils.rnn.pack_padded_sequence(x, [1, 2, 3, 4, 4])", "enforce_sorted=False"),
+        ("nn.BatchNorm2d(5)(x)", r"\(N, C, H, W\)"),
+        ("nn.Conv1d(3, 1, 1)(x)", "expected 3 channels, not 5"),
+        ("nn.ConvTranspose1d(5, 1, 1, output_padding=1)(x)", "less than stride"),
+        ("nn.Upsample(2, mode='bicubic')(x)", "'bilinear'"),
+        ("nn.MSELoss('sum')", "reduction="),
+        ("nn.Conv3d", "lacks nn.Conv3d"),
+    ],
+)
+def test_errors_name_the_cure(line, message):
+    with pytest.raises((ValueError, TypeError, AttributeError), match=message):
+        eval(line, {"mg": mg, "nn": nn, "x": mg.zeros(4, 5, 3)})
 
 
 def test_batches_keep_rows_together_and_shuffle_anew():

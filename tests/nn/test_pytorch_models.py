@@ -33,54 +33,6 @@ def labels(count, *shape):
     return np.random.default_rng(2).integers(count, size=shape)
 
 
-CHANCES = 1 / (1 + np.exp(normal(5, 3)))
-LAYERS = {
-    "Linear(3, 2)": [normal(4, 5, 3)],
-    "Linear(3, 2, bias=False)": [normal(3)],
-    "Embedding(5, 3)": [labels(5, 4, 2)],
-    "Embedding(5, 3, padding_idx=-3)": [labels(5, 20)],
-    "Conv2d(2, 3, 3, padding=1)": [normal(2, 2, 5, 6)],
-    "Conv2d(4, 2, (2, 3), 2, 'valid', 2, 2, False)": [normal(2, 4, 7, 8)],
-    "MaxPool2d(2)": [normal(2, 2, 5, 6)],
-    "MaxPool2d(3, 2, 1)": [normal(2, 2, 5, 6)],
-    "Flatten()": [normal(2, 3, 4)],
-    "LayerNorm(4)": [normal(2, 3, 4)],
-    "LayerNorm([3, 4], 0.1, bias=False)": [normal(2, 3, 4)],
-    "LayerNorm(4, elementwise_affine=False)": [normal(3, 4)],
-    "BatchNorm1d(3)": [normal(5, 3)],
-    "BatchNorm1d(3, momentum=None)": [normal(5, 3, 2)],
-    "BatchNorm1d(3, affine=False, track_running_stats=False)": [normal(5, 3)],
-    "Dropout(0.0)": [normal(3)],
-    **{f"{name}()": [normal(4)] for name in ["Identity", "ReLU", "LeakyReLU"]},
-    **{f"{name}()": [normal(4)] for name in ["GELU", "Tanh", "Sigmoid"]},
-    "Softplus(2)": [10 * normal(9)],
-    "Softmax(dim=0)": [normal(3, 4)],
-    "LogSoftmax(-1)": [normal(3, 4)],
-    "MSELoss()": [normal(5, 3), CHANCES],
-    "L1Loss(reduction='sum')": [normal(5, 3), CHANCES],
-    "SmoothL1Loss(beta=0.5)": [normal(5, 3), CHANCES],
-    "BCELoss(reduction='none')": [CHANCES, CHANCES[::-1].copy()],
-    "BCEWithLogitsLoss(pos_weight=lib.tensor([1.0, 2, 3]))": [normal(5, 3), CHANCES],
-    "NLLLoss(ignore_index=1)": [normal(5, 3), labels(3, 5)],
-    "CrossEntropyLoss()": [normal(5, 3), labels(3, 5)],
-    "CrossEntropyLoss(lib.tensor([1.0, 2, 3]), label_smoothing=0.1)": [normal(5, 3), labels(3, 5)],
-}
-
-
-@pytest.mark.parametrize("spec", LAYERS)
-def test_layer(spec):
-    found = {}
-    for lib, layer in twins(lambda lib: eval(f"lib.nn.{spec}", {"lib": lib})).items():
-        inputs = [lib.tensor(x, requires_grad=x.dtype.kind == "f") for x in LAYERS[spec]]
-        outs = [layer.train(training)(*inputs) for training in (True, True, False)]
-        for out in outs:
-            (out * lib.tensor(np.cos(3 * normal(*out.shape)))).sum().backward()
-        grads = [x.grad for x in [*inputs, *layer.parameters()] if x.requires_grad]
-        found[lib] = [*outs, *grads, *layer.state_dict().values()]
-    for ours, theirs in zip(*found.values(), strict=True):
-        assert_same(ours, theirs)
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -96,7 +48,19 @@ def test_layer(spec):
         "nn.init.xavier_normal_(w)",
         "nn.init.kaiming_uniform_(w, a=2)",
         "nn.init.kaiming_normal_(w, mode='fan_out', nonlinearity='relu')",
+        "nn.init.trunc_normal_(w, 1, 2, 0, 4)",
+        "nn.init.orthogonal_(w[:100], 2)",
         "nn.Dropout(0.3)(w + 1)",
+        "nn.Dropout2d(0.3)(w[..., None] + 1).sum(2)",
+        "nn.ConvTranspose2d(40, 200, (2, 5), groups=2).weight",
+        "nn.Conv1d(40, 200, 5).weight",
+        "nn.LSTM(4, 100, 2).weight_ih_l1",
+        "nn.GRUCell(400, 50).weight_ih",
+        "nn.MultiheadAttention(120, 2).in_proj_weight",
+        "nn.MultiheadAttention(120, 2, kdim=400).k_proj_weight",
+        "nn.MultiheadAttention(200, 2).out_proj.weight",
+        "nn.MultiheadAttention(4, 2).out_proj.bias",
+        "nn.Transformer(100, 2, 1, 1, 400, batch_first=True).decoder.layers[0].linear1.weight",
     ],
 )
 def test_random_values_have_pytorchs_distribution(line):
@@ -203,6 +167,29 @@ def curvature(lib):
     return Curvature()
 
 
+def sequence_model(lib):
+    nn = lib.nn
+
+    class SequenceModel(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lstm, self.gru = nn.LSTM(3, 2, 2, bidirectional=True), nn.GRU(4, 4)
+            self.mix = nn.ParameterList([lib.randn(4, 4), nn.Parameter(lib.ones(4))])
+            self.parts = nn.ModuleDict({"norm": nn.RMSNorm(4), "act": nn.SiLU()})
+            self.scales = nn.ParameterDict({"b": nn.Parameter(lib.ones(1)), "a": lib.ones(4)})
+
+        def forward(self, x):
+            packed = nn.utils.rnn.pack_padded_sequence(x, [3, 7, 1, 7, 2, 5], True, False)
+            out, (_, c) = self.lstm(packed)
+            assert isinstance(out, nn.utils.rnn.PackedSequence)
+            h = self.gru(out)[1][0] @ self.mix[0] * self.mix[1] + c.sum((0, 2))[:, None]
+            for part, scale in zip(self.parts.values(), self.scales.values()):
+                h = part(h) * scale
+            return h
+
+    return SequenceModel()
+
+
 def assert_trains_alike(build, x, optimiser, clip=None):
     found = {}
     for lib, model in twins(build).items():
@@ -228,6 +215,7 @@ def assert_trains_alike(build, x, optimiser, clip=None):
         (mlp, normal(12, 3)),
         (convnet, normal(6, 1, 6, 6)),
         (recurrent, normal(6, 7, 3)),
+        (sequence_model, normal(6, 7, 3)),
         (transformer, labels(4, 6, 5)),
         (curvature, normal(9, 4)),
     ],

@@ -1,6 +1,6 @@
 """Cases for activations, windows and losses."""
 
-from minigrad.ops import activation, loss, window
+from minigrad.ops import activation, loss, recurrent, window
 from op_cases import CHANCE, POSITIVE, paired, unary
 
 
@@ -16,9 +16,25 @@ def conv2d(d):
     return inputs[: d.pick(2, 3)], {"window": frame, "groups": groups}
 
 
+def conv_transpose2d(d):
+    (x, weight, *_), args = conv2d(d)
+    return [d.array(window.conv2d(x, weight, **args).shape), weight], {**args, "shape": x.shape}
+
+
+def conv2d_weight(d):
+    (x, weight, *_), args = conv2d(d)
+    return [x, d.array(window.conv2d(x, weight, **args).shape)], args
+
+
+def lstm(d):
+    steps, batch, size = d.pick(1, 2, 3), d.pick(0, 1, 2), d.pick(1, 2)
+    shapes = [(steps, batch, 4 * size), (batch, size), (batch, size), (4 * size, size)]
+    return list(map(d.array, shapes)), {}
+
+
 def fold(d):
     x, frame = d.images(2), d.window()
-    patches = window.unfold(x, window=frame, fill=0)
+    patches = window.unfold(x, window=frame)
     return [d.array(patches.shape)], {"window": frame, "shape": x.shape}
 
 
@@ -33,7 +49,10 @@ TABLE = [
     ([activation.leaky_relu], unary({"slope": 0.1})),
     ([activation.softplus], unary({"beta": 2.0, "threshold": 1.4})),
     ([window.conv2d], conv2d),
-    ([window.unfold], lambda d: ([d.images(2)], {"window": d.window(), "fill": 0})),
+    ([window.conv_transpose2d], conv_transpose2d),
+    ([window.conv2d_weight], conv2d_weight),
+    ([recurrent.lstm], lstm),
+    ([window.unfold], lambda d: ([d.images(2)], {"window": d.window()})),
     ([window.fold], fold),
     ([window.max_pool2d], lambda d: ([d.images(2)], {"window": d.window(pad=0)})),
     ([window.winners], winners),

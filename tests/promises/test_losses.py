@@ -1,4 +1,6 @@
-"""Promises: losses do not broadcast."""
+"""Promises: losses do not broadcast, and do not stop learning in silence."""
+
+import math
 
 import pytest
 
@@ -14,6 +16,11 @@ class TestLossesDoNotBroadcast:
     def test_a_column_against_a_vector(self, loss):
         with pytest.raises(ValueError, match=r"\(5, 1\).*\(5,\).*reshape"):
             loss()(mg.rand(5, 1), mg.rand(5))
+
+    @pytest.mark.parametrize("loss", [nn.MSELoss, nn.HuberLoss, nn.BCELoss, nn.BCEWithLogitsLoss])
+    def test_leading_sizes_of_one_are_harmless(self, loss):
+        x, y = mg.tensor(0.25), mg.tensor(0.5)
+        assert loss()(x[None], y) == loss()(x, y[None]) == loss()(x, y) > 0
 
     def test_nor_do_their_weights(self):
         with pytest.raises(ValueError, match=r"\(5, 1\).*\(5,\)"):
@@ -37,3 +44,58 @@ class TestLossesDoNotBroadcast:
     def test_a_negative_index_does_not_wrap_around(self, use):
         with pytest.raises(IndexError, match="-1"):
             use(mg.tensor([0, -1]))
+
+
+class TestAConfidentWrongAnswer:
+    @pytest.mark.parametrize("dtype", [mg.float64, mg.float32])
+    @pytest.mark.parametrize(
+        "chances",
+        [
+            "z.sigmoid()",
+            "nn.Sigmoid()(z[:, None]).squeeze()",
+            "z.view(2, -1).T.sigmoid().T.contiguous().view(-1).clone().double()",
+            "mg.stack([x.sigmoid() for x in z])",
+            "mg.cat([z[:3].sigmoid(), z[3:].sigmoid()])",
+            "z.flip(0).sigmoid()[mg.arange(len(z)).flip(0)]",
+            "z.clone().sigmoid_()",
+        ],
+    )
+    @pytest.mark.parametrize("label", [0.0, 1.0])
+    def test_still_has_its_slope(self, chances, label, dtype):
+        logits = [-1000, -200, -100, -69, -35, -1, 2, 17, 35, 40, 100, 1000]
+        z = mg.tensor(logits, dtype=dtype, requires_grad=True)
+        p = eval(chances, {"z": z, "mg": mg, "nn": nn})
+        F.binary_cross_entropy(p, mg.full_like(p, label), 3 * mg.ones(12)).backward()
+        slopes = [(0.5 + math.tanh(x / 2) / 2 - label) * 3 / 12 for x in logits]
+        assert z.grad.tolist() == pytest.approx(slopes, abs=1e-6)
+
+    def test_behind_one_minus_a_sigmoid(self):
+        z = mg.tensor([35.0, 1000.0], requires_grad=True)
+        F.binary_cross_entropy(1 - z.sigmoid(), mg.ones(2), reduction="sum").backward()
+        assert z.grad.tolist() == pytest.approx([1, 1])
+
+    def test_behind_a_softmax(self):
+        z = mg.tensor([0.0, -35.0], requires_grad=True)
+        F.binary_cross_entropy(z.softmax(0)[1], 1.0).backward()
+        assert z.grad.tolist() == pytest.approx([1, -1])
+
+    def test_the_value_and_the_other_derivatives_stay(self):
+        z = mg.tensor([-1000.0, 0.0], requires_grad=True)
+        p = z.sigmoid()
+        loss = F.binary_cross_entropy(p, mg.ones(2), reduction="sum")
+        in_p, in_z = mg.autograd.grad(loss, [p, z], create_graph=True)
+        assert loss.item() == pytest.approx(100 + math.log(2))
+        assert in_p.tolist() == pytest.approx([-1e12, -2])
+        assert mg.autograd.grad(in_z.sum(), z)[0].tolist() == pytest.approx([0, 0.25])
+
+
+@pytest.mark.parametrize("loss", [nn.CrossEntropyLoss(), nn.NLLLoss()])
+@pytest.mark.parametrize("target", [[0, 0, 0], [0, 1, 1], [[0.0], [1.0], [1.0]]])
+def test_one_column_of_logits_names_the_binary_loss(loss, target):
+    with pytest.raises(ValueError, match="BCEWithLogitsLoss"):
+        loss(mg.randn(3, 1), mg.tensor(target))
+
+
+def test_so_does_a_vector_of_logits_with_a_label_each():
+    with pytest.raises(ValueError, match="BCEWithLogitsLoss"):
+        F.cross_entropy(mg.randn(3), mg.tensor([0.0, 1.0, 1.0]))

@@ -1,55 +1,110 @@
 """Nonlinearities and dropout."""
 
+import warnings
+from typing import Any
+
 from minigrad.engine.forward import apply
 from minigrad.ops import activation
-from minigrad.ops.op import Op, Value
+from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.functions import as_function
+from minigrad.tensors.functions import as_function, where
 from minigrad.tensors.random import sample
 
 __all__ = [
-    "dropout",
-    "gelu",
-    "leaky_relu",
-    "log_softmax",
-    "relu",
-    "sigmoid",
-    "softmax",
-    "softplus",
-    "tanh",
-]
-
+    "dropout", "dropout2d", "elu", "gelu", "leaky_relu", "log_softmax", "logsigmoid", "relu",
+    "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
+]  # fmt: skip
 
 sigmoid, tanh = as_function(Tensor.sigmoid), as_function(Tensor.tanh)
-softmax, log_softmax = as_function(Tensor.softmax), as_function(Tensor.log_softmax)
 
 
-def _run(op: Op, input: Value, inplace: bool = False, **args: float) -> Tensor:
-    x = as_tensor(input)
-    out = apply(op, x, **args)
-    return x._become(out) if inplace else out
+def floats(name: str, input: Value) -> Tensor:
+    """`input` as a tensor, once it is known to hold floats."""
+    if (x := as_tensor(input)).dtype.kind != "f":
+        raise TypeError(f"{name} takes floats, not {x.dtype}: call .double() first")
+    return x
+
+
+def _finish(x: Tensor, out: Tensor, inplace: bool) -> Tensor:
+    return x.copy_(out) if inplace else out
 
 
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
-    return _run(activation.relu, input, inplace)
+    x = as_tensor(input)
+    return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined, no-any-return]
+
+
+def relu6(input: Value, inplace: bool = False) -> Tensor:
+    """`min(max(x, 0), 6)`."""
+    x = as_tensor(input)
+    return _finish(x, x.relu().masked_fill(x >= 6, 6), inplace)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """`x` where it is positive, and `negative_slope * x` elsewhere."""
-    return _run(activation.leaky_relu, input, inplace, slope=float(negative_slope))
+    x = as_tensor(input)
+    return _finish(x, apply(activation.leaky_relu, x, slope=float(negative_slope)), inplace)
+
+
+def elu(input: Value, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
+    x = as_tensor(input)
+    return _finish(x, where(x > 0, x, alpha * x.clamp(max=0).expm1()), inplace)
+
+
+def selu(input: Value, inplace: bool = False) -> Tensor:
+    """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
+    x = as_tensor(input)
+    return _finish(x, 1.0507009873554805 * elu(x, 1.6732632423543772), inplace)
+
+
+def silu(input: Value, inplace: bool = False) -> Tensor:
+    """`x * sigmoid(x)`, also called swish."""
+    x = as_tensor(input)
+    return _finish(x, x * x.sigmoid(), inplace)
+
+
+def logsigmoid(input: Value) -> Tensor:
+    """`log(sigmoid(x))`, steady at any size."""
+    return -apply(activation.logaddexp, -as_tensor(input), 0)
 
 
 def gelu(input: Value, approximate: str = "none") -> Tensor:
     """`x` times the normal distribution function of `x`, or its "tanh" approximation."""
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
-    return _run(activation.gelu if approximate == "none" else activation.gelu_tanh, input)
+    return apply(
+        activation.gelu if approximate == "none" else activation.gelu_tanh, as_tensor(input)
+    )
 
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """`log(1 + exp(beta * x)) / beta`, and `x` itself once `beta * x` passes `threshold`."""
-    return _run(activation.softplus, input, beta=float(beta), threshold=float(threshold))
+    return apply(
+        activation.softplus, as_tensor(input), beta=float(beta), threshold=float(threshold)
+    )
+
+
+def _class_dim(x: Tensor, dim: int | None) -> int:
+    """`dim`, or else PyTorch's guess. Up to two dimensions that is the last one, as expected."""
+    if dim is None:
+        dim = 0 if x.ndim in (0, 1, 3) else 1
+        if x.ndim > 2:
+            warnings.warn(f"softmax of shape {x.shape} guesses dim={dim}: pass dim", stacklevel=3)
+    return dim
+
+
+def softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    """Positive entries that sum to 1 along `dim`."""
+    x = as_tensor(input, dtype)
+    return x.softmax(_class_dim(x, dim))
+
+
+def log_softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    """The logarithm of `softmax`."""
+    x = as_tensor(input, dtype)
+    return x.log_softmax(_class_dim(x, dim))
 
 
 def check_chance(p: float) -> float:
@@ -59,13 +114,21 @@ def check_chance(p: float) -> float:
     return p
 
 
+def _drop(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
+    if check_chance(p) == 0 or not training:
+        return x
+    scale = floats("dropout", x).dtype.type(1 / (1 - p) if p < 1 else 0)
+    mask = wrap(sample(lambda rng: (rng.random(shape) >= p) * scale))
+    return _finish(x, apply(activation.dropout, x, mask), inplace)
+
+
 def dropout(input: Value, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """In training, zero each entry with chance `p`, and scale the rest to keep the mean."""
-    x, p = as_tensor(input), check_chance(p)
-    if not training or p == 0:
-        return x
-    if x.dtype.kind != "f":
-        raise TypeError(f"dropout takes floats, not {x.dtype}: call .double() first")
-    shape, scale = x.shape, x.dtype.type(1 / (1 - p) if p < 1 else 0)
-    out = apply(activation.dropout, x, wrap(sample(lambda rng: (rng.random(shape) >= p) * scale)))
-    return x._become(out) if inplace else out
+    x = as_tensor(input)
+    return _drop(x, x.shape, p, training, inplace)
+
+
+def dropout2d(input: Value, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """`dropout` of whole channels, in images of shape (batch, channel, ...)."""
+    x = as_tensor(input)
+    return _drop(x, x.shape[:2] + (1,) * (x.ndim - 2), p, training, inplace)

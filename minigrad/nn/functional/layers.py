@@ -1,23 +1,18 @@
 """What the layers compute, given their weights."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.engine.mode import no_grad
-from minigrad.ops import algebra, memory, reduce, select, window
+from minigrad.nn.functional.activations import dropout
+from minigrad.ops import algebra, memory, select
 from minigrad.ops.dtypes import int64
-from minigrad.ops.op import Op, ShapeError, Value
-from minigrad.tensors.arguments import to_shape
+from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
 
-__all__ = ["batch_norm", "conv2d", "embedding", "layer_norm", "linear", "max_pool2d", "one_hot"]
-
-Pair: TypeAlias = int | Sequence[int]
+__all__ = ["embedding", "linear", "one_hot", "scaled_dot_product_attention"]
 
 
 def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
@@ -48,123 +43,42 @@ def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> T
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
     ids = as_tensor(input)
     check_labels("embedding", "index", ids, len(weight))
-    rows = weight._take(select.embedding, [ids])
+    rows = apply(select.embedding, weight, ids, at=(select.ARRAY,))
     if padding_idx is None:
         return rows
     return where((ids == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
 
 
-def pair(name: str, value: Pair, least: int = 1) -> tuple[int, ...]:
-    """A setting for the height and the width."""
-    both = to_shape((value,))
-    if len(both) not in (1, 2) or min(both) < least:
-        raise ValueError(f"{name} must be one or two integers of at least {least}, not {value}")
-    return (both * 2)[:2]
-
-
-def _slide(op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
-    if x.ndim == 3:
-        return _slide(op, x.unsqueeze(0), *others, **args)[0]
-    if x.ndim != 4:
-        raise ShapeError(f"{op.name} of shape {x.shape}: it takes (batch, channel, height, width)")
-    return apply(op, x, *others, **args)
-
-
-def conv2d(
-    input: Value,
-    weight: Value,
-    bias: Value = None,
-    stride: Pair = 1,
-    padding: Pair | str = 0,
-    dilation: Pair = 1,
-    groups: int = 1,
+def attention_weights(
+    query: Tensor, key: Tensor, masks: list[Tensor], is_causal: bool, scale: float | None = None
 ) -> Tensor:
-    """Slide filters of shape (out, in / groups, height, width) over images."""
-    weight, strides, gaps = as_tensor(weight), pair("stride", stride), pair("dilation", dilation)
-    if weight.ndim != 4 or len(weight) % groups:
-        raise ShapeError(
-            f"conv2d: a weight of shape {weight.shape} is not (out, in / groups, height, width) "
-            f"with out a multiple of groups={groups}"
-        )
-    if padding == "same" and strides == (1, 1):
-        spans = [gap * (size - 1) for gap, size in zip(gaps, weight.shape[2:])]
-        before, after = tuple(n // 2 for n in spans), tuple(n - n // 2 for n in spans)
-    elif isinstance(padding, str) and padding != "valid":
-        raise ValueError(f"padding is a size, 'valid', or 'same' with stride 1, not {padding!r}")
-    else:
-        before = after = pair("padding", 0 if isinstance(padding, str) else padding, least=0)
-    frame = window.Window(weight.shape[2:], strides, gaps, before, after)
-    extra = [] if bias is None else [bias]
-    return _slide(window.conv2d, as_tensor(input), weight, *extra, window=frame, groups=groups)
+    """How much each query attends to each key. A mask is added to the scores, or is True at those
+    to leave out."""
+    scores = query @ key.mT * (query.size(-1) ** -0.5 if scale is None else scale)
+    if is_causal:
+        scores = scores.masked_fill(np.tri(scores.size(-2), scores.size(-1)) == 0, -math.inf)
+    for mask in masks:
+        if mask.dtype == int64:
+            raise TypeError("an attention mask holds booleans, or floats to add: call .bool()")
+        if mask.dtype.kind == "f":
+            scores = scores + mask.to(scores.dtype)
+        else:
+            scores = scores.masked_fill(mask, -math.inf)
+    return scores.softmax(-1)
 
 
-def max_pool2d(
-    input: Value,
-    kernel_size: Pair,
-    stride: Pair | None = None,
-    padding: Pair = 0,
-    dilation: Pair = 1,
+def scaled_dot_product_attention(
+    query: Value,
+    key: Value,
+    value: Value,
+    attn_mask: Value = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
 ) -> Tensor:
-    """The largest entry in each window."""
-    size, pad = pair("kernel_size", kernel_size), pair("padding", padding, least=0)
-    if any(2 * p > n for p, n in zip(pad, size)):
-        raise ValueError(f"padding {pad} must be at most half of kernel_size {size}")
-    strides = size if stride is None else pair("stride", stride)
-    frame = window.Window(size, strides, pair("dilation", dilation), pad, pad)
-    return _slide(window.max_pool2d, as_tensor(input), window=frame)
-
-
-def _affine(x: Tensor, weight: Value, bias: Value) -> Tensor:
-    x = x if weight is None else x * weight
-    return x if bias is None else x + bias
-
-
-def layer_norm(
-    input: Value,
-    normalized_shape: int | Sequence[int],
-    weight: Value = None,
-    bias: Value = None,
-    eps: float = 1e-5,
-) -> Tensor:
-    """Give the last dimensions mean 0 and variance 1, then scale and shift them."""
-    x, sizes = as_tensor(input), to_shape((normalized_shape,))
-    if x.shape[-len(sizes) :] != sizes:
-        raise ShapeError(f"layer_norm of shape {x.shape}: the last sizes must be {sizes}")
-    dims = tuple(range(x.ndim - len(sizes), x.ndim))
-    return _affine(apply(reduce.layer_norm, x, dim=dims, eps=float(eps)), weight, bias)
-
-
-def batch_norm(
-    input: Value,
-    running_mean: Tensor | None,
-    running_var: Tensor | None,
-    weight: Value = None,
-    bias: Value = None,
-    training: bool = False,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
-) -> Tensor:
-    """Normalise each channel (dimension 1): in training by the batch, else by running figures."""
-    x, given = as_tensor(input), (running_mean, running_var, weight, bias)
-    if x.ndim < 2 or any(t is not None and t.shape != x.shape[1:2] for t in given):
-        sizes = {t.shape for t in given if t is not None}
-        raise ShapeError(f"batch_norm of shape {x.shape}: size 1 must be the channels, {sizes}")
-    dims = (0, *range(2, x.ndim))
-    mean, var, weight, bias = (
-        t if t is None or x.ndim == 2 else t.reshape(-1, *[1] * (x.ndim - 2)) for t in given
-    )
-    if not training:
-        if mean is None or var is None:
-            raise ValueError("batch_norm needs running_mean and running_var, or training=True")
-        return _affine((x - mean) / (var + eps).sqrt(), weight, bias)
-    if math.prod(x.shape[d] for d in dims) < 2:
-        raise ShapeError(
-            f"batch_norm of shape {x.shape}: training needs two values per channel. "
-            "Use a larger batch, or call model.eval()."
-        )
-    out = apply(reduce.batch_norm, x, dim=dims, eps=float(eps))
-    with no_grad():
-        for running, measure in (running_mean, x.mean), (running_var, x.var):
-            if running is not None:
-                running.mul_(1 - momentum).add_(momentum * measure(dims))
-    return _affine(out, weight, bias)
+    """`softmax(query @ key.mT / sqrt(width)) @ value`. A boolean mask is True at what to attend."""
+    masks = [] if attn_mask is None else [as_tensor(attn_mask)]
+    masks = [~mask if mask.dtype.kind == "b" else mask for mask in masks]
+    weights = attention_weights(as_tensor(query), as_tensor(key), masks, is_causal, scale)
+    return dropout(weights, dropout_p).matmul(value)

@@ -1,6 +1,6 @@
 """Losses. None of them broadcasts its input against its target."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,16 +11,29 @@ from minigrad.ops.dtypes import int64
 from minigrad.ops.op import Op, ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
+from minigrad.tensors.logits import bypass_sigmoid
 
 __all__ = [
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "l1_loss",
-    "mse_loss", "nll_loss", "smooth_l1_loss",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "huber_loss",
+    "kl_div", "l1_loss", "mse_loss", "nll_loss", "smooth_l1_loss",
 ]  # fmt: skip
 
+Flag: TypeAlias = bool | None
 
-def _check_reduction(reduction: str) -> None:
-    if reduction not in ("mean", "sum", "none"):
+
+def to_reduction(size_average: Flag, reduce: Flag, reduction: str, *more: str) -> str:
+    """The reduction, which older PyTorch programs give as two flags."""
+    if size_average is not None or reduce is not None:
+        if not {size_average, reduce} <= {None, True, False} or reduction in more:
+            raise TypeError(
+                "size_average and reduce are old flags: pass reduction=... in their place"
+            )
+        if reduce is not None and not reduce:
+            return "none"
+        return "mean" if size_average is None or size_average else "sum"
+    if reduction not in ("mean", "sum", "none") and reduction not in more:
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+    return reduction
 
 
 def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
@@ -29,38 +42,88 @@ def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
     return losses.sum() if reduction == "sum" else losses.sum() / count
 
 
-def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
+def _pair(name: str, x: Value, y: Value) -> tuple[Tensor, Tensor]:
+    """An input and its target in one shape. Leading sizes of 1, as in (1,) and (), do no harm."""
     x, y = as_tensor(x), as_tensor(y)
-    _check_reduction(reduction)
-    if x.shape != y.shape:
+    if x.shape == y.shape:
+        return x, y
+    ndim = max(x.ndim, y.ndim)
+    shape, other = ((1,) * (ndim - t.ndim) + t.shape for t in (x, y))
+    if shape != other:
         fix = f"Reshape one, as in target.reshape({x.shape}), or use unsqueeze or squeeze."
         raise ShapeError(
-            f"{op.name}: the input has shape {x.shape} but the target has shape {y.shape}, and "
+            f"{name}: the input has shape {x.shape} but the target has shape {y.shape}, and "
             "losses do not broadcast. "
             + (fix if x.numel() == y.numel() else "Give one target for each entry of the input.")
         )
-    return apply(op, x, y, *others, reduction=reduction, **args)
+    return x.reshape(shape), y.reshape(shape)
 
 
-def mse_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
+def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: Any) -> Tensor:
+    return apply(op, *_pair(op.name, x, y), *others, reduction=reduction, **args)
+
+
+def mse_loss(
+    input: Value,
+    target: Value,
+    size_average: Flag = None,
+    reduce: Flag = None,
+    reduction: str = "mean",
+) -> Tensor:
     """The squared error."""
-    return _paired(loss.mse_loss, input, target, reduction)
+    return _paired(loss.mse_loss, input, target, to_reduction(size_average, reduce, reduction))
 
 
-def l1_loss(input: Value, target: Value, *, reduction: str = "mean") -> Tensor:
+def l1_loss(
+    input: Value,
+    target: Value,
+    size_average: Flag = None,
+    reduce: Flag = None,
+    reduction: str = "mean",
+) -> Tensor:
     """The absolute error."""
-    return _paired(loss.l1_loss, input, target, reduction)
+    return _paired(loss.l1_loss, input, target, to_reduction(size_average, reduce, reduction))
 
 
 def smooth_l1_loss(
-    input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0
+    input: Value,
+    target: Value,
+    size_average: Flag = None,
+    reduce: Flag = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
 ) -> Tensor:
     """The absolute error, rounded off to a parabola below `beta`."""
+    reduction = to_reduction(size_average, reduce, reduction)
     if beta < 0:
         raise ValueError(f"beta must not be negative, not {beta}")
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
     return _paired(loss.smooth_l1_loss, input, target, reduction, beta=float(beta))
+
+
+def huber_loss(input: Value, target: Value, reduction: str = "mean", delta: float = 1.0) -> Tensor:
+    """Half the squared error up to `delta`, and a straight line from there."""
+    if delta <= 0:
+        raise ValueError(f"delta must be positive, not {delta}")
+    return smooth_l1_loss(input, target, reduction=reduction, beta=delta) * delta
+
+
+def kl_div(
+    input: Value,
+    target: Value,
+    size_average: Flag = None,
+    reduce: Flag = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """`target * (log(target) - input)`, for log-chances as input. The divergence per sample is the
+    reduction "batchmean"."""
+    reduction = to_reduction(size_average, reduce, reduction, "batchmean")
+    x, y = _pair("kl_div", input, target)
+    chances, logs = (y.exp(), y) if log_target else (y, y.log())
+    count = len(x) if reduction == "batchmean" and x.ndim else x.numel()
+    return _reduce(where(chances == 0, 0, chances * (logs - x)), reduction, count)
 
 
 def _factor(name: str, factor: Value, x: Tensor) -> Tensor:
@@ -75,7 +138,6 @@ def _factor(name: str, factor: Value, x: Tensor) -> Tensor:
 def _binary(op: Op, x: Tensor, y: Value, weight: Value, reduction: str, *others: Value) -> Tensor:
     if weight is None:
         return _paired(op, x, y, reduction, *others)
-    _check_reduction(reduction)
     losses = _paired(op, x, y, "none", *others) * _factor("weight", weight, x)
     return _reduce(losses, reduction, x.numel())
 
@@ -89,20 +151,29 @@ def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
 
 
 def binary_cross_entropy(
-    input: Value, target: Value, weight: Value = None, *, reduction: str = "mean"
+    input: Value,
+    target: Value,
+    weight: Value = None,
+    size_average: Flag = None,
+    reduce: Flag = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The cross-entropy of chances against targets from 0 to 1."""
-    op = loss.binary_cross_entropy
-    x = _chances(op.name, "input", input, "Apply sigmoid first, or use BCEWithLogitsLoss.")
-    y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
-    return _binary(op, x, y, weight, reduction)
+    op, logits = loss.binary_cross_entropy, []
+    x, y = _pair(op.name, input, target)
+    if (x * (1 - x) < loss.LEAST_VARIANCE).any():
+        _chances(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
+        logits.append(bypass_sigmoid(x))
+    y = _chances(op.name, "target", y, "Label the two classes 0 and 1.")
+    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), *logits)
 
 
 def binary_cross_entropy_with_logits(
     input: Value,
     target: Value,
     weight: Value = None,
-    *,
+    size_average: Flag = None,
+    reduce: Flag = None,
     reduction: str = "mean",
     pos_weight: Value = None,
 ) -> Tensor:
@@ -110,7 +181,7 @@ def binary_cross_entropy_with_logits(
     op, x = loss.binary_cross_entropy_with_logits, as_tensor(input)
     y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
     boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
-    return _binary(op, x, y, weight, reduction, boost)
+    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), boost)
 
 
 def _as_rows(x: Tensor) -> Tensor:
@@ -131,8 +202,12 @@ def _class_weights(op: Op, weight: Value, rows: Tensor) -> Tensor:
 def _classify(
     op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
-    _check_reduction(reduction)
     shape = x.shape
+    if shape and shape[x.ndim > 1] == 1:
+        raise ShapeError(
+            f"{op.name}: an input of shape {shape} has one class, which is always right. For one "
+            "logit per sample use BCEWithLogitsLoss, or give the model one output for each class."
+        )
     plain = len(shape) == 2 and y.shape == shape[:1] and weight is None and not smoothing
     plain = plain and y.dtype == int64 and not 0 <= ignored < shape[1]
     if plain and memory.in_range(y, count=shape[1]):
@@ -147,6 +222,11 @@ def _classify(
     rows, classes = _as_rows(x), x.shape[x.ndim > 1]
     count: Value = len(rows)
     if soft:
+        if x.ndim == 1 and ((y == 0) | (y == 1)).all() and y.sum() != 1:
+            raise ShapeError(
+                f"{op.name} reads an input of shape {shape} as the classes of one sample, but the "
+                "target looks like labels. For one logit per sample use BCEWithLogitsLoss."
+            )
         weights, logs = _class_weights(op, weight, rows), rows.log_softmax(1)
         shares = (_as_rows(y) * (1 - smoothing) + smoothing / classes) * weights
         # A masked class, with no share, adds 0 and not 0 * -inf.
@@ -168,12 +248,14 @@ def nll_loss(
     input: Value,
     target: Value,
     weight: Value = None,
-    *,
+    size_average: Flag = None,
     ignore_index: int = -100,
+    reduce: Flag = None,
     reduction: str = "mean",
 ) -> Tensor:
     """Minus the log-chance of each sample's class."""
     x, y = as_tensor(input), as_tensor(target)
+    reduction = to_reduction(size_average, reduce, reduction)
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
 
 
@@ -181,8 +263,9 @@ def cross_entropy(
     input: Value,
     target: Value,
     weight: Value = None,
-    *,
+    size_average: Flag = None,
     ignore_index: int = -100,
+    reduce: Flag = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Tensor:
@@ -190,4 +273,5 @@ def cross_entropy(
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     x, y = as_tensor(input), as_tensor(target)
+    reduction = to_reduction(size_average, reduce, reduction)
     return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

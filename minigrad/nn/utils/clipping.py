@@ -1,4 +1,4 @@
-"""Helpers for training."""
+"""Limit the size of gradients."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,24 @@ from minigrad.engine.mode import no_grad
 from minigrad.tensors.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.functions import stack
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    tensors = [parameters] if isinstance(parameters, Tensor) else dict.fromkeys(parameters)
+    if not tensors:
+        raise ValueError(
+            "no parameters to clip. A generator is used up once: call parameters() anew."
+        )
+    return [p.grad for p in tensors if p.grad is not None and p.numel()]
+
+
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
+    """Limit each entry of the gradients to the range from `-clip_value` to `clip_value`."""
+    for grad in _gradients(parameters):
+        grad.copy_(grad.clamp(-clip_value, clip_value))
 
 
 @no_grad()
@@ -16,12 +34,7 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
 ) -> Tensor:
     """Scale the gradients down to a joint norm of at most `max_norm`. Return the old norm."""
-    tensors = [parameters] if isinstance(parameters, Tensor) else dict.fromkeys(parameters)
-    if not tensors:
-        raise ValueError(
-            "no parameters to clip. A generator is used up once: call parameters() anew."
-        )
-    grads = [p.grad for p in tensors if p.grad is not None and p.numel()]
+    grads = _gradients(parameters)
     order = float(norm_type)
     total = stack([g.norm(order) for g in grads]).norm(order) if grads else Tensor(0.0)
     if error_if_nonfinite and not total.isfinite():

@@ -1,0 +1,268 @@
+"""Attention, and the transformer's layers."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+from minigrad.nn import functional as F
+from minigrad.nn import init
+from minigrad.nn.activations import Dropout
+from minigrad.nn.containers import ModuleList
+from minigrad.nn.functional.layers import attention_weights
+from minigrad.nn.layers import Linear, new_parameter
+from minigrad.nn.module import Module
+from minigrad.nn.normalization import LayerNorm
+from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import full
+
+__all__ = [
+    "MultiheadAttention", "Transformer", "TransformerDecoder", "TransformerDecoderLayer",
+    "TransformerEncoder", "TransformerEncoderLayer",
+]  # fmt: skip
+
+
+def _mask(name: str, given: Value, *shapes: tuple[int, ...]) -> Tensor:
+    if (mask := as_tensor(given)).shape not in shapes:
+        wanted = " or ".join(map(str, shapes))
+        raise ShapeError(f"{name} has shape {mask.shape}, but needs {wanted}. Check batch_first.")
+    return mask
+
+
+class MultiheadAttention(Module):
+    """Attention in several heads. A boolean mask is True at what must not be attended to."""
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        *,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        batch_first: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        if embed_dim % num_heads:
+            raise ValueError(f"embed_dim {embed_dim} must be a multiple of num_heads {num_heads}")
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.dropout, self.batch_first = dropout, batch_first
+        widths = [embed_dim, kdim or embed_dim, vdim or embed_dim]
+        joint = len(set(widths)) == 1
+        self.in_proj_weight = new_parameter((3 * embed_dim, embed_dim), device, dtype, joint)
+        self.q_proj_weight, self.k_proj_weight, self.v_proj_weight = (
+            new_parameter((embed_dim, width), device, dtype, not joint) for width in widths
+        )
+        for weight in self.parameters():
+            init.xavier_uniform_(weight)
+        self.in_proj_bias = new_parameter((3 * embed_dim,), device, dtype, bias)
+        self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
+        if bias:
+            init.zeros_(self.out_proj.bias)
+
+    def forward(
+        self,
+        query: Value,
+        key: Value,
+        value: Value,
+        key_padding_mask: Value = None,
+        need_weights: bool = True,
+        attn_mask: Value = None,
+        average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        """The output, and how much each query attended to each key."""
+        weights = [self.q_proj_weight, self.k_proj_weight, self.v_proj_weight]
+        weights = weights if self.in_proj_weight is None else self.in_proj_weight.chunk(3)
+        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
+        steps = -3 if self.batch_first else 0  # where they lie, once the heads are split
+        q, k, v = (
+            F.linear(x, weight, bias).unflatten(-1, (self.num_heads, -1)).movedim(steps, -2)
+            for x, weight, bias in zip((query, key, value), weights, biases)
+        )
+        batch, size, masks = q.shape[:-3], (q.size(-2), k.size(-2)), []
+        if len(batch) > 1 or k.shape[:-3] != batch or v.shape != k.shape:
+            shapes = [x.shape for x in (query, key, value)]
+            raise ShapeError(f"query, key and value of shapes {shapes} do not fit: see batch_first")
+        if attn_mask is not None:
+            mask = _mask("attn_mask", attn_mask, size, (math.prod(q.shape[:-2]), *size))
+            masks.append(mask if mask.ndim == 2 else mask.reshape(*q.shape[:-2], *size))
+        if key_padding_mask is not None:
+            mask = _mask("key_padding_mask", key_padding_mask, (*batch, size[1]))
+            masks.append(mask[..., None, None, :])
+        shares = attention_weights(q, k, masks, is_causal and attn_mask is None)
+        shares = F.dropout(shares, self.dropout, self.training)
+        out = self.out_proj((shares @ v).movedim(-2, steps).flatten(-2))
+        if not need_weights:
+            return out, None
+        return out, shares.mean(-3) if average_attn_weights else shares
+
+
+class _Layer(Module):
+    _attentions: tuple[str, ...]
+
+    def __init__(
+        self,
+        d_model: int,
+        nhead: int,
+        dim_feedforward: int = 2048,
+        dropout: float = 0.1,
+        activation: Any = "relu",
+        layer_norm_eps: float = 1e-5,
+        batch_first: bool = False,
+        norm_first: bool = False,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        options = {"bias": bias, "device": device, "dtype": dtype}
+        for name in self._attentions:
+            heads = MultiheadAttention(d_model, nhead, dropout, batch_first=batch_first, **options)
+            self.add_module(name, heads)
+        self.linear1 = Linear(d_model, dim_feedforward, **options)
+        self.dropout = Dropout(dropout)
+        self.linear2 = Linear(dim_feedforward, d_model, **options)
+        for i in range(1, len(self._attentions) + 2):
+            self.add_module(f"norm{i}", LayerNorm(d_model, layer_norm_eps, **options))
+            self.add_module(f"dropout{i}", Dropout(dropout))
+        self.activation = getattr(F, activation) if isinstance(activation, str) else activation
+        self.norm_first = norm_first
+
+    def _attend(self, name: str, memory: Value, mask: Value, padding: Value, causal: bool) -> Any:
+        """A block in which its input attends to `memory`, or else to itself."""
+
+        def block(x: Tensor) -> Any:
+            keys = x if memory is None else memory
+            return getattr(self, name)(x, keys, keys, padding, False, mask, is_causal=causal)[0]
+
+        return block
+
+    def _feed_forward(self, x: Tensor) -> Any:
+        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+
+    def _run(self, x: Tensor, *blocks: Callable[[Tensor], Tensor]) -> Tensor:
+        for i, block in enumerate([*blocks, self._feed_forward], start=1):
+            norm, dropout = getattr(self, f"norm{i}"), getattr(self, f"dropout{i}")
+            x = x + dropout(block(norm(x))) if self.norm_first else norm(x + dropout(block(x)))
+        return x
+
+
+class TransformerEncoderLayer(_Layer):
+    """Self-attention and then two linear layers, each with a skip connection and a layer norm."""
+
+    _attentions = ("self_attn",)
+
+    def forward(
+        self,
+        src: Value,
+        src_mask: Value = None,
+        src_key_padding_mask: Value = None,
+        is_causal: bool = False,
+    ) -> Tensor:
+        own = self._attend("self_attn", None, src_mask, src_key_padding_mask, is_causal)
+        return self._run(src, own)
+
+
+class TransformerDecoderLayer(_Layer):
+    """Like `TransformerEncoderLayer`, but it also attends to an encoder's output, the `memory`."""
+
+    _attentions = ("self_attn", "multihead_attn")
+
+    def forward(
+        self,
+        tgt: Value,
+        memory: Value,
+        tgt_mask: Value = None,
+        memory_mask: Value = None,
+        tgt_key_padding_mask: Value = None,
+        memory_key_padding_mask: Value = None,
+        tgt_is_causal: bool = False,
+    ) -> Tensor:
+        own = self._attend("self_attn", None, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
+        cross = self._attend("multihead_attn", memory, memory_mask, memory_key_padding_mask, False)
+        return self._run(tgt, own, cross)
+
+
+class TransformerEncoder(Module):
+    """Copies of a layer, one after the other. `enable_nested_tensor` is for PyTorch's speed."""
+
+    def __init__(
+        self,
+        encoder_layer: Module,
+        num_layers: int,
+        norm: Module | None = None,
+        enable_nested_tensor: bool = True,
+    ) -> None:
+        self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+
+    def forward(
+        self,
+        src: Value,
+        mask: Value = None,
+        src_key_padding_mask: Value = None,
+        is_causal: bool | None = None,
+    ) -> Any:
+        for layer in self.layers:
+            src = layer(src, mask, src_key_padding_mask=src_key_padding_mask, is_causal=is_causal)
+        return src if self.norm is None else self.norm(src)
+
+
+class TransformerDecoder(Module):
+    """Copies of a layer, one after the other. It takes the layer's arguments."""
+
+    def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
+        self.layers = ModuleList(copy.deepcopy(decoder_layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+
+    def forward(self, tgt: Value, *args: Value, **kwargs: Value) -> Any:
+        for layer in self.layers:
+            tgt = layer(tgt, *args, **kwargs)
+        return tgt if self.norm is None else self.norm(tgt)
+
+
+class Transformer(Module):
+    """An encoder and a decoder. The other arguments are those of their layers."""
+
+    def __init__(
+        self,
+        d_model: int = 512,
+        nhead: int = 8,
+        num_encoder_layers: int = 6,
+        num_decoder_layers: int = 6,
+        dim_feedforward: int = 2048,
+        dropout: float = 0.1,
+        activation: Any = "relu",
+        **options: Any,
+    ) -> None:
+        settings = (d_model, nhead, dim_feedforward, dropout, activation)
+        first: Any = TransformerEncoderLayer(*settings, **options)
+        second: Any = TransformerDecoderLayer(*settings, **options)
+        self.encoder = TransformerEncoder(first, num_encoder_layers, first.norm1)
+        self.decoder = TransformerDecoder(second, num_decoder_layers, second.norm1)
+        self.d_model, self.nhead = d_model, nhead
+        for weight in self.parameters():
+            if weight.ndim > 1:
+                init.xavier_uniform_(weight)
+
+    def forward(
+        self,
+        src: Value,
+        tgt: Value,
+        src_mask: Value = None,
+        tgt_mask: Value = None,
+        memory_mask: Value = None,
+        src_key_padding_mask: Value = None,
+        *args: Value,
+        **kwargs: Value,
+    ) -> Any:
+        memory = self.encoder(src, src_mask, src_key_padding_mask)
+        return self.decoder(tgt, memory, tgt_mask, memory_mask, *args, **kwargs)
+
+    @staticmethod
+    def generate_square_subsequent_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
+        """The mask that hides later steps: `-inf` above the diagonal, and 0 elsewhere."""
+        return full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)

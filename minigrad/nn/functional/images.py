@@ -1,0 +1,267 @@
+"""Convolutions, pools, padding and resizing, of shape (batch, channel, length) or with two sizes.
+
+A function that takes `n` first is both the one for `n` = 1 and the one for `n` = 2 sizes.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.engine.forward import apply
+from minigrad.nn.functional.activations import floats
+from minigrad.ops import window
+from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.shape import along
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import full
+from minigrad.tensors.functions import cat, stack
+
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",
+    "avg_pool1d", "avg_pool2d", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
+    "interpolate", "max_pool1d", "max_pool2d", "pad",
+]  # fmt: skip
+
+Sizes: TypeAlias = int | Sequence[int]
+
+
+def sizes(n: int, name: str, value: Sizes, least: int = 1) -> tuple[int, ...]:
+    """A setting for each of `n` dimensions."""
+    given = to_shape((value,))
+    if len(given) not in (1, n) or min(given) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, or {n} such, not {value}")
+    return (given * n)[:n]
+
+
+def _window(n: int, size: Sizes, stride: Sizes, padding: Any, dilation: Sizes) -> window.Window:
+    """The window for images. A sequence counts as an image of height 1."""
+    size, stride, dilation = (
+        (1, *sizes(n, name, value))[-2:]
+        for name, value in [("kernel_size", size), ("stride", stride), ("dilation", dilation)]
+    )
+    if padding == "same" and stride == (1, 1):
+        spans = [gap * (k - 1) for gap, k in zip(dilation, size)]
+        before, after = tuple(k // 2 for k in spans), tuple(k - k // 2 for k in spans)
+    elif isinstance(padding, str) and padding != "valid":
+        raise ValueError(f"padding is a size, 'valid', or 'same' with stride 1, not {padding!r}")
+    else:
+        before = after = (0, *sizes(n, "padding", 0 if padding == "valid" else padding, 0))[-2:]
+    return window.Window(size, stride, dilation, before, after)
+
+
+def _check_dims(n: int, name: str, x: Tensor) -> None:
+    if x.ndim not in (n + 1, n + 2):
+        rest = "length" if n == 1 else "height, width"
+        raise ShapeError(f"{name} of shape {x.shape}: it takes (batch, channel, {rest})")
+
+
+def _slide(n: int, op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
+    """Run an op for batches of images, also on one sample and on sequences."""
+    _check_dims(n, op.name.replace("2d", f"{n}d"), x)
+    if x.ndim == n + 1:
+        return _slide(n, op, x.unsqueeze(0), *others, **args).squeeze(-2 - n)
+    if n == 1:
+        return apply(op, x.unsqueeze(2), *others, **args).squeeze(-2)
+    return apply(op, x, *others, **args)
+
+
+def _filters(n: int, weight: Value, groups: int) -> Tensor:
+    filters = as_tensor(weight)
+    if filters.ndim != n + 2 or len(filters) % groups:
+        raise ShapeError(
+            f"a convolution's weight of shape {filters.shape} needs {n + 2} dimensions, and a "
+            f"first size that is a multiple of groups={groups}"
+        )
+    return filters if n == 2 else filters.unsqueeze(2)
+
+
+def conv(
+    n: int,
+    input: Value,
+    weight: Value,
+    bias: Value = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    """Slide filters of shape (out, in / groups, *kernel_size) over the input."""
+    filters, extra = _filters(n, weight, groups), [] if bias is None else [bias]
+    frame = _window(n, filters.shape[-n:], stride, padding, dilation)
+    return _slide(n, window.conv2d, as_tensor(input), filters, *extra, window=frame, groups=groups)
+
+
+def conv_transpose(
+    n: int,
+    input: Value,
+    weight: Value,
+    bias: Value = None,
+    stride: Sizes = 1,
+    padding: Sizes = 0,
+    output_padding: Sizes = 0,
+    groups: int = 1,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """Spread each entry out by filters of shape (in, out / groups, *kernel_size)."""
+    x, filters = as_tensor(input), _filters(n, weight, groups)
+    frame = _window(n, filters.shape[-n:], stride, sizes(n, "padding", padding, 0), dilation)
+    extras = (0, *sizes(n, "output_padding", output_padding, 0))[-2:]
+    size = [
+        (count - 1) * step + gap * (k - 1) + 1 - before - after + extra
+        for count, extra, k, step, gap, before, after in zip(
+            (1, *x.shape[-n:])[-2:], extras, *frame
+        )
+    ]
+    if min(size) < 1 or any(extra >= step for extra, step in zip(extras, frame.stride)):
+        raise ShapeError(
+            f"conv_transpose{n}d of shape {x.shape}: padding {padding} must leave some output, and "
+            f"output_padding {output_padding} must be less than stride {stride}"
+        )
+    shape = (len(x) if x.ndim == n + 2 else 1, filters.shape[1] * groups, *size)
+    out = _slide(n, window.conv_transpose2d, x, filters, window=frame, groups=groups, shape=shape)
+    return out if bias is None else out + as_tensor(bias).reshape(shape[1], *[1] * n)
+
+
+def _pool_window(n: int, size: Sizes, stride: Any, padding: Sizes, dilation: Sizes) -> Any:
+    padding = sizes(n, "padding", padding, 0)
+    frame = _window(n, size, size if stride is None else stride, padding, dilation)
+    if any(2 * p > k for p, k in zip(frame.before, frame.size)):
+        raise ValueError(f"padding {padding} must be at most half of kernel_size {size}")
+    return frame
+
+
+def max_pool(
+    n: int,
+    input: Value,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+) -> Tensor:
+    """The largest entry in each window."""
+    frame = _pool_window(n, kernel_size, stride, padding, dilation)
+    return _slide(n, window.max_pool2d, as_tensor(input), window=frame)
+
+
+def avg_pool(
+    n: int,
+    input: Value,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    *,
+    count_include_pad: bool = True,
+) -> Tensor:
+    """The mean of each window."""
+    x, frame = floats(f"avg_pool{n}d", input), _pool_window(n, kernel_size, stride, padding, 1)
+    _check_dims(n, f"avg_pool{n}d", x)
+    total = _slide(n, window.unfold, x, window=frame).sum(0)
+    if count_include_pad:
+        return total / math.prod(frame.size)
+    inside = full((1, *x.shape[-n:]), 1, dtype=x.dtype)
+    return total / _slide(n, window.unfold, inside, window=frame).sum(0)
+
+
+def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor]) -> Tensor:
+    x = floats("an adaptive pool", input)
+    _check_dims(n, "an adaptive pool", x)
+    counts = output_size if isinstance(output_size, Sequence) else [output_size] * n
+    for dim, count in zip(range(x.ndim - 1, x.ndim - 1 - n, -1), counts[::-1], strict=True):
+        length = x.shape[dim]
+        count = length if count is None else count
+        spans = [slice(i * length // count, -(-(i + 1) * length // count)) for i in range(count)]
+        x = stack([pool(x[along(dim, span)], dim) for span in spans], dim)
+    return x
+
+
+def adaptive_avg_pool(n: int, input: Value, output_size: Any) -> Tensor:
+    """The means of as many windows as `output_size` asks for."""
+    return _adaptive(n, input, output_size, Tensor.mean)
+
+
+def adaptive_max_pool(n: int, input: Value, output_size: Any) -> Tensor:
+    """The largest entries of as many windows as `output_size` asks for."""
+    return _adaptive(n, input, output_size, lambda x, dim: x.max(dim).values)
+
+
+def _in_1d_and_2d(function: Callable[..., Tensor]) -> list[Callable[..., Tensor]]:
+    one, two = functools.partial(function, 1), functools.partial(function, 2)
+    one.__doc__ = two.__doc__ = function.__doc__
+    return [one, two]
+
+
+conv1d, conv2d = _in_1d_and_2d(conv)
+conv_transpose1d, conv_transpose2d = _in_1d_and_2d(conv_transpose)
+max_pool1d, max_pool2d = _in_1d_and_2d(max_pool)
+avg_pool1d, avg_pool2d = _in_1d_and_2d(avg_pool)
+adaptive_avg_pool1d, adaptive_avg_pool2d = _in_1d_and_2d(adaptive_avg_pool)
+adaptive_max_pool1d, adaptive_max_pool2d = _in_1d_and_2d(adaptive_max_pool)
+
+_NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+
+
+def pad(input: Value, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Tensor:
+    """Add `pad[0]` entries before and `pad[1]` after the last dimension, and so on backwards.
+
+    A negative count cuts entries off. Other modes are "reflect", "replicate" and "circular".
+    """
+    x, counts = as_tensor(input), to_shape((pad,))
+    if len(counts) % 2 or len(counts) > 2 * x.ndim:
+        raise ShapeError(f"pad of shape {x.shape}: {counts} must be two counts per dimension")
+    if mode != "constant" and (mode not in _NUMPY_MODES or value):
+        raise ValueError(f"mode is 'constant', or with no value one of {list(_NUMPY_MODES)}")
+    for dim, before, after in zip(reversed(range(x.ndim)), counts[::2], counts[1::2]):
+        cut = slice(max(-before, 0), max(x.shape[dim] - max(-after, 0), 0))
+        widths = max(before, 0), max(after, 0)
+        if mode == "constant":
+            shapes = [(*x.shape[:dim], width, *x.shape[dim + 1 :]) for width in widths]
+            first, last = (full(shape, value or 0, dtype=x.dtype) for shape in shapes)
+            x = cat([first, x[along(dim, cut)] if min(before, after) < 0 else x, last], dim)
+        elif min(before, after) < 0:
+            raise ValueError(f"only the mode 'constant' takes negative counts, not {mode!r}")
+        else:
+            x = x.index_select(dim, np.pad(np.arange(x.shape[dim]), widths, _NUMPY_MODES[mode]))
+    return x if counts else x.clone()
+
+
+def interpolate(
+    input: Value,
+    size: Sizes | None = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+) -> Tensor:
+    """Resize all but the batch and the channels: by the "nearest" entry, or by a "linear" or
+    "bilinear" mix."""
+    x = floats("interpolate", input)
+    n = x.ndim - 2
+    if (size is None) == (scale_factor is None):
+        raise ValueError("interpolate takes either a size or a scale_factor")
+    if n < 1 or (mode != "nearest" and mode != {1: "linear", 2: "bilinear"}.get(n)):
+        raise ValueError(
+            f"interpolate of shape {x.shape}: mode {mode!r} does not apply. Use 'nearest', or "
+            "'linear' on (N, C, L), or 'bilinear' on (N, C, H, W)."
+        )
+    wanted = np.broadcast_to(scale_factor, n) if size is None else sizes(n, "size", size)
+    for dim, given in enumerate(wanted, start=2):
+        length = x.shape[dim]
+        count = int(given * length) if size is None else given
+        step = 1 / given if size is None else length / count
+        places = np.arange(count)
+        if mode == "nearest":  # PyTorch rounds in float32
+            nearest = places.astype(np.float32) * np.float32(step)
+            x = x.index_select(dim, nearest.astype(int).clip(max=length - 1))
+            continue
+        between = (
+            np.linspace(0, length - 1, count) if align_corners else (places + 0.5) * step - 0.5
+        )
+        share, left = np.modf(between.clip(0, length - 1).reshape(-1, *[1] * (x.ndim - dim - 1)))
+        a, b = (
+            x.index_select(dim, (left.ravel().astype(int) + k).clip(max=length - 1)) for k in (0, 1)
+        )
+        x = a * (1 - share).astype(x.dtype) + b * share.astype(x.dtype)
+    return x

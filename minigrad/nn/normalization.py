@@ -1,0 +1,167 @@
+"""Layers that bring values to a standard size, and then scale and shift them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from minigrad.nn import functional as F
+from minigrad.nn import init
+from minigrad.nn.layers import new_parameter
+from minigrad.nn.module import Configured
+from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import ones, tensor, zeros
+
+__all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
+
+
+class _Norm(Configured):
+    def __init__(self, shape: Any, affine: bool, bias: bool, device: Any, dtype: Any) -> None:
+        self.weight = new_parameter(shape, device, dtype, affine)
+        self.bias = new_parameter(shape, device, dtype, affine and bias)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Go back to a scale of 1 and a shift of 0."""
+        for values, start in (self.weight, 1), (self.bias, 0):
+            if values is not None:
+                init.constant_(values, start)
+
+
+class LayerNorm(_Norm):
+    """Gives each sample's last dimensions mean 0 and variance 1."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.normalized_shape = to_shape((normalized_shape,))
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        super().__init__(self.normalized_shape, elementwise_affine, bias, device, dtype)
+
+    def forward(self, input: Value) -> Tensor:
+        return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+
+
+class RMSNorm(_Norm):
+    """Gives each sample's last dimensions a root mean square of 1."""
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.normalized_shape = to_shape((normalized_shape,))
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        super().__init__(self.normalized_shape, elementwise_affine, False, device, dtype)
+
+    def forward(self, input: Value) -> Tensor:
+        return F.rms_norm(input, self.normalized_shape, self.weight, self.eps)
+
+
+class GroupNorm(_Norm):
+    """Normalises each sample's channels in groups."""
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.num_groups, self.num_channels = num_groups, num_channels
+        self.eps, self.affine = eps, affine
+        super().__init__((num_channels,), affine, True, device, dtype)
+
+    def forward(self, input: Value) -> Tensor:
+        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+
+
+class InstanceNorm2d(_Norm):
+    """Normalises each channel of each image by itself. It keeps no running figures."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        *,
+        affine: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.num_features, self.eps, self.affine = num_features, eps, affine
+        super().__init__((num_features,), affine, True, device, dtype)
+
+    def forward(self, input: Value) -> Tensor:
+        if (x := as_tensor(input)).ndim == 3:
+            return self.forward(x.unsqueeze(0)).squeeze(0)
+        return F.group_norm(x, x.size(-3), self.weight, self.bias, self.eps)
+
+
+class _BatchNorm(_Norm):
+    _shapes: Mapping[int, str]  # what it takes, by the number of dimensions
+    running_mean: Any
+    running_var: Any
+    num_batches_tracked: Any
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        for name, start in {
+            "running_mean": zeros(num_features, dtype=dtype),
+            "running_var": ones(num_features, dtype=dtype),
+            "num_batches_tracked": tensor(0),
+        }.items():
+            self.register_buffer(name, start if track_running_stats else None)
+        super().__init__((num_features,), affine, True, device, dtype)
+
+    def reset_parameters(self) -> None:
+        """Go back to a scale of 1 and a shift of 0, and forget the running figures."""
+        super().reset_parameters()
+        if self.track_running_stats:
+            self.running_mean.zero_()
+            self.running_var.fill_(1)
+            self.num_batches_tracked.zero_()
+
+    def forward(self, input: Value) -> Tensor:
+        x, count = as_tensor(input), self.num_batches_tracked
+        if x.ndim not in self._shapes:
+            shapes = " or ".join(self._shapes.values())
+            raise ShapeError(f"{type(self).__name__} of shape {x.shape}: it takes {shapes}")
+        if self.running_mean is None or (self.training and not self.track_running_stats):
+            return F.batch_norm(x, None, None, self.weight, self.bias, True, eps=self.eps)
+        # With no momentum, the running figures are the plain mean of all batches so far.
+        momentum = 1 / (count.double() + 1) if self.momentum is None else self.momentum
+        state = (self.running_mean, self.running_var, self.weight, self.bias)
+        return F.batch_norm(x, *state, self.training, momentum, self.eps, num_batches_tracked=count)
+
+
+class BatchNorm1d(_BatchNorm):
+    """Normalises each feature: in training over the batch, and else by its running figures."""
+
+    _shapes: Mapping[int, str] = {2: "(N, C)", 3: "(N, C, L)"}
+
+
+class BatchNorm2d(_BatchNorm):
+    """`BatchNorm1d` for the channels of images."""
+
+    _shapes: Mapping[int, str] = {4: "(N, C, H, W)"}

@@ -1,0 +1,230 @@
+"""Recurrent layers, which run over whole sequences, and their cells, which take one step."""
+
+from typing import Any
+
+import numpy as np
+
+from minigrad.nn import functional as F
+from minigrad.nn import init
+from minigrad.nn.functional.activations import check_chance
+from minigrad.nn.layers import new_parameter
+from minigrad.nn.module import Configured
+from minigrad.nn.utils.rnn import PackedSequence, pad_packed_sequence, places
+from minigrad.ops import recurrent
+from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.creation import zeros
+from minigrad.tensors.functions import cat, stack
+
+__all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNCell"]
+
+_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
+
+class _Recurrent(Configured):
+    """Inside, a state is a list: `[h]`, or an LSTM's `[h, c]`."""
+
+    _gates, _parts = 1, 1
+    hidden_size: int
+    bias: bool
+
+    def _add_weights(self, suffix: str, inputs: int, device: Any, dtype: Any) -> None:
+        rows = self._gates * self.hidden_size
+        shapes = [(rows, inputs), (rows, self.hidden_size), (rows,), (rows,)]
+        for name, shape in zip(_WEIGHTS, shapes):
+            wanted = self.bias or "weight" in name
+            setattr(self, name + suffix, new_parameter(shape, device, dtype, wanted))
+
+    def reset_parameters(self) -> None:
+        """Draw all weights anew, uniformly within 1 / sqrt(hidden_size)."""
+        for weight in self.parameters():
+            init.uniform_(weight, -(self.hidden_size**-0.5), self.hidden_size**-0.5)
+
+    def _first_state(self, hx: Value, x: Tensor, *sizes: int) -> list[Tensor]:
+        shape = (*sizes, self.hidden_size)
+        if hx is None:
+            return [zeros(shape, dtype=x.dtype)] * self._parts
+        state = list(map(as_tensor, hx if isinstance(hx, tuple | list) else [hx]))
+        if (shapes := [part.shape for part in state]) != [shape] * self._parts:
+            raise ShapeError(
+                f"{type(self).__name__}: the state must be {['h', '(h, c), each'][self._parts - 1]}"
+                f" of shape {shape}, not {shapes}. batch_first does not apply to it."
+            )
+        return state
+
+    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+        """The next state, from the linear maps of the input and of `h`."""
+        raise NotImplementedError
+
+    def _scan(self, given: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
+        """The states after every step."""
+        history = []
+        for row in given:
+            history.append(state := self._step(row, F.linear(state[0], weight, bias), state))
+        return [stack(parts) for parts in zip(*history)]
+
+
+class _Elman(_Recurrent):
+    nonlinearity: str
+
+    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+        if self.nonlinearity not in ("tanh", "relu"):
+            raise ValueError(f"nonlinearity must be 'tanh' or 'relu', not {self.nonlinearity!r}")
+        return [getattr(F, self.nonlinearity)(given + recalled)]
+
+
+class _Gated(_Recurrent):
+    _gates = 3
+
+    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+        size = self.hidden_size
+        reset, keep = (given[..., :-size] + recalled[..., :-size]).sigmoid().split(size, -1)
+        new = (given[..., -size:] + reset * recalled[..., -size:]).tanh()
+        return [new + keep * (state[0] - new)]
+
+
+class _LongShortTerm(_Recurrent):
+    _gates, _parts = 4, 2
+
+    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+        write, keep, new, show = (given + recalled).chunk(4, -1)
+        c = keep.sigmoid() * state[1] + write.sigmoid() * new.tanh()
+        return [show.sigmoid() * c.tanh(), c]
+
+    def _scan(self, given: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
+        return list(recurrent.lstm(given if bias is None else given + bias, *state, weight)[:2])
+
+
+class _Cell(_Recurrent):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        self._add_weights("", input_size, device, dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Value, hx: Value = None) -> Any:
+        w_ih, w_hh, b_ih, b_hh = (getattr(self, name) for name in _WEIGHTS)
+        given = F.linear(input, w_ih, b_ih)
+        state = self._first_state(hx, given, *given.shape[:-1])
+        state = self._step(given, F.linear(state[0], w_hh, b_hh), state)
+        return tuple(state) if self._parts > 1 else state[0]
+
+
+class RNNCell(_Cell, _Elman):
+    """One step of `RNN`: from an input and `h` to the next `h`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        **options: Any,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, **options)
+        self.nonlinearity = nonlinearity
+
+
+class GRUCell(_Cell, _Gated):
+    """One step of `GRU`: from an input and `h` to the next `h`."""
+
+
+class LSTMCell(_Cell, _LongShortTerm):
+    """One step of `LSTM`: from an input and `(h, c)` to the next `(h, c)`."""
+
+
+class _Layers(_Recurrent):
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        *,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
+        self.bias, self.batch_first = bias, batch_first
+        self.dropout, self.bidirectional = check_chance(dropout), bidirectional
+        for layer in range(num_layers):
+            for suffix in self._suffixes(layer):
+                inputs = hidden_size * (1 + bidirectional) if layer else input_size
+                self._add_weights(suffix, inputs, device, dtype)
+        self.reset_parameters()
+
+    def _suffixes(self, layer: int) -> list[str]:
+        return [f"_l{layer}", f"_l{layer}_reverse"][: 1 + self.bidirectional]
+
+    def flatten_parameters(self) -> None:
+        """Does nothing: PyTorch programs call it for the sake of a GPU."""
+
+    def forward(self, input: Value, hx: Value = None) -> tuple[Any, Any]:
+        """The last layer's `h` at every step, and every layer's state after the last step."""
+        packed = isinstance(input, PackedSequence)
+        x, lengths = pad_packed_sequence(input) if packed else (as_tensor(input), None)
+        if x.ndim not in (2, 3) or x.size(-1) != self.input_size:
+            order = "batch, steps" if self.batch_first else "steps, batch"
+            name = type(self).__name__
+            raise ShapeError(f"{name} of shape {x.shape}: it takes ({order}, {self.input_size})")
+        swap = self.batch_first and x.ndim == 3 and not packed
+        x = x.transpose(0, 1) if swap else x
+        state = self._first_state(hx, x, self.num_layers * (1 + self.bidirectional), *x.shape[1:-1])
+        if x.ndim == 2:
+            out, state = self._run(x.unsqueeze(1), [part.unsqueeze(1) for part in state], None)
+            out, state = out.squeeze(1), [part.squeeze(1) for part in state]
+        else:
+            out, state = self._run(x, state, lengths)
+        result = input._replace(data=out[places(input)]) if packed else out
+        return out.transpose(0, 1) if swap else result, tuple(state) if state[1:] else state[0]
+
+    def _run(self, x: Tensor, first: list[Tensor], lengths: Value) -> tuple[Tensor, list[Tensor]]:
+        last: Any = -1
+        backwards: Any = slice(None, None, -1)
+        if lengths is not None:  # each sequence ends, and is reversed, at its own length
+            steps, rows = np.arange(len(x))[:, None], np.arange(len(lengths))
+            last, backwards = (lengths - 1, rows), ((lengths - 1 - steps) % len(x), rows)
+        finals: list[list[Tensor]] = []
+        for layer in range(self.num_layers):
+            x, outs = F.dropout(x, self.dropout, self.training and layer > 0), []
+            for reverse, suffix in enumerate(self._suffixes(layer)):
+                w_ih, w_hh, b_ih, b_hh = (getattr(self, name + suffix) for name in _WEIGHTS)
+                given = F.linear(x[backwards] if reverse else x, w_ih, b_ih)
+                states = self._scan(given, [part[len(finals)] for part in first], w_hh, b_hh)
+                finals.append([part[last] for part in states])
+                outs.append(states[0][backwards] if reverse else states[0])
+            x = cat(outs, -1) if self.bidirectional else outs[0]
+        return x, [stack(parts) for parts in zip(*finals)]
+
+
+class RNN(_Layers, _Elman):
+    """Layers of `h = tanh(linear(x) + linear(h))`. The other arguments are those of `GRU`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
+        self.nonlinearity = nonlinearity
+
+
+class GRU(_Layers, _Gated):
+    """Layers of gated recurrent units. `layer(x, h)` returns `output, h`."""
+
+
+class LSTM(_Layers, _LongShortTerm):
+    """Layers of long short-term memory. `layer(x, (h, c))` returns `output, (h, c)`."""

@@ -1,0 +1,7 @@
+"""Helpers for training."""
+
+from minigrad.nn.utils import rnn as rnn
+from minigrad.nn.utils.clipping import *
+from minigrad.tensors import missing as _missing
+
+__getattr__ = _missing.missing_from(__name__)
