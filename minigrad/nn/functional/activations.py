@@ -32,7 +32,7 @@ def _finish(x: Tensor, out: Tensor, inplace: bool) -> Tensor:
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
     x = as_tensor(input)
-    return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined, no-any-return]
+    return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined]
 
 
 def relu6(input: Value, inplace: bool = False) -> Tensor:

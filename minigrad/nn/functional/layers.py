@@ -10,7 +10,6 @@ from minigrad.ops import algebra, memory, select
 from minigrad.ops.dtypes import int64
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.functions import where
 
 __all__ = ["embedding", "linear", "one_hot", "scaled_dot_product_attention"]
 
@@ -46,7 +45,7 @@ def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> T
     rows = apply(select.embedding, weight, ids, at=(select.ARRAY,))
     if padding_idx is None:
         return rows
-    return where((ids == range(len(weight))[padding_idx])[..., None], rows.detach(), rows)
+    return rows.where((ids != range(len(weight))[padding_idx])[..., None], rows.detach())
 
 
 def attention_weights(
