@@ -68,12 +68,20 @@ def _may_repeat(arrays: Iterable[Value]) -> bool:
     return any(x.dtype != bool for x in arrays)
 
 
+def _add_rows(total: Array, rows: Array, piece: Array) -> None:
+    """`np.add.at(total, rows, piece)` on flat arrays, for which it is five times faster."""
+    columns = np.arange(total[0].size)
+    piece = np.broadcast_to(piece, rows.shape + total.shape[1:]).reshape(rows.size, -1)
+    starts = rows.reshape(-1, 1).astype(np.intp) * len(columns)
+    block = 8192 // len(columns) + 1  # the positions of so many rows stay in the cache
+    for i in range(0, len(starts), block):
+        positions = starts[i : i + block] + columns
+        np.add.at(total.reshape(-1), positions.ravel(), piece[i : i + block].ravel())
+
+
 def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Array]) -> None:
-    if at == (ARRAY,) and type(total) is ndarray and piece.size > 512 and _may_repeat(arrays):
-        # Whole rows, as under an embedding. `add.at` is five times faster on vectors.
-        row = np.arange(total[0].size).reshape(total.shape[1:])
-        places = np.add.outer(np.multiply(arrays[0], row.size, dtype=np.intp), row)
-        np.add.at(total.reshape(-1), places.ravel(), np.broadcast_to(piece, places.shape).ravel())
+    if at == (ARRAY,) and type(total) is ndarray and piece.size > 1024 and _may_repeat(arrays):
+        _add_rows(total, arrays[0], piece)  # as under an embedding
     elif _may_repeat(arrays):
         np.add.at(total, join_index(at, arrays), piece)
     else:

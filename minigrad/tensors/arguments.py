@@ -30,9 +30,10 @@ def dim_options(method: Callable[..., R]) -> Callable[..., R]:
 
     @functools.wraps(method)
     def wrapper(self: Any, *args: Any, dtype: Any = None, **options: Any) -> R:
-        for theirs, ours in ("axis", "dim"), ("keepdims", "keepdim"):
-            if theirs in options and ours not in options:
-                options[ours] = options.pop(theirs)
+        if "axis" in options and "dim" not in options:
+            options["dim"] = options.pop("axis")
+        if "keepdims" in options:
+            options["keepdim"] = options.pop("keepdims")
         return method(self if dtype is None else self.to(dtype), *args, **options)
 
     return wrapper

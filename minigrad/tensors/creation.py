@@ -111,10 +111,12 @@ def _float_type(options: Options) -> Any:
 def _random(
     draw: Callable[[np.random.Generator], Array], generator: Generator | None, options: Options
 ) -> Tensor:
-    empty = tensor((), **{**options, "requires_grad": False})  # this checks the options
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"the argument {unknown.pop()!r} is not supported")
+    check_device(options.get("device"))
     dtype = options.get("dtype")
     array = sample(lambda rng: to_array(draw(rng), dtype), rng=generator)
-    return empty._start(array, options.get("requires_grad", False), options.get("name"))
+    return wrap(None)._start(array, options.get("requires_grad", False), options.get("name"))
 
 
 def rand(
