@@ -20,7 +20,9 @@ from minigrad.engine.mode import *
 from minigrad.numpy_api.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
 from minigrad.ops.dtypes import *
+from minigrad.settings import *
 from minigrad.tensors import missing as _missing
+from minigrad.tensors import random as random
 from minigrad.tensors.core import *
 from minigrad.tensors.creation import *
 from minigrad.tensors.devices import *

@@ -1,5 +1,6 @@
 """The four types of entry, and how data gets into them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,14 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
     )
 
 
-def _is_plain(data: Any) -> bool:
-    """Whether `data` holds Python's own numbers, which bring no type of float with them."""
-    if isinstance(data, list | tuple):
-        return all(map(_is_plain, data))
-    return type(data) in (float, int, bool, range)
+def _is_wide(data: Any) -> bool:
+    """Whether any of `data` calls for float64. Python's own floats call for the default type."""
+    if isinstance(data, Sequence) and data:
+        return any(map(_is_wide, data))
+    if type(data) is float or isinstance(data, Sequence):
+        return _default is float64
+    narrow = getattr(data, "dtype", float64) in (float32, int64, bool_)
+    return not narrow and not (isinstance(data, int) and abs(data) < 2**63)
 
 
 def to_array(data: Any, dtype: Any = None) -> Any:
@@ -53,8 +57,7 @@ def to_array(data: Any, dtype: Any = None) -> Any:
     if dtype is not None:
         dtype = to_dtype(dtype)
     elif kind == "f":
-        narrow = array.itemsize <= 4 or (_default is float32 and _is_plain(data))
-        dtype = float32 if narrow else float64
+        dtype = float64 if array.itemsize > 4 and _is_wide(data) else float32
     elif kind == "u" and array.size and array.max() > np.iinfo(int64).max:
         raise OverflowError("the data does not fit in int64: pass dtype=float64")
     else:

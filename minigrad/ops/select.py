@@ -249,11 +249,6 @@ def _argsort(x: Array, dim: int, down: bool) -> Array:
 
 # These find which entries to select, so they have no gradient of their own.
 argsort = Op("argsort", _argsort)
-searchsorted = Op(
-    "searchsorted",
-    lambda x, values, side: np.searchsorted(x, values, side),
-    needs="the sorted sequence must be a vector",
-)
 running_extreme = Op(
     "running_extreme",
     lambda x, dim, largest: (np.maximum if largest else np.minimum).accumulate(x, dim),

@@ -26,15 +26,18 @@ class Size(tuple[int, ...]):
 
 
 def dim_options(method: Callable[..., R]) -> Callable[..., R]:
-    """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch, and a `dtype` to work in."""
+    """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch, and some a `dtype`."""
+    takes_dtype = method.__name__.endswith(("sum", "mean", "prod", "softmax", "norm"))
 
     @functools.wraps(method)
-    def wrapper(self: Any, *args: Any, dtype: Any = None, **options: Any) -> R:
+    def wrapper(self: Any, *args: Any, **options: Any) -> Any:
         if "axis" in options and "dim" not in options:
             options["dim"] = options.pop("axis")
         if "keepdims" in options:
             options["keepdim"] = options.pop("keepdims")
-        return method(self if dtype is None else self.to(dtype), *args, **options)
+        if takes_dtype and options and (dtype := options.pop("dtype", None)) is not None:
+            return method(self.to(dtype), *args, **options).to(dtype)  # type: ignore[attr-defined]
+        return method(self, *args, **options)
 
     return wrapper
 

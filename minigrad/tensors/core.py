@@ -16,6 +16,7 @@ from minigrad.tensors.devices import check_device
 from minigrad.tensors.elementwise import Elementwise
 from minigrad.tensors.exits import Exits
 from minigrad.tensors.gradients import Gradients
+from minigrad.tensors.missing import Lacking
 from minigrad.tensors.products import Products
 from minigrad.tensors.reductions import Reductions
 from minigrad.tensors.sorting import Sorting
@@ -34,7 +35,7 @@ def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
     return tensor
 
 
-class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions, Exits):
+class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions, Exits, Lacking):
     """An array that records the ops run on it, so that `backward` can find their gradients.
 
     `Tensor(data)` copies its data and holds floats; `tensor(data)` keeps integers and booleans.
@@ -115,7 +116,7 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
 
 def _add_in_place_twins() -> None:
     """Give `Tensor` an `exp_` for its `exp`, and so on, as PyTorch does."""
-    queries = ("_", "is", "allclose", "equal", "where")
+    queries = ("_", "is", "allclose", "equal", "logaddexp", "max", "min", "positive", "where")
     names = [name for name in vars(Elementwise) if not name.startswith(queries)]
     names += ["addmm", "index_add", "index_fill", "scatter", "scatter_add", "tril", "triu"]
     reshaping = ["squeeze", "t", "transpose", "unsqueeze"]

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack, cast
 
 import numpy as np
 
-from minigrad.ops.dtypes import float64, to_array, to_operand
+from minigrad.ops.dtypes import to_array, to_operand
 from minigrad.ops.op import Array, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.conversions import copied
@@ -17,8 +17,8 @@ from minigrad.tensors.devices import check_device, factory_dtype
 from minigrad.tensors.random import Generator, sample
 
 __all__ = [
-    "arange", "bernoulli", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
-    "linspace", "logspace", "multinomial", "normal", "ones", "ones_like", "rand", "rand_like",
+    "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
+    "linspace", "logspace", "normal", "ones", "ones_like", "rand", "rand_like",
     "randint", "randint_like", "randn", "randn_like", "randperm", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
@@ -182,36 +182,6 @@ def normal(
     options["requires_grad"] = False
     noise = randn(like.shape if size is None else size, generator=generator, **options)
     return noise.mul_(std).add_(mean).requires_grad_(wanted)
-
-
-def bernoulli(input: Tensor, *, generator: Generator | None = None) -> Tensor:
-    """1 at the chance that each entry gives, and else 0."""
-    return zeros_like(input).bernoulli_(input, generator=generator)
-
-
-def multinomial(
-    input: Tensor,
-    num_samples: int,
-    replacement: bool = False,
-    *,
-    generator: Generator | None = None,
-) -> Tensor:
-    """Draw indices with chances in proportion to a vector of weights, or to each row of them."""
-    weights = as_tensor(input)
-    if weights.ndim not in (1, 2):
-        raise ValueError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
-    if not (weights.isfinite().all() & (weights >= 0).all() & weights.any(-1).all()):
-        raise ValueError(
-            "multinomial needs finite weights that are not negative, nor all 0. "
-            "Turn logits into chances with softmax."
-        )
-
-    def draw(rng: np.random.Generator, chances: Array) -> Array:
-        rows = np.atleast_2d(chances.astype(float64))
-        draws = [rng.choice(len(row), num_samples, replacement, row / row.sum()) for row in rows]
-        return np.reshape(np.array(draws, int), (*chances.shape[:-1], num_samples))
-
-    return wrap(sample(draw, weights, rng=generator))
 
 
 def _like(input: Tensor, options: Options) -> Options:

@@ -236,6 +236,10 @@ class Elementwise(Writes):
         """`1 / x`."""
         return 1 / self
 
+    def float_power(self, exponent: Value) -> Tensor:
+        """`pow` in float64."""
+        return self[...].double() ** exponent
+
     def exp2(self) -> Tensor:
         """`2 ** x`."""
         return 2.0**self
@@ -269,11 +273,11 @@ class Elementwise(Writes):
 
     def addcmul(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 * tensor2`."""
-        return self + value * tensor1 * tensor2  # type: ignore[no-any-return]
+        return self + tensor1 * tensor2 * value  # type: ignore[no-any-return]
 
     def addcdiv(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 / tensor2`."""
-        return self + value * tensor1 / tensor2  # type: ignore[no-any-return]
+        return self + tensor1 / tensor2 * value  # type: ignore[no-any-return]
 
     def nan_to_num(self, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
         """Replace NaN, and the infinities: by default with the largest finite numbers."""
@@ -283,6 +287,10 @@ class Elementwise(Writes):
         x = self.masked_fill(self.isnan(), nan)
         x = x.masked_fill(self == np.inf, largest if posinf is None else posinf)
         return x.masked_fill(self == -np.inf, -largest if neginf is None else neginf)
+
+    def bernoulli(self, *, generator: Any = None) -> Tensor:
+        """1 at the chance that each entry gives, and else 0."""
+        return self._wrap(np.zeros(self.shape, self.dtype)).bernoulli_(self, generator=generator)
 
     def logical_not(self) -> Tensor:
         """True where an entry is 0."""
@@ -351,7 +359,7 @@ class Elementwise(Writes):
             value = int(value)
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
 
-    clip, absolute, negative = clamp, abs, neg
+    clip, absolute, negative, positive = clamp, abs, neg, __pos__
     multiply, divide, true_divide, subtract = mul, div, __truediv__, sub
     arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
     arcsinh, arccosh, arctanh = asinh, acosh, atanh

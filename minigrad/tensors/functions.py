@@ -17,11 +17,11 @@ from minigrad.tensors.indexing import Indexing
 from minigrad.tensors.products import Products, cdist
 from minigrad.tensors.reductions import Reductions
 from minigrad.tensors.shapes import Shapes
-from minigrad.tensors.sorting import Sorting, bucketize, searchsorted
+from minigrad.tensors.sorting import Sorting
 
 __all__ = [
-    "atleast_1d", "atleast_2d", "broadcast_tensors", "bucketize", "cat", "cdist", "column_stack",
-    "concat", "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "searchsorted", "stack",
+    "atleast_1d", "atleast_2d", "broadcast_tensors", "cat", "cdist", "column_stack",
+    "concat", "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "stack",
     "vstack", "where",
 ]  # fmt: skip
 
@@ -29,7 +29,7 @@ R = TypeVar("R")
 
 _METHODS_ONLY = {
     *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("unfold", "view", "view_as", "where"),
+    *("view", "view_as", "where"),
 }
 
 

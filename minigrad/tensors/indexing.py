@@ -10,8 +10,9 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.ops import memory, select, shape
 from minigrad.ops.dtypes import int64, to_array
-from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.tensors.arguments import to_dim, to_mask, to_shape
+from minigrad.tensors.random import Generator, sample
 from minigrad.tensors.shapes import Shapes
 
 if TYPE_CHECKING:
@@ -167,11 +168,22 @@ class Indexing(Shapes):
         counts = repeats._read() if isinstance(repeats, Shapes) else repeats
         return x.index_select(dim, np.arange(x.size(dim)).repeat(counts))
 
-    def unfold(self, dimension: int, size: int, step: int) -> Tensor:
-        """Windows of `size` entries, `step` apart, in a new last dimension. They are read-only."""
-        dim = to_dim("unfold", dimension, self.shape)
-        if not 0 <= size <= self.size(dim) or step < 1:
-            raise ShapeError(f"unfold of shape {self.shape}: no window of size {size}, step {step}")
-        at = np.arange(0, self.size(dim) - size + 1, step)[:, None] + np.arange(size)
-        windows = self[shape.along(dim, at)].movedim(dim + 1, -1)
-        return windows.expand(windows.shape)  # a write would not reach this tensor, so refuse it
+    def multinomial(
+        self, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+    ) -> Tensor:
+        """Draw indices with chances in proportion to a vector of weights, or to each row's."""
+        weights = self.clone()
+        if weights.ndim not in (1, 2):
+            raise ValueError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
+        if not (weights.isfinite().all() & (weights >= 0).all() & weights.any(-1).all()):
+            raise ValueError(
+                "multinomial needs finite weights that are not negative, nor all 0. "
+                "Turn logits into chances with softmax."
+            )
+
+        def draw(rng: np.random.Generator, chances: Array) -> Array:
+            rows = np.atleast_2d(chances.astype(float))
+            draws = [rng.choice(len(p), num_samples, replacement, p / p.sum()) for p in rows]
+            return np.reshape(np.array(draws, int), (*chances.shape[:-1], num_samples))
+
+        return self._wrap(sample(draw, weights, rng=generator))

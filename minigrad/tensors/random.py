@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
-from minigrad.ops import random
+from minigrad.ops import memory, random
 from minigrad.ops.op import Array
 from minigrad.tensors.base import Base
 from minigrad.tensors.devices import CPU, check_device
 
-__all__ = ["Generator", "initial_seed", "manual_seed", "seed"]
+__all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 
 class Generator:
@@ -37,6 +38,16 @@ class Generator:
     def seed(self) -> int:
         """Start again from a seed that the operating system picks, and return it."""
         return self.manual_seed(int.from_bytes(os.urandom(8))).initial_seed()
+
+    def get_state(self) -> str:
+        """Where the stream is, as text that `save` can store."""
+        state = sample(lambda rng: np.array(json.dumps(rng.bit_generator.state)), rng=self)
+        return str(memory.read.run((state,)))
+
+    def set_state(self, new_state: str) -> Self:
+        """Go back to what `get_state` returned."""
+        sample(lambda rng: setattr(rng.bit_generator, "state", json.loads(new_state)), rng=self)
+        return self
 
     def initial_seed(self) -> int:
         """The last seed."""
@@ -81,3 +92,13 @@ def seed() -> int:
 def initial_seed() -> int:
     """The last seed."""
     return default_generator().initial_seed()
+
+
+def get_rng_state() -> str:
+    """Where the default stream is, for a checkpoint."""
+    return default_generator().get_state()
+
+
+def set_rng_state(new_state: str) -> None:
+    """Go back to what `get_rng_state` returned."""
+    default_generator().set_state(new_state)

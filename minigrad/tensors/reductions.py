@@ -36,7 +36,9 @@ class Reductions(Views):
     __slots__ = ()
 
     def _reduce(self, op: Op, dim: Dim, keepdim: bool, **args: Any) -> Tensor:
-        return apply(op, self, dim=to_dims(op.name, dim, self._value.shape), keepdim=keepdim, **args)
+        return apply(
+            op, self, dim=to_dims(op.name, dim, self._value.shape), keepdim=keepdim, **args
+        )
 
     @dim_options
     def sum(self, dim: Dim = None, keepdim: bool = False) -> Tensor:

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from minigrad.engine.forward import apply
 from minigrad.ops import select
 from minigrad.ops import shape as moves
@@ -178,11 +176,6 @@ class Shapes(Views):
             raise ValueError(f"chunk needs at least 1 chunk, not {chunks}")
         return self.split(-(-self.size(dim) // chunks) or [0] * chunks, dim)
 
-    def tensor_split(self, indices_or_sections: int | Sequence[int], dim: int = 0) -> Any:
-        """Cut into so many views of nearly equal size, or at the given indices."""
-        parts = np.array_split(np.arange(self.size(dim)), indices_or_sections)
-        return self.split(list(map(len, parts)), dim)
-
     def narrow(self, dim: int, start: int, length: int) -> Tensor:
         """A view of `length` slices along `dim`, from `start` on."""
         dim, total = to_dim("narrow", dim, self.shape), self.size(dim)
@@ -211,4 +204,4 @@ class Shapes(Views):
         return apply(moves.clone, self)
 
     nelement, ndimension = numel, dim
-    swapaxes, swapdims, moveaxis, broadcast_to = transpose, transpose, movedim, expand
+    swapaxes, moveaxis, broadcast_to = transpose, movedim, expand

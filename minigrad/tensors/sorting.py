@@ -55,29 +55,15 @@ class Sorting(Indexing):
     def median(self, dim: int | None = None, keepdim: bool = False) -> Any:
         """The middle entry, or the lower of two; along `dim`, `(values, indices)`."""
         if dim is None:
-            value = self.flatten().median(0).values
+            value, x = self.flatten().median(0).values, self[...]
             # Entries that tie for the median share its gradient, as they do for the maximum.
-            ties = (value == self) | self[...].isnan()
-            return apply(select.where, ties, self, self[...].detach().min()).max()
+            ties = (x == value) | x.isnan()
+            return x.where(ties, -np.inf).max() if x.is_floating_point() else value
         middle = self.argsort(dim).narrow(dim, (self.size(dim) - 1) // 2, 1)
         has_nan, first_nan = self[...].isnan().max(dim, True)
         at = first_nan.where(has_nan, middle)
         drop = () if keepdim else dim
         return Extremes(self.gather(dim, at).squeeze(drop), at.squeeze(drop))
-
-    @dim_options
-    def quantile(self, q: Value, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        """The value below which a share `q` of the entries lie, by linear interpolation."""
-        share = q if isinstance(q, Indexing) else self._wrap(to_array(q, self.dtype))
-        if not ((share[...] >= 0) & (share[...] <= 1)).all():
-            raise ValueError(f"quantile: q is a share from 0 to 1, not {q}")
-        rows = (self.flatten() if dim is None else self.movedim(dim, 0)).sort(0).values
-        rank = share[...] * (len(rows) - 1)
-        weight = rank.frac().reshape(rank.shape + (1,) * (rows.ndim - 1))
-        out = rows[rank.long()].lerp(rows[rank.ceil().long()], weight)
-        out = out.where(~rows[-1].isnan(), np.nan)
-        kept = [1 if dim in (None, d, d - self.ndim) else n for d, n in enumerate(self.shape)]
-        return out.reshape(*rank.shape, *kept) if keepdim else out
 
     def _running(self, name: str, dim: int, largest: bool) -> Extremes:
         dim, x = to_dim(name, dim, self.shape), self[...]
@@ -103,11 +89,11 @@ class Sorting(Indexing):
         dim: int | None = None,
     ) -> Any:
         """The distinct entries or slices in order; if asked, each one's index, and the counts."""
-        self[...]._guard("unique")
-        values, inverse, counts = np.unique(self._read(), False, True, True, dim, equal_nan=False)
-        extras = [inverse.reshape(self.shape if dim is None else -1)] * return_inverse
-        found = [self._wrap(to_array(x)) for x in (values, *extras, *[counts] * return_counts)]
-        return tuple(found) if found[1:] else found[0]
+        _, first, inverse, counts = np.unique(self._read(), True, True, True, dim, equal_nan=False)
+        values = self.flatten()[first] if dim is None else self.index_select(dim, first)
+        inverse = inverse.reshape(self.shape if dim is None else -1)
+        extras = [inverse] * return_inverse + [counts] * return_counts
+        return (values, *[self._wrap(to_array(x)) for x in extras]) if extras else values
 
     def bincount(self, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
         """How often each of 0, 1, 2 ... occurs, or the sum of its `weights`."""
@@ -128,13 +114,3 @@ class Sorting(Indexing):
     def histc(self, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
         """The counts of `histogram` from `min` to `max`, or over all entries if those are equal."""
         return self.histogram(bins, range=None if min == max else (min, max)).hist
-
-
-def searchsorted(sorted_sequence: Tensor, input: Value, *, right: bool = False) -> Tensor:
-    """Where each entry of `input` would go in a sorted vector: before its equals, or after."""
-    return apply(select.searchsorted, sorted_sequence, input, side="right" if right else "left")
-
-
-def bucketize(input: Value, boundaries: Tensor, *, right: bool = False) -> Tensor:
-    """`searchsorted`, with the arguments the other way round."""
-    return searchsorted(boundaries, input, right=right)

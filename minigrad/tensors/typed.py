@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.dtypes import bool_, float32, float64, get_default_dtype, int64, to_dtype
+from minigrad.ops.dtypes import (
+    bool_,
+    float32,
+    float64,
+    get_default_dtype,
+    int64,
+    set_default_dtype,
+    to_dtype,
+)
 from minigrad.tensors.core import Tensor
 
 __all__ = [
-    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "finfo",
-    "iinfo",
+    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "dtype",
+    "finfo", "iinfo", "set_default_tensor_type",
 ]  # fmt: skip
 
 
@@ -31,7 +39,12 @@ DoubleTensor = TensorType("DoubleTensor", (), {"dtype": float64})
 LongTensor = IntTensor = ByteTensor = TensorType("LongTensor", (), {"dtype": int64})
 BoolTensor = TensorType("BoolTensor", (), {"dtype": bool_})
 
-iinfo = np.iinfo
+dtype, iinfo = np.dtype, np.iinfo
+
+
+def set_default_tensor_type(t: Any) -> None:
+    """`set_default_dtype`, given a class such as `FloatTensor` or its name."""
+    set_default_dtype(Tensor().type(t).dtype)
 
 
 def finfo(type: Any = None) -> SimpleNamespace:

@@ -166,8 +166,9 @@ class Writes(Views):
         """Set every entry to 0."""
         return self.copy_(0)
 
-    def add_(self, other: Value, *, alpha: float = 1) -> Self:
-        """Add `alpha * other` in place."""
+    def add_(self, other: Value, tensor: Value = None, *, alpha: float = 1) -> Self:
+        """Add `alpha * other` in place. PyTorch's older order, `add_(alpha, tensor)`, works too."""
+        other, alpha = (other, alpha) if tensor is None else (tensor, other)
         return self._update(arithmetic.add, _scaled(other, alpha))
 
     def sub_(self, other: Value, *, alpha: float = 1) -> Self:
@@ -177,10 +178,6 @@ class Writes(Views):
     def mul_(self, other: Value) -> Self:
         """Multiply in place."""
         return self._update(arithmetic.mul, other)
-
-    def div_(self, other: Value) -> Self:
-        """Divide in place."""
-        return self._update(arithmetic.div, other)
 
     def _fill_random(
         self, draw: Callable[..., Array], generator: Generator | None, *tensors: Views
@@ -219,7 +216,10 @@ class Writes(Views):
         self._node = CONSTANT
         return self
 
-    __iadd__, __isub__, __imul__, __itruediv__ = add_, sub_, mul_, div_
+    __iadd__, __isub__, __imul__ = add_, sub_, mul_
+
+    def __itruediv__(self, other: Value) -> Self:
+        return self._update(arithmetic.div, other)
 
     def __ipow__(self, other: Value) -> Self:
         return self._update(arithmetic.pow, other)

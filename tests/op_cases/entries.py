@@ -110,7 +110,6 @@ TABLE = [
     ([select.diagonal], lambda d: ([d.array(d.shape(0, 1) + (d.pick(0, 1, 3),) * 2)], {})),
     ([select.argsort], one_dim(down=True)),
     ([select.running_extreme], one_dim(largest=True)),
-    ([select.searchsorted], lambda d: ([np.arange(3.0), d.array(d.shape())], {"side": "left"})),
     ([shape.cat], cat),
     ([shape.stack], stack),
     ([select.where, select.masked_fill, select.tril, select.triu], where),
