@@ -94,6 +94,7 @@ METHODS = {
     "matmul __matmul__ __rmatmul__": "y | z | z.transpose(-1, 0)[0]",
     "mm bmm dot": "z | y",
     "mv": "z[0]",
+    "matrix_power": "k | 3",
     "outer inner": "y | z",
     "addmm baddbmm": "z, w | z, w, beta=k, alpha=n",
     "dist cdist": "z | y, 1 | z, p=3",
@@ -118,7 +119,8 @@ FUNCTIONS = {
     "from_numpy": "f(array)",
     "Tensor": "f(array.tolist()) | f(2, k).shape | f(x.shape).shape | f()",
     "FloatTensor DoubleTensor LongTensor BoolTensor IntTensor ByteTensor": (
-        "f(np.atleast_1d(array).tolist()) | f(k).shape | f(2, 3).zero_() | f(x.size()).shape | isinstance(x, f)"
+        "f(np.atleast_1d(array).tolist()) | f(k).shape | "
+        "f(2, 3).zero_() | f(x.size()).shape | isinstance(x, f)"
     ),
     "zeros ones": "f(size) | f(2, k, dtype=t) | f(size=size, device='cpu', requires_grad=flag)",
     "empty": "f(size).fill_(1) | f(2, k, dtype=t).zero_()",
@@ -133,6 +135,11 @@ FUNCTIONS = {
     "device": "str(f('cpu')) | repr(f('cuda:1')) | f('cuda', 0).index | x.device == f('cpu')",
     "dtype": "isinstance(x.dtype, f)",
     "requires_grad_": "x.detach().requires_grad_() | x.detach().requires_grad_(flag)",
+    # Far from singular, where both libraries give rounding noise.
+    "det logdet inverse pinverse matrix_exp": "f(x.nan_to_num().tanh() + 4 * lib.eye(x.size(-1)))",
+    "slogdet": "x.nan_to_num().tanh().add(4 * lib.eye(x.size(-1))).slogdet().logabsdet",
+    "cholesky_solve": "f(z, x.exp().tril()) | z.cholesky_solve(x.exp().triu(), upper=True)",
+    "cholesky_inverse": "f(x.exp().tril()) | x.exp().triu().cholesky_inverse(True)",
     "pi e inf nan": "f",
     "T mT data shape ndim is_leaf is_cuda is_sparse requires_grad": "getattr(x, name)",
     "float32 float64 int64 int32 int16 int8 uint8": "x.to(f)",
@@ -144,8 +151,8 @@ ELSEWHERE = {
     "tensors/test_random.py": """Generator bernoulli bernoulli_ get_rng_state initial_seed
         manual_seed multinomial normal normal_ rand rand_like randint randint_like randn randn_like
         random_ randperm seed set_rng_state uniform_""",
-    "tensors/test_everyday.py": """accelerator backward cuda enable_grad get_num_threads grad grad_fn
-        inference_mode is_grad_enabled mps name no_grad pin_memory register_hook retain_grad
+    "tensors/test_everyday.py": """accelerator backward cuda enable_grad get_num_threads grad
+        grad_fn inference_mode is_grad_enabled mps name no_grad pin_memory register_hook retain_grad
         set_default_device set_default_dtype set_default_tensor_type set_float32_matmul_precision
         set_grad_enabled set_num_threads set_printoptions use_deterministic_algorithms xpu""",
 }

@@ -60,7 +60,7 @@ def calls():
                 if ways:
                     found[key] = [way.format(form) for way in ways for form in forms.split("|")]
     for names, forms in FUNCTIONS.items():
-        found |= dict.fromkeys(names.split(), [form.strip() for form in forms.split("|")])
+        found |= {name: list(map(str.strip, forms.split("|"))) for name in names.split()}
     return found
 
 
@@ -207,7 +207,7 @@ def listed(name, call, drawn):
         rows["Mixed floats"] = {"types"} if "y" in compiled(call).co_names else set()
     if name in ("from_numpy", "as_tensor") and "(array)" in call:
         rows["`from_numpy`"] = {"sharing"}
-    if x.dtype == bool and re.match("add|baddbmm|einsum|index_add|square|sub", name):
+    if x.dtype == bool and re.match("add|baddbmm|einsum|index_add|pow|square|sub", name):
         rows["Arithmetic on booleans"] = {"types", "values"}
     if name.endswith("softmax") and not (x.size and np.isfinite(x).all()):
         rows["`softmax` of a row"] = {"values" if x.size else "types"}
@@ -215,6 +215,14 @@ def listed(name, call, drawn):
         rows["`sign` of NaN"] = {"values"}
     if re.fullmatch(r"(eq|ne|[lg][te]|logical_\w+)_|histogram|histc", name):
         rows["Counts, and comparisons in place"] = {"graph", "gradient"}
+    if re.search("cat$|concatenate|hstack|matmul|mm$|mv$|dot$|inner", name) and not x.size * y.size:
+        rows["Empty operands"] = {"types"}
+    if name.startswith("addc") and x.dtype.kind != "f":
+        rows["`addcmul`"] = {"types", "values"}
+    if re.match("lerp|unique", name) and not np.isfinite([x, drawn["z"], drawn["w"]]).all():
+        rows["Infinities in `lerp`"] = {"values"}
+    if name.startswith("hist") and x.size and x.min() == x.max():  # they lie on the middle edge
+        rows["An entry on the edge"] = {"values"}
     return rows
 
 
