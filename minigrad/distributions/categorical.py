@@ -8,7 +8,6 @@ import numpy as np
 from minigrad.distributions.distribution import Distribution, inside, one_of
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import multinomial
 
 __all__ = ["Categorical"]
 
@@ -35,7 +34,7 @@ class Categorical(Distribution):
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         rows = self.probs.reshape(-1, self.probs.shape[-1])
-        draws = multinomial(rows, math.prod(sample_shape), replacement=True)
+        draws = rows.multinomial(math.prod(sample_shape), replacement=True)
         return draws.T.reshape(self._extended_shape(sample_shape))
 
     def log_prob(self, value: Value) -> Tensor:

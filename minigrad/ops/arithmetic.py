@@ -100,7 +100,7 @@ atan2 = elementwise(
     lambda g, out, y, x: g * _angle_slope(x, y),
     lambda g, out, y, x: -g * _angle_slope(y, x),
 )
-hypot = elementwise(
+hypot: Op = elementwise(
     "hypot",
     np.hypot,
     lambda g, out, x, y: g * _over_radius(x, out),

@@ -154,5 +154,6 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
     if not isinstance(data, Tensor):
         if not isinstance(data, Traced):
             return wrap(to_array(data, dtype))
-        data = data.clone()  # an array under a transform, whose clone is a tensor
+        # It is an array under a transform, whose clone is a tensor.
+        return as_tensor(data.clone(), dtype)  # type: ignore[attr-defined]
     return data if dtype is None else data.to(dtype)

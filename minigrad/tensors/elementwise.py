@@ -223,14 +223,13 @@ class Elementwise(Writes):
         """`x / other`, rounded down with "floor" and toward 0 with "trunc"."""
         if rounding_mode not in (None, "floor", "trunc"):
             raise ValueError(f"rounding_mode is None, 'floor' or 'trunc', not {rounding_mode!r}")
-        if rounding_mode is None:
-            return self / other
-        floored = self // other
-        if rounding_mode == "floor":
-            return floored
-        if floored.is_floating_point():
-            return (self / other).trunc()
-        return floored + ((floored < 0) & (self % other != 0))
+        op = arithmetic.div if rounding_mode is None else arithmetic.floor_divide
+        out = apply(op, self, other)
+        if rounding_mode != "trunc":
+            return out
+        if out.is_floating_point():
+            return self.div(other).trunc()
+        return out.add((out < 0) & (self % other != 0))
 
     def reciprocal(self) -> Tensor:
         """`1 / x`."""
@@ -238,7 +237,7 @@ class Elementwise(Writes):
 
     def float_power(self, exponent: Value) -> Tensor:
         """`pow` in float64."""
-        return self[...].double() ** exponent
+        return self[...].double().pow(exponent)
 
     def exp2(self) -> Tensor:
         """`2 ** x`."""
@@ -254,12 +253,10 @@ class Elementwise(Writes):
         if self.dtype.kind != "f" and decimals >= 0:
             return self + False
         if decimals < 0:
-            return (self / 10**-decimals).round() * 10**-decimals
-        return (
-            (self * 10**decimals).round() / 10**decimals
-            if decimals
-            else apply(arithmetic.round, self)
-        )
+            return self.div(10**-decimals).round().mul(10**-decimals)
+        if decimals > 0:
+            return self.mul(10**decimals).round().div(10**decimals)
+        return apply(arithmetic.round, self)
 
     def frac(self) -> Tensor:
         """What `trunc` drops."""
@@ -269,15 +266,15 @@ class Elementwise(Writes):
         """The point that is a share `weight` of the way to `end`."""
         # Measured from the nearer end, the weights 0 and 1 give the ends exactly.
         gap = end - self
-        return select.where(weight < 0.5, self + weight * gap, end - (1 - weight) * gap)  # type: ignore[no-any-return]
+        return apply(select.where, weight < 0.5, self + weight * gap, end - (1 - weight) * gap)
 
     def addcmul(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 * tensor2`."""
-        return self + tensor1 * tensor2 * value  # type: ignore[no-any-return]
+        return self.add(tensor1 * tensor2, alpha=value)
 
     def addcdiv(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 / tensor2`."""
-        return self + tensor1 / tensor2 * value  # type: ignore[no-any-return]
+        return self.add(tensor1 / tensor2, alpha=value)
 
     def nan_to_num(self, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Tensor:
         """Replace NaN, and the infinities: by default with the largest finite numbers."""
@@ -298,15 +295,15 @@ class Elementwise(Writes):
 
     def logical_and(self, other: Value) -> Tensor:
         """True where neither entry is 0."""
-        return ~self.logical_not() & (other != 0)
+        return apply(arithmetic.and_, self != 0, other != 0)
 
     def logical_or(self, other: Value) -> Tensor:
         """True where either entry is not 0."""
-        return ~self.logical_not() | (other != 0)
+        return apply(arithmetic.or_, self != 0, other != 0)
 
     def logical_xor(self, other: Value) -> Tensor:
         """True where just one of the entries is 0."""
-        return ~self.logical_not() ^ (other != 0)
+        return apply(arithmetic.xor, self != 0, other != 0)
 
     def isclose(
         self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False

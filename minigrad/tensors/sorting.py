@@ -100,7 +100,7 @@ class Sorting(Indexing):
         counts = self._wrap(to_array(np.bincount(self._read(), minlength=minlength)))
         if weights is None:
             return counts
-        return weights.new_zeros(counts.shape).index_add(0, self, weights)
+        return weights.new_zeros(counts.shape).index_add(0, self[...], weights)
 
     def histogram(
         self, bins: Value = 100, *, range: Any = None, density: bool = False

@@ -8,7 +8,7 @@ from typing import Any
 
 from minigrad.ops.dtypes import float64
 from minigrad.tensors.core import as_tensor
-from minigrad.tensors.creation import multinomial, randint, randperm
+from minigrad.tensors.creation import randint, randperm
 from minigrad.tensors.random import Generator
 
 __all__ = [
@@ -90,7 +90,7 @@ class WeightedRandomSampler(Sampler):
         weights = as_tensor(self.weights, float64)
         if weights.ndim != 1:
             raise ValueError(f"weights needs one number per item, not shape {weights.shape}")
-        draws = multinomial(weights, len(self), self.replacement, generator=self.generator)
+        draws = weights.multinomial(len(self), self.replacement, generator=self.generator)
         yield from draws.tolist()
 
 
