@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from minigrad.engine.backward import Rule, chain_rule, walk
+from minigrad.engine.forward import lift
 from minigrad.engine.node import Node
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import arithmetic, factor, memory, reduce, spectral
@@ -21,6 +22,10 @@ from minigrad.ops.shape import cast
 from minigrad.tensors.base import Base
 
 _ROOTS = {op.forward for op in (arithmetic.abs, arithmetic.hypot, reduce.norm, reduce.std)}
+_ARITHMETIC = {
+    **{op: op for op in (arithmetic.add, arithmetic.mul, arithmetic.div)},
+    **{arithmetic.sub: arithmetic.add, arithmetic.neg: arithmetic.abs},
+}
 
 
 def _is_root(node: Node) -> bool:
@@ -43,6 +48,9 @@ def through_kinks(rule: Rule) -> Rule:
                 if _same(earlier[i][0], node):
                     total = total + earlier.pop(i)[1]
             kink = zero & (total == 0)
+            if (zero & ~kink).any():  # the terms of a gradient may cancel only to rounding
+                rounding = 8 * float(np.finfo(g.dtype).eps) * _uncancelled(total)
+                kink = kink | (zero & (abs(total) < rounding))
             if (zero & ~kink).any():
                 earlier.append((node, where(kink, 0, total)))
             if total.requires_grad and kink.any():
@@ -50,6 +58,16 @@ def through_kinks(rule: Rule) -> Rule:
         return rule(node, g)
 
     return wrapper
+
+
+def _uncancelled(x: Value, depth: int = 6) -> Value:
+    """The size that `x` would have if the terms of its last few sums all had one sign."""
+    node = x._current_node()
+    if not depth or node.released or node.op not in _ARITHMETIC:
+        return abs(x.detach())
+    inputs = (lift(x._wrap, *pair) for pair in zip(node.values, node.inputs))
+    sizes = (_uncancelled(y, depth - 1) if isinstance(y, Base) else abs(y) for y in inputs)
+    return _ARITHMETIC[node.op](*sizes)
 
 
 def _at_zero(

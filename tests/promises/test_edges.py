@@ -140,6 +140,16 @@ class TestKinks:
         x = mg.zeros(3)
         np.testing.assert_allclose(mg.hessian(f)(x).detach(), expected, atol=1e-15)
 
+    @pytest.mark.parametrize("length", np.linspace(0.3, 3, 10))
+    def test_slopes_that_cancel_only_to_rounding(self, length):
+        def matern(x):
+            r = 0.7 * norm(x)
+            polynomial = 1 + 5**0.5 * r / length + 5 * r**2 / (3 * length**2)
+            return 1.3 * polynomial * mg.exp(-r / length * 5**0.5)
+
+        expected = -1.3 * 0.49 * 5 / (3 * length**2) * np.eye(2)
+        np.testing.assert_allclose(mg.hessian(matern)(mg.zeros(2)).detach(), expected)
+
     def test_higher_derivatives(self):
         def order(n, f):
             return order(n - 1, mg.grad(f)) if n else f(0.0)
