@@ -2,10 +2,26 @@
 
 import functools
 
-from minigrad.numpy_api import array, dispatch, entries, functions, shapes, statistics, ufuncs
+from minigrad.numpy_api import (
+    array,
+    dispatch,
+    entries,
+    functions,
+    linalg,
+    shapes,
+    statistics,
+    ufuncs,
+)
 from minigrad.tensors.exits import Exits
 
-__all__ = ["entries", "functions", "shapes", "statistics", "ufuncs"]  # each adds its rules
+__all__ = [
+    "entries",
+    "functions",
+    "linalg",
+    "shapes",
+    "statistics",
+    "ufuncs",
+]  # each adds its rules
 
 array.NDArray._dispatch = staticmethod(dispatch.dispatch)
 Exits._dispatch = staticmethod(functools.partial(dispatch.dispatch, as_tensors=True))

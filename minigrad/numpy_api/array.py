@@ -19,6 +19,7 @@ from minigrad.ops import algebra, arithmetic, select, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, Value
 from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.exits import refuse_scipy
 from minigrad.tensors.views import Views
 from minigrad.trees import leaves
 
@@ -181,6 +182,7 @@ class NDArray(Views):
 
     def _guard(self, what: str) -> None:
         if self._is_live():
+            refuse_scipy()
             raise GraphCutError(
                 f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
                 "np.asarray(x) with no dtype, and np.zeros_like(x, shape=n) for an array to fill "
@@ -194,6 +196,7 @@ class NDArray(Views):
             self._guard("an array of plain floats")
         if not self._is_live():
             return np.array(self._read() if copy else self.tensor.numpy(), dtype, copy=copy)
+        refuse_scipy()
         entries = self._entries()
         if copy or isinstance(self, Scalar):
             return entries

@@ -4,7 +4,6 @@ A rule has the function's own signature. It gets every traced argument as an `ND
 be written in NumPy, and it may return tensors too.
 """
 
-import contextlib
 import functools
 import importlib
 import inspect
@@ -146,8 +145,7 @@ def rule_for(function: Any) -> Rule | None:
         method = RULES.get(getattr(np.ufunc, function.__name__))
         return functools.partial(method, ufunc) if method and rule_for(ufunc) else None
     if isinstance(function, np.ufunc) and "scipy.special" in sys.modules:
-        with contextlib.suppress(ImportError):
-            importlib.import_module("minigrad.numpy_api.special")
+        importlib.import_module("minigrad.numpy_api.special")
     return RULES.get(function) or UFUNCS.get(function)
 
 

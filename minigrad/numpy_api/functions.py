@@ -245,22 +245,7 @@ def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
-def _solve(a: Value, b: Value) -> Value:
-    return (
-        algebra.solve(a, np.reshape(b, (-1, 1)))[..., 0] if np.ndim(b) == 1 else algebra.solve(a, b)
-    )
-
-
-def _norm(x: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
-    if ord not in (None, "fro") and (x.ndim if axis is None else np.size(axis)) != 1:
-        raise TypeError(f"the matrix norm ord={ord!r} cannot be differentiated: use ord='fro'")
-    return x.norm(ord, axis, keepdims)
-
-
 RULES.update({
-    np.linalg.norm: _norm,
-    np.linalg.solve: _solve,
-    np.linalg.inv: lambda a: algebra.solve(a, np.eye(a.shape[-1], dtype=a.dtype)),
     np.vdot: lambda a, b: asarray(a).ravel() @ asarray(b).ravel(),
     np.outer: lambda a, b: asarray(a).reshape(-1, 1) * asarray(b).reshape(-1),
     np.trace: lambda a, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2).sum(-1),

@@ -1,6 +1,7 @@
 """Functions of matrices that NumPy and PyTorch share, composed from the ops."""
 
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -94,17 +95,17 @@ def matrix_norm(x: Value, order: float | str, dim: reduce.Dims, keepdim: bool) -
     return reduce.restore(out, x, dim) if keepdim else out
 
 
-def norm(x: Value, order: float | str | None, dim: reduce.Dims, keepdim: bool) -> Value:
+def norm(x: Value, order: Any, dim: reduce.Dims, keepdim: bool) -> Value:
     """A norm of vectors or of matrices, by the number of dimensions."""
     if order is None:
         return vector_norm(x, 2, dim, keepdim)
     dim = tuple(range(x.ndim)) if dim is None else dim
-    return (vector_norm if len(dim) == 1 else matrix_norm)(x, order, dim, keepdim)  # type: ignore[operator]
+    return (vector_norm if len(dim) == 1 else matrix_norm)(x, order, dim, keepdim)
 
 
-def cond(a: Value, p: float | str | None) -> Value:
+def cond(a: Value, p: Any) -> Value:
     """The condition number."""
     dim = (a.ndim - 2, a.ndim - 1)
     if p is None or p in (2, -2):
-        return _spectral_norm(a, p or 2) / _spectral_norm(a, -(p or 2))  # type: ignore[operator]
+        return _spectral_norm(a, p or 2) / _spectral_norm(a, -(p or 2))
     return matrix_norm(a, p, dim, False) * matrix_norm(factor.inv(a), p, dim, False)

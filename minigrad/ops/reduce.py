@@ -57,7 +57,7 @@ def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
         sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
         return sums.reshape(x.shape[:-1] + (1,) * keepdim)
     if x.size > LONG and x.dtype == float32 and _count(x, dim) > LONG:
-        return np.add.reduce(x, dim, float64, keepdims=keepdim).astype(float32)
+        return np.add.reduce(x, dim, float64, None, keepdim).astype(float32)  # type: ignore[call-overload]
     return np.add.reduce(x, dim, None, None, keepdim)  # type: ignore[call-overload]
 
 
@@ -133,7 +133,7 @@ def _prod_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
 def _prod(x: Array, dim: Dims, keepdim: bool) -> Array:
     if x.dtype == float32:  # a product that fits may leave its range on the way
         return _prod(x.astype(float64), dim, keepdim).astype(float32)
-    return np.multiply.reduce(x, dim, keepdims=keepdim)
+    return np.multiply.reduce(x, dim, keepdims=keepdim)  # type: ignore[call-overload]
 
 
 prod = _reduction("prod", _prod, _prod_vjp)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import operator
+import sys
+import traceback
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -14,6 +16,22 @@ from minigrad.ops.op import Array, ShapeError
 from minigrad.tensors.printing import describe
 from minigrad.tensors.storage import LOCK
 from minigrad.tensors.views import Views
+
+
+def refuse_scipy() -> None:
+    """Raise if a function of SciPy's that `minigrad.scipy` stands in for wants a plain array."""
+    for frame, _ in traceback.walk_stack(sys._getframe(1)):
+        package, _, rest = frame.f_globals.get("__name__", "").partition(".")
+        part = rest.partition(".")[0]
+        # Functions such as `block_diag` only arrange entries, and can do that with ours.
+        if package not in ("minigrad", "numpy", "scipy") or rest == "linalg._special_matrices":
+            return
+        if package == "scipy" and part in ("linalg", "special", "stats"):
+            raise RuntimeError(
+                f"scipy.{part} computes on plain arrays, and would lose the gradient of this "
+                f"value. Import from minigrad.scipy.{part} instead. If that lacks the function "
+                "(see docs/numpy.md), build it from NumPy's or as an autograd.Function."
+            )
 
 
 class Exits(Views):
@@ -41,6 +59,7 @@ class Exits(Views):
 
     def _guard(self, what: str) -> None:
         if self._is_live():
+            refuse_scipy()
             raise RuntimeError(
                 f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
                 "tensors (x.exp() for math.exp(x), stack([a, b]) for an array of them), or cut it "

@@ -16,7 +16,7 @@ from minigrad.numpy_api.functions import DIFFERENTIABLE
 from minigrad.trees import leaves
 from numpy_api import numpy_cases
 
-dispatch.rule_for(scipy.special.erf)  # loads SciPy's rules
+dispatch.rule_for(scipy.special.j0)  # loads SciPy's rules
 MODULES = [
     importlib.import_module(found.name)
     for found in pkgutil.iter_modules(numpy_cases.__path__, f"{numpy_cases.__name__}.")

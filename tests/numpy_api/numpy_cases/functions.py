@@ -101,7 +101,6 @@ LINES = "\n".join(
     np.add.at(u, [0, 0, 2], s); np.subtract.at(square, ([0, 0], [1, 1]), u[:2])
     np.multiply.at(u, [1, 1], v[:2]); np.negative.at(u, [0, 1, 1])
 
-    np.linalg.norm(x); float64: np.linalg.solve(square, u); np.linalg.inv(square)
     """,
     ]
 )

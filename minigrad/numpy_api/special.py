@@ -1,0 +1,20 @@
+"""SciPy's ufuncs. Most are ops, which answer them once loaded; these are other names for ops."""
+
+import functools
+
+import scipy.special
+
+from minigrad.numpy_api.dispatch import RULES
+from minigrad.ops import arithmetic, special
+
+RULES.update({scipy.special.expm1: arithmetic.expm1, scipy.special.log1p: arithmetic.log1p})
+RULES.update(
+    (getattr(scipy.special, name.format(order)), functools.partial(op, order))
+    for name, op in {
+        "j{}": special.jv,
+        "i{}": special.iv,
+        "k{}": special.kv,
+        "i{}e": special.ive,
+    }.items()
+    for order in (0, 1)
+)
