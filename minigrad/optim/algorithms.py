@@ -5,9 +5,10 @@ import math
 from typing import TypedDict, Unpack
 
 from minigrad.ops.dtypes import float64
+from minigrad.ops.steps import add_normalized, average, average_square
 from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
 from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import tensor, zeros_like
+from minigrad.tensors.creation import tensor
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RMSprop"]
 
@@ -58,12 +59,6 @@ def _uphill(p: Tensor, g: Tensor, group: Group, decay: bool = True) -> Tensor:
 
 def _next_step(state: State) -> Tensor:
     return state["step"] + 1 if state else tensor(1.0, float64)
-
-
-def _average(state: State, name: str, x: Tensor, decay: float) -> Tensor:
-    """The next value of a running average of `x`, which starts at 0."""
-    old: Tensor = state[name] if name in state else zeros_like(x)
-    return (decay * old).add(x, alpha=1 - decay)
 
 
 class SGD(_BuiltIn):
@@ -118,16 +113,16 @@ class Adam(_BuiltIn):
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
-        mean = _average(state, "exp_avg", g, beta1)
-        square = _average(state, "exp_avg_sq", g * g, beta2)
+        mean = average(state.get("exp_avg", 0), g, beta1)
+        square = average_square(state.get("exp_avg_sq", 0), g, beta2)
         new = {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
         if group["amsgrad"]:
             square = new["max_exp_avg_sq"] = square.maximum(state.get("max_exp_avg_sq", 0))
         # Both averages started at 0, and are too small by these factors.
         step = new["step"].item()
         first, second = 1 - beta1**step, (1 - beta2**step) ** 0.5
-        direction = mean / (square.sqrt() + group["eps"] * second)
-        return p.add(direction, alpha=-group["lr"] * second / first), new
+        eps, lr = group["eps"] * second, group["lr"] * second / first
+        return add_normalized(p, mean, square, eps, -lr), new
 
 
 class AdamW(Adam):
@@ -165,7 +160,7 @@ class Adamax(_BuiltIn):
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g, (beta1, beta2), step = _uphill(p, g, group), group["betas"], _next_step(state)
-        mean = _average(state, "exp_avg", g, beta1)
+        mean = average(state.get("exp_avg", 0), g, beta1)
         peak = (g.abs() + group["eps"]).maximum(beta2 * state.get("exp_inf", 0))
         new = {"step": step, "exp_avg": mean, "exp_inf": peak}
         return p.add(mean / peak, alpha=-group["lr"] / (1 - beta1 ** step.item())), new
@@ -190,10 +185,10 @@ class RMSprop(_BuiltIn):
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g = _uphill(p, g, group)
-        square = _average(state, "square_avg", g * g, group["alpha"])
+        square = average_square(state.get("square_avg", 0), g, group["alpha"])
         new = {"step": _next_step(state), "square_avg": square}
         if group["centered"]:
-            mean = new["grad_avg"] = _average(state, "grad_avg", g, group["alpha"])
+            mean = new["grad_avg"] = average(state.get("grad_avg", 0), g, group["alpha"])
             square = (square - mean * mean).clamp(min=0)  # rounding can take it below 0
         g = g / (square.sqrt() + group["eps"])
         if momentum := group["momentum"]:
@@ -222,7 +217,7 @@ class Adagrad(_BuiltIn):
         g, step = _uphill(p, g, group), _next_step(state)
         total = g * g + state.get("sum", group["initial_accumulator_value"])
         lr = group["lr"] / (1 + (step.item() - 1) * group["lr_decay"])
-        return p.add(g / (total.sqrt() + group["eps"]), alpha=-lr), {"step": step, "sum": total}
+        return add_normalized(p, g, total, group["eps"], -lr), {"step": step, "sum": total}
 
 
 class Adadelta(_BuiltIn):
@@ -241,8 +236,8 @@ class Adadelta(_BuiltIn):
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g, rho, eps = _uphill(p, g, group), group["rho"], group["eps"]
-        square = _average(state, "square_avg", g * g, rho)
+        square = average_square(state.get("square_avg", 0), g, rho)
         delta = g * ((state.get("acc_delta", 0) + eps) / (square + eps)).sqrt()
-        deltas = _average(state, "acc_delta", delta * delta, rho)
+        deltas = average_square(state.get("acc_delta", 0), delta, rho)
         new = {"step": _next_step(state), "square_avg": square, "acc_delta": deltas}
         return p.add(delta, alpha=-group["lr"]), new

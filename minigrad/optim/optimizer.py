@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.ops.dtypes import float64
-from minigrad.ops.memory import all_finite
 from minigrad.tensors import updates
 from minigrad.tensors.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
@@ -173,9 +172,7 @@ def check_gradients(optimizer: Optimizer, params: list[Tensor], stacklevel: int)
 
 
 def check_divergence(p: Tensor, new: Tensor, state: Iterable[Tensor], group: Group) -> None:
-    """Raise if a parameter's next value or state is NaN or infinite."""
-    if all_finite(new) and all(map(all_finite, state)):
-        return
+    """Raise if a parameter's next value or state has become NaN or infinite."""
     # An entry that was infinite on purpose, such as a mask, may stay so.
     kept = ~new.isfinite() & (new == p)
     if all((x.isfinite() | kept).all() for x in (new, *state)):
@@ -199,8 +196,11 @@ def _update_all(optimizer: Optimizer) -> None:
     for p, group in work:
         state = optimizer.state.get(p, {})
         new, new_state = optimizer.update(p, p.grad, state, group)
-        check_divergence(p, new, new_state.values(), group)
+        if not updates.are_finite(new, *new_state.values()):
+            check_divergence(p, new, new_state.values(), group)
         writes.append((p, new))
+        if not new_state:
+            continue
         if new_state.keys() <= state.keys():
             writes += [(state[name], value) for name, value in new_state.items()]
         else:

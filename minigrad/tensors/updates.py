@@ -41,6 +41,11 @@ def mark_grads_used(tensors: Iterable[Tensor]) -> None:
         tensor._grad_state = GradState.USED
 
 
+def are_finite(*tensors: Tensor) -> bool:
+    """Whether no entry of any of them is NaN or infinite."""
+    return all(memory.all_finite.run((x._array(),)) for x in tensors)
+
+
 def assign_all(
     pairs: Sequence[tuple[Tensor, Tensor]],
     also: Callable[[], object] | None = None,

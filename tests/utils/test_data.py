@@ -80,6 +80,11 @@ def test_a_generator_alone_decides_the_order():
     assert mg.rand(1).item() == draw
 
 
+def test_tensorboard_names_its_replacement():
+    with pytest.raises(ImportError, match="tensorboardX"):
+        from minigrad.utils.tensorboard import SummaryWriter  # noqa: F401
+
+
 def test_random_samplers():
     drawn = list(data.RandomSampler(range(4), num_samples=10))
     assert sorted(drawn[:4]) == sorted(drawn[4:8]) == [0, 1, 2, 3] and len(set(drawn[8:])) == 2
