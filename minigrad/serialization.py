@@ -47,9 +47,11 @@ def save(obj: Any, f: File) -> None:
         raise ValueError("the plain values take over 100 MB: turn long lists into tensors")
     if isinstance(f, str | os.PathLike):
         write_whole(f, data)
-    else:
+    elif hasattr(f, "write"):
         f.write(data)
         f.flush()
+    else:
+        raise TypeError("save takes the object first, and then a path or an open binary file")
 
 
 def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:

@@ -192,6 +192,11 @@ def test_pytorchs_arguments(path, place):
         mg.load(path, "cuda")
 
 
+def test_swapped_arguments_are_named():
+    with pytest.raises(TypeError, match="object first"):
+        mg.save("weights.safetensors", {"w": mg.ones(1)})
+
+
 def test_a_flat_file_loads_in_pytorch(path):
     torch = pytest.importorskip("torch")
     load_file = pytest.importorskip("safetensors.torch").load_file

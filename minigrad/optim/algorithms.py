@@ -38,8 +38,8 @@ class _BuiltIn(Optimizer):
             if meant := difflib.get_close_matches(key.lower(), self.defaults, cutoff=0.85):
                 raise TypeError(f"{type(self).__name__} has no setting {key!r}: write {meant[0]!r}")
         for name in self.defaults.keys() - {"betas", "dampening"}:
-            if not 0 <= group[name] < math.inf:
-                raise ValueError(f"{name} must be a number of at least 0, not {group[name]}")
+            if isinstance(group[name], str | None) or not 0 <= group[name] < math.inf:
+                raise ValueError(f"{name} must be a number of at least 0, not {group[name]!r}")
         betas = group["betas"] if "betas" in self.defaults else (0, 0)
         if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
             raise ValueError(f"betas must be two numbers from 0 to below 1, not {betas}")

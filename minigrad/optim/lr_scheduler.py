@@ -4,6 +4,7 @@ import bisect
 import copy
 import inspect
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -58,6 +59,11 @@ class LRScheduler:
 
     def step(self, epoch: Any = None) -> None:
         """Go on to the next epoch, or jump to the one given."""
+        if epoch is not None and epoch % 1:
+            message = (
+                "step(x) jumps to epoch x, and only ReduceLROnPlateau takes a loss: use step()"
+            )
+            warnings.warn(message, stacklevel=2)
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
@@ -69,6 +75,8 @@ class LRScheduler:
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Take on what `state_dict` returned."""
+        if "last_epoch" not in state_dict:
+            raise ValueError("this is no scheduler's state dict: pass what state_dict() returned")
         # If the optimiser was loaded before this was built, building it has reset the rates.
         was_reset = self._rates() == getattr(self, "_last_lr", None)
         vars(self).update({name: copy.copy(x) for name, x in state_dict.items()})

@@ -118,3 +118,15 @@ def test_a_metric_may_still_have_its_graph():
     scheduler = build(mg, "ReduceLROnPlateau(o)", optimizer_of(mg))
     scheduler.step(mg.ones(1, requires_grad=True) * 2)
     assert scheduler.best == 2
+
+
+def test_slips_are_named():
+    scheduler = build(mg, "StepLR(o, 2)", optimizer_of(mg))
+    with pytest.warns(UserWarning, match="only ReduceLROnPlateau"):
+        scheduler.step(0.37)
+    with pytest.raises(ValueError, match="no scheduler's"):
+        scheduler.load_state_dict(scheduler.optimizer.state_dict())
+    with pytest.raises(ValueError, match="no optimiser's"):
+        scheduler.optimizer.load_state_dict(scheduler.state_dict())
+    with pytest.raises(ValueError, match="lr must be a number of at least 0, not '1e-3'"):
+        mg.optim.SGD([mg.ones(1)], lr="1e-3")

@@ -102,6 +102,7 @@ def test_random_samplers():
         ("DataLoader([1], shuffle=True, sampler=[0])", "use one"),
         ("DataLoader(IterableDataset(), shuffle=True)", "use one"),
         ("DataLoader([1], 2, batch_sampler=[[0]])", "drop batch_size"),
+        ("setattr(DataLoader([1]), 'batch_size', 2)", "make a new one"),
         ("DataLoader([1], 0)", "at least 1"),
         ("list(DataLoader([[1], [1, 2]], 2))", "collate_fn"),
         ("random_split(range(5), [2, 2])", "add up to 5"),

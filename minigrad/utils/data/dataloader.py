@@ -77,6 +77,11 @@ class DataLoader:
         self.drop_last, self.num_workers, self.generator = drop_last, num_workers, generator
         self.collate_fn = collate_fn or (_convert if batch_sampler is None else default_collate)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("batch_size", "shuffle", "sampler", "drop_last") and "collate_fn" in vars(self):
+            raise ValueError(f"a DataLoader's {name} is fixed once it is built: make a new one")
+        super().__setattr__(name, value)
+
     def _order(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
