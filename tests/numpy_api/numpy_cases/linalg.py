@@ -46,6 +46,7 @@ LINES = "\n".join(
     special.softmax(x, axes); special.log_softmax(x, axis); special.polygamma(2, 1 + p)
     special.multigammaln(2 + p, 3)
     special.betainc(2, 1.5, p / 2); special.expm1(x); special.log1p(p)
+    np.expm1(x); np.log1p(p)
     """.strip()
     .replace("\n", ";")
     .split(";")
