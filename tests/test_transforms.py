@@ -100,3 +100,102 @@ def test_a_constant_and_a_vector():
     assert mg.jacobian(lambda x: np.ones(3))([1, 2]).tolist() == [[0, 0]] * 3
     with pytest.raises(ValueError, match="jacobian"):
         mg.grad(np.sin)([1, 2])
+
+
+def test_a_gradient_is_tied_to_the_parameters_that_the_value_is_tied_to():
+    w = mg.tensor(3.0, requires_grad=True)
+    slope = mg.grad(lambda x: w * x * x)
+    (slope(2.0) ** 2 + w).backward()
+    assert w.grad.item() == 97
+    with mg.no_grad():
+        assert type(slope(2.0)) is np.float64
+        assert type(mg.grad(slope)(2.0)) is np.float64
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda f: mg.jacobian(f)(2.0),
+        lambda f: mg.elementwise_grad(f)(2.0),
+        lambda f: mg.value_and_grad(f)(2.0)[0],
+        lambda f: 2 * mg.hessian(f)(2.0),
+        lambda f: mg.hvp(f)(2.0, 2.0),
+        lambda f: mg.jvp(f, (2.0,), (1.0,))[1],
+        lambda f: mg.vjp(f, 2.0)[1](1.0)[0],
+        lambda f: mg.grad(lambda x: (x, f(x)), has_aux=True)(2.0)[1],
+    ],
+)
+def test_every_transform_keeps_that_tie(derive):
+    w = mg.tensor(3.0, requires_grad=True)
+    derive(lambda x: w * x * x).backward()
+    assert w.grad.item() == 4
+
+
+def test_with_nothing_outside_to_train_there_is_no_graph():
+    w = mg.tensor(3.0, requires_grad=True)
+    spent = w * 2
+    spent.backward()
+    assert type(mg.grad(lambda x: mg.exp(x) * spent + w.detach())(0.0)) is np.float64
+    assert not mg.grad(mg.sin)(mg.tensor(1.0)).requires_grad
+
+
+def test_an_inner_gradient_has_numpys_meanings_too():
+    def f(x):
+        return mg.grad(lambda y: (mg.exp(y) * x).sum())(X0).std()
+
+    assert mg.value_and_grad(f)(2.0) == pytest.approx((f(2.0), f(2.0) / 2))
+
+
+def test_vjp_and_jvp():
+    A, v, u = np.arange(15.0).reshape(3, 5), np.cos(X0), np.array([1.0, -2.0, 0.5])
+
+    def f(x, c):
+        return {"y": c * A @ np.sin(x), "constant": 1.0}
+
+    J, y = 2 * A * np.cos(X0), A @ np.sin(X0)
+    value, pullback = mg.vjp(f, X0, 2.0)
+    np.testing.assert_allclose(value["y"], 2 * y, strict=True)
+    for _ in range(2):
+        in_x, in_c = pullback({"constant": 5.0, "y": u})
+        np.testing.assert_allclose(in_x, u @ J, strict=True)
+        assert in_c == pytest.approx(u @ y)
+    value, slope = mg.jvp(f, (X0, 2.0), (v, 3.0))
+    np.testing.assert_allclose(slope["y"], J @ v + 3 * y, strict=True)
+    assert (value["constant"], slope["constant"]) == (1, 0)
+    with pytest.raises(ValueError, match=r"shapes \(5,\)"):
+        mg.jvp(f, (X0, 2.0), (u, 3.0))
+
+
+def test_tangents_and_cotangents_can_be_differentiated():
+    pullback = mg.vjp(np.sin, 1.0)[1]
+    assert mg.grad(lambda v: pullback(v * v)[0])(3.0) == pytest.approx(6 * np.cos(1))
+    found = mg.grad(lambda x: mg.jvp(np.sin, (x,), (x,))[1])(1.0)
+    assert found == pytest.approx(np.cos(1) - np.sin(1))
+
+
+def test_hvp_suits_scipy():
+    product = mg.hvp(rosenbrock)
+    np.testing.assert_allclose(product(X0, X0), optimize.rosen_hess_prod(X0, X0), strict=True)
+    found = optimize.minimize(rosenbrock, X0, (), "trust-ncg", mg.grad(rosenbrock), hessp=product)
+    np.testing.assert_allclose(found.x, 1, atol=1e-3)
+
+
+def test_elementwise_grad():
+    found = mg.elementwise_grad(mg.elementwise_grad(np.sin))(X0)
+    np.testing.assert_allclose(found, -np.sin(X0), strict=True)
+
+
+def test_has_aux():
+    def f(x):
+        return x**3, {"twice": 2 * x, "note": "text"}
+
+    aux = {"twice": 4, "note": "text"}
+    assert mg.value_and_grad(f, has_aux=True)(2.0) == ((8, aux), 12)
+    for transform in mg.grad, mg.jacobian, mg.hessian:
+        assert transform(f, has_aux=True)(2.0) == (12, aux)
+    assert type(mg.vjp(f, 2.0, has_aux=True)[2]["twice"]) is np.float64
+    assert mg.jvp(f, (2.0,), (1.0,), has_aux=True) == (8, 12, aux)
+    with pytest.raises(ValueError, match="has_aux"):
+        mg.grad(lambda x: (x, x))(2.0)
+    with pytest.raises(TypeError, match="aux"):
+        mg.grad(np.sin, has_aux=True)(2.0)

@@ -6,15 +6,16 @@ import functools
 import math
 import numbers
 import operator
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
 from typing import Any, ClassVar
 
 import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
+from minigrad.numpy_api.guards import GraphCutError, expect_rebinding, in_transform
 from minigrad.ops import algebra, arithmetic, select, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, Value
@@ -23,8 +24,7 @@ from minigrad.tensors.exits import refuse_scipy
 from minigrad.tensors.views import Views
 from minigrad.trees import leaves
 
-in_transform = ContextVar("in_transform", default=False)
-
+_NUMERIC = (numbers.Number, list, tuple, range)
 # The methods of an array that are NumPy's functions of the same name.
 _METHODS = {
     "all", "any", "argmax", "argmin", "argpartition", "argsort", "choose", "clip", "conj",
@@ -40,24 +40,33 @@ _ENTRY_METHODS = {
 }  # fmt: skip
 
 
-class GraphCutError(RuntimeError):
-    """A value with a gradient was asked to become plain floats."""
-
-
 def _of_tensor(name: str) -> Any:
     return property(operator.attrgetter(f"tensor.{name}"), lambda x, v: setattr(x.tensor, name, v))
 
 
+def in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
+    """Run an op if one operand is traced and float64, so that there is no type to work out."""
+    inputs, is_wide = [], False
+    for x in operands:
+        kind = type(x)
+        if kind is Array or kind is Scalar or kind is Float:
+            x = x.tensor
+            is_wide = is_wide or (x.dtype is float64 and kind is not Float)
+        elif kind not in (float, int, np.float64) and (kind is not np.ndarray or x.dtype.hasobject):
+            return None
+        inputs.append(x)
+    is_wide = is_wide or all(type(x) in (Float, float, int, np.float64) for x in operands)
+    return from_tensor(apply(op, *inputs)) if is_wide else None
+
+
 def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
     def method(self: NDArray, other: Any) -> Any:
-        x, kind = self.tensor, type(other)
-        if op and kind in _SIMPLE and x.dtype is float64:  # no type to work out: it is float64
-            y = other.tensor if isinstance(other, NDArray) else other
-            result = from_tensor(apply(op, y, x) if reflected else apply(op, x, y))
-        elif isinstance(other, numbers.Number | list | tuple | range) or hasattr(kind, "__array__"):
-            result = self._dispatch(ufunc, (other, self) if reflected else (self, other), {})
-        else:
-            return NotImplemented
+        operands, kind = (other, self) if reflected else (self, other), type(other)
+        result = op and in_float64(op, operands)
+        if result is None:
+            if not (hasattr(kind, "__array__") or isinstance(other, _NUMERIC)):
+                return NotImplemented
+            result = self._dispatch(ufunc, operands, {})
         if type(self) is Float and kind in (Float, float, int):
             return Float(result.tensor) if result.tensor.dtype is float64 else result.item()
         return result
@@ -104,6 +113,14 @@ class NDArray(Views):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
+        if kwargs and method == "__call__" and kwargs.get("out", [None])[0] is args[0]:
+            plain = args[0]
+            is_own = type(plain) is np.ndarray and plain.base is None and plain.dtype.kind == "f"
+            if is_own and in_transform() and self._is_live():
+                copy = Array(asarray(plain).tensor)
+                self._dispatch(ufunc, (copy, *args[1:]), {**kwargs, "out": (copy,)})
+                expect_rebinding(plain, sys._getframe(1))
+                return copy
         return self._dispatch(function, args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -142,7 +159,11 @@ class NDArray(Views):
 
     def transpose(self, *axes: Any) -> Any:
         """As `np.transpose`, with the axes one by one or in a tuple."""
-        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        if axes:
+            return np.transpose(self, axes[0] if len(axes) == 1 else axes)
+        return (
+            self.viewed(shape.transpose, dims=tuple(range(self.ndim))[::-1]) if self.ndim else self
+        )
 
     def flatten(self, order: Any = "C") -> Any:
         """A copy with one dimension."""
@@ -150,7 +171,7 @@ class NDArray(Views):
 
     def copy(self, order: Any = "C") -> Any:
         """A copy that stays in the graph."""
-        return type(self)(self.tensor.clone())
+        return (type(self) if isinstance(self, Scalar) else Array)(self.tensor.clone())
 
     __copy__ = __deepcopy__ = copy
 
@@ -176,7 +197,7 @@ class NDArray(Views):
 
     def _is_live(self) -> bool:
         """Whether a gradient is at stake. In a transform that takes no search of the graph."""
-        if in_transform.get():
+        if in_transform():
             return self.tensor.requires_grad and grad_mode.get()
         return self.tensor._is_live()
 
@@ -185,9 +206,9 @@ class NDArray(Views):
             refuse_scipy()
             raise GraphCutError(
                 f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
-                "np.asarray(x) with no dtype, and np.zeros_like(x, shape=n) for an array to fill "
-                "in. For SciPy's functions see minigrad.scipy. To drop the gradient on purpose, "
-                "use .item() or .detach()."
+                "np.asarray(x) with no dtype, table.values @ x for a DataFrame, and "
+                "np.zeros_like(x, shape=n) for an array to fill in. To drop the gradient on "
+                "purpose, use .item() or .detach()."
             )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -367,9 +388,6 @@ class Float(Scalar):
     __slots__ = ()
 
 
-_SIMPLE = {Array, Scalar, Float, float, int, np.float64}
-
-
 def _is_integer(part: Any) -> bool:
     return type(part) is int or (type(part) is Scalar and part.tensor.dtype == int64)
 
@@ -411,23 +429,25 @@ def from_tensor(tensor: Tensor) -> NDArray:
 def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
     if type(x) is np.ndarray:
-        return x.dtype == object and any(isinstance(entry, Traced) for entry in x.flat)
+        return x.dtype.hasobject and any(isinstance(entry, Traced) for entry in x.flat)
     return any(map(is_traced, leaves(x))) if isinstance(x, list | tuple) else isinstance(x, Traced)
 
 
 def asarray(x: Any, dtype: Any = None) -> Any:
     """`x` as an `NDArray`, with the type that `np.asarray` would give it."""
-    if isinstance(x, Tensor):
-        x = Array(x)
-    elif not isinstance(x, NDArray):
-        if not is_traced(x):
-            array = np.asanyarray(x)
-            x = from_tensor(wrap(to_array(array.tolist() if array.dtype == object else array)))
-        elif isinstance(x, np.ndarray):
-            flat = apply(shape.stack, *in_common_type(list(x.flat)), dim=0)
-            x = Array(flat if x.ndim == 1 else apply(shape.reshape, flat, shape=x.shape))
-        else:
-            x = Array(apply(shape.stack, *in_common_type(x), dim=0))
+    if isinstance(x, Traced):
+        x = Array(x) if isinstance(x, Tensor) else x
+    elif type(x) is float:
+        x = Scalar(wrap(np.float64(x)))
+    elif isinstance(x, list | tuple) and is_traced(x):
+        x = Array(apply(shape.stack, *in_common_type(x), dim=0))
+    elif not (array := np.asanyarray(x)).dtype.hasobject:
+        x = from_tensor(wrap(to_array(array)))
+    elif is_traced(array):
+        flat = apply(shape.stack, *in_common_type(array.ravel().tolist()), dim=0)
+        x = Array(flat if array.ndim == 1 else apply(shape.reshape, flat, shape=array.shape))
+    else:
+        x = from_tensor(wrap(to_array(np.array(array.tolist()))))
     return x if dtype is None else x.astype(dtype, copy=False)
 
 

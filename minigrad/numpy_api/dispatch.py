@@ -18,13 +18,13 @@ from minigrad.numpy_api.array import (
     Array,
     Float,
     NDArray,
-    Scalar,
     asarray,
     from_tensor,
+    in_float64,
     is_traced,
     nearest_dtype,
 )
-from minigrad.ops.dtypes import float64
+from minigrad.numpy_api.labels import keep_labels
 from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
 from minigrad.ops.select import ARRAY
 from minigrad.tensors.core import Tensor
@@ -83,7 +83,7 @@ def _enter(args: Sequence[Any], tensors: list[Tensor]) -> list[Any]:
             x = Array(x)
         elif type(x) is list or type(x) is tuple:
             x = type(x)(_enter(x, tensors))
-        elif type(x) is np.ndarray and x.dtype == object:
+        elif type(x) is np.ndarray and x.dtype.hasobject:
             x = asarray(x)
         elif isinstance(x, np.matrix):
             raise TypeError("np.matrix is not supported: use np.asarray(m), and @ for products")
@@ -163,17 +163,14 @@ def _call(rule: Rule, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 def _call_ufunc(
     ufunc: np.ufunc, rule: Rule, args: Sequence[Any], kwargs: dict[str, Any], as_tensors: bool
 ) -> Any:
-    args = [asarray(x) if type(x) is list or type(x) is tuple else x for x in args]
+    args = [x if isinstance(x, int | float | np.generic) else asarray(x) for x in args]
     if (dtype := kwargs.pop("dtype", None)) is not None:
         args = [asarray(x, dtype) for x in args]
     if kwargs:
         raise NotImplementedError(f"it got {', '.join(kwargs)}")
-    if isinstance(rule, Op):
-        for x in args:
-            # With float64 there is no type to work out. And as `array * tensor` comes here too,
-            # an op on a tensor has the type that its operators give.
-            if type(x) in (Array, Scalar) and (as_tensors or x.tensor.dtype is float64):
-                return apply(rule, *[y.tensor if isinstance(y, NDArray) else y for y in args])
+    # `array * tensor` comes here too, so an op on a tensor has the type that its operators give.
+    if as_tensors and isinstance(rule, Op) and any(isinstance(x, Traced) for x in args):
+        return rule(*args)
     return rule(*promoted(ufunc, args))
 
 
@@ -195,6 +192,9 @@ def dispatch(
     function: Any, args: Sequence[Any], kwargs: dict[str, Any], as_tensors: bool = False
 ) -> Any:
     """Run a NumPy function that was given traced arrays. Tensors in give tensors out."""
+    rule = rule_for(function)
+    if type(rule) is Op and not kwargs and (result := in_float64(rule, args)) is not None:
+        return result
     tensors: list[Tensor] = []
     given, given_options = _enter(args, tensors), {}
     if kwargs:
@@ -202,11 +202,12 @@ def dispatch(
     as_tensors, options = as_tensors or bool(tensors), given_options.copy()
     out, where = options.pop("out", None), True
     try:
-        if (rule := rule_for(function)) is None:
+        if rule is None:
             raise NotImplementedError
         if isinstance(function, np.ufunc):
             where = options.pop("where", True)
-            result = _call_ufunc(function, rule, given, options, as_tensors)
+            result = _leave(_call_ufunc(function, rule, given, options, as_tensors), False)
+            result = result if as_tensors else keep_labels(function, given, result)
         else:
             result = _call(rule, given, options)
     except NotImplementedError as error:

@@ -115,6 +115,8 @@ def _pad(
 def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
     if axis is None:
         return _roll(a.ravel(), shift, 0).reshape(a.shape)
+    if type(shift) is type(axis) is int:
+        return from_tensor(apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,)))
     shifts, dims = zip(*np.broadcast(np.asarray(shift), axis))
     return from_tensor(shape.roll(a, shifts=tuple(map(int, shifts)), dims=tuple(map(int, dims))))
 

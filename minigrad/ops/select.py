@@ -207,6 +207,13 @@ def _last_writes(*arrays: Array, at: Index, shape: tuple[int, ...]) -> Array:
     return last[place] == writes
 
 
+def _take(x: Array, *arrays: Array, at: Index) -> Array:
+    is_table = type(x) is ndarray and x.ndim > 1 and x.flags.c_contiguous
+    if is_table and at == (ARRAY,) and _may_repeat(arrays):
+        return x.take(arrays[0], 0)  # for whole rows, several times faster than an index
+    return x[join_index(at, arrays)]
+
+
 index: Op = Op(
     "index",
     lambda x, at: x[at],
@@ -217,7 +224,7 @@ index: Op = Op(
 )
 take: Op = Op(
     "index",
-    lambda x, *arrays, at: x[join_index(at, arrays)],
+    _take,
     lambda g, out, x, *arrays, at: Sparse(x.shape, g, at, arrays),
     kind="select",
     describe=lambda at: "" if at == (ARRAY,) else _describe(at),

@@ -53,9 +53,18 @@ cast: Op = Op(
 # Arrays in tensors never change, so a clone needs no copy.
 clone = Op("clone", lambda x: x, lambda g, out, x: g, kind="move", reusable=True)
 
+
+def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...]) -> Array:
+    if type(x) is not np.ndarray or not x.size or not len(shifts) == len(dims) == 1:
+        return np.roll(x, shifts, dims)
+    # Along one dimension this is several times faster than `np.roll`.
+    cut, dim = -shifts[0] % x.shape[dims[0]], dims[0] % x.ndim
+    return np.concatenate((x[along(dim, slice(cut, None))], x[along(dim, slice(cut))]), dim)
+
+
 roll: Op = Op(
     "roll",
-    lambda x, shifts, dims: np.roll(x, shifts, dims),
+    _roll,
     lambda g, out, x, shifts, dims: roll(g, shifts=tuple(-n for n in shifts), dims=dims),
     kind="move",
     reusable=True,
@@ -85,7 +94,8 @@ cat = Op(
 )
 stack = Op(
     "stack",
-    lambda *xs, dim: np.stack(xs, dim),
+    # On numbers, `np.array` is many times faster.
+    lambda *xs, dim: np.array(xs) if {*map(type, xs)} == {np.float64} else np.stack(xs, dim),
     joint_vjp=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
     kind="move",
     reusable=True,

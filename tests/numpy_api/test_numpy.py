@@ -1,5 +1,6 @@
 """Every NumPy function that minigrad takes, beside NumPy: values, types, views and slopes."""
 
+import functools
 import importlib
 import pkgutil
 import re
@@ -42,11 +43,16 @@ def run(line, arrays, settings):
         return eval(line.removeprefix("float64:").strip(), {**NAMES, **arrays, **settings})
 
 
+@functools.cache
+def drawn(seed, *dtypes):
+    return numpy_cases.arguments(np.random.default_rng(seed), dtypes)
+
+
 def examples(line, dtypes, count):
     """Arguments that NumPy itself accepts, with only the arrays that the line uses."""
     found = 0
     for seed in range(20 * count):
-        arrays, settings = numpy_cases.arguments(np.random.default_rng(seed), dtypes)
+        arrays, settings = drawn(seed, *dtypes)
         arrays = {name: x for name, x in arrays.items() if re.search(rf"(?<!\.)\b{name}\b", line)}
         try:
             run(line, copies(arrays), settings)

@@ -1,0 +1,289 @@
+"""The array that a transform passes in, as people use it."""
+
+import copy
+import functools
+import math
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from minigrad.nn import functional as F
+from minigrad.numpy_api.array import Array, NDArray
+from minigrad.ops.op import observer, unobserved
+
+X = np.array([0.3, 0.7, 1.9])
+DATA = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
+
+
+def check(f, x=X):
+    """`f` has the value that it has on plain arrays, and the slopes of that value."""
+    value, gradient = mg.value_and_grad(f)(x)
+    assert type(gradient) is type(x)
+    assert value == pytest.approx(f(x.copy()), rel=1e-13)
+    steps = 1e-6 * np.eye(x.size).reshape(-1, *x.shape)
+    measured = [(f(x + step) - f(x - step)) / 2e-6 for step in steps]
+    np.testing.assert_allclose(gradient.ravel(), measured, rtol=1e-6, atol=1e-8)
+
+
+def test_numpys_meanings():
+    def cube(x):
+        y = x
+        y *= x
+        y *= x
+        return y
+
+    def swapped(x):
+        x[0], x[1] = x[1], x[0]
+        return x[0] + 10 * x[1]
+
+    assert mg.value_and_grad(cube)(2.0) == (8, 12)
+    assert mg.value_and_grad(cube)(np.array(2.0)) == (16, 32)  # a 0-d array is no scalar
+    assert mg.value_and_grad(lambda x: x.std())([1, 2, 4])[0] == pytest.approx(1.247, abs=1e-3)
+    assert mg.value_and_grad(lambda A: A.max(1)[0])([[1, 5], [7, 2]])[0] == 5
+    assert mg.grad(swapped)([1, 2]).tolist() == [10, 1]
+
+
+def test_a_tensor_keeps_pytorchs_meanings():
+    value, _ = mg.value_and_grad(lambda x: x.std())(mg.tensor([1.0, 2.0, 4.0]))
+    assert value.item() == pytest.approx(1.528, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "line",
+    """
+    np.array([x[0], x[1]]) @ x[1:]; np.sum(np.array([[x[0], 1.0], [0, x[1]]]) @ DATA)
+    np.asarray(x).sum(); np.asarray(x).mean(); np.asarray(x).std(); np.array(x).max()
+    np.sum([x[0], x[1] ** 2]); np.mean([x[0], 1.0]); np.std(list(x)); np.var([x, x * x])
+    np.prod([x[0], x[2]]); np.max([x[0], x[1]]); np.linalg.norm([x[0], x[1]]); np.dot(list(x), X)
+    np.exp(np.array([x[0], x[1]])).std(); np.arctan2(np.array([x[0]]), x[1]).sum()
+    (np.sqrt(np.asarray(x))[0] * x).std(); np.cumsum([x[0], x[1]])[-1]; np.full(2, x[0]).sum()
+    np.sum(np.array([x, 2 * x]) * DATA)
+    np.linalg.inv(np.array([[x[0], 1], [0, x[1]]], like=x))[0, 1]
+    sum(x.tolist()); max(x); sorted(-x)[0]; min(x[0], 1.0); abs(x[0] - 1); round(x[2]) * x[0]
+    DATA[0][x > 0.5].sum() * x[0]; DATA[0, np.argmax(x)] * x[0]; [1.0, 2.0][x[:2].argmin()] * x[0]
+    DATA[0][np.argsort(-x)] @ x; x[int(x[2])] * math.floor(x[2]); divmod(x[2], x[1])[1]
+    copy.deepcopy({"x": x})["x"].sum(); x[0] * np.isscalar(x[0]) * (not np.isscalar(x))
+    x[0] * hasattr(x[0], "__len__") + x[1] * np.iterable(x[0]) + x[2] * (x[0].dtype == float)
+    x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
+    """.strip()
+    .replace("\n", ";")
+    .split(";"),
+)
+def test_everyday_lines(line):
+    check(lambda x: eval(line.strip(), {**globals(), "x": x, "copy": copy}))
+
+
+def test_a_python_float_stays_one():
+    narrow = np.float32([0.1, 0.2])
+    for f in lambda x: ((x / 3 + 1) * narrow).sum(), lambda x: ((x > 0) + (x > -1) - (x < 0)) * x:
+        assert mg.value_and_grad(f)(0.7)[0] == f(0.7)
+    assert mg.value_and_grad(lambda x: (x * narrow).sum())(np.float64(0.7))[0].dtype == np.float64
+
+
+def test_a_scalar_never_changes():
+    def f(x):
+        first = x[0]
+        first.reshape(1)[0] = x[0] = 5.0
+        with pytest.raises(TypeError, match="item assignment"):
+            first[...] = 1
+        return first
+
+    check(f)
+
+
+def test_asarray_follows_writes_and_takes_none():
+    def follows(x):
+        y = np.asarray(x)
+        x[:2] *= x[2]
+        return y.sum()
+
+    def writes(x):
+        np.asarray(x)[0] = 1
+
+    check(follows)
+    with pytest.raises(ValueError, match="read-only") as caught:
+        mg.grad(writes)(X)
+    assert "x.copy()" in caught.value.__notes__[0]
+
+
+def test_an_array_of_objects_can_be_added_to():
+    def f(x):
+        y = np.array([x[0], x[1]])
+        same = y
+        y += x[1:] ** 2
+        return same @ same
+
+    check(f)
+
+
+def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
+    def total(x):
+        rows = [np.zeros(3), np.ones(3)]
+        for i in 0, 1, 1:
+            rows[i] += x**2
+            rows[i] *= x
+        return np.sum(rows[0] * rows[1])
+
+    def shared(x):
+        a = b = np.zeros(3)
+        a += x
+        return b.sum()
+
+    def unbound(x):
+        a = np.zeros(3)
+        np.add(a, x, out=a)
+        return a.sum()
+
+    def part(x):
+        np.zeros(4)[1:] += x
+
+    check(total)
+    for f in shared, unbound, part:
+        with pytest.raises(TypeError, match=r"a = a \+ .*zeros_like"):
+            mg.grad(f)(X)
+
+
+def fills(x):
+    out = np.zeros(4)
+    out[0] = x[0]
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        fills,
+        lambda x: math.exp(x[0]),
+        lambda x: np.asarray(x, float),
+        lambda x: np.array([x[0], 1], dtype=float),
+        lambda x: np.float64(x[0]),
+        lambda x: functools.cache(np.exp)(x[0]),
+    ],
+)
+def test_where_numpy_leaves_no_way_the_error_has_the_spelling(f):
+    with pytest.raises(RuntimeError, match=r"np\.zeros_like\(x, shape=n\).*\.item\(\) or \.detach"):
+        mg.grad(f)(X)
+
+
+@pytest.mark.parametrize("f", [np.linalg.inv, np.exp, np.isnan])
+def test_an_array_of_objects_that_numpy_refuses_is_explained(f):
+    with pytest.raises(TypeError) as caught:
+        mg.grad(lambda x: f(np.array([[x[0], 1.0], [0.0, x[1]]])))(X)
+    assert "np.block" in caught.value.__notes__[0]
+
+
+def test_values_that_the_function_keeps_are_constants_afterwards():
+    kept = [X]
+
+    def f(x):
+        kept.append(x * kept[-1])
+        return kept[-1].sum()
+
+    for power in 1, 2:
+        np.testing.assert_allclose(mg.grad(f)(X), X**power, strict=True)
+    np.testing.assert_allclose(np.array(kept), [X, X**2, X**3], strict=True)
+
+
+class Double(mg.autograd.Function):
+    forward = staticmethod(lambda ctx, x: 2 * x)
+    backward = staticmethod(lambda ctx, g: 2 * g)
+
+
+@pytest.mark.parametrize(
+    "to_tensor",
+    [
+        mg.exp,
+        mg.as_tensor,
+        F.softplus,
+        nn.Tanh(),
+        Double.apply,
+        lambda x: nn.Linear(3, 3).requires_grad_(False)(x),
+        lambda x: mg.stack([x, x]),
+        lambda x: mg.tensor(2.0) * x,
+        lambda x: x * mg.tensor(2.0),
+        lambda x: np.maximum(x, mg.tensor(0.5)),
+        lambda x: mg.zeros(3).add_(x),
+        lambda x: F.mse_loss(x, X / 2, reduction="none"),
+    ],
+)
+def test_it_goes_wherever_a_tensor_does_and_gives_a_tensor(to_tensor):
+    def f(x):
+        mg.manual_seed(0)
+        y = to_tensor(x)
+        assert type(y) is mg.Tensor
+        return y.std() if isinstance(x, NDArray) else y.std().item()
+
+    check(f)
+
+
+def test_a_method_that_only_tensors_have_gives_a_tensor():
+    value, _ = mg.value_and_grad(lambda x: x.exp().std())(X)
+    assert value == pytest.approx(np.exp(X).std(ddof=1))
+
+
+@pytest.mark.parametrize(
+    "line",
+    """
+    (s * x).sum(); (x * s).mean(); (s - x[0]).std(); np.std(s / x); np.sum(np.exp(x[0] * s))
+    (table * x).sum().std(); (x[:2] @ table).var(); (x - table).mean(axis=1)[0]; (s + x)[10]
+    (s * x).values.std(); (s * x)[1:].sum(); (s * x)[s > 1].sum(); (gaps * x[0]).mean()
+    np.sum(np.power(s, x)); np.sum((table @ x) ** 2); np.dot(table, x)[0]; (x[0] * s - s).iloc[0]
+    """.strip()
+    .replace("\n", ";")
+    .split(";"),
+)
+def test_pandas(line):
+    pd = pytest.importorskip("pandas")
+    s = pd.Series([1.0, 2.0, 4.0], index=[30, 10, 20])
+    names = {"np": np, "s": s, "table": pd.DataFrame(DATA), "gaps": s.where(s > 1)}
+    check(lambda x: eval(line.strip(), {**names, "x": x}))
+
+
+def test_pandas_labels_that_differ_are_refused():
+    s = pytest.importorskip("pandas").Series([1.0, 2.0, 4.0])
+    with pytest.raises(ValueError, match=r"labels.*\.values"):
+        mg.grad(lambda x: (x * s - s[::-1]).std())(X)
+
+
+def test_given_such_arrays_a_transform_computes_by_ops_alone():
+    def f(x):
+        return np.sum(np.where(x > 0.5, np.sort(x), x[np.argmax(x)]) ** 3)
+
+    kinds = set()
+
+    def observe(op, values, args):
+        kinds.add(op.name)
+        return unobserved(op, values, args)
+
+    found = observer.run(observe, mg.hessian(f), Array(mg.tensor(X)))
+    assert isinstance(found, Array) and not found.tensor.requires_grad
+    assert kinds.isdisjoint({"read", "item", "lend"})
+    np.testing.assert_allclose(found, np.diag([0, 6 * X[1], 12 * X[2]]))
+
+
+def test_writes_through_numpy_reach_the_tensor_and_never_the_graph():
+    x = mg.zeros(4)
+    np.split(x, 2)[0][0] = 5
+    np.flip(x)[0] = 7
+    assert x.tolist() == [5, 0, 0, 7]
+    w, mask = mg.ones(2, requires_grad=True), mg.tensor([True, False])
+    y = mg.where(mask, w, 0.0).sum()
+    np.logical_not(mask, out=mask)
+    y.backward()
+    assert (w.grad.tolist(), mask.tolist()) == ([1, 0], [False, True])
+    np.argsort(w)[0] = 9  # an answer is an array of its own
+    with pytest.raises(ValueError, match="read-only"):
+        np.nanargmax(mg.eye(2), 0, mg.zeros(2).long())
+
+
+@pytest.mark.parametrize("name", ["Kalman filter", "RK4 fit", "pair potential", "grid simulation"])
+def test_the_benchmarks_workloads(name):
+    path = Path(__file__).parents[2] / "examples" / "workloads" / "science.py"
+    f, x = runpy.run_path(str(path))["WORKLOADS"][name](np)
+    value, gradient = mg.value_and_grad(f)(x)
+    v = np.random.default_rng(0).normal(size=x.shape)
+    assert value == pytest.approx(f(x), rel=1e-12)
+    assert np.sum(gradient * v) == pytest.approx((f(x + 1e-6 * v) - f(x - 1e-6 * v)) / 2e-6, 1e-6)
