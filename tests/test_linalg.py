@@ -184,6 +184,14 @@ def test_the_hessian_in_singular_values_holds_for_any_change():
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
+def test_forward_mode_at_a_tie():
+    def values(t):
+        return np.linalg.eigvalsh(TIED[1] + t * np.ones((3, 3)))
+
+    np.testing.assert_equal(mg.jacobian(values)(0.0), [np.nan, np.nan, 1])
+    assert mg.jvp(lambda t: np.sum(values(t) ** 2), (0.0,), (1.0,))[1] == pytest.approx(8)
+
+
 def test_a_third_derivative_at_a_tie_is_not_made_up():
     step = mg.tensor([[0.0, 1], [1, 0]])
     third = mg.grad(mg.grad(mg.grad(lambda t: (L.eigvalsh(mg.eye(2) + t * step) ** 3).sum())))

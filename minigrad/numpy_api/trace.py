@@ -172,7 +172,9 @@ class Trace:
     @enable_grad()
     def linearized(self, ys: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         """A cotangent for each output, and the gradients as a recorded linear function of them."""
-        cotangents = [_variable(np.ones(y.shape, y.dtype)) for y in ys]
+        # They all differ, since equal ones would hide that repeated eigenvalues have no slope.
+        waves = (2 + np.sin(np.arange(y.numel()) + i / 2) for i, y in enumerate(ys))
+        cotangents = [_variable(v.reshape(y.shape).astype(y.dtype)) for v, y in zip(waves, ys)]
         pulled = self.pull(zip(ys, cotangents), self.inputs, record=True)
         _retire(cotangents)
         return cotangents, pulled

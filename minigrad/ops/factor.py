@@ -24,9 +24,9 @@ def inv(a: Value) -> Value:
 
 
 def triangle(a: Value, lower: bool, rest: Value = 0) -> Value:
-    """The diagonal and one side of it, with `rest` on the other side."""
-    rows, columns = np.indices(a.shape[-2:], sparse=True)
-    return where(rows >= columns if lower else rows <= columns, a, rest)
+    """The diagonal of a square matrix and one side of it, with `rest` on the other side."""
+    below = np.tri(a.shape[-1], dtype=bool)
+    return where(below if lower else below.T, a, rest)
 
 
 def mirrored(a: Value, lower: bool) -> Value:

@@ -68,17 +68,18 @@ def _univariate(
     """
     original = getattr(scipy.stats, name)
     shapes = original.shapes.split(", ") if original.shapes else []
-    names = [*shapes, "loc"] if "logpmf" in standard else [*shapes, "loc", "scale"]
+    names = ["k", *shapes, "loc"] if "logpmf" in standard else ["x", *shapes, "loc", "scale"]
+    required = names[: len(shapes) + 1]
 
-    def rule(method: str, x: Value, *args: Value, **kwargs: Value) -> Value:
+    def rule(method: str, *args: Value, **kwargs: Value) -> Value:
         given = dict(**dict(zip(names, args)), **kwargs)
-        if len(args) > len(names) or not set(shapes) <= set(given) <= set(names):
-            raise TypeError(f"{name}.{method} takes x, {', '.join(names)}")
-        x, loc, scale, *shape = (
-            asarray(y, float)
-            for y in (x, given.get("loc", 0), given.get("scale", 1), *map(given.get, shapes))
-        )
+        if len(args) > len(names) or not set(required) <= set(given) <= set(names):
+            raise TypeError(f"{name}.{method} takes {', '.join(names)}")
+        x, *shape = (asarray(given[key], float) for key in required)
+        loc, scale = asarray(given.get("loc", 0), float), asarray(given.get("scale", 1), float)
         z = (x - loc) / scale
+        if np.isinf(x).any():  # the open end of an interval does not move with loc or scale
+            z = np.where(np.isinf(x), x, z)
         out = standard[method](z, *shape)
         if method == "logpmf":
             out = np.where(z % 1 > 0, -inf, out)

@@ -21,7 +21,10 @@ from minigrad.tensors.views import Views
 def refuse_scipy() -> None:
     """Raise if a function of SciPy's that `minigrad.scipy` stands in for wants a plain array."""
     for frame, _ in traceback.walk_stack(sys._getframe(1)):
-        package, _, rest = frame.f_globals.get("__name__", "").partition(".")
+        module = frame.f_globals.get("__name__", "")
+        if module == "scipy._lib._util":  # its decorator for batches converts on behalf of `f`
+            module = getattr(frame.f_locals.get("f"), "__module__", module)
+        package, _, rest = module.partition(".")
         part = rest.partition(".")[0]
         # Functions such as `block_diag` only arrange entries, and can do that with ours.
         if package not in ("minigrad", "numpy", "scipy") or rest == "linalg._special_matrices":

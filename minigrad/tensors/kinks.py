@@ -30,8 +30,9 @@ _ARITHMETIC = {
 
 def _is_root(node: Node) -> bool:
     """Whether a node is the square root of a sum of squares."""
-    is_usable = node.op is not None and not node.released
-    return is_usable and node.op.forward in _ROOTS and node.args.get("p", 2) == 2  # type: ignore[union-attr]
+    if node.op is None or node.released:
+        return False
+    return node.op.forward in _ROOTS and node.args.get("p", 2) == 2
 
 
 def through_kinks(rule: Rule) -> Rule:
@@ -76,12 +77,9 @@ def _at_zero(
     """A root r passes on g / r times the gradient of r**2 / 2. At 0, g / r tends to dg/dr."""
     r, seed, slope, ratio = where(kink, node.value, 0), cast(kink, dtype=g.dtype), g, 0
     for k in 1, 2, 3:  # the Taylor series of g / r, which is then right to the fifth derivative
-        own, others = _slopes(slope, seed, node)
-        slope = sum(own, seed * 0)
+        slope = sum(_slopes(slope, seed, node)[0], seed * 0)
         if k == 1:
-            # With another kink, as in `norm(x) * norm(y)`, the limit depends on the direction.
-            crossed = any(((g._wrap(x.value) == 0) & (s != 0)).any() for x, s in others)
-            undefined = kink if crossed else kink & ~slope.isfinite()
+            undefined = kink & _has_no_limit(node, g, seed, slope)
         power = math.prod([-r] * (k - 1)) / math.factorial(k)
         ratio = ratio + where(kink & slope.isfinite(), slope, 0) * power
     dim, keepdim = node.args.get("dim"), node.args.get("keepdim", False)
@@ -95,6 +93,17 @@ def _at_zero(
         if undefined.any():
             share = share + where(undefined, _change(x), 0) ** 0.5
         yield i, share + ratio * x
+
+
+def _has_no_limit(node: Node, g: Value, seed: Value, slope: Value) -> Value:
+    """Where g / r grows without bound, or depends on the direction, as for `abs(x) * abs(y)`."""
+    weights = (2 + np.sin(np.arange(seed.numel()))).reshape(seed.shape).astype(seed.dtype)
+    own, others = _slopes(g, seed * weights, node)
+    if any(((g._wrap(x.value) == 0) & (s != 0)).any() for x, s in others):
+        return True
+    # If each entry of g moves with its own entry of r alone, the weights only scale the slopes.
+    error = abs(sum(own, seed * 0) / weights - slope)
+    return ~(error <= float(np.finfo(g.dtype).eps) ** 0.5 * _uncancelled(slope))
 
 
 def _at_tie(node: Node, g: Value) -> Value:
@@ -156,7 +165,7 @@ def _slopes(y: Value, seed: Value, kink: Node) -> tuple[list[Value], list[tuple[
 
 
 def _same(a: Node, b: Node, depth: int = 12) -> bool:
-    """Whether two nodes are computed alike, as the two factors of `norm(x) * norm(x)` are."""
+    """Whether two nodes come alike from common ones, as the factors of `norm(x) * norm(x)` do."""
     if a.order == b.order or not (depth and a.op and b.op) or a.op.kind == "user" or a.released:
         return a.order == b.order
     if (a.op.forward, len(a.inputs)) != (b.op.forward, len(b.inputs)) or a.args != b.args:

@@ -132,6 +132,11 @@ class TestKinks:
             (lambda x: norm(x).cos(), -np.eye(3)),
             (lambda x: (1 + norm(x)) * (-norm(x)).exp(), -np.eye(3)),
             (lambda x: np.hypot(norm(x), 2), np.eye(3) / 2),
+            (lambda x: np.linalg.norm(np.outer(x, [1, 2])) ** 2, 10 * np.eye(3)),
+            (lambda x: np.std(x) ** 2 + np.abs(x[0]) ** 2, np.diag([8, 2, 2]) / 3 - 2 / 9),
+            (lambda x: (mg.cdist(x[:, None], x[:, None]) ** 2).sum(), 12 * np.eye(3) - 4),
+            (lambda x: abs(x) @ mg.tensor([1.0, 2, 3]).diag() @ abs(x), np.diag([2, 4, 6])),
+            (lambda x: 0.7 * norm(x) * norm(x) + 1.4 * norm(x).cos(), np.zeros((3, 3))),
             (lambda x: norm(x) ** 3, np.zeros((3, 3))),
             (lambda x: norm(x) + x.std() + abs(x).sum(), np.zeros((3, 3))),
         ],
@@ -160,7 +165,15 @@ class TestKinks:
         assert order(4, lambda x: mg.abs(x) ** 4) == pytest.approx(24)
         assert order(3, lambda x: mg.abs(x) ** 2 * mg.exp(x)) == pytest.approx(6)
 
-    @pytest.mark.parametrize("f", [lambda x: abs(x[0]) * abs(x[1]), lambda x: norm(x) ** 1.5])
+    @pytest.mark.parametrize(
+        "f",
+        [
+            lambda x: abs(x[0]) * abs(x[1]),
+            lambda x: abs(x).prod(),
+            lambda x: norm(x) ** 1.5,
+            lambda x: norm(x, 1) ** 2,
+        ],
+    )
     def test_no_finite_hessian_is_made_up(self, f):
         x = mg.zeros(2, requires_grad=True)
         assert mg.grad(f)(x).tolist() == [0, 0]

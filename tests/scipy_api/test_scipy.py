@@ -81,6 +81,8 @@ COV = np.array([[2.0, 9], [0.5, 1]])  # only the lower triangle is read
         lambda s, v: s.dirichlet(v[:3]).pdf(v.reshape(2, 2) / 4),
         lambda s, v: s.norm(scale=v[0], loc=v[1]).cdf(v),
         lambda s, v: s.gamma.logpdf(v, scale=v[0], a=2),
+        lambda s, v: s.poisson.logpmf(k=2, mu=v),
+        lambda s, v: s.norm.cdf([-np.inf, 0, np.inf], v[0], v[1]),
         lambda s, v: s.t(3).logpdf([v[0], v[1]]),
     ],
 )
@@ -130,6 +132,8 @@ def test_tails_and_edges(f, x, first, second):
         (lambda x: scipy.stats.multivariate_normal.logpdf([0, 1], cov=x), "stats"),
         (lambda x: scipy.linalg.cho_solve((x, True), x), "linalg"),
         (scipy.linalg.expm, "linalg"),
+        (scipy.linalg.cho_factor, "linalg"),
+        (lambda x: scipy.linalg.solve_triangular(np.eye(2), x), "linalg"),
     ],
 )
 def test_scipys_own_functions_name_the_import(f, module, convert):
