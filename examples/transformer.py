@@ -1,7 +1,5 @@
 """A one-block transformer learns a text letter by letter, then writes on from a prompt."""
 
-import math
-
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.nn import functional as F
@@ -18,14 +16,12 @@ class Attention(nn.Module):
     def __init__(self):
         super().__init__()
         self.qkv, self.mix = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.register_buffer("future", mg.ones(CONTEXT, CONTEXT).tril() == 0)
 
     def forward(self, x):
         batch, length, _ = x.shape
         q, k, v = self.qkv(x).view(batch, length, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        scores = q @ k.transpose(-2, -1) / math.sqrt(WIDTH / HEADS)
-        shares = scores.masked_fill(self.future[:length, :length], -math.inf).softmax(-1)
-        return self.mix((shares @ v).transpose(1, 2).reshape(x.shape))
+        heard = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return self.mix(heard.transpose(1, 2).reshape(x.shape))
 
 
 class Transformer(nn.Module):
@@ -59,6 +55,7 @@ def sample(text, count, temperature=0.5):
 mg.manual_seed(0)
 data, model = encode(TEXT + TEXT[:CONTEXT]), Transformer()
 optimizer = optim.AdamW(model.parameters(), lr=0.01)
+scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=0.997)
 
 for step in range(801):
     windows = data[mg.randint(len(TEXT), (16, 1)) + mg.arange(CONTEXT + 1)]
@@ -66,7 +63,7 @@ for step in range(801):
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
-    optimizer.param_groups[0]["lr"] *= 0.997
+    scheduler.step()
     if step % 200 == 0:
         print(f"step {step:3}  loss {loss:.3f}")
 

@@ -9,8 +9,8 @@ from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 
 __all__ = [
-    "ELU", "GELU", "SELU", "Dropout", "Dropout2d", "Identity", "LeakyReLU", "LogSigmoid",
-    "LogSoftmax", "ReLU", "ReLU6", "SiLU", "Sigmoid", "Softmax", "Softplus", "Tanh",
+    "ELU", "GELU", "SELU", "Dropout", "Dropout2d", "Hardtanh", "Identity", "LeakyReLU",
+    "LogSigmoid", "LogSoftmax", "ReLU", "ReLU6", "SiLU", "Sigmoid", "Softmax", "Softplus", "Tanh",
 ]  # fmt: skip
 
 
@@ -92,6 +92,16 @@ class Tanh(Configured):
 
     def forward(self, input: Value) -> Tensor:
         return F.tanh(input)
+
+
+class Hardtanh(Configured):
+    """`x`, limited to a range."""
+
+    def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
+        self.min_val, self.max_val, self.inplace = min_val, max_val, inplace
+
+    def forward(self, input: Value) -> Tensor:
+        return F.hardtanh(input, self.min_val, self.max_val, self.inplace)
 
 
 class Sigmoid(Configured):

@@ -7,7 +7,9 @@ from typing import Any, Self
 from minigrad.nn.module import Module, Parameter
 from minigrad.tensors.core import Tensor
 
-__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
+__all__ = [
+    "DataParallel", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential",
+]  # fmt: skip
 
 
 class _Container(Module):
@@ -137,3 +139,13 @@ class Sequential(_Row):
 
     def _part(self, modules: dict[str, Module]) -> Module:
         return Sequential(modules)
+
+
+class DataParallel(Module):
+    """Holds a module as `module`, and runs it. PyTorch's does no more where there is no GPU."""
+
+    def __init__(self, module: Module, device_ids: Any = None) -> None:
+        self.module = module
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        return self.module(*inputs, **kwargs)

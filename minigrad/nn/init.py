@@ -133,3 +133,9 @@ def kaiming_normal_(
 ) -> T:
     """Normal, with variance `gain**2 / fan`. `a` is a leaky ReLU's slope."""
     return normal_(tensor, 0, calculate_gain(nonlinearity, a) / math.sqrt(_fan(tensor, mode)))
+
+
+# PyTorch still takes these older spellings, and tutorials use them.
+constant, uniform, normal, orthogonal = constant_, uniform_, normal_, orthogonal_
+xavier_uniform, xavier_normal = xavier_uniform_, xavier_normal_
+kaiming_uniform, kaiming_normal = kaiming_uniform_, kaiming_normal_

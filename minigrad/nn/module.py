@@ -6,6 +6,7 @@ import functools
 import reprlib
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
+from numbers import Number
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -302,7 +303,7 @@ class Configured(Module):
         return ", ".join(
             f"{name}={value!r}"
             for name, value in vars(self).items()
-            if isinstance(value, int | float | str | tuple)
+            if isinstance(value, Number | str | tuple)
             and name != "training"
             and (name != "inplace" or value)
         )

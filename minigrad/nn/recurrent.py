@@ -172,7 +172,7 @@ class _Layers(_Recurrent):
         """The last layer's `h` at every step, and every layer's state after the last step."""
         packed = isinstance(input, PackedSequence)
         x, lengths = pad_packed_sequence(input) if packed else (as_tensor(input), None)
-        if x.ndim not in (2, 3) or x.size(-1) != self.input_size:
+        if x.ndim not in (2, 3) or x.size(-1) != self.input_size or not x.numel():
             order = "batch, steps" if self.batch_first else "steps, batch"
             name = type(self).__name__
             raise ShapeError(f"{name} of shape {x.shape}: it takes ({order}, {self.input_size})")

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
@@ -32,17 +33,30 @@ def _relu_vjp(g: Value, out: Value, x: Value) -> Value:
 
 
 relu = elementwise("relu", _relu, _relu_vjp)
-leaky_relu = elementwise(
-    "leaky_relu",
-    lambda x, slope: np.where(x > 0, x, x * slope),
-    lambda g, out, x, slope: constant_in(where(x > 0, g, g * slope), x),
-)
+
+
+def _leaky_relu(x: Array, slope: float) -> Array:
+    return np.maximum(x, x * slope) if 0 < slope < 1 else np.where(x > 0, x, x * slope)
+
+
+def _leaky_relu_vjp(g: Value, out: Value, x: Value, slope: float) -> Value:
+    if type(g) is ndarray and 0 < slope < 1:  # several times faster than `where`
+        return g * np.maximum(x > 0, slope, dtype=g.dtype)
+    return constant_in(where(x > 0, g, g * slope), x)
+
+
+def log1p_exp(x: Array) -> Array:
+    """`log(1 + exp(x))` of an array, with no overflow. `np.logaddexp` is several times slower."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+leaky_relu = elementwise("leaky_relu", _leaky_relu, _leaky_relu_vjp)
 sigmoid = elementwise(
     "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
 )
 softplus = elementwise(
     "softplus",
-    lambda x, beta, threshold: np.where(x * beta > threshold, x, np.logaddexp(0, x * beta) / beta),
+    lambda x, beta, threshold: np.where(x * beta > threshold, x, log1p_exp(x * beta) / beta),
     lambda g, out, x, beta, threshold: where(x * beta > threshold, g, g * sigmoid(x * beta)),
 )
 logaddexp = elementwise(
@@ -53,7 +67,8 @@ logaddexp = elementwise(
 )
 
 # NumPy has no erf, and math.erf entry by entry is slow. So the normal distribution function is
-# tabulated with its Taylor terms, at a spacing that makes five of them exact to rounding.
+# tabulated with its Taylor terms, at a spacing that makes five of them exact to rounding,
+# and three in float32.
 _PER_UNIT, _REACH = 256, 40  # beyond 40 it is 0 or 1 in float64
 
 
@@ -62,22 +77,23 @@ def _density(x: Value) -> Value:
 
 
 @functools.cache
-def _taylor_terms() -> list[Array]:
+def _taylor_terms(dtype: np.dtype[Any]) -> list[Array]:
     x = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
     value, slope = np.array([math.erfc(-t * 0.5**0.5) / 2 for t in x]), _density(x)
-    return [slope * (3 * x - x**3) / 24, slope * (x * x - 1) / 6, -slope * x / 2, slope, value]
+    terms = [slope * (3 * x - x**3) / 24, slope * (x * x - 1) / 6, -slope * x / 2, slope, value]
+    return [term.astype(dtype) for term in terms[-5 if dtype == np.float64 else -3 :]]
 
 
 def _normal_cdf(x: Array) -> Array:
     clipped = np.clip(x, -_REACH, _REACH)
     nearest = np.rint(clipped * _PER_UNIT)
     offset, rows = clipped - nearest / _PER_UNIT, nearest.astype(np.intp) + _REACH * _PER_UNIT
-    highest, *terms = _taylor_terms()
+    highest, *terms = _taylor_terms(offset.dtype)
     out = highest.take(rows, mode="clip")  # a NaN has no row, and stays NaN through `offset`
     for term in terms:
         out *= offset
         out += term.take(rows, mode="clip")
-    return out.astype(offset.dtype, copy=False)
+    return out
 
 
 normal_cdf = elementwise("normal_cdf", _normal_cdf, lambda g, out, x: g * _density(x))

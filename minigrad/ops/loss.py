@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.activation import logaddexp, sigmoid
+from minigrad.ops.activation import log1p_exp, logaddexp, sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
 from minigrad.ops.kernels import ones, vdot
 from minigrad.ops.op import Array, Op, Value, elementwise
@@ -116,7 +116,7 @@ def _softplus(x: Value) -> Value:
 
 def _bce_with_logits(x: Array, y: Array, boost: Array) -> Array:
     # A class of weight 0 adds 0 even where its logit is infinite.
-    yes, no = np.where(y == 0, 0, _softplus(-x)), np.where(y == 1, 0, _softplus(x))
+    yes, no = np.where(y == 0, 0, log1p_exp(-x)), np.where(y == 1, 0, log1p_exp(x))
     return boost * y * yes + (1 - y) * no
 
 

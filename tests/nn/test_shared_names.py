@@ -43,6 +43,7 @@ BOTH = {
     ("Tanh tanh", "Sigmoid sigmoid", "LogSigmoid logsigmoid"): ("", X),
     ("LeakyReLU leaky_relu",): (f"negative_slope=maybe(0.3, 2), {INPLACE}", X),
     ("ELU elu",): (f"alpha=maybe(0.3, 2), {INPLACE}", X),
+    ("Hardtanh hardtanh",): (f"min_val=maybe(0.0), max_val=maybe(0.5), {INPLACE}", X),
     ("GELU gelu",): ("approximate=maybe('tanh')", X),
     ("Softplus softplus",): ("beta=maybe(2), threshold=maybe(1)", X),
     ("Softmax softmax", "LogSoftmax log_softmax"): ("dim=maybe(None, 0, -1)", X),
@@ -126,6 +127,7 @@ MODULES = {
     "Flatten": ("start_dim=maybe(0, 2), end_dim=maybe(2)", "x(B, 2, H, W)"),
     "Unflatten": ("1, any_of((2, 2), (-1, 4))", "x(B, 4, L)"),
     "Sequential": ("lib.nn.Linear(L, 3), lib.nn.Tanh()", ROWS),
+    "DataParallel": ("lib.nn.Linear(L, 3), device_ids=maybe([0])", ROWS),
     "ZeroPad2d ReflectionPad2d": ("any_of(0, 2, (1, 0, 2, 3))", IMAGES),
     "LayerNorm": (
         f"any_of(3, [2, 3]), {EPS}, elementwise_affine=maybe(False), {BIAS}, {FACTORY}",
@@ -383,9 +385,10 @@ def shared_names():
         for name in getattr(ours, "__all__", None) or dir(ours):
             item = getattr(ours, name)
             if callable(item) and not name.startswith("_") and hasattr(theirs, name):
-                home = getattr(item, "__module__", "")
-                if place != "init." or home == ours.__name__:
+                if place != "init.":
                     yield place + name
+                elif getattr(item, "__module__", "") == ours.__name__:  # it has no `__all__`
+                    yield place + item.__name__  # an older spelling is the same function
 
 
 def test_no_name_escapes():

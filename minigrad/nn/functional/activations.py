@@ -1,5 +1,6 @@
 """Nonlinearities and dropout."""
 
+import math
 import warnings
 from typing import Any
 
@@ -11,8 +12,8 @@ from minigrad.tensors.functions import as_function, where
 from minigrad.tensors.random import sample
 
 __all__ = [
-    "dropout", "dropout2d", "elu", "gelu", "leaky_relu", "log_softmax", "logsigmoid", "relu",
-    "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
+    "dropout", "dropout2d", "elu", "gelu", "hardtanh", "leaky_relu", "log_softmax", "logsigmoid",
+    "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
 ]  # fmt: skip
 
 sigmoid, tanh = as_function(Tensor.sigmoid), as_function(Tensor.tanh)
@@ -35,10 +36,18 @@ def relu(input: Value, inplace: bool = False) -> Tensor:
     return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined]
 
 
+def hardtanh(
+    input: Value, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
+    """`x`, limited to a range. Unlike that of `clamp`, its slope is 0 at the ends."""
+    x = floats("hardtanh", input)
+    out = x.masked_fill(x <= min_val, min_val).masked_fill(x >= max_val, max_val)
+    return _finish(x, out, inplace)
+
+
 def relu6(input: Value, inplace: bool = False) -> Tensor:
     """`min(max(x, 0), 6)`."""
-    x = as_tensor(input)
-    return _finish(x, x.relu().masked_fill(x >= 6, 6), inplace)
+    return hardtanh(input, 0, 6, inplace)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
@@ -67,7 +76,7 @@ def silu(input: Value, inplace: bool = False) -> Tensor:
 
 def logsigmoid(input: Value) -> Tensor:
     """`log(sigmoid(x))`, steady at any size."""
-    return -apply(activation.logaddexp, -as_tensor(input), 0)
+    return -softplus(-floats("logsigmoid", input), threshold=math.inf)
 
 
 def gelu(input: Value, approximate: str = "none") -> Tensor:
