@@ -76,39 +76,41 @@ def run_check(
         is_one = callable(params) or hasattr(params, "shape") or not isinstance(params, Iterable)
         params = [] if params is None else [params] if is_one else list(params)
     library = find_library(fn, inputs, params)
-    args = bind(fn, inputs, spread_lists=not given)
+    args = bind(fn, inputs, spread_lists=not given and library != "jax")
 
-    def check(wide: bool) -> Report:
-        sandbox = None
+    def check(settings: Settings) -> Report:
+        wide = not settings.float32
+        roots = (fn, by_hand), (args, params)
         if library == "torch":
             from minigrad.check.torch_sandbox import TorchSandbox
 
-            sandbox = TorchSandbox((fn, by_hand), (args, params), wide)
-        sandbox = sandbox or Sandbox((fn, by_hand), (args, params))
-        if library == "jax":
-            from minigrad.check.jax_functions import check_jax, jnp, precision
+            sandbox: Sandbox = TorchSandbox(*roots, wide)
+        else:
+            sandbox = Sandbox(*roots)
+        if library != "jax":
+            if given:
+                return HandWritten(fn, args, params, *by_hand, sandbox).check(settings)
+            return check_tensors(fn, args, params, order, sandbox, settings)
 
-            with precision(wide):
-                if given:
-                    return HandWritten(fn, args, params, *by_hand, sandbox, jnp.array).check(
-                        settings
-                    )
-                if params:
-                    raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
-                with sandbox.open():
-                    return check_jax(fn, args, order, wide, settings)
-        if given:
-            return HandWritten(fn, args, params, *by_hand, sandbox).check(settings)
-        return check_tensors(fn, args, params, order, sandbox, settings)
+        from minigrad.check.jax_functions import check_jax, jitted, jnp, precision
+
+        if params:
+            raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
+        with precision(wide):
+            if given:  # `jit` would turn the plain numbers in a layer's cache into arrays
+                fast = fn if by_hand[2] else jitted(fn)
+                return HandWritten(fast, args, None, *by_hand, sandbox, jnp.array).check(settings)
+            with sandbox.open():
+                return check_jax(fn, args, order, wide, settings)
 
     with np.errstate(all="ignore"), closing(settings.progress):  # steps may leave the domain
         try:
-            return check(wide=True)
+            return check(settings)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
             # PyTorch and JAX refuse to mix float32 and float64 in many ops.
             if not library or not re.search(r"(?i)float\d|double|dtype|^$", str(error)):
                 raise
-        report = check(wide=False)
+        report = check(replace(settings, float32=True))
         return replace(report, notes=(*report.notes, NARROW))
 
 

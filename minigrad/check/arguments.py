@@ -78,7 +78,7 @@ def is_numbers(tree: Any) -> bool:
 
 def named_leaves(trees: Mapping[str, Any]) -> dict[str, Any]:
     """All that is in the named `trees`, by its full name."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, tree in trees.items():
         keys = children(name, tree)
         found |= {name: tree} if keys is None else named_leaves({n: tree[keys[n]] for n in keys})

@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.check.flat_function import DOMAIN_ERRORS, Array, FlatFunction, Line, machine_epsilon
 from minigrad.check.progress import Progress
-from minigrad.check.slopes import Slope, fixed_step_slope, sweep
+from minigrad.check.slopes import Slope, fixed_step_slope, sweep, two_step_slope
 
 # backward(inputs, upstreams) gives, for each upstream gradient, the gradient of each input.
 Backward = Callable[[list[Array], list[Array]], list[list[Array]]]
@@ -40,6 +40,7 @@ class Settings:
     entries: int = 4000  # up to this many, each entry is checked
     sample: int = 300  # beyond that, so many are
     sweeps: int = 100  # so many entries may take a sweep of steps, at about 85 evaluations each
+    float32: bool = False  # the function is known to compute in it, whatever it returns
     one_point: bool = False  # the gradient is known at this point alone
     atol: float = 0.0  # a gap within `atol + rtol * |slope|` passes, whatever else is known
     rtol: float = 0.0
@@ -86,7 +87,8 @@ class Checker:
     def __init__(self, f: FlatFunction, backward: Backward, settings: Settings) -> None:
         self.f, self.backward, self.settings = f, backward, settings
         self.rng = np.random.default_rng(0)  # its own, and seeded: a verdict must repeat
-        self.noise = f.ulp  # the rounding error in each output, until a sweep has measured it
+        self.noise = f.ulp  # the rounding error in each output, until sweeps have measured it
+        self.is_float32 = settings.float32 or f.eps > TOLERANCE / 100
         outputs = f.y.size
         few = outputs <= settings.outputs and f.x.size <= settings.entries
         # One-hot upstream gradients come first, and each gives a row of the Jacobian. They pass a
@@ -146,7 +148,8 @@ class Checker:
         claimed = self.claimed(line)
         if np.all(np.abs(claimed) <= RESIDUE * self.largest):
             return self.check_zero(line, claimed)
-        for attempt, step in enumerate(self.quick_steps(line, claimed)):
+        steps = self.quick_steps(line, claimed[-1:] if within_noise else claimed)
+        for attempt, step in enumerate(steps):
             right, left = line.change(step) / step, -line.change(-step) / step
             rounding, central = self.noise / step, (right + left) / 2
             still = np.maximum(np.abs(right), np.abs(left)) <= 4 * rounding
@@ -160,24 +163,26 @@ class Checker:
             if np.all(gap <= allowed) and rounding[still].max(initial=0) < TOLERANCE * steepest:
                 error = np.fmax(gap, self.weights @ np.where(still, 0, rounding))
                 return Comparison(line, claimed, measured, 0 * gap, error, gap, 0 * gap)
-            if attempt and within_noise:
-                steep, moves = np.abs(central) + self.noise / np.spacing(line.scale), central != 0
-                slope = Slope(central, 0 * central, 2 * rounding, steep, moves, self.noise)
+            if not attempt:
+                first = central
+                # A longer step may overrule this one only where rounding explains the gap.
+                if not within_noise and not np.all(gap <= allowed + 100 * self.weights @ rounding):
+                    return None
+            elif within_noise:
+                slope = two_step_slope(line, (steps[0], step), (first, central), self.noise)
                 if (comparison := self.compare(line, slope)).status <= Status.BELOW_NOISE:
                     return comparison
-            # A long step may overrule the short one only where rounding explains the gap.
-            if not attempt and not np.all(gap <= allowed + 100 * self.weights @ rounding):
-                return None
         return None
 
     def quick_steps(self, line: Line, claimed: Array) -> list[float]:
-        """The usual step, then one long enough to lift the claimed slope out of the rounding.
+        """The usual step, then one long enough to lift the `claimed` slopes out of the rounding.
 
         The last is in between, for a function that curves too much for the second.
         """
         short, longest = SHORT_STEP * line.scale, LONGEST_STEP * max(line.input_scale, 1.0)
-        needed = (2 * self.weights @ self.noise / (TOLERANCE * np.abs(claimed)))[claimed != 0]
-        long = np.clip(needed.max(), 4 * short, longest)
+        noise = self.weights[-len(claimed) :] @ self.noise
+        needed = (2 * noise / (TOLERANCE * np.abs(claimed)))[claimed != 0].max(initial=0)
+        long = np.clip(needed, 4 * short, longest)
         return [line.exact(step) for step in (short, long, long / 10)]
 
     def check_zero(self, line: Line, claimed: Array) -> Comparison | None:
@@ -196,8 +201,8 @@ class Checker:
         comparisons = []
         for slope in sweep(line, self.claimed_to_move(line)):
             comparisons.append(comparison := self.compare(line, slope))
-            if comparison.status is Status.RIGHT:
-                self.noise = np.where(slope.moves, slope.noise, self.noise)
+            if comparison.status <= Status.BELOW_NOISE:
+                self.noise = np.fmax(slope.noise, self.noise)
             if comparison.status < Status.WRONG:
                 return comparison
         return comparisons[0]
@@ -224,8 +229,8 @@ class Checker:
         # A small change in the claim is rounding, and adds to the error. A large one is a jump.
         change = self.backward_noise[:, line.entries] @ np.abs(line.direction)
         rounding = np.where(change <= TOLERANCE * (self.weights @ steepest), 2 * change, 0)
-        is_float32 = self.eps > TOLERANCE / 100
-        if is_float32:  # such a backward does not feel so small a nudge
+        coarse_backward = self.eps > TOLERANCE / 100
+        if coarse_backward:  # one in float32 does not feel so small a nudge
             rounding += 4 * self.eps * self.largest * np.linalg.norm(line.direction)
         if slope.is_constant:
             rounding += RESIDUE * self.weights.max(axis=1) * np.linalg.norm(line.direction)
@@ -244,7 +249,7 @@ class Checker:
         absorbed = is_sum & (gap <= self.weights @ (4 * self.f.ulp) / line.scale)
         confirmed = (excess <= error) & (is_zero | (gap + error < RESOLUTION * size))
         tolerated = gap < settings.atol * self.weights.sum(axis=1) + settings.rtol * size
-        if is_float32:  # its terms may have been far larger than their sum
+        if coarse_backward:  # its terms may have been far larger than their sum
             tolerated |= (gap < 30 * self.eps * self.largest) & (gap < RESOLUTION / 2 * size)
         cases = {
             Status.NO_SLOPE: is_unknown | ~np.isfinite(error + size),

@@ -48,6 +48,9 @@ def blame(program: Program, report: Report, settings: Settings) -> Report:
     if padded and padded == failed:
         return replace(report, culprit=PADDING, notes=tuple(notes))
     if not program.sandbox.is_minigrad:  # PyTorch's nodes cannot be run again
+        own = {getattr(node, "_forward_cls", None) for node in program.sandbox.graph(program.run())}
+        if names := sorted(function.__name__ for function in own if function):
+            notes.append(f"Check the graph's own Functions one by one: {', '.join(names)}.")
         return replace(report, notes=tuple(notes))
     ops = check_nodes(program, report, replace(BRIEF, progress=settings.progress))
     if guilty := calls_with(ops, "fail"):
@@ -75,10 +78,10 @@ def is_padding(program: Program, item: InputReport) -> bool:
     """Whether all that is off in `item` is a row that an embedding leaves out on purpose."""
     if item.row is None:
         return False
-    sandbox, table = program.sandbox, dict(zip(program.point, program.targets))[item.name]
+    sandbox, table = program.sandbox, program.targets[list(program.point).index(item.name)]
     for module in sandbox.state.of_type(sandbox.module_type):
         if getattr(module, "weight", None) is table and hasattr(module, "padding_idx"):
-            return module.padding_idx in (item.row, item.row - len(table))
+            return module.padding_idx in (item.row, item.row - len(module.weight))
     # With no module to ask, as after `F.embedding`, the row must have no gradient at all.
     names = (str(getattr(node, "op", node)).lower() for node in sandbox.graph(program.run()))
     return item.claimed == 0 and any("embedding" in name for name in names)

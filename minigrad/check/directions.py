@@ -30,13 +30,17 @@ def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
         comparisons[name] = found = check_entries(checker, name, chosen, share)
         if len(found) < len(entries) and all(c.status < Status.WRONG for c in found):
             found += check_directions(checker, entries)
-    check_ties(checker, comparisons)
+        if checker.is_float32:
+            excuse_outliers(found)
+    if not checker.is_float32:  # there a kink nearby looks like one at the point
+        check_ties(checker, comparisons)
     return comparisons
 
 
 def check_entries(checker: Checker, name: str, entries: Array, share: float) -> list[Comparison]:
     """Check entries one by one. Once the input's `share` of sweeps is used, hard ones are left."""
     comparisons, swept, wrong = [], 0, 0
+    checker.noise = checker.f.ulp  # what was measured along another input may not hold here
     # The largest gradients come first: they set the scale against which the rest count as small.
     entries = entries[np.argsort(-np.abs(checker.claims[-1, entries]), kind="stable")]
     for i, line in enumerate(map(checker.f.along_entry, entries)):
@@ -53,6 +57,15 @@ def check_entries(checker: Checker, name: str, entries: Array, share: float) -> 
         comparisons.append(comparison)
         wrong += comparison.status is Status.WRONG
     return sorted(comparisons, key=lambda comparison: comparison.line.entries[0])
+
+
+def excuse_outliers(comparisons: list[Comparison]) -> None:
+    """Leave a few small gaps undecided. The long steps that float32 needs may cross a kink."""
+    wrong = [c for c in comparisons if c.status is Status.WRONG]
+    largest = max(abs(c.measured[-1]) for c in comparisons)
+    if len(wrong) <= len(comparisons) / 10 and all(c.gap[-1] < largest / 4 for c in wrong):
+        for c in wrong:
+            c.statuses[c.statuses == Status.WRONG] = Status.UNCLEAR
 
 
 def check_directions(checker: Checker, entries: Array) -> list[Comparison]:

@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.check.arguments import accepts, is_numbers, named_leaves, substitute
 from minigrad.check.compare import Settings
 from minigrad.check.flat_function import Array, real_array
-from minigrad.check.matching import is_float, match
+from minigrad.check.matching import is_float, is_list, match
 from minigrad.check.report import USAGE, Report
 from minigrad.check.sandbox import Sandbox
 from minigrad.check.verdict import check_arrays
@@ -47,11 +47,13 @@ class HandWritten:
         try:
             with self.sandbox.open():
                 point, unchecked = self.choose_point()
+                # Arrays that are changed in place keep their type.
+                narrow = self.params is not None and any(x.itemsize < 8 for x in point.values())
                 report = check_arrays(
                     lambda *xs: self.flatten(self.run(dict(zip(point, xs)))[0]),
                     lambda xs, upstreams: self.vjps(dict(zip(point, xs)), upstreams),
                     point,
-                    replace(settings, one_point=self.is_fixed),
+                    replace(settings, one_point=self.is_fixed, float32=settings.float32 or narrow),
                 )
         except WrongShape as error:
             return Report("fail", notes=(str(error),))
@@ -65,27 +67,28 @@ class HandWritten:
 
     def choose_point(self) -> tuple[dict[str, Array], list[str]]:
         """Run once, to see which arrays have a gradient. Also name the floats that are left out."""
-        leaves = self.leaves
-        trial = {name: self.array(x, name) for name, x in leaves.items() if is_float(x)}
-        # Integers are labels or counts, unless there is nothing else, as in the point [0, 0].
-        for name, x in list(leaves.items())[:1]:
-            if not trial or (isinstance(x, list) and is_numbers(x) and name not in trial):
-                trial[name] = self.array(x, name).astype(int if trial else float)
-        if not any(x.size for x in trial.values()):
+        floats = self.floats = {name for name, x in self.leaves.items() if is_float(x)}
+        trial = {n: np.array(x) for n, x in self.leaves.items() if n in floats and is_list(x)}
+        # Integers are labels or counts, unless they come first as a list, as the point [0, 0]
+        # does, or there is nothing else.
+        for name, x in list(self.leaves.items())[:1]:
+            if not floats or (is_list(x) and name not in floats):
+                trial[name] = self.array(x, name).astype(int if floats else float)
+                floats.add(name)
+        if not floats:
             raise ValueError(f"nothing to check: no array is given as the point.{USAGE}")
-        self.candidates = set(trial)
-        trial = {n: x.astype(float) if x.dtype.kind == "f" else x for n, x in trial.items()}
         self.output, rest = self.run(trial)
         given = self.gradients(trial, rest, np.ones(self.flatten(self.output).shape))
+        self.sandbox.load()
         point = {
-            name: self.array(leaves[name], name)
-            for name, g in given.items()
-            if g is not None and np.size(leaves[name])
-            if (name in trial and trial[name].dtype.kind == "f") or self.array(g).any()
+            name: self.array(x, name)
+            for name, x in self.leaves.items()
+            if given.get(name) is not None and (name in floats or self.array(given[name]).any())
+            if np.size(x)
         }
         if not point:
             raise ValueError(f"nothing to check: no gradient came back for any float.{USAGE}")
-        return point, [name for name in trial if name not in given]
+        return point, [name for name in self.leaves if name in floats and name not in given]
 
     def array(self, x: Any, what: str = "the gradient") -> Array:
         is_tensor = isinstance(x, self.sandbox.tensor_type)
@@ -104,6 +107,8 @@ class HandWritten:
             like = self.leaves[name]
             if isinstance(like, self.sandbox.tensor_type):
                 new[name] = self.sandbox.tensor(x.copy()).requires_grad_(like.requires_grad)
+            elif isinstance(like, np.matrix):
+                new[name] = x.copy().view(np.matrix)
             else:
                 new[name] = np.float64(x) if np.isscalar(like) else self.convert(x)
         return [substitute(name, arg, new) for name, arg in self.args.items()]
@@ -157,7 +162,7 @@ class HandWritten:
             result = call(
                 self.backward, [*(upstream if several else [upstream]), *rest], "backward"
             )
-        return match(self.trees, self.candidates, result, is_scipy_style=self.grad is not None)
+        return match(self.trees, self.floats, result, is_scipy_style=self.grad is not None)
 
     def vjps(self, point: dict[str, Array], upstreams: list[Array]) -> list[list[Array]]:
         """The gradient of each array in `point`, for each upstream gradient."""

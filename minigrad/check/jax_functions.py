@@ -19,7 +19,7 @@ jnp = jax.numpy
 
 def precision(wide: bool) -> AbstractContextManager[Any]:
     """A context in which JAX has float64, if `wide`."""
-    return jax.enable_x64(True) if wide else nullcontext()  # type: ignore[no-any-return]
+    return jax.enable_x64(True) if wide else nullcontext()
 
 
 def is_float(x: Any) -> bool:
@@ -59,19 +59,35 @@ def check_jax(
     return report
 
 
-def check_pure(function: Callable[..., Any], point: dict[str, Array], settings: Settings) -> Report:
-    def eager(*xs: Array) -> Any:
-        return function(*map(jnp.asarray, xs))
+def jitted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, under `jit` if that gives the same results.
 
-    # Thousands of runs need `jit`. It refuses a branch on a value, and it would hide randomness.
-    fast, first = eager, eager(*point.values())
-    if np.array_equal(first, eager(*point.values())):
-        with suppress(TypeError, ValueError, IndexError):
-            compiled = jax.jit(function)
-            fast = compiled if np.allclose(compiled(*point.values()), first) else eager
+    Thousands of runs need `jit`. But it refuses a branch on a value, and it would hide randomness.
+    """
+    chosen = None
+
+    def run(*args: Any) -> Any:
+        nonlocal chosen
+        if chosen is None:
+            chosen, compiled = function, jax.jit(function)
+            results = [jax.tree.leaves(function(*args)) for _ in range(2)]
+            with suppress(TypeError, ValueError, IndexError):
+                triples = zip(*results, jax.tree.leaves(compiled(*args)), strict=True)
+                if all(
+                    np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in triples
+                ):
+                    chosen = compiled
+        return chosen(*args)
+
+    return run
+
+
+def check_pure(function: Callable[..., Any], point: dict[str, Array], settings: Settings) -> Report:
+    forward = jitted(function)
 
     def backward(xs: list[Array], upstreams: list[Array]) -> list[list[Array]]:
         y, vjp = jax.vjp(function, *map(jnp.asarray, xs))
         return [[np.asarray(x) for x in vjp(jnp.asarray(g, y.dtype))] for g in upstreams]
 
-    return replace(check_arrays(fast, backward, point, settings), source="JAX")
+    report = check_arrays(lambda *xs: forward(*map(jnp.asarray, xs)), backward, point, settings)
+    return replace(report, source="JAX")

@@ -14,6 +14,10 @@ def is_float(x: Any) -> bool:
     return "float" in str(np.asarray(x).dtype if is_numbers(x) else getattr(x, "dtype", ""))
 
 
+def is_list(x: Any) -> bool:
+    return isinstance(x, list | tuple) and is_numbers(x)
+
+
 def match(
     args: dict[str, Any], floats: set[str], result: Any, is_scipy_style: bool
 ) -> dict[str, Any]:
@@ -23,6 +27,8 @@ def match(
     settings at the end. In SciPy's style, a lone gradient is that of the first argument.
     """
     names = [name for name in args if floats & named_leaves({name: args[name]}).keys()]
+    if len(args) > 1 and all(map(np.isscalar, args.values())) and np.ndim(result) == 1:
+        result = tuple(result)  # an array with an entry for each argument
     first, is_lone = args[names[0]], not isinstance(result, tuple | list)
     if not is_lone and len(args) == 1:
         is_lone = len(result) > 1 or depth(result) == depth(first)
@@ -37,7 +43,7 @@ def match(
             f"{len(parts)} gradient(s) came back for the arguments ({', '.join(args)}). Return one "
             f"for each, in that order, with None for any that is not to be checked.{USAGE}"
         )
-    found = {}
+    found: dict[str, Any] = {}
     for name, part in zip(names, parts):
         found |= match_tree(name, args[name], part, floats)
     return found
@@ -54,7 +60,7 @@ def match_tree(name: str, arg: Any, gradient: Any, floats: set[str]) -> dict[str
         fits = isinstance(gradient, Mapping) and all(key in gradient for key in wanted)
         form = f"a dict with the keys {list(arg)}"
     else:
-        fits = isinstance(gradient, list | tuple) or getattr(gradient, "ndim", 0)
+        fits = isinstance(gradient, list | tuple) or getattr(gradient, "ndim", 0) > 0
         fits, form = fits and len(gradient) == len(arg), f"a list or tuple of {len(arg)} items"
     if not fits:
         got = list(gradient) if isinstance(gradient, Mapping) else type(gradient).__name__
@@ -62,7 +68,7 @@ def match_tree(name: str, arg: Any, gradient: Any, floats: set[str]) -> dict[str
             f"the gradient of {name} must be {form}, like {name} itself, but is {got}. "
             f"Give None for an item that is not to be checked.{USAGE}"
         )
-    found = {}
+    found: dict[str, Any] = {}
     for child, key in keys.items():
         part = gradient.get(key) if isinstance(gradient, Mapping) else gradient[key]
         found |= match_tree(child, arg[key], part, floats)

@@ -98,4 +98,4 @@ class Sandbox:
             if id(view) not in loaded:
                 for op, args in steps:
                     source = source._view(op, **args)
-                refill(view, contents(source))  # type: ignore[arg-type]
+                refill(view, contents(source))

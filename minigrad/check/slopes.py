@@ -183,6 +183,23 @@ def best_estimate(table: Array, rounding: Array) -> tuple[Array, Array]:
     return values[pick], errors[pick]
 
 
+def two_step_slope(
+    line: Line, steps: tuple[float, float], quotients: tuple[Array, Array], noise: Array
+) -> Slope:
+    """The slope from two central differences, for a function whose `noise` is known.
+
+    Where they agree within rounding, the second is taken. Elsewhere their difference is
+    truncation error, which Richardson extrapolation removes.
+    """
+    (first, second), rounding = quotients, 2 * noise / min(steps)
+    correction = (first - second) / ((steps[1] / steps[0]) ** 2 - 1)
+    agree = np.abs(first - second) <= rounding
+    value = np.where(agree, second, first + correction)
+    error = np.where(agree, 2 * noise / steps[1], rounding + np.abs(correction))
+    steepest = np.abs(value) + noise / np.spacing(line.scale)
+    return Slope(value, 0 * value, error, steepest, (first != 0) | (second != 0), noise)
+
+
 def fixed_step_slope(line: Line, step: float, central: bool) -> Slope:
     """The slope by one fixed step. Its error is estimated from a second step, twice as long."""
     near, far = (difference(line, h, central) for h in (step, 2 * step))

@@ -1,4 +1,6 @@
-"""Sum up the comparisons for one input as a row of the report, and notes."""
+"""Sum up the comparisons as the rows and the notes of a report."""
+
+from collections import defaultdict
 
 import numpy as np
 
@@ -7,6 +9,8 @@ from minigrad.check.flat_function import FlatFunction
 from minigrad.check.patterns import find_pattern
 from minigrad.check.report import InputReport, Verdict
 
+KINK = "on a kink, where any slope between the two sides is right"
+TOGETHER = "wrong when moved together, as when a tie gives each entry the whole gradient"
 REASONS = {
     Status.BELOW_NOISE: "the slope is lost in the function's rounding or steps, so an error of "
     "0.1% could hide there. Try a point where it is less flat, or take large constants out",
@@ -20,26 +24,23 @@ REASONS = {
 
 
 def remarks(
-    f: FlatFunction, verdict: Verdict, name: str, comparisons: list[Comparison]
+    f: FlatFunction, verdict: Verdict, comparisons: dict[str, list[Comparison]]
 ) -> list[str]:
-    groups = {
-        "on a kink, where any slope between the two sides is right": [
-            c for c in comparisons if c.spread.any()
-        ],
-        "wrong when moved together, as when a tie gives each entry the whole gradient": [
-            c for c in comparisons if c.status is Status.WRONG and len(c.line.entries) > 1
-        ],
-    }
-    if verdict != "fail":
-        groups |= {why: [c for c in comparisons if c.status is s] for s, why in REASONS.items()}
+    """A note for each kind of trouble, with the first place where it was met."""
+    places = defaultdict(list)
+    for name, found in comparisons.items():
+        for c in found:
+            if c.spread.any():
+                places[KINK].append((name, c.line))
+            if c.status is Status.WRONG and len(c.line.entries) > 1:
+                places[TOGETHER].append((name, c.line))
+            if verdict != "fail" and c.status in REASONS:
+                places[REASONS[c.status]].append((name, c.line))
     notes = []
-    for text, group in groups.items():
-        if group:
-            index = f.index(name, group[0].line)
-            place = ", several entries" if index is None else f" at {list(index)}" * bool(index)
-            notes.append(
-                f"{name}{place}{f' and {len(group) - 1:,} more' * (len(group) > 1)}: {text}."
-            )
+    for text, ((name, line), *more) in places.items():
+        index = f.index(name, line)
+        place = ", several entries" if index is None else f" at {list(index)}" if index else ""
+        notes.append(f"{name}{place}{f' and {len(more):,} more' if more else ''}: {text}.")
     return notes
 
 

@@ -24,15 +24,19 @@ def check_tensors(
     """Check the tensors in `args` and `params` that require grad."""
     inputs = {n: x for n, x in named_leaves(args).items() if isinstance(x, sandbox.tensor_type)}
     weights = name_params(params, sandbox)
+    new = {}
     if not sandbox.is_minigrad:
         # PyTorch's inputs must be leaves. If none requires grad, all the floats are checked.
         every = not weights and not any(x.requires_grad for x in inputs.values())
-        new = {
-            n: x for n, x in inputs.items() if not x.is_leaf or (every and x.is_floating_point())
-        }
-        inputs |= {name: x.detach().clone().requires_grad_() for name, x in new.items()}
-        args = {name: substitute(name, arg, inputs) for name, arg in args.items()}
-        sandbox.tensors += [inputs[name] for name in new]
+        for name, x in inputs.items():
+            if not x.is_leaf or (every and x.is_floating_point()):
+                inputs[name] = new[name] = x.detach().clone().requires_grad_()
+        sandbox.tensors += new.values()
+
+    def run() -> Any:
+        clones = {name: x.clone() for name, x in new.items()}  # it may write to these
+        return fn(*(substitute(name, arg, clones) if new else arg for name, arg in args.items()))
+
     targets: dict[str, Any] = {}
     for name, x in [*((own_name(x) or name, x) for name, x in inputs.items()), *weights]:
         if x.requires_grad and x.numel() and not any(x is other for other in targets.values()):
@@ -45,7 +49,7 @@ def check_tensors(
     point = {name: real_array(sandbox.array(x), name).astype(float) for name, x in targets.items()}
     stale = sandbox.stale({name: x for name, x in weights if x.requires_grad})
     with sandbox.open():
-        program = Program(lambda: fn(*args.values()), list(targets.values()), point, sandbox)
+        program = Program(run, list(targets.values()), point, sandbox)
         graph = sandbox.graph(program.run())
         is_used = not graph.isdisjoint(map(sandbox.node, program.targets))
         if early := [name for node, name in stale.items() if node in graph]:

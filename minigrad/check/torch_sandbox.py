@@ -26,8 +26,8 @@ class TorchSandbox(Sandbox):
         return torch.tensor(array)
 
     def array(self, tensor: Any) -> Array:
-        is_bfloat = tensor.dtype == torch.bfloat16  # which NumPy lacks
-        return (tensor.float() if is_bfloat else tensor).numpy(force=True)  # type: ignore[no-any-return]
+        known = tensor.float() if tensor.dtype == torch.bfloat16 else tensor  # NumPy lacks that
+        return known.to_dense().numpy(force=True)  # type: ignore[no-any-return]
 
     def node(self, tensor: Any) -> Any:
         return torch.autograd.graph.get_gradient_edge(tensor).node
@@ -53,7 +53,7 @@ class TorchSandbox(Sandbox):
     @contextmanager
     def open(self) -> Iterator[Self]:
         originals = [(t, t.data, t.grad if t.is_leaf else None) for t in self.tensors]
-        self.stand_ins = [
+        self.wide_data = [
             (t, t.data.double() if self.wide and t.is_floating_point() else t.data)
             for t in self.tensors
         ]
@@ -77,7 +77,7 @@ class TorchSandbox(Sandbox):
         self.state.rewind()
         for generator, state in self.random_states:
             generator.set_state(state)
-        for tensor, data in self.stand_ins:  # copies, as the function may write to any of them
+        for tensor, data in self.wide_data:  # copies, as the function may write to any of them
             tensor.data, tensor.grad = data.clone(), None
         for tensor, array in zip(targets, arrays):
             tensor.data = tensor.new_tensor(array)

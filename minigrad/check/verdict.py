@@ -22,6 +22,10 @@ RIGHT_ELSEWHERE = (
     "The gradient agrees here as far as can be measured, and is confirmed only at another point: "
     "with each input scaled to a largest entry of 1, to a relative accuracy of {:.0e}."
 )
+FLOAT32 = (
+    "The function computes in float32, which limits what can be measured. For a sharper check, "
+    "make its arrays and constants float64, and take out any cast."
+)
 NOT_FINITE = (
     "The function's value is NaN or infinite here, so it has no slope to measure. "
     "Try another point, or return only its finite entries."
@@ -83,8 +87,10 @@ def examine(checker: Checker) -> tuple[Report, Status]:
         verdict = "pass"
 
     inputs = tuple(describe(checker, *item) for item in comparisons.items())
-    notes = [note for item in comparisons.items() for note in remarks(f, verdict, *item)]
-    if verdict != "pass" and all(map(may_be_solver, comparisons.values())):
+    notes = remarks(f, verdict, comparisons)
+    if verdict != "pass" and checker.is_float32:
+        notes.append(FLOAT32)
+    elif verdict != "pass" and all(map(may_be_solver, comparisons.values())):
         notes.append(SOLVER)
     zeros = [
         name for name, slope, rest in zip(comparisons, confirmed, in_noise) if not slope + rest

@@ -81,7 +81,7 @@ def test_other_arguments_pass_through_untouched():
         return value, (np.zeros_like(labels), X[keep].T @ g, None, None, None)
 
     assert names(mg.gradcheck(loss, (LABELS, W, data, mask, options), grad=True)) == ["W"]
-    assert all(seen[1:])  # the first run finds out which floats have a gradient
+    assert all(seen)
 
 
 def test_a_lone_gradient_is_the_first_arguments_and_the_rest_is_named():
