@@ -40,7 +40,7 @@ def plot():
         axes.loglog(steps, [error(method, step) for step in steps], label=f"{method} difference")
     axes.axhline(error("adaptive"), color="C2", label="adaptive (finds its own steps)")
     axes.axhline(abs(exact_derivative()), color="gray", ls="--", label="size of the derivative")
-    axes.plot(1e-5, error("forward", 1e-5), "ko", label="the original: forward, step 1e-5")
+    axes.plot(1e-5, error("forward", 1e-5), "ko", label="the textbook choice: forward, step 1e-5")
     axes.set(xlabel="step", ylabel="absolute error of dJ/dW0", xlim=(steps[0], steps[-1]))
     axes.set_title("Where the salary fit stalls, no forward step measures the derivative well")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 0.13), frameon=False)

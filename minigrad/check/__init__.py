@@ -1,8 +1,9 @@
 """Verify gradients against finite differences.
 
-`api` sorts out the call. `graphs`, `hand_written` and `frameworks` each turn one kind of function
-into a forward and a backward pass on arrays, and `verdict` checks that pair: `directions` chooses
-where to look, `slopes` measures, `compare` weighs the gap, and `summary` writes the `report`.
+`api` sorts out the call. `tensor_functions`, `jax_functions` and `hand_written` each turn one kind
+of function into a forward and a backward pass on arrays, run in a `sandbox`. `verdict` checks that
+pair: `directions` chooses where to look, `slopes` measures, `compare` weighs the gap, and `summary`
+writes the `report`.
 """
 
 from minigrad.check.api import gradcheck

@@ -48,6 +48,7 @@ def gradcheck(
     `method` and `step` are those of `numerical_grad`. Any verdict but "pass" raises
     `GradcheckError`, unless `raise_exception` is false.
     """
+    grad = None if grad is False else grad
     settings = Settings(fixed_step(method, step), method == "central")
     report = run_check(fn, inputs, settings, order, params, (grad, vjp, backward))
     if raise_exception and not report:

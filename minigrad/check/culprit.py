@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import signature_of
 from minigrad.check.compare import Settings
 from minigrad.check.graphs import Program
 from minigrad.check.patterns import ONE_TRIANGLE
@@ -43,6 +44,8 @@ KINKS_NOTE = (
 def blame(program: Program, report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
     failed, notes = [item for item in report.inputs if item.failed], list(report.notes)
+    if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
+        return report
     padded = [item for item in failed if is_padding(program, item)]
     notes += [PADDING_NOTE.format(item.name, item.row) for item in padded]
     if padded and padded == failed:
@@ -53,8 +56,8 @@ def blame(program: Program, report: Report, settings: Settings) -> Report:
             notes.append(f"Check the graph's own Functions one by one: {', '.join(names)}.")
         return replace(report, notes=tuple(notes))
     ops = check_nodes(program, report, replace(BRIEF, progress=settings.progress))
-    if guilty := calls_with(ops, "fail"):
-        for name, calls in guilty.items():
+    if at_fault := calls_with(ops, "fail"):
+        for name, calls in at_fault.items():
             notes.append(f"{name} fails on its own, in {len(calls)} call(s).")
             notes += [
                 f"{name}, {x.name}: {x.pattern}." for x in ops[name][calls[0]].inputs if x.pattern
@@ -62,12 +65,10 @@ def blame(program: Program, report: Report, settings: Settings) -> Report:
     elif unsure := calls_with(ops, "inconclusive"):
         notes.append(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
         if not all(np.isfinite(item.claimed) for item in failed):  # a cut makes no NaN
-            guilty = unsure
-    if guilty:
-        name, calls = next(iter(guilty.items()))
+            at_fault = unsure
+    if at_fault:
+        name, calls = next(iter(at_fault.items()))
         return replace(report, culprit=name, culprit_calls=calls, notes=tuple(notes))
-    if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
-        return report
     if failed and all(item.spread and np.isfinite(item.claimed) for item in failed):
         inputs = tuple(replace(item, pattern=None) for item in report.inputs)
         return replace(report, verdict="inconclusive", inputs=inputs, notes=(*notes, KINKS_NOTE))
@@ -135,7 +136,10 @@ def check_node(node: Node, op: Op, scale: float, order: int, settings: Settings)
     def run() -> list[Any]:
         return [y * scale for y in leaves(op(*inputs, **node.args)) if y.dtype.kind == "f"]
 
-    point = {f"input {i}": np.asarray(values[i], float) for i in live}
+    names = list(signature_of(getattr(op, "function", op.forward)).parameters)
+    if len(names) != len(inputs):  # some of its arguments are settings
+        names = [f"input {i}" for i in range(len(inputs))]
+    point = {names[i]: np.asarray(values[i], float) for i in live}
     with Sandbox((), inputs).open() as sandbox:
         program = Program(run, [inputs[i] for i in live], point, sandbox)
         return program.check(settings) if order == 1 else program.check_second_order(settings)

@@ -78,7 +78,7 @@ def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
         if np.isfinite(comparison.claimed).all() and comparison.spread.any():
             comparison.statuses[:] = Status.RIGHT
         if comparison.status is Status.WRONG:
-            entry = checker.check(narrow_down(checker, comparison.line))
+            entry = checker.check(bisect(checker, comparison.line))
             return [entry if entry.status is Status.WRONG else comparison]
         right += [comparison] * (comparison.status is Status.RIGHT)
         if len(right) == DIRECTIONS:
@@ -86,7 +86,7 @@ def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
     return right or [comparison]
 
 
-def narrow_down(checker: Checker, line: Line) -> Line:
+def bisect(checker: Checker, line: Line) -> Line:
     """The entry most likely to be at fault: keep the worse half of a line until one is left."""
     while len(line.entries) > 1:
         parts = zip(np.array_split(line.entries, 2), np.array_split(line.direction, 2))
@@ -96,7 +96,7 @@ def narrow_down(checker: Checker, line: Line) -> Line:
 
 
 def estimate(checker: Checker, line: Line) -> Comparison:
-    """A cheap opinion from one step. That is too little to fail a gradient on."""
+    """A cheap comparison by one step. That is too little to fail a gradient on."""
     return checker.compare(
         line, fixed_step_slope(line, SHORT_STEP * line.input_scale, central=True)
     )
@@ -113,14 +113,14 @@ def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> No
     # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique slope.
     steady = all(comparison.status is not Status.UNSTABLE for comparison in every)
     for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if steady else ()):
-        bends = np.array([comparison.kinks for comparison in tie])
-        # Kinks that bend opposite ways can cancel, and then their sum says nothing.
-        if len(tie) < 2 or np.any((bends > 0).any(axis=0) & (bends < 0).any(axis=0)):
+        signs = np.array([comparison.kinks for comparison in tie])
+        # A convex and a concave kink can cancel, and then their sum says nothing.
+        if len(tie) < 2 or np.any((signs > 0).any(axis=0) & (signs < 0).any(axis=0)):
             continue
         entries = np.concatenate([comparison.line.entries for comparison in tie])
         sizes = (checker.f.scale[entries], checker.f.input_scale[entries])
-        size, input_scale = np.max(sizes / np.abs(direction), axis=1)
-        joint = checker.check(Line(checker.f, entries, direction, size, input_scale))
+        scale, input_scale = np.max(sizes / np.abs(direction), axis=1)
+        joint = checker.check(Line(checker.f, entries, direction, scale, input_scale))
         # Any nudge breaks a tie, so here a claim that jumps is no excuse.
         joint.statuses[joint.statuses == Status.UNSTABLE] = Status.WRONG
         if joint.status is Status.WRONG:
@@ -140,13 +140,13 @@ def equal_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], 
 def oblique_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
     """Entries that may share a kink, as in `max(a, -2 * b)`, with directions to stay on it."""
 
-    # The sharper its bend, the less an entry must move.
-    def pace(group: Sequence[Comparison]) -> Array:
-        paces = np.array([np.copysign(1 / c.spread[-1], c.measured[-1]) for c in group])
-        return np.asarray(paces / np.abs(paces).max(initial=0))
+    # The sharper its kink, the less an entry must move.
+    def steps(group: Sequence[Comparison]) -> Array:
+        sizes = np.array([np.copysign(1 / c.spread[-1], c.measured[-1]) for c in group])
+        return np.asarray(sizes / np.abs(sizes).max(initial=0))
 
-    yield kinks, pace(kinks)
+    yield kinks, steps(kinks)
     neighbours = (pair for gap in range(1, len(kinks)) for pair in zip(kinks, kinks[gap:]))
     for pair in islice(neighbours, PAIRS):
-        yield pair, pace(pair)
-        yield pair, pace(pair) * [1, -1]
+        yield pair, steps(pair)
+        yield pair, steps(pair) * [1, -1]

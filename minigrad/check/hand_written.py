@@ -71,9 +71,13 @@ class HandWritten:
         trial = {n: np.array(x) for n, x in self.leaves.items() if n in floats and is_list(x)}
         # Integers are labels or counts, unless they come first as a list, as the point [0, 0]
         # does, or there is nothing else.
-        for name, x in list(self.leaves.items())[:1]:
-            if not floats or (is_list(x) and name not in floats):
-                trial[name] = self.array(x, name).astype(int if floats else float)
+        only_integers = not floats
+        for i, (name, x) in enumerate(self.leaves.items()):
+            if name not in floats and is_list(x) and (only_integers or not i):
+                trial[name] = np.array(x)
+                floats.add(name)
+            if only_integers and not i:
+                trial[name] = self.array(x, name).astype(float)
                 floats.add(name)
         if not floats:
             raise ValueError(f"nothing to check: no array is given as the point.{USAGE}")
@@ -158,10 +162,9 @@ class HandWritten:
             result = call(self.vjp, [*self.arguments(point), self.unflatten(g)], "vjp")
         else:
             upstream = self.unflatten(g)
-            several = isinstance(upstream, tuple) and not accepts(self.backward, len(rest) + 1)
-            result = call(
-                self.backward, [*(upstream if several else [upstream]), *rest], "backward"
-            )
+            if not isinstance(upstream, tuple) or accepts(self.backward, len(rest) + 1):
+                upstream = (upstream,)
+            result = call(self.backward, [*upstream, *rest], "backward")
         return match(self.trees, self.floats, result, is_scipy_style=self.grad is not None)
 
     def vjps(self, point: dict[str, Array], upstreams: list[Array]) -> list[list[Array]]:

@@ -10,9 +10,10 @@ from minigrad.check.state import Snapshot
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
+from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
-from minigrad.tensors.random import generator
+from minigrad.tensors.random import Generator, default_generator
 
 
 def contents(tensor: Tensor) -> tuple[Any, ...]:
@@ -69,19 +70,24 @@ class Sandbox:
                 self.views.append((tensor, base, alias.steps(alias.base_alias)))
         originals = [(tensor, contents(tensor)) for tensor in self.tensors]
         grad_states = [(x, x._grad_state) for x in self.tensors if x._grad is not None]
-        self.random_state = generator().bit_generator.state
+        streams = [default_generator(), *self.state.of_type(Generator)]
+        self.random_states = [(g.rng.bit_generator, g.rng.bit_generator.state) for g in streams]
+        default_dtype = get_default_dtype()
         try:
+            set_default_dtype(float64)
             with enable_grad():
                 self.load()
                 yield self
         finally:
+            set_default_dtype(default_dtype)
             self.state.restore()
             self.rewind(originals)
             for tensor, state in grad_states:
                 tensor._grad_state = state
 
     def rewind(self, tensors: list[tuple[Tensor, tuple[Any, ...]]]) -> None:
-        generator().bit_generator.state = self.random_state
+        for generator, state in self.random_states:
+            generator.state = state
         for tensor, parts in tensors:
             refill(tensor, parts)
 

@@ -58,7 +58,7 @@ class TorchSandbox(Sandbox):
             for t in self.tensors
         ]
         generators = [torch.default_generator, *self.state.of_type(torch.Generator)]
-        self.random_states = [(g, g.get_state()) for g in generators]
+        self.generator_states = [(g, g.get_state()) for g in generators]
         default_dtype = torch.get_default_dtype()
         try:
             torch.set_default_dtype(torch.float64 if self.wide else default_dtype)
@@ -68,14 +68,14 @@ class TorchSandbox(Sandbox):
         finally:
             torch.set_default_dtype(default_dtype)
             self.state.restore()
-            for generator, state in self.random_states:
+            for generator, state in self.generator_states:
                 generator.set_state(state)
             for tensor, data, grad in originals:
                 tensor.data, tensor.grad = data, grad
 
     def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
         self.state.rewind()
-        for generator, state in self.random_states:
+        for generator, state in self.generator_states:
             generator.set_state(state)
         for tensor, data in self.wide_data:  # copies, as the function may write to any of them
             tensor.data, tensor.grad = data.clone(), None

@@ -10,7 +10,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.check import torch_style
 from minigrad.nn import functional as F
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -219,6 +218,12 @@ def test_padding_is_not_blamed_on_a_cut():
     )
 
 
+def test_an_op_that_reads_one_triangle_is_not_blamed():
+    A = mg.tensor([[2.0, 0.5], [0.5, 1.0]], requires_grad=True)
+    report = check(mg.linalg.cholesky, A)
+    assert "one triangle" in str(report) and report.culprit is None
+
+
 def test_rows_bear_the_names_of_arguments():
     def fn(p, *rest):
         return p["w"][0] * rest[0]
@@ -232,15 +237,15 @@ def test_rows_bear_the_names_of_arguments():
 
 def test_pytorchs_spelling():
     x, slightly_off = leaf(3), tanh_with(lambda x, g: 1.01 * right_rule(x, g))
-    assert torch_style.gradcheck(mg.tanh, (x,), eps=1e-6, check_undefined_grad=False) is True
-    assert torch_style.gradcheck(slightly_off, x, raise_exception=False) is False
-    assert torch_style.gradcheck(slightly_off, x, rtol=0.02)
-    assert torch_style.gradcheck(slightly_off, x, atol=0.02)
-    assert torch_style.gradgradcheck(mg.tanh, x) is True
+    assert mg.autograd.gradcheck(mg.tanh, (x,), eps=1e-6, check_undefined_grad=False) is True
+    assert mg.autograd.gradcheck(slightly_off, x, raise_exception=False) is False
+    assert mg.autograd.gradcheck(slightly_off, x, rtol=0.02)
+    assert mg.autograd.gradcheck(slightly_off, x, atol=0.02)
+    assert mg.autograd.gradgradcheck(mg.tanh, x) is True
     with pytest.raises(RuntimeError, match="second derivatives"):
-        torch_style.gradgradcheck(tanh_with(lambda x, g: right_rule(x.detach(), g)), x)
+        mg.autograd.gradgradcheck(tanh_with(lambda x, g: right_rule(x.detach(), g)), x)
     with pytest.raises(TypeError, match="tol"):
-        torch_style.gradcheck(mg.tanh, x, tol=1)
+        mg.autograd.gradcheck(mg.tanh, x, tol=1)
 
 
 def test_kinks_that_meet_are_not_blamed_on_a_cut():
@@ -329,7 +334,7 @@ def test_the_example_finds_both_bugs():
     assert example["check_loss"](example["mended_loss"])
 
 
-def test_the_plot_shows_why_the_original_stalls():
+def test_the_plot_shows_why_the_forward_difference_stalls():
     pytest.importorskip("matplotlib")
     example = runpy.run_path(str(EXAMPLES / "step_size.py"))
     size = abs(example["exact_derivative"]())

@@ -98,6 +98,12 @@ def test_integers_are_the_point_if_they_have_a_gradient():
     assert names(mg.gradcheck(lambda w, c: w @ c, ([0, 0, 0], B), grad=lambda w, c: c)) == ["w"]
 
 
+def test_other_kinds_of_array():
+    sparse = pytest.importorskip("scipy.sparse").csr_array(W)
+    assert mg.gradcheck(lambda w, A: ((A @ w).sum(), A.sum(0)), (B, sparse), grad=True)
+    assert mg.gradcheck(lambda a, b: a * b, (1.0, 2.0), grad=lambda a, b: np.array([b, a]))
+
+
 def test_a_gradient_of_one_point_is_not_tried_at_another():
     x = np.array([40.0, -25.0])
     report = check(np.tanh, x, grad=np.cosh(x) ** -2)
@@ -116,6 +122,22 @@ def test_a_gradient_computed_in_float32():
 
     assert mg.gradcheck(f, x, grad=dx)
     assert check(f, x, grad=1.002 * dx).verdict == "fail"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_kinks_do_not_fail_a_right_gradient_in_float32(seed):
+    draw = np.random.default_rng(seed).normal
+    data, top = np.float32(draw(size=(30, 4))), np.float32(draw(size=(6, 3)))
+    params = [np.float32(0.02 * draw(size=(4, 6)))]
+
+    def loss(slip):
+        hidden = data @ params[0]
+        value, g = softmax_loss(np.maximum(hidden, 0) @ top, np.arange(30) % 3)
+        return value, [slip * data.T @ (g @ top.T * (hidden > 0))]
+
+    right, wrong = (check(loss, slip, params=params, grad=True) for slip in (1, 2))
+    assert right or (right.verdict == "inconclusive" and "float32" in str(right))
+    assert wrong.verdict == "fail"
 
 
 def norm_forward(x, gain, bias, config):

@@ -1,8 +1,10 @@
 """`gradcheck` on functions of PyTorch and of JAX."""
 
 import functools
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +34,14 @@ def test_neither_is_imported_unless_it_is_passed():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.parametrize("library", ["torch", "jax"])
+def test_the_recipe_in_the_docs(library):
+    pytest.importorskip(library)
+    page = (Path(__file__).parents[2] / "docs" / "gradcheck.md").read_text(encoding="utf-8")
+    (code,) = re.findall(rf"```py\n(import {library}.*?)```", page, re.DOTALL)
+    exec(code, {"__name__": "page"})
+
+
 def scale_function(torch, slip=1, through=lambda x: x):
     class Scale(torch.autograd.Function):
         @staticmethod
@@ -57,6 +67,12 @@ def test_a_torch_function(torch, slip, requires_grad):
         assert [(i.name, i.failed) for i in report.inputs] == [("x", False), ("gain", slip != 1)]
         assert bool(report) == (slip == 1) and "PyTorch" in str(report)
     assert gain.dtype == torch.float32 and gain.requires_grad == requires_grad
+
+
+def test_torch_inputs_may_be_written_to_and_gradients_sparse(torch):
+    assert mg.gradcheck(torch.relu_, torch.randn(3, requires_grad=True) * 2)
+    table = torch.nn.Embedding(4, 2, sparse=True)
+    assert mg.gradcheck(table, torch.tensor([1, 1, 3]), params=table)
 
 
 def test_torch_second_derivatives(torch):

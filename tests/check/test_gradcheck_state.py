@@ -84,6 +84,23 @@ def test_a_batch_norm_that_is_held_elsewhere_is_put_back(fn, monkeypatch):
     assert norm.running_mean.tolist() == [0, 0, 0] and norm.running_var.tolist() == [1, 1, 1]
 
 
+def test_settings_and_minigrads_generators():
+    source = mg.Generator().manual_seed(1)
+
+    def fn(x):
+        out = mg.zeros(3)
+        out[:] = x * mg.rand(3, generator=source)
+        return out
+
+    mg.set_default_dtype(mg.float32)
+    try:
+        assert mg.gradcheck(fn, mg.randn(3, requires_grad=True)).accuracy < 1e-8
+        assert mg.get_default_dtype() == mg.float32
+    finally:
+        mg.set_default_dtype(mg.float64)
+    assert mg.rand(1, generator=source) == mg.rand(1, generator=source.manual_seed(1))
+
+
 def test_variables_and_generators_are_put_back():
     average, rng = 0.0, np.random.default_rng(0)
 
