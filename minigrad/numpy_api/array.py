@@ -19,7 +19,7 @@ from minigrad.numpy_api.guards import GraphCutError, expect_rebinding, in_transf
 from minigrad.ops import algebra, arithmetic, select, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, Value
-from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.exits import refuse_scipy
 from minigrad.tensors.views import Views
 from minigrad.trees import leaves
@@ -48,20 +48,20 @@ def in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
     """Run an op if one operand is traced and float64, so that there is no type to work out."""
     inputs, is_wide = [], False
     for x in operands:
-        kind = type(x)
+        kind = x.__class__
         if kind is Array or kind is Scalar or kind is Float:
             x = x.tensor
             is_wide = is_wide or (x.dtype is float64 and kind is not Float)
         elif kind not in (float, int, np.float64) and (kind is not np.ndarray or x.dtype.hasobject):
             return None
         inputs.append(x)
-    is_wide = is_wide or all(type(x) in (Float, float, int, np.float64) for x in operands)
+    is_wide = is_wide or all(x.__class__ in (Float, float, int, np.float64) for x in operands)
     return from_tensor(apply(op, *inputs)) if is_wide else None
 
 
 def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
     def method(self: NDArray, other: Any) -> Any:
-        operands, kind = (other, self) if reflected else (self, other), type(other)
+        operands, kind = (other, self) if reflected else (self, other), other.__class__
         result = op and in_float64(op, operands)
         if result is None:
             if not (hasattr(kind, "__array__") or isinstance(other, _NUMERIC)):
@@ -437,8 +437,8 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     """`x` as an `NDArray`, with the type that `np.asarray` would give it."""
     if isinstance(x, Traced):
         x = Array(x) if isinstance(x, Tensor) else x
-    elif type(x) is float:
-        x = Scalar(wrap(np.float64(x)))
+    elif isinstance(x, float):
+        x = Scalar(as_tensor(x, float64))
     elif isinstance(x, list | tuple) and is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     elif not (array := np.asanyarray(x)).dtype.hasobject:

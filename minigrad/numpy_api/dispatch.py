@@ -104,8 +104,8 @@ def _leave(result: Any, as_tensors: bool) -> Any:
 
 def _type_of(x: Any) -> Any:
     """What an operand brings to type promotion. Python's numbers bring only their kind."""
-    if type(x) in (Float, float, int):
-        return int if type(x) is int else float
+    if x.__class__ in (Float, float, int):
+        return int if x.__class__ is int else float
     return x.tensor.dtype if isinstance(x, NDArray) else np.asarray(x).dtype
 
 

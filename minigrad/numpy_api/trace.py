@@ -12,7 +12,7 @@ from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
 from minigrad.numpy_api.guards import guarded, in_transform
-from minigrad.ops.op import ShapeError, Traced
+from minigrad.ops.op import ShapeError, Traced, TracedNumber
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.passes import BackwardPass
@@ -51,7 +51,7 @@ def _argument(x: Any, variable: Tensor) -> Any:
     """What the function gets for `x`. It is a copy, as the function may write to it."""
     if isinstance(x, Tensor):
         return variable.clone()
-    if type(x) in (Float, float, int, bool):
+    if x.__class__ in (Float, float, int, bool):
         return Float(variable.clone())
     return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
 
@@ -126,7 +126,8 @@ class Trace:
             if nested
             else _reaches_leaf(self.outside, arrays_count=True)
         )
-        self.as_arrays = self.create_graph or any(isinstance(x, NDArray) for x in given)
+        is_traced = any(isinstance(x, NDArray | TracedNumber) for x in given)
+        self.as_arrays = self.create_graph or is_traced
         self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
             self.create_graph
             and (self.returns_tensors or not nested)  # which spares most nested calls the search

@@ -14,8 +14,10 @@ from minigrad.ops.select import constant_in, where
 
 
 def _relu(x: Array) -> Array:
-    if not x.ndim:
-        return type(x[()])(0) if x < 0 else x
+    if isinstance(x, np.generic):
+        return type(x)(0) if x < 0 else x
+    if type(x) is not ndarray or not x.ndim:
+        return np.maximum(x, 0)
     out = np.zeros_like(x)  # against a lone 0, `maximum` is three times slower
     return np.maximum(x, out, out=out)
 
@@ -88,7 +90,7 @@ def _normal_cdf(x: Array) -> Array:
     clipped = np.clip(x, -_REACH, _REACH)
     nearest = np.rint(clipped * _PER_UNIT)
     offset, rows = clipped - nearest / _PER_UNIT, nearest.astype(np.intp) + _REACH * _PER_UNIT
-    highest, *terms = _taylor_terms(offset.dtype)
+    highest, *terms = (np.asarray(table, like=x[...]) for table in _taylor_terms(offset.dtype))
     out = highest.take(rows, mode="clip")  # a NaN has no row, and stays NaN through `offset`
     for term in terms:
         out *= offset

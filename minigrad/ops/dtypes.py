@@ -40,7 +40,7 @@ def _is_wide(data: Any) -> bool:
     """Whether any of `data` calls for float64. Python's own floats call for the default type."""
     if isinstance(data, Sequence) and data:
         return any(map(_is_wide, data))
-    if type(data) is float or isinstance(data, Sequence):
+    if data.__class__ is float or isinstance(data, Sequence):
         return _default is float64
     narrow = getattr(data, "dtype", float64) in (float32, int64, bool_)
     return not narrow and not (isinstance(data, int) and abs(data) < 2**63)

@@ -47,4 +47,4 @@ def all_finite(x: Array) -> bool:
 
 def in_float_range(x: Array) -> bool:
     """Whether no entry of a positive `x` has overflowed, or underflowed to nearly 0."""
-    return math.isfinite(vdot(x, 1 / x) if x.ndim else x * (1 / x))
+    return math.isfinite(vdot(x, 1 / x)) if type(x) is ndarray else all_finite(x * (1 / x))

@@ -46,7 +46,8 @@ def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     gap = x - y
     if reduction == "none":
         return gap * gap
-    return vdot(gap, gap) / gap.size if reduction == "mean" else vdot(gap, gap)
+    total = vdot(gap, gap) if type(gap) is np.ndarray else np.sum(gap * gap)
+    return total / gap.size if reduction == "mean" else total
 
 
 def _mse_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
@@ -151,6 +152,8 @@ def _cross_entropy(x: Array, labels: Array, reduction: str = "mean") -> Array:
 
 
 def _one_hot(scores: Array, labels: Array) -> Array:
+    if type(scores) is not np.ndarray:
+        return (labels[:, None] == np.arange(scores.shape[1])).astype(scores.dtype)
     marks = np.zeros(scores.shape, scores.dtype)
     marks.put(_places(scores, labels), 1)
     return marks

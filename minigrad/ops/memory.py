@@ -30,6 +30,12 @@ contiguous = Op(
     *copy.vjps,
     kind="move",
 )
+number = Op(
+    "number",
+    lambda x, dtype: dtype.type(x) if isinstance(x, float) else x.astype(dtype),
+    promotes=False,
+)
+"""A Python float as a tensor's entry."""
 write = Op("assign", _write, kind="write", needs=select.assign.needs)
 unravel = Op("unravel", lambda positions, shape: Results(np.unravel_index(positions, shape)))
 

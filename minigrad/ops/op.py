@@ -76,6 +76,12 @@ class Traced:
         raise NotImplementedError
 
 
+class TracedNumber:
+    """What the compiler passes in place of a Python number that differs from call to call."""
+
+    __slots__ = ()
+
+
 class Results(tuple[Value, ...]):
     """The several results of one op, or their gradients, with None for a result that has none."""
 

@@ -13,7 +13,7 @@ def _lstm(inputs: Array, h: Array, c: Array, weight: Array) -> Results:
     steps, batch, width = inputs.shape
     # Each gate has a block of memory of its own, on which NumPy is faster than on a strided view.
     inputs = inputs.reshape(steps, batch, 4, width // 4).swapaxes(1, 2)
-    weight, history = np.ascontiguousarray(weight.reshape(4, width // 4, -1).mT), []
+    weight, history = weight.reshape(4, width // 4, -1).mT.copy(), []
     for given in inputs:
         sums = h @ weight + given
         gates = 1 / (1 + np.exp(-sums))

@@ -51,7 +51,8 @@ def _reduction(
 
 def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
     # NumPy's own sum pays for each row, and is the more exact only for long ones.
-    if x.ndim > 1 and dim == (x.ndim - 1,) and 0 < x.shape[-1] <= 128 and x.dtype.kind == "f":
+    has_short_rows = x.ndim > 1 and dim == (x.ndim - 1,) and 0 < x.shape[-1] <= 128
+    if has_short_rows and type(x) is ndarray and x.dtype.kind == "f":
         if x.ndim == 2:
             return x.dot(ones((x.shape[1], 1) if keepdim else x.shape[1], x.dtype))
         sums = x.reshape(-1, x.shape[-1]).dot(ones(x.shape[-1], x.dtype))
@@ -141,7 +142,8 @@ prod = _reduction("prod", _prod, _prod_vjp)
 
 def _magnitude(x: Array, dim: Dims) -> Array:
     peak = np.maximum.reduce(np.abs(_floating(x)), dim, keepdims=True, initial=0)
-    return np.ldexp(peak.dtype.type(0.5), np.frexp(peak)[1])
+    power = np.minimum(np.floor(np.log2(peak)), np.finfo(peak.dtype).maxexp - 1)
+    return np.exp2(np.where((peak > 0) & (peak < np.inf), power, 0))
 
 
 magnitude = Op("magnitude", _magnitude)
@@ -169,7 +171,7 @@ def _spread(x: Array, dim: Dims, correction: float, eps: float = 0) -> tuple[Arr
         x = _center(x, dim)
         return x, _sum(x * x, dim, True) / _degrees_of_freedom(x, dim, correction)
 
-    if type(x) is ndarray:
+    if type(x) is ndarray or eps:
         centred, variance = moments(x)
         if in_float_range(variance + eps if eps else variance):
             return centred, variance, None
@@ -260,7 +262,8 @@ def _max_for_exp(x: Array, dim: Dims) -> Array:
 
 def is_safe_for_exp(x: Array) -> bool:
     """Whether `x` is so small that `exp` of it, and sums and ratios of those, stay in range."""
-    return x.dtype.kind == "f" and bool(vdot(x, x) < (300 if x.itemsize == 8 else 30) ** 2)
+    is_float = type(x) is ndarray and x.dtype.kind == "f"
+    return is_float and bool(vdot(x, x) < (300 if x.itemsize == 8 else 30) ** 2)
 
 
 def _softmax(x: Array, dim: Dims) -> Array:

@@ -34,7 +34,7 @@ expand = Op(
 
 
 def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
-    if math.prod(shape) > 4096:
+    if math.prod(shape) > 4096 or not isinstance(x, np.ndarray | np.generic):
         return np.broadcast_to(x, shape)
     out = np.empty(shape, x.dtype)  # on a small array, several times faster than the view
     out[...] = x

@@ -123,14 +123,15 @@ class _Strips:
     """
 
     def __init__(
-        self, shape: Shape, counts: Shape, window: Window, groups: int, dtype: Any
+        self, shape: Shape, counts: Shape, window: Window, groups: int, *operands: Array
     ) -> None:
         batch, channels, height, width = shape
         top, stride, gap = window.before[0], window.stride[0], window.dilation[0]
         span = gap * (window.size[0] - 1) + 1
         self.rows = [slice(i * stride, i * stride + span, gap) for i in range(counts[0])]
         total, depth = max(top + height, self.rows[-1].stop), channels // groups
-        block = np.zeros((groups, total, depth, window.size[1], counts[1], batch), dtype)
+        sizes = (groups, total, depth, window.size[1], counts[1], batch)
+        block = np.zeros_like(operands[0], np.result_type(*operands), "C", shape=sizes)
         self.block = block.reshape(groups, total, depth * window.size[1], counts[1] * batch)
         self.columns = [
             (block[:, top : top + height, :, k, at], source)
@@ -151,7 +152,7 @@ class _Strips:
 def _lines(x: Array, groups: int) -> Array:
     """Images as (height, group, channel, width, batch): a view, if `_images` made them."""
     batch, channels, height, width = x.shape
-    block = np.ascontiguousarray(x.transpose(2, 1, 3, 0))
+    block = x.transpose(2, 1, 3, 0).astype(x.dtype, order="C", copy=False)
     return block.reshape(height, groups, channels // groups, width, batch)
 
 
@@ -171,7 +172,7 @@ def _conv2d(x: Array, weight: Array, *bias: Array, window: Window, groups: int) 
     counts, dtype = window.positions(x.shape), np.result_type(x, weight, *bias)
     filters = _filters(weight.astype(dtype), groups)
     out = _images(filters, (len(x), len(weight), *counts))
-    strips = _Strips(x.shape, counts, window, groups, dtype)
+    strips = _Strips(x.shape, counts, window, groups, filters)
     for row, patches in zip(_matrices(out, groups), strips.matrices(x)):
         np.matmul(filters, patches, out=row)
         if bias:
@@ -182,7 +183,7 @@ def _conv2d(x: Array, weight: Array, *bias: Array, window: Window, groups: int) 
 def _conv_transpose2d(y: Array, weight: Array, window: Window, groups: int, shape: Shape) -> Array:
     if y.shape[1] != len(weight):
         raise ShapeError(f"expected {len(weight)} channels, not {y.shape[1]}")
-    strips = _Strips(shape, y.shape[2:], window, groups, np.result_type(y, weight))
+    strips = _Strips(shape, y.shape[2:], window, groups, y, weight)
     filters, out = _filters(weight, groups).mT, _images(strips.block, shape)
     for row, rows in zip(_matrices(y, groups), strips.rows):
         patches = strips.block[:, rows]
@@ -194,7 +195,7 @@ def _conv_transpose2d(y: Array, weight: Array, window: Window, groups: int, shap
 
 
 def _conv2d_weight(x: Array, y: Array, window: Window, groups: int) -> Array:
-    strips = _Strips(x.shape, y.shape[2:], window, groups, np.result_type(x, y))
+    strips = _Strips(x.shape, y.shape[2:], window, groups, x, y)
     total: Array = sum(
         patches @ row.mT for row, patches in zip(_matrices(y, groups), strips.matrices(x))
     )

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import shape
+from minigrad.ops import memory, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
-from minigrad.ops.op import Array, Traced
+from minigrad.ops.op import Array, Traced, TracedNumber
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.devices import CPU, factory_dtype, target_dtype
 from minigrad.tensors.views import Views
@@ -24,6 +24,10 @@ _TYPES = {f"torch.{name}Tensor": dtype for dtype, name in _NAMES.items()}
 
 def copied(data: Any, dtype: Any = None) -> Array:
     """The entries of `data`, in an array that will never change."""
+    if isinstance(data, TracedNumber) and isinstance(data, float):
+        dtype = to_array(data.__class__(), dtype).dtype
+        if dtype.kind == "f":
+            return memory.number.run((data,), {"dtype": dtype})
     if not isinstance(data, Traced):
         return to_array(data, dtype)
     tensor = data.clone()  # type: ignore[attr-defined]

@@ -153,7 +153,7 @@ def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
         check_device(device)
     if not isinstance(data, Tensor):
         if not isinstance(data, Traced):
-            return wrap(to_array(data, dtype))
+            return wrap(copied(data, dtype))
         # It is an array under a transform, whose clone is a tensor.
         return as_tensor(data.clone(), dtype)  # type: ignore[attr-defined]
     return data if dtype is None else data.to(dtype)

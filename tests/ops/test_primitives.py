@@ -29,7 +29,7 @@ def test_every_primitive_is_in_the_table():
     computing = {
         x for x in found if isinstance(x, Op) and x.kind not in ("exit", "write", "random")
     }
-    assert computing - {result, memory.unravel} == set(CASES)
+    assert computing - {result, memory.unravel, memory.number} == set(CASES)
 
 
 def is_float(array):

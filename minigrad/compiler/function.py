@@ -1,0 +1,152 @@
+"""`compile`: find the version of a function whose guards hold, make one, or run it eagerly."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from minigrad.compiler.code import Miss, is_same
+from minigrad.compiler.errors import FirstUse, Line, Untraceable, quote
+from minigrad.compiler.linking import Version
+from minigrad.compiler.tracing import Trace
+from minigrad.nn.module import Module
+from minigrad.ops.op import observer
+from minigrad.tensors.storage import LOCK
+
+__all__ = ["compile"]
+
+MOST_VERSIONS = 32
+MOST_BRANCHES = 8  # how many of those may be made because a guard on data failed
+
+
+class Compiled:
+    """A function that does what another does, faster. `explain()` tells how."""
+
+    def __init__(self, function: Callable[..., Any], fullgraph: bool) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._fullgraph = function, fullgraph
+        self._versions: list[Version] = []  # the one last used comes first
+        self._changing: set[Any] = set()  # the slots that have been seen to get new values
+        self._traces = self._branches = self._failures = self._first_uses = self._wait = 0
+        self._warning = ""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if observer.get():  # another trace, or `detect_anomaly`, must see each op
+            return self._function(*args, **kwargs)
+        with LOCK:
+            branch = None
+            for version in self._versions:
+                result = version.run(args, kwargs)
+                if type(result) is not Miss:
+                    version.uses += 1
+                    if version is not self._versions[0]:
+                        self._versions.sort(key=lambda other: other is not version)
+                    return result
+                branch = branch or result.line
+            result, error = self._compile_and_run(args, kwargs, branch)
+        if type(result) is Miss:
+            result = self._function(*args, **kwargs)
+            if error:  # the function itself does not raise it, so a stand-in was the cause
+                self._give_up(Untraceable(f"its trace raised {error!r}", "Pass it only tensors."))
+        return result
+
+    def _compile_and_run(self, args: Any, kwargs: Any, branch: Line | None) -> tuple[Any, Any]:
+        """The call's result, or a `Miss` and perhaps the error that its trace raised."""
+        if self._wait:
+            self._wait -= 1
+            return Miss(), None
+        try:
+            self._check_limits(branch)
+            trace = Trace(self._changing)
+            version = Version(trace, trace.run(self._function, args, kwargs))
+            result = version.run(args, kwargs)
+            if type(result) is Miss and result.line is None:
+                raise Untraceable(
+                    "it writes to a tensor that shares memory with another that it uses",
+                    "Use .clone() on one of them.",
+                )
+        except FirstUse as reason:
+            self._first_uses += 1
+            if self._first_uses > 3:
+                self._give_up(reason)
+        except Untraceable as reason:
+            self._give_up(reason)
+        except Exception as error:
+            return Miss(), error
+        else:
+            self._versions.insert(0, version)
+            self._traces, self._branches, self._first_uses = (
+                self._traces + 1,
+                self._branches + bool(branch),
+                0,
+            )
+            return result, None
+        return Miss(), None
+
+    def _check_limits(self, branch: Line | None) -> None:
+        if not importlib.util.find_spec("llvmlite"):
+            raise Untraceable("llvmlite is not installed", "Install minigrad's `compile` extra.")
+        slots = [slot for version in self._versions[:1] for slot in version.slots]
+        changed = [slot for slot in slots if not is_same(slot.get(), slot.value)]
+        self._changing |= {slot.identity for slot in changed}
+        if self._traces < MOST_VERSIONS and (not branch or self._branches < MOST_BRANCHES):
+            return
+        self._versions = [version for version in self._versions if version.uses]
+        if branch:
+            cure = "Use `where` in place of a branch, and masks or index tensors in place of sizes."
+            raise Untraceable("its path or its sizes keep changing with the data", cure, branch)
+        what = f"`{changed[0].name}` keeps" if changed else "its arguments or what it reads keep"
+        raise Untraceable(
+            f"it has been compiled {MOST_VERSIONS} times, as {what} changing",
+            "Give it tensors of a few shapes, and keep a number that changes in a float or a tensor.",
+        )
+
+    def _give_up(self, reason: Untraceable) -> None:
+        code = getattr(self._function, "__code__", None)
+        line = (
+            reason.line
+            if reason.line and reason.line[0]
+            else code and (code.co_filename, code.co_firstlineno)
+        )
+        name = getattr(self, "__qualname__", "the function")
+        text = f"{name} cannot be compiled: {reason.cause}.\n{quote(line) + chr(10) if line else ''}{reason.cure}"
+        if self._fullgraph:
+            raise RuntimeError(text) from None
+        # It may yet compile, say under no_grad, but ever fewer calls are spent on finding out.
+        self._wait, self._failures = 4**self._failures - 1, self._failures + 1
+        if not self._warning:
+            self._warning = f"{text} It runs eagerly instead."
+            warnings.warn(self._warning, stacklevel=4)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def explain(self) -> str:
+        """What has been compiled so far: each version's kernels, guards and calls into Python."""
+        parts = [f"Version {i}: {version}" for i, version in enumerate(self._versions, 1)]
+        return (
+            "\n\n".join(filter(None, [*parts, self._warning])) or "Nothing has been compiled yet."
+        )
+
+
+def compile(f: Any = None, fullgraph: bool = False) -> Any:
+    """A function or a model that does what `f` does, as native code. It is also a decorator.
+
+    What cannot be compiled runs eagerly, with one warning; with `fullgraph` it raises instead.
+    """
+    if f is None:
+        return functools.partial(compile, fullgraph=fullgraph)
+    if not callable(f):
+        raise TypeError(f"compile takes a function or a model, not {type(f).__name__}")
+    if not isinstance(f, Module):
+        return Compiled(f, fullgraph)
+    # A twin with the very same attributes, so that it trains, saves and nests as the model does.
+    call = Compiled(type(f).__call__, fullgraph)
+    members = {"__call__": call, "explain": call.explain, "__module__": f.__module__}
+    twin = object.__new__(type(type(f).__name__, (type(f),), members))
+    object.__setattr__(twin, "__dict__", vars(f))
+    return twin

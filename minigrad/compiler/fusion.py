@@ -1,0 +1,167 @@
+"""Decide which expressions get memory, and fuse all the others into the loops that use them."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from minigrad.compiler.kernels import Fused, Kernel, Operand
+from minigrad.compiler.primitives import Expr, Layout, contiguous
+
+MOST_FUSED = 12
+"""Larger kernels would less often be equal, and so take longer to compile."""
+
+
+class Place(NamedTuple):
+    """Entries in an expression's memory, perhaps moved by the numbers in another place."""
+
+    expr: Expr
+    layout: Layout
+    moves: Place | None = None
+
+
+class Step(NamedTuple):
+    """A kernel and its operands, or with no kernel a call into Python. It computes `expr`."""
+
+    expr: Expr
+    kernel: Kernel | None
+    places: Sequence[Place]
+
+
+def place_of(expr: Expr) -> Place:
+    """Where to read an expression that has memory, or that is a view of one."""
+    if expr.is_plain_view():
+        return Place(expr.inputs[0], expr.detail)
+    return Place(expr, contiguous(expr.value.shape))
+
+
+def _needed(roots: Sequence[Expr]) -> list[Expr]:
+    seen, todo = set(roots), list(roots)
+    while todo:
+        new = set(todo.pop().inputs) - seen
+        seen |= new
+        todo += new
+    return sorted(seen, key=lambda expr: expr.order)
+
+
+def _with_memory(exprs: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
+    stored = {*roots, *[expr for expr in exprs if expr.kind not in ("map", "view")]}
+    uses = collections.Counter(x for expr in exprs for x in set(expr.inputs))
+    for expr in exprs:
+        is_store = expr.kind == "store"
+        for i, x in enumerate(expr.inputs):
+            if expr.kind == "view" or (is_store and i == 2):
+                stored.add(x)
+            elif expr.kind in ("ufunc", "call"):
+                stored.add(place_of(x).expr)
+            elif x.kind == "map":  # its entries must not be worked out more than once each
+                points = math.prod(expr.detail[0].shape) if is_store and i else expr.value.size
+                if uses[x] > 1 or x.value.size < points:
+                    stored.add(x)
+    sizes: dict[Expr, int] = {}
+    for expr in exprs:
+        if expr.kind == "map":
+            sizes[expr] = 1 + sum(sizes.get(x, 0) for x in expr.inputs if x not in stored)
+            if sizes[expr] >= MOST_FUSED:
+                stored.add(expr)
+    return stored
+
+
+def _broadcast(layout: Layout, ndim: int) -> tuple[int, ...]:
+    return ((0,) * ndim + layout.strides)[len(layout.strides) :]
+
+
+def _merge(shape: Sequence[int], strides: list[tuple[int, ...]]) -> tuple[tuple[int, ...], ...]:
+    """The loops' shape and each operand's strides, in as few loops as will do."""
+    loops: list[tuple[int, ...]] = []
+    for count, *steps in zip(shape, *strides):
+        if loops and all(outer == step * count for outer, step in zip(loops[-1][1:], steps)):
+            loops[-1] = (loops[-1][0] * count, *steps)
+        elif count != 1:
+            loops.append((count, *steps))
+    return tuple(zip(*loops)) or ((),) * (len(strides) + 1)
+
+
+def _loop(
+    expr: Expr, target: Place | None, value: Expr, stored: set[Expr], combine: str | None = None
+) -> Step:
+    """The step that writes `value` to `target`, or with no target is a guard on it."""
+    places: dict[Place, int] = {}
+
+    def operand(place: Place) -> int:
+        position = places.setdefault(place, len(places))
+        if place.moves:
+            operand(place.moves)
+        return position
+
+    def fuse(x: Expr) -> Fused | int:
+        if x in stored and x is not expr:
+            return operand(Place(x, contiguous(x.value.shape)))
+        if x.kind == "view":
+            moves = [Place(m, contiguous(m.value.shape)) for m in x.inputs[1:]]
+            return operand(Place(x.inputs[0], x.detail, *moves))
+        if x.kind == "copy":
+            return fuse(x.inputs[0])
+        return Fused(x.detail, x.inputs[-1].value.dtype, tuple(map(fuse, x.inputs)))
+
+    if target:
+        operand(target)
+    body, shape = fuse(value), target.layout.shape if target else ()
+    strides = [_broadcast(place.layout, len(shape)) for place in places]
+    if target and not target.moves:  # the innermost loop gets the shortest steps
+        dims = sorted(range(len(shape)), key=lambda d: -sum(abs(steps[d]) for steps in strides))
+        shape, *strides = (tuple(part[d] for d in dims) for part in (shape, *strides))
+    shape, *strides = _merge(shape, strides)
+    operands = [
+        Operand(place.expr.value.dtype, steps, place.moves and places[place.moves])
+        for place, steps in zip(places, strides)
+    ]
+    return Step(expr, Kernel(shape, tuple(operands), body, combine, is_guard=not target), [*places])
+
+
+def _ufunc(expr: Expr) -> Step:
+    places = [place_of(x) for x in (expr, *expr.inputs)]
+    dtypes = [place.expr.value.dtype for place in places]
+    if expr.detail.name != "matmul":
+        operands = tuple(Operand(dtype, ()) for dtype in dtypes)
+        steps = [x.value.itemsize * (x.value.size > 1) for x in (*expr.inputs, expr)]
+        kernel = Kernel((), operands, expr.detail, None, (expr.value.size,), tuple(steps))
+        return Step(expr, kernel, places)
+    out, a, b = layouts = [place.layout for place in places]
+    shape, *strides = _merge(out.shape[:-2], [_broadcast(x, len(out.shape))[:-2] for x in layouts])
+    # NumPy goes to BLAS only if even the strides of dimensions of size 1 look right for it.
+    steps = [0, 0, 0]
+    for x in a, b, out:
+        (rows, columns), (down, across) = x.shape[-2:], x.strides[-2:]
+        across = across if columns > 1 else 1
+        steps += [n * dtypes[0].itemsize for n in (down if rows > 1 else columns * across, across)]
+    sizes = (1, *a.shape[-2:], b.shape[-1])
+    kernel = Kernel(
+        shape, tuple(map(Operand, dtypes, strides)), expr.detail, None, sizes, tuple(steps)
+    )
+    return Step(expr, kernel, places)
+
+
+def steps(roots: Sequence[Expr]) -> Iterator[Step]:
+    """The steps that compute `roots`. A store takes two: one fills its memory, and one writes."""
+    exprs = _needed(roots)
+    stored = _with_memory(exprs, roots)
+    for expr in exprs:
+        if expr not in stored or expr.kind in ("input", "constant", "result"):
+            continue
+        whole = Place(expr, contiguous(expr.value.shape))
+        if expr.kind == "call":
+            yield Step(expr, None, list(map(place_of, expr.inputs)))
+        elif expr.kind == "guard":
+            yield _loop(expr, None, expr.inputs[0], stored)
+        elif expr.kind == "ufunc":
+            yield _ufunc(expr)
+        elif expr.kind == "store":
+            (old, value, *moves), (layout, combine) = expr.inputs, expr.detail
+            target = Place(expr, layout, *[Place(m, contiguous(m.value.shape)) for m in moves])
+            yield _loop(expr, whole, old, stored)
+            yield _loop(expr, target, value, stored, combine)
+        elif expr.value.size:
+            yield _loop(expr, whole, expr, stored)

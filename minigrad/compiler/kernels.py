@@ -1,0 +1,237 @@
+"""A kernel as LLVM code: a nest of loops, around fused arithmetic or one of NumPy's inner loops."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64
+
+_TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
+_FLOATS = (float64, float32)
+_TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
+_INTRINSICS = {
+    "absolute": "fabs",
+    "fabs": "fabs",
+    **{n: n for n in ("sqrt", "floor", "ceil", "rint")},
+}
+
+# By NumPy's name and the inputs' type. In each, {t} is that type.
+INSTRUCTIONS: dict[tuple[str, Any], str] = {
+    (name, dtype): text
+    for dtypes, texts in [
+        (DTYPES, {"where": "select i1 {0}, {t} {1}, {t} {2}"}),
+        (_FLOATS, {"add": "fadd {t} {0}, {1}", "subtract": "fsub {t} {0}, {1}"}),
+        (_FLOATS, {"multiply": "fmul {t} {0}, {1}", "divide": "fdiv {t} {0}, {1}"}),
+        (_FLOATS, {"negative": "fneg {t} {0}", "not_equal": "fcmp une {t} {0}, {1}"}),
+        (_FLOATS, {name: f"fcmp o{test} {{t}} {{0}}, {{1}}" for name, test in _TESTS.items()}),
+        (_FLOATS, {name: f"call {{t}} @llvm.{f}({{t}} {{0}})" for name, f in _INTRINSICS.items()}),
+        (
+            _FLOATS,
+            {
+                name: f"call {{t}} @llvm.{name}({{t}} {{0}}, {{t}} {{1}})"
+                for name in ("maximum", "minimum")
+            },
+        ),
+        (_FLOATS, {"to_int64": "fptosi {t} {0} to i64"}),
+        ([float64], {"to_float32": "fptrunc double {0} to float"}),
+        ([float32], {"to_float64": "fpext float {0} to double"}),
+        ([int64], {"add": "add i64 {0}, {1}", "subtract": "sub i64 {0}, {1}"}),
+        ([int64], {"multiply": "mul i64 {0}, {1}", "negative": "sub i64 0, {0}"}),
+        ([int64], {name: f"icmp s{test} i64 {{0}}, {{1}}" for name, test in _TESTS.items()}),
+        ([int64], {f"to_{dtype}": f"sitofp i64 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
+        ([bool_], {f"to_{dtype}": f"uitofp i1 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
+        ([bool_], {"to_int64": "zext i1 {0} to i64"}),
+        ([int64, bool_], {"equal": "icmp eq {t} {0}, {1}", "not_equal": "icmp ne {t} {0}, {1}"}),
+        (
+            [int64, bool_],
+            {f"bitwise_{op}": f"{op} {{t}} {{0}}, {{1}}" for op in ("and", "or", "xor")},
+        ),
+        ([int64, bool_], {"invert": "xor {t} {0}, -1"}),
+    ]
+    for name, text in texts.items()
+    for dtype in dtypes
+}
+
+
+class InnerLoop(NamedTuple):
+    """The C function with which a ufunc works through one stretch of its operands."""
+
+    name: str
+    function: int
+    data: int
+
+
+class _UFunc(ctypes.Structure):
+    """The head of `PyUFuncObject`, which is part of NumPy's C API."""
+
+    _fields_ = (
+        ("head", ctypes.c_char * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("functions", ctypes.POINTER(ctypes.c_void_p)),
+        ("data", ctypes.POINTER(ctypes.c_void_p)),
+    )
+
+
+def inner_loop(ufunc: np.ufunc, dtypes: Sequence[Any]) -> InnerLoop:
+    """A ufunc's loop for these types of its inputs and its result."""
+    i = ufunc.types.index(f"{''.join(dtype.char for dtype in dtypes[:-1])}->{dtypes[-1].char}")
+    head = _UFunc.from_address(id(ufunc))
+    if not head.functions[i]:
+        raise NotImplementedError
+    return InnerLoop(ufunc.__name__, head.functions[i], (head.data and head.data[i]) or 0)
+
+
+class Operand(NamedTuple):
+    """How a kernel steps through an array. Another operand may hold `moves` to add to that."""
+
+    dtype: Any
+    strides: tuple[int, ...]
+    moves: int | None = None
+
+
+class Fused(NamedTuple):
+    """An instruction on operands, given by their positions, and on other instructions."""
+
+    name: str
+    dtype: Any  # of its last input
+    inputs: tuple[Fused | int, ...]
+
+
+class Kernel(NamedTuple):
+    """At each point of `shape` it works out `body`, and writes that to the first operand.
+
+    With `combine` it accumulates there. If `body` is an inner loop, that is called instead, with
+    these `sizes` and `steps`. A guard writes nothing, and stops the program if `body` is false.
+    """
+
+    shape: tuple[int, ...]
+    operands: tuple[Operand, ...]
+    body: Fused | InnerLoop | int
+    combine: str | None = None
+    sizes: tuple[int, ...] = ()
+    steps: tuple[int, ...] = ()
+    is_guard: bool = False
+
+    def __str__(self) -> str:
+        def text(body: Any) -> str:
+            if isinstance(body, Fused):
+                return f"{body.name}({', '.join(map(text, body.inputs))})"
+            return (
+                f"NumPy's {body.name} {self.sizes}" if isinstance(body, InnerLoop) else f"x{body}"
+            )
+
+        action = "guard" if self.is_guard else f"{self.combine or 'write'} over {self.shape}:"
+        return f"{action} {text(self.body)}"
+
+
+class _Writer:
+    """The lines of one kernel's body."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.lines, self.block = kernel, ["start:"], "start"
+        self.names = map("%v{}".format, itertools.count())
+
+    def emit(self, instruction: str) -> str:
+        name = next(self.names)
+        self.lines.append(f"{name} = {instruction}")
+        return name
+
+    @contextlib.contextmanager
+    def loop(self, d: int, count: int) -> Iterator[None]:
+        self.lines += [f"br label %loop{d}", f"loop{d}:"]
+        self.lines.append(f"%i{d} = phi i64 [0, %{self.block}], [%next{d}, %end{d}]")
+        self.block = f"loop{d}"
+        yield
+        self.lines += [f"br label %end{d}", f"end{d}:", f"%next{d} = add nsw i64 %i{d}, 1"]
+        more = self.emit(f"icmp slt i64 %next{d}, {count}")
+        self.lines += [f"br i1 {more}, label %loop{d}, label %after{d}", f"after{d}:"]
+
+    def address(self, k: int) -> str:
+        operand = self.kernel.operands[k]
+        offset = "0" if operand.moves is None else self.value(operand.moves)
+        for d, stride in enumerate(operand.strides):
+            offset = self.emit(f"add nsw i64 {offset}, {self.emit(f'mul nsw i64 %i{d}, {stride}')}")
+        return self.emit(
+            f"getelementptr inbounds i{operand.dtype.itemsize * 8}, ptr %p{k}, i64 {offset}"
+        )
+
+    def value(self, body: Any) -> str:
+        if isinstance(body, Fused):
+            text = INSTRUCTIONS[body.name, body.dtype]
+            return self.emit(text.format(*map(self.value, body.inputs), t=_TYPES[body.dtype]))
+        dtype = self.kernel.operands[body].dtype
+        if dtype == bool_:  # a byte in memory
+            return self.emit(f"icmp ne i8 {self.emit(f'load i8, ptr {self.address(body)}')}, 0")
+        return self.emit(f"load {_TYPES[dtype]}, ptr {self.address(body)}")
+
+    def store(self) -> None:
+        kernel, dtype = self.kernel, self.kernel.operands[0].dtype
+        value, kind = self.value(kernel.body), _TYPES[dtype]
+        if kernel.combine:  # a sum may be taken in any order, so that it can be vectorised
+            text = INSTRUCTIONS[kernel.combine, dtype].replace("fadd", "fadd reassoc")
+            value = self.emit(text.format(self.value(0), value, t=kind))
+        if dtype == bool_:
+            value, kind = self.emit(f"zext i1 {value} to i8"), "i8"
+        self.lines.append(f"store {kind} {value}, ptr {self.address(0)}")
+
+    def call(self, loop: InnerLoop) -> None:
+        count = len(self.kernel.operands)
+        pointers = [f"ptr {self.address(k % count)}" for k in range(1, count + 1)]  # result last
+        sizes, steps = ([f"i64 {n}" for n in ns] for ns in (self.kernel.sizes, self.kernel.steps))
+        for name, items in {"pointers": pointers, "sizes": sizes, "steps": steps}.items():
+            self.lines.insert(1, f"%{name} = alloca i64, i64 {len(items)}")
+            for i, item in enumerate(items):
+                self.lines.append(
+                    f"store {item}, ptr {self.emit(f'getelementptr i64, ptr %{name}, i64 {i}')}"
+                )
+        function, data = (f"inttoptr (i64 {n} to ptr)" for n in loop[1:])
+        self.lines.append(
+            f"call void {function}(ptr %pointers, ptr %sizes, ptr %steps, ptr {data})"
+        )
+
+    def write(self) -> list[str]:
+        kernel = self.kernel
+        if kernel.is_guard:
+            result = self.value(kernel.body)
+            return [*self.lines, f"ret i1 {result}"]
+        with contextlib.ExitStack() as loops:
+            for d, count in enumerate(kernel.shape):
+                loops.enter_context(self.loop(d, count))
+            self.call(kernel.body) if isinstance(kernel.body, InnerLoop) else self.store()
+        return [*self.lines, "ret i1 true"]
+
+
+def source(kernel: Kernel, name: str) -> str:
+    """A function that runs one row of a program's table, and returns the next row, or null.
+
+    A row holds the function's address, and for each operand a buffer's number and an offset.
+    """
+    count = len(kernel.operands)
+    lines = [f"define ptr @{name}(ptr %row, ptr %buffers) {{"]
+    for k in range(count):
+        lines += [
+            f"%at{k} = getelementptr i64, ptr %row, i64 {2 * k + 1}",
+            f"%number{k} = load i64, ptr %at{k}",
+            f"%then{k} = getelementptr i64, ptr %at{k}, i64 1",
+            f"%offset{k} = load i64, ptr %then{k}",
+            f"%slot{k} = getelementptr ptr, ptr %buffers, i64 %number{k}",
+            f"%buffer{k} = load ptr, ptr %slot{k}",
+            f"%p{k} = getelementptr i8, ptr %buffer{k}, i64 %offset{k}",
+        ]
+    pointers = ", ".join(f"ptr noalias %p{k}" for k in range(count))
+    lines += [
+        f"%ok = call i1 @{name}.body({pointers})",
+        f"%next = getelementptr i64, ptr %row, i64 {2 * count + 1}",
+        "%result = select i1 %ok, ptr %next, ptr null",
+        "ret ptr %result }",
+        f"define internal i1 @{name}.body({pointers}) alwaysinline {{",
+        *_Writer(kernel).write(),
+        "}",
+    ]
+    return "\n".join(lines)

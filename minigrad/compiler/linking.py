@@ -1,0 +1,133 @@
+"""Join a trace's guards, its native program and its effects into one Python function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad.compiler.code import Code, Miss
+from minigrad.compiler.effects import Effects
+from minigrad.compiler.errors import Untraceable, quote
+from minigrad.compiler.externals import External, guard_array, overlap
+from minigrad.compiler.lowering import Lowering
+from minigrad.compiler.primitives import Expr
+from minigrad.compiler.program import Program
+from minigrad.compiler.tracing import Trace
+
+
+class Version:
+    """A function as compiled for one set of guards. `run(args, kwargs)` may return a `Miss`."""
+
+    def __init__(self, trace: Trace, effects: Effects) -> None:
+        code, tape = trace.code, trace.tape
+        used = {id(x) for entry in tape.entries for x in entry.values} | set(
+            map(id, effects.outputs.values())
+        )
+        inputs = _guard_inputs(trace, effects, used)
+        _check_worth(trace)
+
+        lowering = Lowering(list(inputs.values()))
+        with np.errstate(all="ignore"):
+            for entry in tape.entries:
+                lowering.add(entry)
+            outputs: dict[Expr, None] = {}
+            for value in effects.outputs.values():
+                outputs[lowering.output(value, outputs)] = None
+            self.program = Program(lowering.inputs, list(outputs), lowering.graph.effects)
+
+        body, guards = code.body, self.program.guards
+        for variable, value in effects.outputs.items():
+            array = np.asarray(getattr(value, "value", value))
+            body.append(
+                f"{variable} = {code.name(np.empty)}({array.shape}, {code.name(array.dtype)})"
+            )
+        streams = [f"{code.name(rng.bit_generator)}.state" for rng in tape.generators]
+        states = [code.assign(body, stream) for stream in streams]
+        body.append(
+            f"if failed := {code.name(self.program.run)}(({''.join(f'{v}, ' for v in [*inputs, *effects.outputs])})):"
+        )
+        body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
+        body.append(f"    return {code.name(Miss)}({code.name(guards)}[failed])")
+        body += effects.making
+        if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half
+            body += ["try:", *changes, "except KeyboardInterrupt:", *changes, "    raise"]
+        body.append(f"return {effects.result}")
+        self.run: Callable[[Any, Any], Any] = code.build()
+        self.slots, self.uses = list(trace.state.slots.values()), 0
+        self.guard_count = sum(line.endswith("MISS") for line in code.guards)
+        for slot in self.slots:
+            slot.stand_in = None  # it holds the whole tape
+
+    def __str__(self) -> str:
+        program = self.program
+        names = dict.fromkeys(
+            slot.name for slot in self.slots if not isinstance(slot.owner, type(np))
+        )
+        return "\n".join(
+            [
+                f"{sum(program.kernels.values())} calls to {len(program.kernels)} kernels:",
+                *[f"  {count} x {kernel}" for kernel, count in program.kernels.items()],
+                f"{self.guard_count} guards on the arguments and on: {', '.join(names)}",
+                f"{len(program.guards)} guards on data:",
+                *map(quote, dict.fromkeys(program.guards.values())),
+                f"{len(program.calls)} calls back into Python:",
+                *[f"  {name}, at\n{quote(line)}" for name, line in dict.fromkeys(program.calls)],
+            ]
+        )
+
+
+def _guard_inputs(trace: Trace, effects: Effects, used: set[int]) -> dict[str, Any]:
+    """Add the guards on all inputs. Return those that the program reads, by their variables."""
+    code, inputs, read = trace.code, {}, []
+    for external in trace.externals.values():
+        is_read = id(external.array) in used
+        if is_read or not external.is_grad or external in effects.changed:
+            variable = external.guard(code, is_read)
+            read.append(external)
+            inputs |= {variable: external.array} if is_read else {}
+    arrays = [code.name(array) for array, _, _ in trace.state.arrays]
+    for _, external in trace.arrays:
+        arrays.append(external.variable)
+        variable = code.assign(code.guards, external.variable)
+        guard_array(code, variable, external.array, is_read=True)
+        code.guards.append(f"if not {variable}.flags.aligned: {variable} = {variable}.copy()")
+        inputs[variable] = external.array
+    for number, variable in trace.numbers:
+        inputs[code.assign(code.guards, f"{code.name(np.asarray)}({variable})")] = number
+    _guard_aliasing(code, effects, read, arrays)
+    return inputs
+
+
+def _guard_aliasing(code: Code, effects: Effects, read: list[External], arrays: list[str]) -> None:
+    """The program takes its tensors to be distinct. That matters where it changes one."""
+
+    def listed(externals: list[External]) -> str:
+        return f"[{', '.join(external.variable for external in externals)}]"
+
+    arriving = [external for external in read if external.variable not in code.objects]
+    if any(external in effects.changed for external in arriving):
+        code.require(f"len({{*map(id, {listed(read)})}}) == {len(read)}")
+    elif effects.changed:
+        changed = code.name({id(external.tensor) for external in effects.changed})
+        for external in arriving:
+            code.require(f"id({external.variable}) not in {changed}")
+    if written := effects.written:
+        others = [external for external in read if external not in written]
+        test = f"{code.name(overlap)}({listed(written)}, {listed(others)}, [{', '.join(arrays)}])"
+        code.require(
+            f"{' is '.join(f'{x.variable}._alias' for x in written)} is None or not {test}"
+        )
+
+
+def _check_worth(trace: Trace) -> None:
+    """Refuse a program whose guards and copies would take longer than the eager call. In ns."""
+    state, tape = trace.state, trace.tape
+    cost = 30 * (len(trace.code.guards) + sum(len(saved) for _, saved, _ in state.containers))
+    cost += (tape.bytes_copied + sum(array.nbytes for array, _, _ in state.arrays)) // 20
+    if cost > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
+        raise Untraceable(
+            "it would spend more on checking or copying large lists and arrays than it could save",
+            "Pass it a batch, or keep the data in a tensor that it only reads.",
+        )

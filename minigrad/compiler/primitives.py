@@ -1,0 +1,126 @@
+"""A straight-line program over a few array primitives."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from minigrad.compiler.errors import Line
+from minigrad.ops.op import Array
+
+Kind: TypeAlias = Literal[
+    "input",
+    "constant",
+    "map",  # an elementwise op that the processor has; its inputs broadcast
+    "view",  # entries of the first input by a `Layout`, moved by the second input if there is one
+    "store",  # the first input, with the second written or accumulated into such a view of it
+    "copy",
+    "ufunc",  # one of NumPy's inner loops: `exp`, `tanh` and their like, and `matmul`
+    "call",  # an op that is left to Python
+    "result",  # one of that call's results
+    "guard",  # stops the program unless its input is true
+]
+
+
+class Layout(NamedTuple):
+    """Where a view's entries lie in a contiguous array, counted in entries."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    @property
+    def is_contiguous(self) -> bool:
+        return self.strides == contiguous(self.shape).strides
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether it is contiguous once its dimensions are put in `order`."""
+        if self.is_contiguous:
+            return True
+        shape, strides = ([part[d] for d in self.order()] for part in self[:2])
+        return tuple(strides) == contiguous(tuple(shape)).strides
+
+    def order(self) -> list[int]:
+        """The dimensions, from the longest stride to the shortest."""
+        dims = range(len(self.shape))
+        return (
+            list(dims) if self.is_contiguous else sorted(dims, key=lambda d: -abs(self.strides[d]))
+        )
+
+    def on(self, array: Array) -> Array:
+        """That view of a real array."""
+        size = array.itemsize
+        strides = [stride * size for stride in self.strides]
+        return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)
+
+
+@functools.lru_cache(maxsize=1024)
+def contiguous(shape: tuple[int, ...]) -> Layout:
+    """The layout of a whole array. A dimension of size 1 has stride 0, so that it broadcasts."""
+    return Layout(shape, tuple(math.prod(shape[d + 1 :]) * (n != 1) for d, n in enumerate(shape)))
+
+
+class Expr:
+    """One primitive on the results of others. `value` is what it came to in the trace."""
+
+    __slots__ = ("detail", "inputs", "is_final", "kind", "order", "value")
+
+    def __init__(
+        self, kind: Kind, inputs: tuple[Expr, ...], detail: Any, value: Array, order: int
+    ) -> None:
+        self.kind, self.inputs, self.detail, self.order = kind, inputs, detail, order
+        self.value = value
+        self.is_final = True  # False once a later store has written into `value`
+
+    def is_plain_view(self) -> bool:
+        """Whether a pointer and strides are all that it takes to read it."""
+        return self.kind == "view" and len(self.inputs) == 1
+
+
+class Graph:
+    """Makes expressions, and only once each. `effects` must run even if nothing uses them."""
+
+    def __init__(self) -> None:
+        self.known: dict[Any, Expr] = {}
+        self.effects: list[Expr] = []
+        self.count = itertools.count()
+        self.line: Line = ("", 0)  # the user's line that is being lowered
+
+    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+        """An expression that is the same as no other."""
+        return Expr(kind, tuple(inputs), detail, value, next(self.count))
+
+    def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+        """An expression, or the equal one that was made before."""
+        key = (kind, detail, value.dtype, value.shape, *inputs)
+        if key not in self.known:
+            self.known[key] = self.new(kind, inputs, detail, value)
+        return self.known[key]
+
+    def constant(self, array: Array) -> Expr:
+        """A constant. One value throughout takes the room of one."""
+        if array.size > 1 and array.tobytes() == array.flat[:1].tobytes() * array.size:
+            single = self.constant(array.flat[:1].reshape(()))
+            return self.view(single, Layout(array.shape, (0,) * array.ndim), array)
+        return self.add("constant", (), array.tobytes(), array)
+
+    def view(self, base: Expr, layout: Layout, value: Array) -> Expr:
+        """A view, of what `base` is itself a view of if that can be."""
+        if base.is_plain_view() and (base.detail.is_contiguous or not any(base.detail.strides)):
+            if not any(base.detail.strides):
+                layout = Layout(layout.shape, (0,) * len(layout.shape))
+            layout = layout._replace(offset=layout.offset + base.detail.offset)
+            base = base.inputs[0]
+        if layout == contiguous(base.value.shape):
+            return base
+        return self.add("view", (base,), layout, value)
+
+    def guard(self, condition: Expr) -> None:
+        """Go on only if a lone boolean is true."""
+        self.effects.append(self.new("guard", (condition,), self.line, condition.value))

@@ -1,0 +1,265 @@
+"""Stand-ins for arrays. An op's own NumPy code runs on them, and so spells itself in primitives.
+
+Each also carries its value in the trace, so NumPy itself works out all shapes, types and views.
+Whatever they cannot do raises, and the op is then left to Python.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from minigrad.compiler.kernels import INSTRUCTIONS, InnerLoop
+from minigrad.compiler.numpy_rules import FUNCTIONS, VIEWS, call, reduce
+from minigrad.compiler.primitives import Expr, Graph, Layout, contiguous
+from minigrad.ops.dtypes import DTYPES, bool_, int64
+from minigrad.ops.op import Array
+from minigrad.trees import tree_map
+
+
+def values_of(tree: Any) -> Any:
+    """The same nesting, with each symbol's values in the trace."""
+    return tree_map(lambda x: x.array if isinstance(x, Symbol) else x, tree)
+
+
+class Memory:
+    """What a symbol and its views share: the present contents, as an expression and as values."""
+
+    def __init__(self, expr: Expr) -> None:
+        self.hold(expr)
+
+    def hold(self, expr: Expr) -> None:
+        """Take on new contents."""
+        self.expr, self.array = expr, np.asarray(expr.value, order="C")
+        self.is_read = True  # whether another expression may hold `array`
+
+
+class Symbol(NDArrayOperatorsMixin):
+    """An array in the program. A `weak` one stands for a Python number, and takes others' types."""
+
+    def __init__(self, graph: Graph, memory: Memory, layout: Layout | None = None) -> None:
+        self.graph, self.memory, self.weak = graph, memory, False
+        self.layout = layout or contiguous(memory.array.shape)
+        self.shape, self.dtype = self.layout.shape, memory.array.dtype
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
+        self.is_whole = layout is None or layout == contiguous(memory.array.shape)
+        if self.dtype not in DTYPES:
+            raise NotImplementedError
+
+    @property
+    def array(self) -> Array:
+        """Its values in the trace."""
+        return self.memory.array if self.is_whole else self.layout.on(self.memory.array)
+
+    def expr(self) -> Expr:
+        """Its present contents."""
+        self.memory.is_read = True
+        if self.is_whole:
+            return self.memory.expr
+        return self.graph.view(self.memory.expr, self.layout, self.array)
+
+    def of(self, expr: Expr) -> Symbol:
+        """A new array in the same program."""
+        return Symbol(self.graph, Memory(expr))
+
+    def lift(self, x: Any, dtype: Any = None) -> Symbol:
+        """Any operand as a symbol of the same program."""
+        if not isinstance(x, Symbol):
+            return self.of(self.graph.constant(np.array(x, dtype, order="C")))
+        return x if dtype is None else x.astype(dtype, copy=False)
+
+    def primitive(self, kind: Any, detail: Any, xs: Sequence[Symbol], value: Any) -> Symbol:
+        """A primitive on symbols, which comes to `value` in the trace."""
+        return self.of(self.graph.add(kind, [x.expr() for x in xs], detail, np.asarray(value)))
+
+    # Views
+
+    def view_by(self, function: Callable[[Array], Array]) -> Symbol:
+        """The view that a NumPy function takes. Where it has to copy, so does this."""
+        root, view = self.memory.array, function(self.array)
+        if view.dtype != self.dtype or not np.may_share_memory(view, root):
+            if self.is_whole:
+                raise NotImplementedError
+            return self.copy().view_by(function)
+        size = root.itemsize
+        strides = tuple(s // size * (n != 1) for n, s in zip(view.shape, view.strides))
+        offset = (view.ctypes.data - root.ctypes.data) // size
+        return Symbol(self.graph, self.memory, Layout(view.shape, strides, offset))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("T", "mT"):
+            return self.view_by(lambda x: getattr(x, name))
+        if name in ("flags", "itemsize"):
+            return getattr(self.array, name)
+        if name in ("reshape", "transpose", "squeeze", "swapaxes", "ravel"):
+            return lambda *args, **kw: self.view_by(lambda x: getattr(x, name)(*args, **kw))
+        if (function := getattr(np, name, None)) in FUNCTIONS:
+            return lambda *args, **kwargs: FUNCTIONS[function](self, self, *args, **kwargs)
+        raise AttributeError(name)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Symbol]:
+        return map(self.__getitem__, range(len(self)))
+
+    def copy(self, order: str = "C") -> Symbol:
+        """A copy. That of a part is made for real, so that it does not keep the whole alive."""
+        if self.size < self.memory.array.size:
+            return self.primitive("copy", None, [self], self.array)
+        return self.of(self.expr())
+
+    def astype(self, dtype: Any, order: str = "K", copy: bool = True) -> Symbol:
+        """The entries in another type."""
+        if dtype == self.dtype:
+            return self.copy() if copy or (order == "C" and not self.layout.is_contiguous) else self
+        if dtype == bool_:
+            return np.not_equal(self, 0)  # type: ignore[no-any-return]
+        if self.memory.expr.kind == "constant":
+            return self.lift(self.array, dtype)
+        if self.dtype.kind == "f" and dtype == int64 and not np.all(abs(self) < 2.0**62):
+            raise NotImplementedError  # beyond that, processors differ
+        return self.map(f"to_{np.dtype(dtype)}", [self], lambda x: x.astype(dtype))
+
+    def map(
+        self, how: str | InnerLoop, xs: Sequence[Symbol], function: Callable[..., Array]
+    ) -> Symbol:
+        """An elementwise op. As in NumPy, its result has the memory order of its largest input."""
+        largest = max(xs, key=lambda x: x.size * x.layout.is_dense)
+        ndim, order = max(x.ndim for x in xs), largest.layout.order()
+        if not largest.layout.is_contiguous and largest.layout.is_dense and largest.ndim == ndim:
+            xs = [x[(None,) * (ndim - x.ndim)].transpose(order) if x.ndim else x for x in xs]
+            return self.map(how, xs, function).transpose(np.argsort(order))  # type: ignore[no-any-return]
+        value = np.asarray(function(*[x.array for x in xs]))
+        if isinstance(how, InnerLoop):  # it takes one stride per operand
+            xs = [x if x.size == 1 else x.broadcast_to(value.shape).packed() for x in xs]
+        elif (how, xs[-1].dtype) not in INSTRUCTIONS:
+            raise NotImplementedError
+        return self.primitive("map" if isinstance(how, str) else "ufunc", how, xs, value)
+
+    def broadcast_to(self, shape: Sequence[int]) -> Symbol:
+        """A view in a larger shape."""
+        return self if self.shape == shape else self.view_by(lambda x: np.broadcast_to(x, shape))
+
+    def packed(self) -> Symbol:
+        """The same entries, side by side in memory."""
+        expr = self.expr()
+        is_packed = not expr.is_plain_view() or expr.detail.is_contiguous
+        return self if is_packed else self.primitive("copy", None, [self], self.array)
+
+    # Indexing
+
+    def _locate(self, index: Any) -> tuple[Symbol, Symbol | None]:
+        """An index as a view. If it has arrays, also how far they move each of the entries."""
+        parts = list(index) if isinstance(index, tuple) else [index]
+        if not any(part is ... for part in parts):
+            parts.append(...)
+        if not any(isinstance(part, Symbol | np.ndarray | list) for part in parts):
+            return self.view_by(lambda x: x[*parts]), None
+        spots = [i for i, x in enumerate(parts) if not (x is None or x is ... or type(x) is slice)]
+        view = self.view_by(
+            lambda x: x[*[slice(None) if i in spots else p for i, p in enumerate(parts)]]
+        )
+        ellipsis = next(i for i, part in enumerate(parts) if part is ...)
+        dims = [i if i < ellipsis else view.ndim - len(parts) + i for i in spots]
+        moves: Any = 0
+        for spot, dim in zip(spots, dims):
+            picks, count = self.lift(parts[spot]), view.shape[dim]
+            if picks.dtype != int64 or not np.all((picks >= -count) & (picks < count)):
+                raise NotImplementedError  # that test is a guard too, so no read is out of bounds
+            moves = np.where(picks < 0, picks + count, picks) * view.layout.strides[dim] + moves
+        # NumPy puts the arrays' dimensions in their place if they are neighbours, and else first.
+        rest = [d for d in range(view.ndim) if d not in dims]
+        cut = dims[0] if spots[-1] - spots[0] < len(spots) else 0
+        sizes, strides = ([old[d] for d in rest] for old in (view.shape, view.layout.strides))
+        sizes[cut:cut], strides[cut:cut] = moves.shape, [0] * moves.ndim
+        layout = Layout(tuple(sizes), tuple(strides), view.layout.offset)
+        moves = moves.reshape(moves.shape + (1,) * (len(rest) - cut))
+        return Symbol(self.graph, self.memory, layout), moves
+
+    def __getitem__(self, index: Any) -> Symbol:
+        view, moves = self._locate(index)
+        if moves is None:
+            return view
+        whole = Symbol(self.graph, self.memory)
+        return self.primitive("view", view.layout, [whole, moves], self.array[values_of(index)])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.store(index, value)
+
+    def store(self, index: Any, value: Any, ufunc: np.ufunc | None = None) -> None:
+        """`self[index] = value`, or else `ufunc.at(self, index, value)`."""
+        (view, moves), value, memory = (
+            self._locate(index),
+            self.lift(value, self.dtype),
+            self.memory,
+        )
+        if value.memory is memory and value.layout == view.layout and moves is ufunc is None:
+            return  # the second half of `x[i] += y`
+        value = value.reshape(value.shape[-view.ndim :] if view.ndim else ())
+        if moves is None and view.size == memory.array.size and view.layout.is_dense:
+            new = (
+                call(ufunc, self, (view, value)).astype(self.dtype, copy=False) if ufunc else value
+            )
+            new = new.broadcast_to(view.shape).transpose(view.layout.order())
+            return memory.hold(new.reshape(memory.array.shape).expr())
+        inputs = [memory.expr, *[x.expr() for x in (value, moves) if x is not None]]
+        memory.expr.is_final = memory.expr.is_final and memory.is_read
+        memory.array, memory.is_read = (
+            memory.array.copy() if memory.is_read else memory.array,
+            False,
+        )
+        if ufunc is None:
+            self.array[values_of(index)] = value.array
+        elif moves is None:
+            ufunc(view.array, value.array, out=view.array)
+        else:
+            ufunc.at(self.array, values_of(index), value.array)
+        detail = (view.layout, ufunc and ufunc.__name__)
+        memory.expr = self.graph.new("store", inputs, detail, memory.array)
+
+    # NumPy's protocols
+
+    def __bool__(self) -> bool:
+        truth, test = bool(self.array), self.astype(bool_, copy=False)
+        self.graph.guard((test if truth else ~test).expr())
+        return truth
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Array:
+        raise NotImplementedError
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function in FUNCTIONS:
+            return FUNCTIONS[function](self, *args, **kwargs)
+        if function in VIEWS:
+            return self.view_by(lambda x: function(x, *args[1:], **kwargs))
+        if function in (np.shape, np.ndim, np.size, np.result_type):
+            return function(*values_of(args), **kwargs)
+        return inspect.unwrap(function)(*args, **kwargs)  # many are written in terms of others
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **kwargs: Any) -> Any:
+        out = kwargs.pop("out", [None])[0]
+        if method == "reduce" and out is None:
+            return reduce(ufunc, self, **kwargs)
+        if method == "at" and ufunc is np.add:
+            return xs[0].store(xs[1], xs[2], ufunc)
+        if method != "__call__" or kwargs or not isinstance(out, Symbol | None):
+            raise NotImplementedError
+        if out is None:
+            return call(ufunc, self, xs)
+        is_update = getattr(xs[0], "memory", None) is out.memory and xs[0].layout == out.layout
+        if (
+            is_update
+            and (ufunc.__name__, out.dtype) in INSTRUCTIONS
+            and len(xs) == 2
+            and getattr(xs[1], "dtype", None) == out.dtype
+        ):
+            out.store(..., xs[1], ufunc)
+        else:
+            out[...] = call(ufunc, self, xs)
+        return out
