@@ -60,6 +60,7 @@ class Box:
     count: int = 1  # how many tensors it stands for
     is_output: bool = False
     owned: bool = False  # a leaf that belongs inside the module that uses it
+    results: tuple[Array, ...] = ()  # of an op that has several; each used one has a box too
     inputs: tuple[Box | float, ...] = ()  # a plain number gets no box
     shares: tuple[Share | None, ...] = ()  # one per input
     terms: tuple[float, ...] = ()  # the shares that add up to a scalar's gradient

@@ -13,9 +13,9 @@ from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, Frame
 from minigrad.viz.labels import known, number
 
-PRODUCTS = ("linear", "matmul", "einsum", "conv1d", "conv2d")
-# What may stand between a layer's product and its activation.
-BETWEEN = ("add", "index", "reshape", "dropout", "max_pool2d", "layer_norm", "batch_norm")
+PRODUCTS = ("linear", "matmul", "einsum", "conv2d", "conv_transpose2d")
+# What may stand between a layer's product and its activation, besides norms and pools.
+BETWEEN = ("add", "index", "reshape", "dropout")
 RANGES = {"tanh": (-1, 1), "sigmoid": (0, 1)}
 
 VANISHING, EXPLODING = 1e-5, 1e3
@@ -23,23 +23,27 @@ VANISHING_IN_TIME = 1e-10
 """Weights that are used again at later steps still learn from those, so a loop may fade more."""
 
 
+def _parameter(x: Box) -> Box | None:
+    """The parameter that `x` is, or is a view of."""
+    while x.title in ("transpose", "permute", "reshape", "index") and x.sources:
+        x = x.sources[0]
+    return x if x.kind == "parameter" else None
+
+
 def _weight(op: Box) -> Box | None:
     """The weight matrix, if this op is a layer."""
-    if op.title in PRODUCTS and op.kind == "result":
-        for x in reversed(op.sources[:2]):
-            x = x.sources[0] if x.title in ("transpose", "permute") and x.sources else x
-            if x.kind == "parameter":
-                return x
-    return None
+    is_product = op.title in PRODUCTS and op.kind == "result"
+    return next(filter(None, map(_parameter, op.sources[1::-1] if is_product else [])), None)
 
 
-def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 6) -> Box | None:
+def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 12) -> Box | None:
     """The layer whose result `op` reads. A hinge loss's ReLU, for one, has none."""
     for x in reversed(op.sources if reach else []):
-        scaled = x.title == "mul" and any(y.kind == "parameter" for y in x.sources)
         if x in weights:
             return x
-        if (x.title in BETWEEN or scaled) and (layer := _layer_before(x, weights, reach - 1)):
+        is_scaling = x.title == "mul" and any(map(_parameter, x.sources))
+        is_between = is_scaling or x.title in BETWEEN or x.title.endswith(("_norm", "pool2d"))
+        if is_between and (layer := _layer_before(x, weights, reach - 1)):
             return layer
     return None
 
@@ -64,10 +68,10 @@ def _by_unit(arrays: list[Array], layer: Box) -> Array:
     shape = arrays[0].shape
     is_image = layer.title.startswith("conv") if layer.title in PRODUCTS else len(shape) > 3
     if is_image and len(shape) > 2:  # the channel comes second, or first if there is no batch
-        axis = 0 if shape == layer.value.shape[-3:] and layer.title == "conv2d" else 1
+        axis = 0 if shape == layer.value.shape[-3:] else 1
         arrays = [np.moveaxis(x, axis, -1) for x in arrays if x.ndim == len(shape)]
-    elif layer.title == "matmul" and layer.sources[-1].kind != "parameter":
-        arrays = [x.T if layer.sources[0].kind == "parameter" else x for x in arrays]  # W @ x
+    elif layer.title == "matmul" and not _parameter(layer.sources[-1]):
+        arrays = [x.T for x in arrays]  # W @ x
     width = np.atleast_1d(arrays[0]).shape[-1]
     return np.concatenate([np.reshape(x, (-1, width)) for x in arrays if x.size % width == 0])
 
@@ -137,11 +141,33 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
             op.mark = f"{name}, {count:,} of {table.shape[1]:,} units {state}"
 
 
+def _mark_lstm(op: Box, ops: list[Box]) -> None:
+    """An `nn.LSTM` is one op for all its steps. Its results hold the gates of each."""
+    name, gates, grad = f"lstm with {op.sources[-1].title}", op.results[2], op.sources[0].grad
+    if known(gates) and not any(map(_predicts, ops[-20:])):
+        ranges = [RANGES[x] for x in ("sigmoid", "sigmoid", "tanh", "sigmoid")]
+        tables = gates.swapaxes(0, 1).reshape(4, -1, gates.shape[-1])
+        if count := sum(_saturated(table, *ends) for table, ends in zip(tables, ranges)):
+            op.mark = f"{name}, {count:,} of {4 * gates.shape[-1]:,} gate units saturated"
+    if known(grad) and not op.mark:
+        norms = np.trim_zeros(np.hypot.reduce(grad.reshape(len(grad), -1), axis=1, dtype=float))
+        ratio = norms[0] / norms[-1] if len(norms) else 1
+        op.mark = _fault(name, ratio, VANISHING_IN_TIME, "step")
+
+
+def _fault(name: str, ratio: float, least: float, last: str) -> str:
+    # A gradient of exactly 0 has another cause: dead units, or weights that start at 0.
+    if not (0 < ratio < least or EXPLODING < ratio < math.inf):
+        return ""
+    fault, times = "vanishes" if ratio < 1 else "explodes", number(float(f"{ratio:.2g}"))
+    return f"{name}, gradient {fault}; {times} times its size at the last {last}"
+
+
 def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:
     """Going back from the output, mark the first layer whose gradient is out of all proportion."""
     start: dict[Box, float] = {}  # the gradient's norm at the last layer that a tensor feeds
     seen: set[Box] = set()
-    found: set[str] = set()
+    found: set[bool] = set()  # of each fault marked so far, whether it is a vanishing
     for op in reversed(ops):
         if op in weights and known(op.grad):
             norm = float(np.hypot.reduce(np.ravel(op.grad), dtype=float))
@@ -149,13 +175,9 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:
             start.setdefault(op, norm)
             least = VANISHING_IN_TIME if weights[op] in seen else VANISHING
             seen.add(weights[op])
-            # A gradient of exactly 0 has another cause: dead units, or weights that start at 0.
-            fault = "vanishes" if 0 < ratio < least else "explodes" * (EXPLODING < ratio < math.inf)
-            if fault and fault not in found and not op.mark:
-                found.add(fault)
-                times = number(float(f"{ratio:.2g}"))
-                op.mark = f"{_describe(op, weights[op])}, gradient {fault}"
-                op.mark += f"; {times} times its size at the last layer"
+            fault = _fault(_describe(op, weights[op]), ratio, least, "layer")
+            if fault and (ratio < 1) not in found and not op.mark:
+                op.mark, found = fault, {*found, ratio < 1}
         for x in op.sources if op in start else ():
             start[x] = max(start.get(x, 0), start[op])
 
@@ -165,3 +187,6 @@ def mark(ops: list[Box]) -> None:
     weights = {op: weight for op in ops if (weight := _weight(op))}
     _mark_units(ops, weights)
     _mark_gradients(ops, weights)
+    for op in ops:
+        if op.title == "lstm" and op.results and op.results[0].shape[1] and not op.mark:
+            _mark_lstm(op, ops)

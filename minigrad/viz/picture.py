@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from minigrad.engine.memory import Placeholder
 from minigrad.nn.module import Module
+from minigrad.numpy_api.array import NDArray
 from minigrad.ops.op import observer, quietly
 from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole
@@ -70,6 +71,7 @@ def _outputs(output: object) -> Outputs:
         found = {str(key): x for key, x in output.items()}
     elif isinstance(output, tuple | list):
         found = dict(zip(getattr(output, "_fields", range(len(output))), output))
+    found = {key: x.tensor if isinstance(x, NDArray) else x for key, x in found.items()}
     for x in found.values() or [output]:
         if not isinstance(x, Tensor):
             raise TypeError(
@@ -114,7 +116,7 @@ def draw(
     whole = folding.arrange(reader.ops, fold)
     used = {use.source for uses in whole.arrows.values() for use in uses}
     whole.boxes += [box for box in dict.fromkeys(reader.outputs) if box.is_leaf and box not in used]
-    if any(Placeholder in (type(box.value), type(box.grad)) for box in whole.boxes):
+    if reader.copies and any(Placeholder in (type(x.value), type(x.grad)) for x in whole.boxes):
         notes.append(FREED)
     if any(path[-1].steps for path in whole.paths()):
         notes.append(FOLDED)

@@ -10,6 +10,7 @@ from minigrad.tensors.core import Parameter, Tensor
 from minigrad.viz import anomalies, health, scalars
 from minigrad.viz.diagram import Box, Frame, Kind, Path
 from minigrad.viz.gradients import Gradients
+from minigrad.viz.labels import known
 from minigrad.viz.replay import recall, replay
 
 Outputs: TypeAlias = dict[str | int, Tensor]
@@ -103,8 +104,14 @@ class Reader:
                 inputs.append(self.boxes.get(parent, x))
             else:
                 inputs.append(self._leaf(parent, x, node.op.name))
-        value = None if type(node.value) is Results else node.value  # each has a box of its own
-        box = self.boxes[node] = Box("result", node.op.name, value, self.gradients.grads.get(node))
+        for source, x in zip(inputs, node.values):  # a view's node may keep only its shape
+            if isinstance(source, Box) and type(source.value) is Placeholder and known(x):
+                source.value = x
+        box = self.boxes[node] = Box(
+            "result", node.op.name, node.value, self.gradients.grads.get(node)
+        )
+        if type(node.value) is Results:
+            box.value, box.results = None, node.value
         box.path, box.name = self._path(node.notes.get("scope")), str(node.notes.get("name") or "")
         if node.notes.get("backward"):
             box.kind, box.path = "backward", (*box.path, self.backward)

@@ -5,6 +5,7 @@ import json
 import math
 import re
 
+import numpy as np
 import pytest
 
 import minigrad as mg
@@ -155,3 +156,14 @@ def test_an_output_outlasts_a_summary():
 def test_bad_outputs_are_named(output):
     with pytest.raises(TypeError, match="tuple or dict"):
         mg.draw(output)
+
+
+def test_an_array_under_a_transform_can_be_drawn():
+    pictures = []
+
+    def f(x):
+        pictures.append(mg.draw(y := np.sin(x) * x))
+        return y
+
+    assert mg.grad(f)(2.0) == pytest.approx(2 * math.cos(2) + math.sin(2))
+    assert "-0.8323 + 0.9093 = 0.077" in str(pictures[0])

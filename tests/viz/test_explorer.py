@@ -13,6 +13,7 @@ from minigrad import nn
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
+expect.set_options(timeout=30_000)  # a busy machine is no fault
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,6 @@ def show(browser, tmp_path):
     """Opens a picture offline. The page must raise no error and ask for no other file."""
     page = browser.new_page(viewport={"width": 1000, "height": 700}, offline=True)
     file, faults = tmp_path / "graph.html", []
-    page.set_default_timeout(10_000)
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))

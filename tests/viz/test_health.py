@@ -173,3 +173,27 @@ def test_a_head_that_starts_at_zero_is_no_fault():
     model = nn.Sequential(stack(2, nn.Tanh), nn.Linear(16, 16))
     model[1].weight.data *= 0
     assert not marks(loss_of(model), model)
+
+
+@pytest.mark.parametrize("layer", [nn.Conv1d, nn.ConvTranspose2d])
+def test_other_convolutions(layer):
+    model, x = nn.Sequential(layer(2, 8, 3), nn.GroupNorm(2, 8), nn.ReLU()), mg.randn(4, 2, 5, 5)
+    model[1].bias.data -= 50
+    loss = model(x[..., 0] if layer is nn.Conv1d else x).sum()
+    assert marks(loss, model) == ["2: ReLU, 8 of 8 units dead"]
+
+
+@pytest.mark.parametrize("layer", [nn.RNN, nn.GRU, nn.LSTM])
+def test_recurrent_layers(layer):
+    model = layer(3, 16)
+    assert not marks(model(mg.randn(20, 8, 3))[0][-1].sum(), model)
+    assert not marks(model(mg.randn(150, 2, 3))[0].sum(), model)
+    (mark,) = marks(model(mg.randn(150, 2, 3))[0][-1].sum(), model)
+    assert mark.endswith("weight_hh_l0, gradient vanishes")
+    assert "units saturated" in str(marks(model(1000 * mg.randn(20, 8, 3))[0].sum(), model))
+
+
+def test_a_new_transformer_has_no_marks_and_all_its_numbers():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 4, 64), 4)
+    text = str(mg.draw(F.mse_loss(model(mg.randn(6, 4, 32)), mg.randn(6, 4, 32)), model))
+    assert "× 4 steps" in text and not re.search("!!|not kept|freed", text)
