@@ -5,9 +5,8 @@ loses a term of the form 0 / 0. A recorded pass finds the limit by l'Hôpital's 
 term. Its value is 0, so only higher derivatives change.
 """
 
-import itertools
-import math
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -75,30 +74,30 @@ def _at_zero(
     node: Node, g: Value, kink: Value, shares: Iterable[tuple[int, Value]]
 ) -> Iterator[tuple[int, Value]]:
     """A root r passes on g / r times the gradient of r**2 / 2. At 0, g / r tends to dg/dr."""
-    r, seed, slope, ratio = where(kink, node.value, 0), cast(kink, dtype=g.dtype), g, 0
-    for k in 1, 2, 3:  # the Taylor series of g / r, which is then right to the fifth derivative
-        slope = sum(_slopes(slope, seed, node)[0], seed * 0)
-        if k == 1:
-            undefined = kink & _has_no_limit(node, g, seed, slope)
-        power = math.prod([-r] * (k - 1)) / math.factorial(k)
-        ratio = ratio + where(kink & slope.isfinite(), slope, 0) * power
+    seed = cast(kink, dtype=g.dtype)
+    found = _slopes(g, seed, node)
+    slope = sum(found.own, seed * 0)
+    ratio, undefined = where(kink & slope.isfinite(), slope, 0), _has_no_limit(node, g, seed, slope)
     dim, keepdim = node.args.get("dim"), node.args.get("keepdim", False)
     kink, undefined, ratio = (
-        reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, undefined, ratio)
+        reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, kink & undefined, ratio)
     )
     for i, share in shares:
         x = where(kink, node.values[i], 0)
         if "correction" in node.args:  # std
-            x = reduce.var.vjps[0](0.5, r, x, dim, True, correction=node.args["correction"])
+            x = reduce.var.vjps[0](0.5, None, x, dim, True, correction=node.args["correction"])
         if undefined.any():
             share = share + where(undefined, _change(x), 0) ** 0.5
+        # The limit is right up to the third derivative. Later ones must not come out finite.
+        if found.own or not found.is_complete:
+            share = share + _change(x) ** (2.5 if found.is_complete else 1.5)
         yield i, share + ratio * x
 
 
 def _has_no_limit(node: Node, g: Value, seed: Value, slope: Value) -> Value:
     """Where g / r grows without bound, or depends on the direction, as for `abs(x) * abs(y)`."""
     weights = (2 + np.sin(np.arange(seed.numel()))).reshape(seed.shape).astype(seed.dtype)
-    own, others = _slopes(g, seed * weights, node)
+    own, others, _ = _slopes(g, seed * weights, node)
     if any(((g._wrap(x.value) == 0) & (s != 0)).any() for x, s in others):
         return True
     # If each entry of g moves with its own entry of r alone, the weights only scale the slopes.
@@ -120,7 +119,7 @@ def _at_tie(node: Node, g: Value) -> Value:
     # Move the tied values apart, keeping their mean, and see how fast their gradients part.
     members, position = cast(tied, dtype=s.dtype), np.arange(k, dtype=s.dtype)
     apart = position - (members * position).sum(-1) / members.sum(-1)
-    response = sum(x[is_svd] for x in _slopes(gs, apart, node)[0] if x[is_svd] is not None)
+    response = sum(x[is_svd] for x in _slopes(gs, apart, node).own if x[is_svd] is not None)
     curvature = members @ (apart * response)[..., None] / (members @ (apart**2)[..., None])
     curvature = where(pairs, curvature.detach(), 0)
     scale = factor.peak(gs, 1)[..., None] + abs(curvature) * factor.peak(s, 1)[..., None]
@@ -133,35 +132,43 @@ def _at_tie(node: Node, g: Value) -> Value:
 
 
 def _change(x: Value) -> Value:
-    """0, with the slope 1. Its power 0.5 has no finite slope, and its power 1.5 no second one."""
+    """0, with the slope 1. Its power n - 0.5 is 0 too, and has no finite nth derivative."""
     return x - x.detach()
 
 
-def _slopes(y: Value, seed: Value, kink: Node) -> tuple[list[Value], list[tuple[Node, Value]]]:
-    """Gradients of `sum(seed * y)`: at `kink` and the nodes that repeat it, and at other roots."""
-    zeros = itertools.count()
+class _Slopes(NamedTuple):
+    own: list[Value]  # at the kink, and at the nodes that repeat it
+    others: list[tuple[Node, Value]]  # at other roots
+    is_complete: bool  # if not, they are right but their own derivatives may not be
+
+
+def _slopes(y: Value, seed: Value, kink: Node) -> _Slopes:
+    """Gradients of `sum(seed * y)`, by a recorded pass of its own."""
+    own, others, zeros, is_complete = [], [], 0, True
 
     def rule(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
+        nonlocal zeros, is_complete
         if node.released or not node.op or node.order == kink.order:
             return ()
-        # A gradient of 0 matters only from the third derivative on. Following every one would
-        # take this pass through all of a long simulation, once for each of its steps.
+        # A gradient of 0 matters only to the third derivative. Following every one would take
+        # this pass through all of a long simulation, once for each of its steps.
         is_zero = type(g) is not Results and not dense(g).any()
-        if is_zero and (node.op.kind == "user" or next(zeros) > 64):
+        zeros += is_zero
+        if is_zero and (node.op.kind == "user" or zeros > 64):
+            is_complete = False
             return ()
         shares = chain_rule(node, g)
         if node.op.kind == "select" and not is_zero:
             return [(i, share) for i, share in shares if dense(share).any()]
         return shares
 
-    own, others = [], []
     if y.requires_grad:
         for node, g in walk({y._current_node(): seed}, on_tensors(rule, y._wrap)):
             if _same(node, kink):
                 own.append(dense(g))
             elif _is_root(node):
                 others.append((node, dense(g)))
-    return own, others
+    return _Slopes(own, others, is_complete)
 
 
 def _same(a: Node, b: Node, depth: int = 12) -> bool:

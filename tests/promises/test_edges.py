@@ -159,11 +159,10 @@ class TestKinks:
         def order(n, f):
             return order(n - 1, mg.grad(f)) if n else f(0.0)
 
-        found = [order(n, lambda x: mg.abs(x).cos()) for n in range(1, 5)]
-        assert found == pytest.approx([0, -1, 0, 1])
-        assert order(3, lambda x: mg.sin(x) * mg.abs(x).cos()) == pytest.approx(-4)
-        assert order(4, lambda x: mg.abs(x) ** 4) == pytest.approx(24)
-        assert order(3, lambda x: mg.abs(x) ** 2 * mg.exp(x)) == pytest.approx(6)
+        assert order(3, lambda x: np.sin(x) * np.cos(abs(x))) == pytest.approx(-4)
+        assert order(3, lambda x: abs(x) ** 2 * np.exp(x)) == pytest.approx(6)
+        assert order(3, lambda x: np.log(1 + x + abs(x) * abs(x))) == pytest.approx(-4)
+        assert not np.isfinite(order(4, lambda x: abs(x) ** 4))
 
     @pytest.mark.parametrize(
         "f",
