@@ -65,4 +65,4 @@ def __dir__() -> list[str]:
 globals().update(_FROM_METHODS)
 float, double, bool = _dtypes.float32, _dtypes.float64, _dtypes.bool_
 # There is one type of integer, so the names of the narrower ones stand for it.
-long = int = int32 = short = int16 = int8 = uint8 = _dtypes.int64
+long = int = int32 = short = int16 = int8 = _dtypes.int64

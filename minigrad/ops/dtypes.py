@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-__all__ = ["float32", "float64", "get_default_dtype", "int64", "set_default_dtype"]
+__all__ = ["float32", "float64", "get_default_dtype", "int64", "set_default_dtype", "uint8"]
 
 float32, float64 = np.dtype("float32"), np.dtype("float64")
 int64, bool_ = np.dtype("int64"), np.dtype("bool")
 DTYPES = (float64, float32, int64, bool_)
+uint8 = np.dtype("int64", metadata={"stands_for": "uint8"})
+"""int64 with a mark, as PyTorch reads an index of this type as a mask, and here it must raise."""
 
 _default = float64
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, get_default_dtype
+from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, get_default_dtype, int64, uint8
 from minigrad.switch import Setting
 
 Array: TypeAlias = Any
@@ -157,6 +157,9 @@ class Op:
         if out.dtype not in DTYPES:  # on booleans NumPy picks float16 or int8
             values = [x * np.int64(1) if np.result_type(x) == bool_ else x for x in values]
             out = _QUIET.copy().run(self.forward, *values, **args)
+        if out.dtype == int64 and self.kind == "elementwise":  # `1 - mask` keeps the mark of uint8
+            marks = [x.dtype.metadata for x in values if getattr(x, "dtype", bool_) != bool_]
+            return out.astype(uint8) if marks and all(marks) else out
         if out.dtype == float64:  # NumPy's choice for int64 with float32, and for int64 / int64
             dtypes = [x.dtype for x in values if hasattr(x, "dtype")]
             if float64 not in dtypes and float32 in (*dtypes, get_default_dtype()):

@@ -91,6 +91,8 @@ def _index_part(part: Any) -> Any:
         bounds = (part.start, part.stop, part.step)
         return slice(*[n if n is None else operator.index(n) for n in bounds])
     array = part if isinstance(part, Base) else np.array(part)
+    if array.dtype.metadata:
+        raise IndexError("an index of uint8 could be a mask or positions: use .bool() or .long()")
     if array.dtype.kind not in "iub":
         if 0 not in array.shape:
             raise IndexError(f"an index holds integers or booleans, not {array.dtype}: use .long()")

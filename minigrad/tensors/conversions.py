@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.ops import memory, shape
-from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
+from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array, uint8
 from minigrad.ops.op import Array, Traced, TracedNumber
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.devices import CPU, factory_dtype, target_dtype
@@ -46,7 +46,7 @@ class Conversions(Views):
         if len(targets) == 1 and targets[0] is self._value.dtype and not (copy or options):
             return self  # type: ignore[no-any-return]
         dtype = target_dtype(*targets, **options)
-        if dtype is None or dtype == self.dtype:
+        if dtype is None or (dtype, dtype.metadata) == (self.dtype, self.dtype.metadata):
             return self.clone() if copy else self  # type: ignore[no-any-return]
         source = self if dtype.kind == "f" else self._wrap(self._array())
         return apply(shape.cast, source, dtype=dtype)
@@ -104,9 +104,13 @@ class Conversions(Views):
         """`to(int64)`, the one type of integer."""
         return self.to(int64)
 
+    def byte(self) -> Tensor:
+        """`to(uint8)`, which holds int64 too."""
+        return self.to(uint8)
+
     def bool(self) -> Tensor:
         """`to(bool)`."""
         return self.to(bool_)
 
-    int = short = byte = long
+    int = short = long
     new_empty, pin_memory = new_zeros, cpu

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import opcode
 import operator
 import sys
 import traceback
@@ -35,6 +36,9 @@ def refuse_scipy() -> None:
                 f"value. Import from minigrad.scipy.{part} instead. If that lacks the function "
                 "(see docs/numpy.md), build it from NumPy's or as an autograd.Function."
             )
+
+
+_PERCENT = bytes([opcode.opmap["BINARY_OP"], 6])  # the bytecode of the operator %
 
 
 class Exits(Views):
@@ -102,7 +106,10 @@ class Exits(Views):
         return self._dispatch(function, args, kwargs)
 
     def __float__(self) -> float:
-        self._guard("float()")
+        # `"%f" % loss` comes here too. It only makes text, so it cannot cut a graph.
+        caller = sys._getframe().f_back
+        if not (caller and caller.f_code.co_code.startswith(_PERCENT, caller.f_lasti)):
+            self._guard("float()")
         return float(self.item())
 
     def __int__(self) -> int:

@@ -114,7 +114,7 @@ class Reductions(Views):
     def norm(self, p: float | str | None = "fro", dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The p-norm of the entries, Euclidean by default."""
         p = 2 if p in ("fro", None) else p
-        if not isinstance(p, int | float | np.integer) or -math.inf < p <= 0:
+        if not isinstance(p, int | float | np.number) or -math.inf < p <= 0:
             raise ValueError(f"norm: p={p!r} is not supported. Use p > 0, inf, -inf or 'fro'.")
         if math.isfinite(p) and p != 1:
             return self._reduce(reduce.norm, dim, keepdim, p=p)

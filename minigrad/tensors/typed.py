@@ -13,6 +13,7 @@ from minigrad.ops.dtypes import (
     int64,
     set_default_dtype,
     to_dtype,
+    uint8,
 )
 from minigrad.tensors.core import Tensor
 
@@ -36,7 +37,8 @@ class TensorType(type):
 
 FloatTensor = TensorType("FloatTensor", (), {"dtype": float32})
 DoubleTensor = TensorType("DoubleTensor", (), {"dtype": float64})
-LongTensor = IntTensor = ByteTensor = TensorType("LongTensor", (), {"dtype": int64})
+LongTensor = IntTensor = TensorType("LongTensor", (), {"dtype": int64})
+ByteTensor = TensorType("ByteTensor", (), {"dtype": uint8})
 BoolTensor = TensorType("BoolTensor", (), {"dtype": bool_})
 
 dtype, iinfo = np.dtype, np.iinfo

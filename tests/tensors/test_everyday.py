@@ -219,6 +219,31 @@ def test_the_version_is_the_projects():
     assert mg.__version__ == tomllib.loads(project)["project"]["version"]
 
 
+def test_a_loss_can_be_formatted_with_percent_but_not_cut_beside_it():
+    loss = leaf(1.5) * 2
+    for _ in range(100):  # Python specialises bytecode that runs often
+        assert "%d: %.1f" % (1, loss) == "1: 3.0"  # noqa: UP031
+    with pytest.raises(RuntimeError, match="cut"):
+        loss % math.exp(loss)
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        "mg.ByteTensor([1, 0])",
+        "1 - (x > 0).byte()[:]",
+        "mg.ones(2, dtype=mg.uint8)",
+        "x.long().byte()",
+    ],
+)
+def test_an_index_of_bytes_is_not_taken_for_positions(mask):
+    x = mg.tensor([1.0, 0.0])
+    index = eval(mask, {"mg": mg, "x": x})
+    with pytest.raises(IndexError, match=r"\.bool\(\) or \.long\(\)"):
+        x[index]
+    assert x[index.long()].shape == (2,)
+
+
 def test_round_gives_a_python_number():
     assert (round(leaf(2.567), 2), round(mg.tensor(2.5))) == (2.57, 2)
 

@@ -51,14 +51,13 @@ def test_a_draw_has_its_distribution_and_uses_its_own_stream(line, mean, std):
 @pytest.mark.parametrize("line", [line for line, _, _ in DRAWS])
 def test_a_draw_has_pytorchs_shape_and_type(line):
     torch = pytest.importorskip("torch")
-    mg.set_default_dtype(mg.float32)
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
     try:
         ours, theirs = draw(line, None), draw(line, torch.Generator(), torch)
     finally:
-        mg.set_default_dtype(mg.float64)
-    assert ours.shape == theirs.shape
-    assert ours.dtype.kind == theirs.dtype.kind
-    assert ours.dtype == theirs.dtype or torch.get_default_dtype() != torch.float32
+        torch.set_default_dtype(before)
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
 
 
 def test_a_stream_can_be_put_back():
