@@ -85,7 +85,7 @@ def _lstsq(a: Value, b: Value, rcond: Value = None) -> Value:
 
 def _norm(norm: Any, x: Value, order: Any, axis: Any, keepdims: bool) -> Value:
     x = floats(x)
-    return norm(x, order, () if axis == () else to_dims("norm", axis, x.shape), keepdims)
+    return norm(x, order, () if np.size(axis) == 0 else to_dims("norm", axis, x.shape), keepdims)
 
 
 RULES.update({

@@ -21,7 +21,7 @@ def floats(a: Value, dtype: Any = None) -> Value:
 
 
 def _along(op: Op, a: Value, axis: Any, keepdims: bool, **args: Any) -> Value:
-    dim = () if axis == () else to_dims(op.name, axis, a.shape)
+    dim = () if np.size(axis) == 0 else to_dims(op.name, axis, a.shape)
     return from_tensor(op(asarray(a), dim=dim, keepdim=keepdims, **args))
 
 

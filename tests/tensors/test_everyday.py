@@ -244,6 +244,14 @@ def test_an_index_of_bytes_is_not_taken_for_positions(mask):
     assert x[index.long()].shape == (2,)
 
 
+@pytest.mark.parametrize(
+    "f", [np.sum, np.mean, np.prod, np.max, np.std, np.cumsum, np.linalg.norm, np.sort, np.flip]
+)
+def test_an_axis_may_be_a_numpy_integer(f):
+    data = np.array([[1.0, 5, 2], [4, 3, 7]])
+    np.testing.assert_allclose(f(leaf(data), axis=np.int64(0)).tolist(), f(data, axis=0))
+
+
 def test_round_gives_a_python_number():
     assert (round(leaf(2.567), 2), round(mg.tensor(2.5))) == (2.57, 2)
 
