@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import itertools
-import linecache
 import re
 import sys
 import types
@@ -15,6 +14,7 @@ import minigrad as mg
 from helpers import INF, NAN, leaf
 from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.tensors.storage import LOCK
 from minigrad.trees import leaves, tree_map
 
 
@@ -136,10 +136,7 @@ def interrupt_at(line, modules, function):
     def trace(frame, event, arg):
         if not re.search(modules, frame.f_globals["__name__"]):
             return None
-        # Python checks for signals neither as it leaves a lock's block, nor while it finalises.
-        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
-        safe = "with LOCK" in text or frame.f_code.co_name == "<genexpr>"
-        if event == "line" and not safe and next(lines) == line:
+        if event == "line" and next(lines) == line:
             raise KeyboardInterrupt
         return trace
 
@@ -151,6 +148,9 @@ def interrupt_at(line, modules, function):
         return True
     finally:
         sys.settrace(before)
+        # Unlike a signal, a tracer can raise between the end of a `with LOCK` and its release.
+        while LOCK._is_owned():
+            LOCK.release()
     return False
 
 
