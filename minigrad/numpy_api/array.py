@@ -44,31 +44,36 @@ def _of_tensor(name: str) -> Any:
     return property(operator.attrgetter(f"tensor.{name}"), lambda x, v: setattr(x.tensor, name, v))
 
 
+def kind_of(x: Any) -> type:
+    """The class of an operand. A number in a compiled function counts as the one it stands for."""
+    return type(x) if isinstance(x, NDArray) else x.__class__
+
+
 def in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
     """Run an op if one operand is traced and float64, so that there is no type to work out."""
     inputs, is_wide = [], False
     for x in operands:
-        kind = x.__class__
+        kind = kind_of(x)
         if kind is Array or kind is Scalar or kind is Float:
             x = x.tensor
             is_wide = is_wide or (x.dtype is float64 and kind is not Float)
         elif kind not in (float, int, np.float64) and (kind is not np.ndarray or x.dtype.hasobject):
             return None
         inputs.append(x)
-    is_wide = is_wide or all(x.__class__ in (Float, float, int, np.float64) for x in operands)
+    is_wide = is_wide or all(kind_of(x) in (Float, float, int, np.float64) for x in operands)
     return from_tensor(apply(op, *inputs)) if is_wide else None
 
 
 def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
     def method(self: NDArray, other: Any) -> Any:
-        operands, kind = (other, self) if reflected else (self, other), other.__class__
-        result = op and in_float64(op, operands)
+        operands, kind = (other, self) if reflected else (self, other), kind_of(other)
+        result: Any = op and in_float64(op, operands)
         if result is None:
             if not (hasattr(kind, "__array__") or isinstance(other, _NUMERIC)):
                 return NotImplemented
             result = self._dispatch(ufunc, operands, {})
         if type(self) is Float and kind in (Float, float, int):
-            return Float(result.tensor) if result.tensor.dtype is float64 else result.item()
+            return Float(result.tensor) if result.tensor.dtype is float64 else result.tensor.item()
         return result
 
     return method
@@ -184,10 +189,8 @@ class NDArray(Views):
         parts = [index] if type(index) is int else _to_index(index)
         if len(parts) == self.ndim and all(map(_is_integer, parts)):
             return Scalar(self.tensor._take(select.take, parts))
-        if not any(
-            isinstance(part, Traced | np.ndarray) and not _is_integer(part) for part in parts
-        ):
-            at = [int(part) if isinstance(part, Traced) else part for part in parts]
+        if not any(map(_is_array, parts)):
+            at = [int(part) if type(part) is Scalar else part for part in parts]
             return self.viewed(select.index, at=tuple(at if ... in at else [*at, ...]))
         return from_tensor(self.tensor._take(select.take, parts))
 
@@ -206,9 +209,9 @@ class NDArray(Views):
             refuse_scipy()
             raise GraphCutError(
                 f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
-                "np.asarray(x) with no dtype, table.values @ x for a DataFrame, and "
-                "np.zeros_like(x, shape=n) for an array to fill in. To drop the gradient on "
-                "purpose, use .item() or .detach()."
+                "and table.values @ x for a DataFrame. To put it into an array of floats, start "
+                "from np.zeros_like(x, shape=n), or `import minigrad.numpy as np`. To drop the "
+                "gradient on purpose, use .detach() or .detach().item()."
             )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -229,21 +232,24 @@ class NDArray(Views):
         return np.fromiter(found, object, self.size).reshape(self.shape).copy()
 
     def item(self, *index: Any) -> Any:
-        """One entry, as a Python number with no graph."""
-        return self._read().item(*index) if index else self.tensor.item()
+        """One entry as a Python number, or with a gradient at stake as a stand-in for one."""
+        if not self._is_live():
+            return self._read().item(*index) if index else self.tensor.item()
+        at = np.arange(self.size).reshape(self.shape).item(*index)
+        return Float(self.reshape(-1)[at].tensor.double())
 
     def tolist(self) -> Any:
         """The entries as nested lists. Those that have a gradient keep it."""
         if not self._is_live():
             return self.tensor.tolist()
-        return [self[i].tolist() for i in range(self.shape[0])] if self.ndim else self[()]
+        return [self[i].tolist() for i in range(self.shape[0])] if self.ndim else self.item()
 
     def __float__(self) -> float:
         self._guard("a plain float")
-        return float(self.item())
+        return float(self.tensor.item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self.tensor.item())
 
     def __index__(self) -> int:
         if self.ndim or self.tensor.dtype != int64:
@@ -251,7 +257,7 @@ class NDArray(Views):
         return int(self)
 
     def __bool__(self) -> bool:
-        return bool(self.item() if self.size == 1 else self._read())
+        return bool(self.tensor.item() if self.size == 1 else self._read())
 
     def __format__(self, spec: str) -> str:
         return format(self._read(), spec)
@@ -276,6 +282,8 @@ class Array(NDArray):
 
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
+    # So that `isinstance` answers as it would without a transform.
+    __class__ = property(lambda x: np.ndarray)
 
     def __len__(self) -> int:
         return len(self.tensor)
@@ -288,7 +296,7 @@ class Array(NDArray):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         parts = _to_index(index)
-        if any(isinstance(part, Traced | np.ndarray) and not _is_integer(part) for part in parts):
+        if any(map(_is_array, parts)):
             # A tensor applies integers first. NumPy broadcasts them with the other index arrays.
             parts = [np.reshape(part, 1) if _is_integer(part) else part for part in parts]
         if type(value) is not float or self.dtype.kind != "f":
@@ -319,7 +327,7 @@ class Array(NDArray):
 class _Flat:
     """`x.flat`: the entries of an array in order, to read or to write."""
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Any) -> None:
         self.array = array
 
     def __iter__(self) -> Iterator[Any]:
@@ -360,6 +368,7 @@ class Scalar(NDArray):
 
     __slots__ = ()
     __iter__ = None
+    __class__ = property(lambda x: float if x.tensor.dtype is float64 else type(x))
 
     @property
     def dtype(self) -> Any:
@@ -368,16 +377,16 @@ class Scalar(NDArray):
 
     def __hash__(self) -> int:
         self._guard("a key of a dict or a cache")
-        return hash(self.item())
+        return hash(self.tensor.item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self.item()) if digits is None else np.round(self, digits)
+        return round(self.tensor.item()) if digits is None else np.round(self, digits)
 
     def __floor__(self) -> int:
-        return math.floor(self.item())  # type: ignore[no-any-return]
+        return math.floor(self.tensor.item())  # type: ignore[no-any-return]
 
     def __ceil__(self) -> int:
-        return math.ceil(self.item())  # type: ignore[no-any-return]
+        return math.ceil(self.tensor.item())  # type: ignore[no-any-return]
 
     __trunc__ = NDArray.__int__
 
@@ -390,6 +399,10 @@ class Float(Scalar):
 
 def _is_integer(part: Any) -> bool:
     return type(part) is int or (type(part) is Scalar and part.tensor.dtype == int64)
+
+
+def _is_array(part: Any) -> bool:
+    return isinstance(part, Traced | np.ndarray) and not _is_integer(part)
 
 
 def _to_index(index: Any) -> list[Any]:

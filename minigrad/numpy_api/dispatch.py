@@ -22,11 +22,13 @@ from minigrad.numpy_api.array import (
     from_tensor,
     in_float64,
     is_traced,
+    kind_of,
     nearest_dtype,
 )
-from minigrad.numpy_api.labels import keep_labels
+from minigrad.numpy_api.labels import Labelled, keep_labels
 from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
 from minigrad.ops.select import ARRAY
+from minigrad.tensors.base import Base
 from minigrad.tensors.core import Tensor
 from minigrad.trees import leaves, tree_map
 
@@ -71,7 +73,7 @@ def numpy_function(rule: Rule) -> Rule:
 
 def to_numpy(tree: Any) -> Any:
     """`tree` with a plain copy of each traced array in it."""
-    return tree_map(lambda x: np.array(x._read())[()] if isinstance(x, Traced) else x, tree)
+    return tree_map(lambda x: np.array(x._read())[()] if isinstance(x, Base) else x, tree)
 
 
 def _enter(args: Sequence[Any], tensors: list[Tensor]) -> list[Any]:
@@ -81,6 +83,8 @@ def _enter(args: Sequence[Any], tensors: list[Tensor]) -> list[Any]:
         if isinstance(x, Tensor):
             tensors.append(x)
             x = Array(x)
+        elif type(x) is Labelled:
+            x = x.values
         elif type(x) is list or type(x) is tuple:
             x = type(x)(_enter(x, tensors))
         elif type(x) is np.ndarray and x.dtype.hasobject:
@@ -104,8 +108,8 @@ def _leave(result: Any, as_tensors: bool) -> Any:
 
 def _type_of(x: Any) -> Any:
     """What an operand brings to type promotion. Python's numbers bring only their kind."""
-    if x.__class__ in (Float, float, int):
-        return int if x.__class__ is int else float
+    if kind_of(x) in (Float, float, int):
+        return int if kind_of(x) is int else float
     return x.tensor.dtype if isinstance(x, NDArray) else np.asarray(x).dtype
 
 
@@ -207,7 +211,7 @@ def dispatch(
         if isinstance(function, np.ufunc):
             where = options.pop("where", True)
             result = _leave(_call_ufunc(function, rule, given, options, as_tensors), False)
-            result = result if as_tensors else keep_labels(function, given, result)
+            result = result if as_tensors else keep_labels(function, args, result)
         else:
             result = _call(rule, given, options)
     except NotImplementedError as error:

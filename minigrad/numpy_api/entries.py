@@ -14,6 +14,12 @@ from minigrad.ops.op import Value
 from minigrad.trees import tree_map
 
 
+@implements(np.asarray, np.asanyarray)
+def _asarray(a: Value, dtype: Any = None, order: Any = None) -> Value:
+    return asarray(a, dtype)
+
+
+@implements(np.array)
 def _array(object: Value, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Value:
     a = asarray(object, dtype)
     return Array(a.tensor.clone() if copy else a.tensor).reshape((1,) * (ndmin - a.ndim) + a.shape)
@@ -204,6 +210,12 @@ def _put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
     a[np.unravel_index(places, a.shape)] = np.resize(asarray(v), places.size)
 
 
+@implements(np.put_along_axis)
+def _put_along_axis(arr: Value, indices: Value, values: Value, axis: Any) -> None:
+    places = np.take_along_axis(positions(arr.shape), indices, axis)
+    _put(arr, places, np.broadcast_to(values, places.shape))
+
+
 @implements(np.fill_diagonal)
 def _fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
     marks = np.zeros(a.shape, bool)
@@ -221,8 +233,6 @@ implement_each(_like, np.zeros_like, np.ones_like)
 implement_each(_gathered, np.tile, np.repeat, np.take, np.take_along_axis, np.delete, np.resize)
 implement_each(_gathered, np.block, np.dstack, np.column_stack)
 RULES.update({
-    np.array: _array,
-    np.asarray: lambda a, dtype=None, order=None: asarray(a, dtype),
     np.empty: RULES[np.zeros],
     np.empty_like: RULES[np.zeros_like],
     np.full: lambda shape, fill_value, dtype=None, **options: _filled(
@@ -235,8 +245,8 @@ RULES.update({
     np.astype: lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
     np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
     np.diagflat: lambda v, k=0: _diag(v.ravel(), k),
-    np.tril: lambda m, k=0: np.where(np.tri(*m.shape[-2:], k=k, dtype=bool), m, False),
-    np.triu: lambda m, k=0: np.where(np.tri(*m.shape[-2:], k=k - 1, dtype=bool), False, m),
+    np.tril: lambda m, k=0: np.where(np.tril(np.ones(m.shape[-2:], bool), k), m, False),
+    np.triu: lambda m, k=0: np.where(np.triu(np.ones(m.shape[-2:], bool), k), m, False),
     np.compress: lambda condition, a, axis=None: np.take(a, np.flatnonzero(condition), axis),
     np.extract: lambda condition, arr: np.take(arr, np.flatnonzero(condition)),
     np.partition: lambda a, kth, axis=-1: _sort(a, axis),

@@ -17,7 +17,7 @@ from minigrad.ops import algebra, arithmetic
 from minigrad.ops.op import UFUNCS, Value
 from minigrad.trees import tree_map
 
-DIFFERENTIABLE: ChainMap[Any, Any] = ChainMap(RULES, UFUNCS)  # type: ignore[arg-type]
+DIFFERENTIABLE: ChainMap[Any, Any] = ChainMap(RULES, UFUNCS)
 """Every NumPy function that minigrad takes."""
 
 
@@ -95,7 +95,7 @@ def _cross(
 def _convolve(a: Value, v: Value, mode: str = "full") -> Value:
     long, short = sorted((np.atleast_1d(asarray(x)) for x in (a, v)), key=len, reverse=True)
     n = len(short)
-    widths = {"full": n - 1, "same": (n // 2, (n - 1) // 2), "valid": 0}[mode]
+    widths: Any = {"full": n - 1, "same": (n // 2, (n - 1) // 2), "valid": 0}[mode]
     return np.lib.stride_tricks.sliding_window_view(np.pad(long, widths), n) @ short[::-1]
 
 
@@ -252,6 +252,9 @@ RULES.update({
     np.polyval: lambda p, x: functools.reduce(
         lambda y, c: y * asarray(x) + c, asarray(p), np.zeros_like(asarray(x))
     ),
+    np.polyfit: lambda x, y, deg: np.linalg.lstsq(np.vander(asarray(x, float), deg + 1), y)[0],
+    np.ediff1d: lambda ary: _diff(ary.ravel()),
+    np.fix: lambda x: np.trunc(x),
     np.polymul: lambda a1, a2: _convolve(a1, a2),
     np.vander: lambda x, N=None, increasing=False: (
         x[:, None] ** np.arange(len(x) if N is None else N)[:: 1 if increasing else -1]

@@ -1,5 +1,6 @@
 """Where a plain NumPy array meets a gradient under a transform: what can work, and the errors."""
 
+import re
 import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -12,7 +13,8 @@ _replaced: ContextVar[list[Any] | None] = ContextVar("replaced", default=None)
 _OBJECTS = (
     "Under a transform, np.array([a, b]) and np.asarray(x) give an array of objects, which some "
     "functions do not take, and which is read-only in the second case. np.stack([a, b]), "
-    "np.block([[a, b], [c, d]]), x.copy() and np.array(..., like=x) have no such limits."
+    "np.block([[a, b], [c, d]]) and x.copy() have no such limits, nor has any array after "
+    "`import minigrad.numpy as np`."
 )
 
 
@@ -48,10 +50,10 @@ def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     token = _replaced.set(replaced)
     try:
         output = f(*args, **kwargs)
-    except (TypeError, ValueError, AttributeError) as error:
+    except Exception as error:
         if isinstance(error.__cause__, GraphCutError):  # NumPy hides it behind words of its own
             raise error.__cause__.with_traceback(error.__traceback__) from None
-        if any(sign in str(error) for sign in ("not object", "'O'", "ufunc", "read-only")):
+        if re.search(r"(not|type) '?object|'O'|ufunc|read-only", str(error)):
             error.add_note(_OBJECTS)
         raise
     finally:
@@ -59,7 +61,7 @@ def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     if replaced:
         raise TypeError(
             f"minigrad cannot differentiate the write to a plain array at {replaced[0][1]}, as "
-            "that array is in use elsewhere. Write a = a + x for a += x, or start from "
-            "np.zeros_like(x)."
+            "that array is in use elsewhere. Write a = a + x for a += x, start from "
+            "np.zeros_like(x), or `import minigrad.numpy as np`."
         )
     return output

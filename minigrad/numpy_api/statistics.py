@@ -1,7 +1,7 @@
 """NumPy's functions that work along axes: sums, extremes, moments and quantiles."""
 
-import functools
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,8 @@ def _total(op: Op, ufunc: np.ufunc) -> Any:
             if neutral is None:
                 raise ValueError(f"{op.name} needs `initial` along with `where`")
             a = np.where(where, a, asarray(neutral, a.dtype))
+        if initial is not None and not a.size:  # an extreme of nothing is `initial` alone
+            return np.full_like(np.sum(a, axis, a.dtype, keepdims=keepdims), initial)[()]
         out = asarray(_along(op, a, axis, keepdims), dtype)
         return out if initial is None else ufunc(out, asarray(initial, out.dtype))
 
@@ -134,38 +136,25 @@ def _average(
 
 
 def _quantile(
-    skip_nan: bool,
-    a: Value,
-    q: Value,
-    axis: Any = None,
-    *,
-    method: str = "linear",
-    keepdims: bool = False,
+    a: Value, q: Value, axis: Any = None, *, keepdims: bool = False, whole: int, skip_nan: bool
 ) -> Value:
-    if method != "linear":
-        raise NotImplementedError(f"method {method!r}")
+    """Interpolate between the sorted entries, at `q` parts in `whole`."""
     a = floats(a)
-    q, dtype = asarray(q), np.result_type(a, q)
+    dtype, q = np.result_type(a, q), asarray(q) / whole
     if not np.all((q >= 0) & (q <= 1)):
-        raise ValueError("quantiles must be from 0 to 1, and percentiles from 0 to 100")
+        raise ValueError(f"q must be from 0 to {whole}")
     axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
     kept = [1 if d in axes else n for d, n in enumerate(a.shape) if keepdims or d not in axes]
-    length = math.prod(a.shape[d] for d in axes)
-    rows = np.sort(np.moveaxis(a, axes, range(len(axes))).reshape(length, math.prod(kept)), 0)
-    count = np.sum(~np.isnan(rows), 0)  # NaN sorts last
+    columns = np.sort(np.moveaxis(a, axes, range(len(axes))).reshape(-1, math.prod(kept)), 0)
+    count = np.sum(~np.isnan(columns), 0)  # NaN sorts last
     place = q.reshape(-1, 1) * np.maximum(count - 1, 0)
     below = place.astype(int)
-    share = (place - below).astype(dtype)
-    low, high = (np.take_along_axis(rows, i, 0) for i in (below, np.minimum(below + 1, count - 1)))
-    between = np.where(
-        (share == 0) & ~np.isfinite(high - low), low, low * (1 - share) + high * share
-    )
-    out = between if skip_nan else np.where(count < length, np.nan, between)
-    return (
-        out.astype(dtype).reshape(*q.shape, *kept)[()]
-        if q.ndim or kept
-        else out[0, 0].astype(dtype)
-    )
+    above, share = np.minimum(below + 1, count - 1), place - below
+    low, high = np.take_along_axis(columns, below, 0), np.take_along_axis(columns, above, 0)
+    out = np.where((share == 0) & np.isinf(high), low, low * (1 - share) + high * share)
+    if not skip_nan:
+        out = np.where(count < len(columns), np.nan, out)
+    return out.astype(dtype).reshape((*q.shape, *kept))[()]
 
 
 @implements(np.cov)
@@ -194,23 +183,15 @@ def _bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
     return select.scatter(asarray(weights, float), x, indices=[(select.ARRAY,)], shape=counts.shape)
 
 
-for skip_nan, quantile, percentile, median in (
-    (False, np.quantile, np.percentile, np.median),
-    (True, np.nanquantile, np.nanpercentile, np.nanmedian),
-):
-    RULES[quantile] = functools.partial(_quantile, skip_nan)
-    RULES[percentile] = lambda a, q, axis=None, *, of=quantile, **more: of(
-        a, (q if np.isscalar(q) else asarray(q)) / 100, axis, **more
-    )
-    RULES[median] = lambda a, axis=None, *, keepdims=False, of=quantile: of(
-        a, 0.5, axis, keepdims=keepdims
-    )
-
 RULES.update({
     np.sum: _total(reduce.sum, np.add),
     np.prod: _total(reduce.prod, np.multiply),
-    **dict.fromkeys([np.max, np.amax], _total(reduce.max, np.maximum)),
-    **dict.fromkeys([np.min, np.amin], _total(reduce.min, np.minimum)),
+    np.quantile: partial(_quantile, whole=1, skip_nan=False),
+    np.percentile: partial(_quantile, whole=100, skip_nan=False),
+    np.nanquantile: partial(_quantile, whole=1, skip_nan=True),
+    np.nanpercentile: partial(_quantile, whole=100, skip_nan=True),
+    np.median: lambda a, axis=None, **options: np.quantile(a, 0.5, axis, **options),
+    np.nanmedian: lambda a, axis=None, **options: np.nanquantile(a, 0.5, axis, **options),
     np.ptp: lambda a, axis=None, *, keepdims=False: (
         np.max(a, axis, keepdims=keepdims) - np.min(a, axis, keepdims=keepdims)
     ),
@@ -232,4 +213,6 @@ RULES.update({
     np.any: lambda a, axis=None, *, keepdims=False: _along(reduce.any, a, axis, keepdims),
     np.all: lambda a, axis=None, *, keepdims=False: _along(reduce.all, a, axis, keepdims),
 })  # fmt: skip
+implements(np.max, np.amax)(_total(reduce.max, np.maximum))
+implements(np.min, np.amin)(_total(reduce.min, np.minimum))
 QUESTIONS.update([np.argmax, np.argmin, np.any, np.all])

@@ -10,8 +10,18 @@ from minigrad.engine.backward import Rule, chain_rule
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
-from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
+from minigrad.numpy_api.array import (
+    Array,
+    Float,
+    NDArray,
+    Scalar,
+    asarray,
+    from_tensor,
+    is_traced,
+    kind_of,
+)
 from minigrad.numpy_api.guards import guarded, in_transform
+from minigrad.numpy_api.labels import with_axes
 from minigrad.ops.op import ShapeError, Traced, TracedNumber
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
@@ -51,7 +61,9 @@ def _argument(x: Any, variable: Tensor) -> Any:
     """What the function gets for `x`. It is a copy, as the function may write to it."""
     if isinstance(x, Tensor):
         return variable.clone()
-    if x.__class__ in (Float, float, int, bool):
+    if hasattr(type(x), "axes"):  # a Series or a DataFrame
+        return with_axes(Array(variable.clone()), x.axes)
+    if kind_of(x) in (Float, float, int, bool):
         return Float(variable.clone())
     return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
 
@@ -126,8 +138,8 @@ class Trace:
             if nested
             else _reaches_leaf(self.outside, arrays_count=True)
         )
-        is_traced = any(isinstance(x, NDArray | TracedNumber) for x in given)
-        self.as_arrays = self.create_graph or is_traced
+        stand_ins = any(isinstance(x, NDArray | TracedNumber) for x in given)
+        self.as_arrays = self.create_graph or stand_ins
         self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
             self.create_graph
             and (self.returns_tensors or not nested)  # which spares most nested calls the search

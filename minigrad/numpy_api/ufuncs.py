@@ -46,9 +46,9 @@ RULES.update({
     np.heaviside: lambda x, y: np.where(x == 0, y, (np.sign(x) + 1) / 2),
     np.fmax: lambda x, y: np.where(x != x, y, np.where(y != y, x, np.maximum(x, y))),
     np.fmin: lambda x, y: np.where(x != x, y, np.where(y != y, x, np.minimum(x, y))),
-    **dict.fromkeys([np.deg2rad, np.radians], lambda x: x * (math.pi / 180)),
-    **dict.fromkeys([np.rad2deg, np.degrees], lambda x: x * (180 / math.pi)),
 })  # fmt: skip
+implements(np.deg2rad, np.radians)(lambda x: x * (math.pi / 180))
+implements(np.rad2deg, np.degrees)(lambda x: x * (180 / math.pi))
 implement_each(ask, np.logical_and, np.logical_or, np.logical_xor, np.logical_not, np.signbit)
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
@@ -93,7 +93,7 @@ def _outer(ufunc: np.ufunc, a: Value, b: Value) -> Value:
 
 
 @implements(np.ufunc.at)
-def _at(ufunc: np.ufunc, a: Value, indices: Any, *others: Value) -> None:
+def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     """Apply a ufunc in place, once for each time that the index names an entry."""
     if not isinstance(a, Array):
         raise NotImplementedError("its first argument is a plain array: use np.zeros_like(t)")
@@ -102,7 +102,7 @@ def _at(ufunc: np.ufunc, a: Value, indices: Any, *others: Value) -> None:
     if ufunc in (np.add, np.subtract) and a.dtype.kind == "f":
         at = {"indices": [(select.ARRAY,)], "shape": (a.size,)}
         totals = select.scatter(values[0].astype(a.dtype), places.ravel(), **at)
-        ufunc(a, asarray(totals).reshape(a.shape), out=a)
+        a.become(ufunc(a, asarray(totals).reshape(a.shape)))
         return
     for place, *operands in zip(zip(*np.unravel_index(places.ravel(), a.shape)), *values):
         a[place] = ufunc(a[place], *operands)

@@ -68,6 +68,8 @@ def test_a_tensor_keeps_pytorchs_meanings():
     DATA[0][np.argsort(-x)] @ x; x[int(x[2])] * math.floor(x[2]); divmod(x[2], x[1])[1]
     copy.deepcopy({"x": x})["x"].sum(); x[0] * np.isscalar(x[0]) * (not np.isscalar(x))
     x[0] * hasattr(x[0], "__len__") + x[1] * np.iterable(x[0]) + x[2] * (x[0].dtype == float)
+    x[0] * isinstance(x, np.ndarray) + x[1] * isinstance(x[0], float) + isinstance(x, float)
+    (x[None] @ x[:, None]).item(); x.item(1) * x[None].item(0, 2); math.prod(x.tolist())
     x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
     """.strip()
     .replace("\n", ";")
@@ -164,7 +166,7 @@ def fills(x):
     ],
 )
 def test_where_numpy_leaves_no_way_the_error_has_the_spelling(f):
-    with pytest.raises(RuntimeError, match=r"np\.zeros_like\(x, shape=n\).*\.item\(\) or \.detach"):
+    with pytest.raises(RuntimeError, match=r"np\.zeros_like\(x, shape=n\).*\.detach\(\)\.item"):
         mg.grad(f)(X)
 
 
@@ -230,6 +232,9 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     (s * x).sum(); (x * s).mean(); (s - x[0]).std(); np.std(s / x); np.sum(np.exp(x[0] * s))
     (table * x).sum().std(); (x[:2] @ table).var(); (x - table).mean(axis=1)[0]; (s + x)[10]
     (s * x).values.std(); (s * x)[1:].sum(); (s * x)[s > 1].sum(); (gaps * x[0]).mean()
+    (s * x).cumsum().std(); np.clip(s * x, 0, 2).std(); (s * x).copy().abs().var()
+    np.sum(table * x, axis=0).std(); (table * x).T.sum()[1]; np.nansum(np.cumsum(gaps * x[0]))
+    np.sum(gaps * x[0]); (table * x).cumsum().values[1, 2]; np.where(s * x > 1, s * x, 0).std()
     np.sum(np.power(s, x)); np.sum((table @ x) ** 2); np.dot(table, x)[0]; (x[0] * s - s).iloc[0]
     """.strip()
     .replace("\n", ";")
@@ -240,6 +245,12 @@ def test_pandas(line):
     s = pd.Series([1.0, 2.0, 4.0], index=[30, 10, 20])
     names = {"np": np, "s": s, "table": pd.DataFrame(DATA), "gaps": s.where(s > 1)}
     check(lambda x: eval(line.strip(), {**names, "x": x}))
+
+
+def test_a_series_as_the_argument():
+    s = pytest.importorskip("pandas").Series({"a": 1.0, "b": 3.0})
+    value, gradient = mg.value_and_grad(lambda p: p.var() + p["b"])(s)
+    assert (value, gradient.tolist()) == (5, [-2, 3])
 
 
 def test_pandas_labels_that_differ_are_refused():
@@ -287,3 +298,25 @@ def test_the_benchmarks_workloads(name):
     v = np.random.default_rng(0).normal(size=x.shape)
     assert value == pytest.approx(f(x), rel=1e-12)
     assert np.sum(gradient * v) == pytest.approx((f(x + 1e-6 * v) - f(x - 1e-6 * v)) / 2e-6, 1e-6)
+
+
+def test_with_minigrads_numpy_new_arrays_can_be_filled_in():
+    import minigrad.numpy as mnp
+
+    def push(force, x):
+        force += x
+
+    def f(x):
+        x = mnp.asarray(x, dtype=float)
+        variance, force = mnp.ones(4), mnp.zeros_like(X)
+        for t in mnp.arange(1, 4):
+            variance[t] = x[0] + x[1] * variance[t - 1]
+        push(force[::-1], x)
+        A = mnp.array([[x[0], 1.0], [0, x[1]]], dtype=float)
+        return (
+            mnp.log(variance).sum() + mnp.linalg.inv(A).sum() + force @ mnp.diag([x[0], 1, 2]) @ X
+        )
+
+    check(f)
+    assert type(mnp.zeros(2)) is np.ndarray
+    assert mg.grad(lambda x: x * (mnp.asarray(X) is X))(1.0) == 1

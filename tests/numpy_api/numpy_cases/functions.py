@@ -49,6 +49,7 @@ LINES = "\n".join(
     np.asarray(x, float, like=x); np.array(a, ndmin=2, like=x); np.zeros(2, like=x)
     np.ones(2, like=x)
     np.empty(0, like=x); np.full((2, 2), s, like=x); np.eye(2, like=x); np.identity(2, like=x)
+    np.asanyarray(x, like=x)
     np.zeros_like(a); np.ones_like(x, bool, shape=2); np.empty_like(x[:0]); np.full_like(x, s)
     np.stack([x, y], axis); np.stack((s, 1.0)); np.concatenate([x, y], axis); np.concatenate(m)
     np.concatenate((u, [1.0, s])); np.concatenate([x, a], None); np.append(x, s)
@@ -70,6 +71,7 @@ LINES = "\n".join(
     np.select([x > 0.5, x > 0], [y, 1.0], z); np.piecewise(x, [x > 0], [np.square, 1])
     np.apply_along_axis(lambda r: np.outer(r, r), axis, x); np.apply_along_axis(np.sum, axis, x)
     np.put(x, [0, -1], s); np.fill_diagonal(m, w); np.fill_diagonal(square, 1)
+    np.put_along_axis(x, np.argmax(y, axis, keepdims=True), s, axis)
     np.copyto(x, z, where=mask); np.add(x, y, out=x); np.sum(square, 0, out=u * 1.0)
     np.divide(x, y, out=np.zeros_like(x, float), where=mask); np.exp(x, dtype=float)
     np.logical_not(x, out=y); np.argmax(square, 0, out=np.zeros_like(u, int))
@@ -93,6 +95,7 @@ LINES = "\n".join(
     np.polymul(1 + abs(u), [s + 9, 1])
     float64: np.polyadd(u, w); float64: np.polysub(u, [1]); float64: np.polyder(u)
     float64: np.vander(u, 3, keep); np.clip(x, -0.3, 0.6); np.clip(x, None, z); np.clip(0.5, s, t)
+    float64: np.polyfit(u, v, 1); np.ediff1d(x); np.fix(3 * x); np.max(x[:0], axes, initial=s)
     np.round(x, k % 2); np.around(a); np.nan_to_num(gaps, nan=2); np.sinc(x); np.sinc(x / 9)
 
     np.add.reduce(x); np.maximum.reduce(x, axes, keepdims=keep); np.logaddexp.reduce(x, axis)
