@@ -29,6 +29,8 @@ for module in MODULES:
     NAMES.update(getattr(module, "NAMES", {}))
 for name, ufunc in UFUNCS.items():
     forms = {1: ["a", "1 + p"], 2: ["x, z", "0.7, p", "p, 2"]}.get(ufunc.nin, [])
+    if name in ("gammainc", "gammaincc", "jv", "iv", "ive", "kv"):  # no derivative in the order
+        forms = ["0.7, p", "2, p"]
     LINES += [
         f"ufuncs[{name!r}]({form})"
         for form in forms
