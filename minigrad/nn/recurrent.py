@@ -184,7 +184,7 @@ class _Layers(_Recurrent):
             out, state = out.squeeze(1), [part.squeeze(1) for part in state]
         else:
             out, state = self._run(x, state, lengths)
-        result = input._replace(data=out[places(input)]) if packed else out
+        result = PackedSequence(out[places(input)], *input[1:]) if packed else out
         return out.transpose(0, 1) if swap else result, tuple(state) if state[1:] else state[0]
 
     def _run(self, x: Tensor, first: list[Tensor], lengths: Value) -> tuple[Tensor, list[Tensor]]:

@@ -23,9 +23,16 @@ permute: Op = Op(
     reusable=True,
     needs="name each dimension once",
 )
+
+
+def _expand(x: Array, shape: tuple[int, ...]) -> Array:
+    view = np.broadcast_to(x, shape)  # it is read-only, which is needless if no entry repeats
+    return x.reshape(shape) if type(x) is np.ndarray and x.size == view.size > 0 else view
+
+
 expand = Op(
     "expand",
-    lambda x, shape: np.broadcast_to(x, shape),
+    _expand,
     lambda g, out, x, shape: g,
     kind="move",
     reusable=True,

@@ -22,7 +22,7 @@ torch = pytest.importorskip("torch")
 
 # A case is the text of a call's arguments. `x(...)` is an input in the type under test, `w(...)`
 # holds floats, `any_of` picks one and `maybe` may leave the argument out. B, L, H and W are sizes.
-X, ROWS = "x(*any_of((), (0, 2), (L,), (B, L), (B, 2, L), (B, 2, H, W)))", "x(B, L)"
+X, ROWS = "any_of(x(), w(0, 2), x(L), x(B, L), x(B, 2, L), x(B, 2, H, W))", "x(B, L)"
 SEQUENCES, IMAGES = "x(*any_of((B,), ()), 4, W)", "x(*any_of((B,), ()), 4, H, W)"
 INPLACE, EPS, BIAS = "inplace=maybe(True)", "eps=maybe(0.1)", "bias=maybe(False)"
 FACTORY = "device=maybe('cpu'), dtype=maybe(FLOAT)"
@@ -79,7 +79,8 @@ FUNCTIONS = {
     "softmax log_softmax": f"{ROWS}, -1, dtype=maybe(lib.float64)",
     "kl_div": f"{ROWS}, chances(B, L), reduction='batchmean'",
     "normalize": f"x(B, 2, L), p=maybe(1, 3), dim=maybe(0, -1), {EPS}",
-    "cosine_similarity": f"{ROWS}, w(*any_of((B, L), (L,), (B, 1))), dim=maybe(0, -1), {EPS}",
+    "cosine_similarity": f"{ROWS}, w(*any_of((B, L), (L,), (B, 1))), dim=maybe(0, -1), "
+    "eps=maybe(1e-6)",  # the gradient of a vector shorter than eps is a documented difference
     "layer_norm": f"x(B, 2, 3), (3,), weight=maybe(w(3)), bias=maybe(w(3)), {EPS}",
     "rms_norm": f"x(B, 2, 3), (2, 3), weight=maybe(w(2, 3)), {EPS}",
     "group_norm": f"x(B, 4, W), any_of(1, 2, 4), weight=maybe(w(4)), bias=maybe(w(4)), {EPS}",

@@ -88,6 +88,13 @@ def test_a_load_that_cannot_write_one_entry_writes_none():
     assert values(model) == before
 
 
+def test_a_buffer_that_was_expanded_by_one_row_loads():
+    model = nn.Module()
+    model.register_buffer("places", mg.arange(2).expand(1, -1))
+    model.load_state_dict({"places": [[5, 6]]})
+    assert model.places.tolist() == [[5, 6]]
+
+
 class TestBatchNorm:
     @pytest.mark.parametrize("bad", [NAN, INF, 1e200])
     @pytest.mark.parametrize("momentum", [0.1, None])

@@ -54,7 +54,7 @@ def pack_padded_sequence(
     order = np.argsort(-sizes, kind="stable")
     indices = () if enforce_sorted else (tensor(order), tensor(order.argsort()))
     layout = PackedSequence(x, tensor((np.arange(sizes.max())[:, None] < sizes).sum(1)), *indices)
-    return layout._replace(data=x[places(layout)])
+    return PackedSequence(x[places(layout)], *layout[1:])
 
 
 def pad_packed_sequence(
