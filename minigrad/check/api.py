@@ -64,6 +64,7 @@ def run_check(
     params: Any = None,
     by_hand: tuple[Any, Any, Any] = (None, None, None),
 ) -> Report:
+    """The report on one call. `by_hand` holds its `grad`, `vjp` and `backward`."""
     if isinstance(fn, type) and hasattr(fn, "apply"):  # a `Function`
         fn = fn.apply
     if not callable(fn):
@@ -78,10 +79,12 @@ def run_check(
         params = [] if params is None else [params] if is_one else list(params)
     library = find_library(fn, inputs, params)
     args = bind(fn, inputs, spread_lists=not given and library != "jax")
+    layer = getattr(fn, "__self__", None)  # the object of a method, such as `layer.forward`
+    layer = None if isinstance(layer, type) else layer
 
     def check(settings: Settings) -> Report:
         wide = not settings.float32
-        roots = (fn, by_hand), (args, params)
+        roots = (fn, by_hand), (args, params, layer)
         if library == "torch":
             from minigrad.check.torch_sandbox import TorchSandbox
 

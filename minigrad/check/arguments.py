@@ -87,12 +87,10 @@ def named_leaves(trees: Mapping[str, Any]) -> dict[str, Any]:
 
 def substitute(name: str, tree: Any, new: Mapping[str, Any]) -> Any:
     """`tree` with the leaves that `new` names replaced. A part with none of them is not copied."""
-    keys = children(name, tree)
-    if keys is None:
-        return new.get(name, tree)
-    items = {key: substitute(child, tree[key], new) for child, key in keys.items()}
-    if all(item is tree[key] for key, item in items.items()):
+    if not any(leaf == name or leaf.startswith((f"{name}[", f"{name}.")) for leaf in new):
         return tree
-    return (
-        items if isinstance(tree, Mapping) else getattr(tree, "_make", type(tree))(items.values())
-    )
+    if (keys := children(name, tree)) is None:
+        return new[name]
+    items = {key: substitute(child, tree[key], new) for child, key in keys.items()}
+    rebuild = getattr(tree, "_make", type(tree))  # a named tuple has its own way
+    return items if isinstance(tree, Mapping) else rebuild(items.values())

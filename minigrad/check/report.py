@@ -26,7 +26,7 @@ class InputReport:
     checked: int  # entries checked one by one
     off: int  # those of them that are wrong
     index: tuple[int, ...] | None  # None if several entries were moved together
-    output: str  # the output, or the mix of outputs, whose slope this is; empty for a scalar
+    output: str  # the output, or the sum of outputs, whose slope this is; empty for a scalar
     claimed: float
     measured: float
     spread: float  # at a kink, any slope this far from `measured` is right

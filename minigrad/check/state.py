@@ -103,12 +103,14 @@ class Snapshot:
 
 
 def holds(item: Any, kind: Any, depth: int = 4) -> bool:
+    """Whether a `kind` of object is in `item`. The depth is limited, as it may hold itself."""
     if depth and isinstance(item, dict | list | tuple):
         return any(holds(part, kind, depth - 1) for part in read(item))
     return isinstance(item, kind)
 
 
 def owner_of(item: Any, holder: Owner, installed: set[str]) -> Owner:
+    """The owner of an `item` that was reached through something of `holder`'s."""
     if issubclass(type(item), HOLDERS):
         return holder
     is_code = issubclass(type(item), FunctionType | type | ModuleType)
@@ -118,7 +120,8 @@ def owner_of(item: Any, holder: Owner, installed: set[str]) -> Owner:
     file = getattr(sys.modules.get(package), "__file__", None)
     if "-packages" in str(file) and package not in {"__main__", *installed}:
         return Owner.LIBRARY
-    return Owner.PROGRAM if is_code else max(holder, Owner.PROGRAM)
+    # A model's class is part of it. The globals that its methods name are not.
+    return Owner.PROGRAM if is_code and not isinstance(item, type) else max(holder, Owner.PROGRAM)
 
 
 def package_of(code: FunctionType | type | ModuleType) -> str:

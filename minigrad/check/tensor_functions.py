@@ -35,7 +35,7 @@ def check_tensors(
 
     def run() -> Any:
         clones = {name: x.clone() for name, x in new.items()}  # it may write to these
-        return fn(*(substitute(name, arg, clones) if new else arg for name, arg in args.items()))
+        return fn(*(substitute(name, arg, clones) for name, arg in args.items()))
 
     targets: dict[str, Any] = {}
     for name, x in [*((own_name(x) or name, x) for name, x in inputs.items()), *weights]:

@@ -15,7 +15,7 @@ from minigrad.check.summary import describe, remarks
 
 RANDOM = (
     "The function is random, or keeps state: it gave two results for the same input. Draw random "
-    "numbers outside it, seed them inside it, or take them from minigrad's own generator."
+    "numbers outside it, seed them inside it, or take them from the tensor library's generator."
 )
 WRONG_ELSEWHERE = "With each input scaled to a largest entry of 1, the gradient is wrong. Try that."
 RIGHT_ELSEWHERE = (

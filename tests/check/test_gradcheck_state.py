@@ -84,6 +84,19 @@ def test_a_batch_norm_that_is_held_elsewhere_is_put_back(fn, monkeypatch):
     assert norm.running_mean.tolist() == [0, 0, 0] and norm.running_var.tolist() == [1, 1, 1]
 
 
+def test_a_layer_and_its_class_are_put_back():
+    class Relu:
+        mask, calls = None, 0
+
+        def forward(self, x):
+            self.mask, Relu.calls = x > 0, Relu.calls + 1
+            return x * self.mask
+
+    layer = Relu()
+    assert mg.gradcheck(layer.forward, np.array([1.0, -1.0]), backward=lambda g: g * layer.mask)
+    assert layer.mask is None and Relu.calls == 0
+
+
 def test_settings_and_minigrads_generators():
     source = mg.Generator().manual_seed(1)
 
