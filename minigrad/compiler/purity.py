@@ -4,7 +4,7 @@ import sys
 import types
 from typing import Any, NoReturn
 
-from minigrad.compiler.errors import Untraceable
+from minigrad.compiler.errors import FirstUse, Untraceable
 
 _LIBRARIES = {"minigrad", "numpy", *sys.stdlib_module_names}
 _PURE_MODULES = {
@@ -47,6 +47,8 @@ def check_module(module: str, name: str = "") -> None:
 
 def check_library_call(module: str, name: str) -> None:
     """Refuse a call into a library that reads or writes a file or a global setting."""
+    if name == "_find_and_load_unlocked":
+        raise FirstUse("it imports a module", "Import that at the top of the file.")
     is_setter = name.startswith("set_") and name not in ("set_rng_state", "set_state")
     is_ours = module.startswith(("minigrad", "numpy"))
     if module.startswith(_IMPURE_PARTS) or (is_ours and (is_setter or name in ("seed", "seterr"))):

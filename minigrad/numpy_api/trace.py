@@ -91,7 +91,8 @@ class Trace:
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums={argnums}, but {len(args)} argument(s) came by position")
         self.start, self.has_aux = leaf(False), has_aux
-        self.given = [x for x in leaves([*args, *kwargs.values()]) if isinstance(x, Traced)]
+        given = leaves([*args, *kwargs.values()])
+        self.given = [x for x in given if isinstance(x, Traced | TracedNumber)]
         grad_mode.run(
             True, self._call, f, argnums, [i % len(args) for i in positions], args, kwargs
         )
