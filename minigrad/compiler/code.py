@@ -37,6 +37,10 @@ class Code:
             self.objects[name] = item
         return self.names[id(item)]
 
+    def call(self, function: Callable[..., Any], *items: Any) -> str:
+        """An expression that calls a function on these very objects."""
+        return f"{self.name(function)}({', '.join(map(self.name, items))})"
+
     def assign(self, lines: list[str], expression: str) -> str:
         """Add a line that gives a value a new variable, and return that."""
         lines.append(f"{(variable := f'v{next(self.count)}')} = {expression}")

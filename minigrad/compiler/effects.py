@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+import collections
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.compiler.code import PLAIN, Code
+from minigrad.compiler.code import PLAIN
 from minigrad.compiler.errors import Untraceable
 from minigrad.compiler.externals import External
 from minigrad.compiler.numbers import Number
-from minigrad.compiler.state import State
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.mode import grad_mode
-from minigrad.engine.node import record
-from minigrad.numpy_api.array import NDArray, Scalar
+from minigrad.engine.node import CONSTANT, record
+from minigrad.numpy_api.array import Array, Float, NDArray
 from minigrad.ops.op import NO_ARGS
 from minigrad.tensors.core import Tensor, wrap
+
+if TYPE_CHECKING:
+    from minigrad.compiler.tracing import Trace
 
 
 class Effects:
@@ -24,29 +27,19 @@ class Effects:
     them in place, and `result` is returned. `written` and `changed` list the tensors concerned.
     """
 
-    def __init__(
-        self,
-        code: Code,
-        state: State,
-        externals: dict[int, External],
-        arrays: list[tuple[Any, External]],
-        result: Any,
-    ) -> None:
-        self.code, self.state = code, state
+    def __init__(self, trace: Trace, result: Any) -> None:
+        self.code, self.trace = trace.code, trace
         self.outputs: dict[str, Any] = {}
         self.making: list[str] = []
         self.changes: list[str] = []
         self.written: list[External] = []
         self.changed: list[External] = []
-        given = [*externals.values(), *[external for _, external in arrays]]
-        self.storages = {external.storage for external in given}
-        self.known = {key: external.variable for key, external in externals.items()}
-        self.known |= {id(array): external.variable for array, external in arrays}
-        if any(external.storage.version for _, external in arrays):
-            raise Untraceable("it writes to a NumPy array that it was given", "Pass a tensor.")
-        for slot, value in state.writes():
-            self.changes.append(f"{slot.source(code)} = {self._make(value)}")
-        for external in externals.values():
+        given = trace.externals | {id(array): external for array, external in trace.arrays}
+        self.storages = {external.storage for external in given.values()}
+        self.known = {key: external.variable for key, external in given.items()}
+        for slot, value in trace.state.writes():
+            self.changes.append(f"{slot.source(self.code)} = {self._make(value)}")
+        for external in trace.externals.values():
             count = len(self.changes)
             self._note_changes(external)
             if len(self.changes) > count:
@@ -59,17 +52,16 @@ class Effects:
 
     def _note_changes(self, external: External) -> None:
         tensor, t, node = external.tensor, external.variable, external.tensor._node
-        is_same_form = (tensor.shape, tensor.dtype) == (external.array.shape, external.array.dtype)
+        old = external.array
         if (
             node.op
             or node.notes.get("hooks")
-            or not is_same_form
-            or (external.strides and external.storage.version)
+            or (tensor.shape, tensor.dtype) != (old.shape, old.dtype)
         ):
-            raise Untraceable(
-                "it gives a tensor from outside a graph, a hook or another shape, or writes to a strided view",
-                "Work on a new tensor, or write under no_grad to the whole one.",
-            )
+            cause = "it gives a tensor from outside a graph, a hook, or another shape or type"
+            raise Untraceable(cause, "Work on a new tensor, or write under no_grad.")
+        if external.strides and external.storage.version:
+            raise Untraceable("it writes to a strided view from outside", "Take the view inside.")
         if external.storage.version:
             self.written.append(external)
             o = self._output(external.storage.array)
@@ -104,41 +96,41 @@ class Effects:
     def _expression(self, value: Any) -> str:
         code, kind = self.code, type(value)
         if kind is Number:
-            return self._output(value) + (
-                "[()]" if isinstance(value.value, np.generic) else ".item()"
-            )
-        if id(value) in self.state.seen or value is None or isinstance(value, (*PLAIN, np.dtype)):
+            return self._output(value) + ("[()]" if isinstance(value, np.generic) else ".item()")
+        if (
+            value is None
+            or isinstance(value, (*PLAIN, np.dtype))
+            or id(value) in self.trace.reach.seen
+        ):
             return code.name(value)
-        if isinstance(value, NDArray) and not value.tensor.requires_grad:
-            return self._entries(value.tensor) + "[()]" * (kind is Scalar)
         if kind is Tensor:
-            if grad_mode.run(True, value._is_live):
-                raise Untraceable(
-                    "it returns or keeps a tensor that could be differentiated later",
-                    "Call backward() inside it, call it under no_grad, or .detach() that tensor.",
-                )
-            if not value.requires_grad:
-                return f"{code.name(wrap)}({self._entries(value)})"
-            node = record(value._node.op, (), (), NO_ARGS, Placeholder(value.shape, value.dtype))
-            node.released, node.notes = True, NO_ARGS
-            return f"{code.name(wrap)}({self._entries(value)}, {code.name(node)})"
-        if (
-            kind is np.ndarray
-            and value.dtype.kind != "O"
-            and not any(np.may_share_memory(value, x) for x, _, _ in self.state.arrays)
+            return self._tensor(value)
+        if isinstance(value, NDArray) and not value.tensor.requires_grad:
+            return self._entries(value.tensor) + {Array: "", Float: ".item()"}.get(kind, "[()]")
+        is_array = kind is np.ndarray and not value.dtype.hasobject
+        if is_array and not any(
+            np.may_share_memory(value, x) for x, _, _ in self.trace.state.arrays
         ):
-            return f"{code.name(value.copy())}.copy()"
-        if (
-            isinstance(value, dict)
-            and kind.__module__ in ("builtins", "collections")
-            and not hasattr(value, "default_factory")
-        ):
-            return f"{code.name(kind)}({{{', '.join(f'{self._make(k)}: {self._make(x)}' for k, x in value.items())}}})"
+            return code.call(np.copy, value.copy())
+        if kind in (dict, collections.OrderedDict):
+            pairs = [f"({self._make(key)}, {self._make(item)})" for key, item in value.items()]
+            return f"{code.name(kind)}([{', '.join(pairs)}])"
         if isinstance(value, tuple) or kind is list:
-            return (
-                f"{code.name(getattr(kind, '_make', kind))}([{', '.join(map(self._make, value))}])"
-            )
+            items = ", ".join(map(self._make, value))
+            return f"{code.name(getattr(kind, '_make', kind))}([{items}])"
         raise Untraceable(
             f"it returns or keeps an object of type {kind.__name__}",
             "Return tensors, arrays and numbers, alone or in tuples, lists and dicts.",
         )
+
+    def _tensor(self, tensor: Tensor) -> str:
+        if grad_mode.run(True, tensor._is_live):
+            raise Untraceable(
+                "it returns or keeps a tensor that could be differentiated later",
+                "Call backward() inside it, call it under no_grad, or .detach() that tensor.",
+            )
+        node = CONSTANT
+        if tensor.requires_grad:  # its graph has been freed, and so is all the same to its user
+            node = record(tensor._node.op, (), (), NO_ARGS, Placeholder(tensor.shape, tensor.dtype))
+            node.released, node.notes = True, NO_ARGS
+        return f"{self.code.name(wrap)}({self._entries(tensor)}, {self.code.name(node)})"

@@ -47,34 +47,25 @@ class External:
             tensor._grad_state = self.grad_state
 
     def guard(self, code: Code, is_read: bool) -> str:
-        """Add the guards on its form, and return a variable with its array, ready for the kernels."""
-        t, array = self.variable, self.array
+        """Add the guards on its form, and return the variable that then holds its array."""
+        t = self.variable
         read = f"{code.name(_read)}({t}, {self.strides})"
-        a = code.assign(
-            code.guards, read if self.strides else f"{t}._value if {t}._alias is None else {read}"
-        )
-        guard_array(code, a, array, is_read)
-        if self.node.requires_grad:
-            code.require(
-                f"(n := {t}._node).requires_grad and n.op is None and not n.notes.get('hooks')"
-            )
-        else:
-            code.require(f"not {t}._node.requires_grad")
-        return a
+        quickly = read if self.strides else f"{t}._value if {t}._alias is None else {read}"
+        guard_array(code, array := code.assign(code.guards, quickly), self.array, is_read)
+        is_plain_leaf = f"(n := {t}._node).requires_grad and not (n.op or n.notes.get('hooks'))"
+        code.require(is_plain_leaf if self.node.requires_grad else f"not {t}._node.requires_grad")
+        return array
 
 
-def guard_array(code: Code, variable: str, array: Array, is_read: bool) -> None:
-    """Add guards on an array's shape and type, and lines that put it in order in memory."""
-    dtype = code.name(array.dtype)
-    code.require(
-        f"{variable}.shape == {array.shape} and ({variable}.dtype is {dtype} or {variable}.dtype == {dtype})"
-    )
+def guard_array(code: Code, a: str, like: Array, is_read: bool) -> None:
+    """Add guards on the shape and type of variable `a`. If it is read, make it a C array too."""
+    dtype, strides = code.name(like.dtype), np.empty(like.shape, like.dtype).strides
+    code.require(f"{a}.shape == {like.shape} and ({a}.dtype is {dtype} or {a}.dtype == {dtype})")
     if is_read:
-        in_order = np.empty(array.shape, array.dtype).strides
-        test = f"if {variable}.strides != {in_order}: " * bool(array.ndim)
-        code.guards.append(
-            f"{test}{variable} = {code.name(np.ascontiguousarray if array.ndim else np.asarray)}({variable})"
+        test = (
+            f"{a}.strides != {strides}" if strides else f"type({a}) is not {code.name(np.ndarray)}"
         )
+        code.guards.append(f"if {test}: {a} = {code.name(np.array)}({a}, order='C')")
 
 
 def _strides(tensor: Tensor) -> tuple[int, ...] | None:

@@ -79,11 +79,8 @@ class Compiled:
             return Miss(), error
         else:
             self._versions.insert(0, version)
-            self._traces, self._branches, self._first_uses = (
-                self._traces + 1,
-                self._branches + bool(branch),
-                0,
-            )
+            self._traces, self._first_uses = self._traces + 1, 0
+            self._branches += bool(branch)
             return result, None
         return Miss(), None
 
@@ -100,20 +97,17 @@ class Compiled:
             cure = "Use `where` in place of a branch, and masks or index tensors in place of sizes."
             raise Untraceable("its path or its sizes keep changing with the data", cure, branch)
         what = f"`{changed[0].name}` keeps" if changed else "its arguments or what it reads keep"
-        raise Untraceable(
-            f"it has been compiled {MOST_VERSIONS} times, as {what} changing",
-            "Give it tensors of a few shapes, and keep a number that changes in a float or a tensor.",
-        )
+        cure = "Give it tensors of few shapes, and keep a changing number in a float or a tensor."
+        raise Untraceable(f"it has been compiled {MOST_VERSIONS} times, as {what} changing", cure)
 
     def _give_up(self, reason: Untraceable) -> None:
-        code = getattr(self._function, "__code__", None)
-        line = (
-            reason.line
-            if reason.line and reason.line[0]
-            else code and (code.co_filename, code.co_firstlineno)
+        line, code = reason.line, getattr(self._function, "__code__", None)
+        if code and not (line and line[0]):
+            line = code.co_filename, code.co_firstlineno
+        start = (
+            f"{getattr(self, '__qualname__', 'the function')} cannot be compiled: {reason.cause}."
         )
-        name = getattr(self, "__qualname__", "the function")
-        text = f"{name} cannot be compiled: {reason.cause}.\n{quote(line) + chr(10) if line else ''}{reason.cure}"
+        text = "\n".join([start, *([quote(line)] if line else []), reason.cure])
         if self._fullgraph:
             raise RuntimeError(text) from None
         # It may yet compile, say under no_grad, but ever fewer calls are spent on finding out.
@@ -147,6 +141,6 @@ def compile(f: Any = None, fullgraph: bool = False) -> Any:
     # A twin with the very same attributes, so that it trains, saves and nests as the model does.
     call = Compiled(type(f).__call__, fullgraph)
     members = {"__call__": call, "explain": call.explain, "__module__": f.__module__}
-    twin = object.__new__(type(type(f).__name__, (type(f),), members))
+    twin: Module = object.__new__(type(type(f).__name__, (type(f),), members))
     object.__setattr__(twin, "__dict__", vars(f))
     return twin

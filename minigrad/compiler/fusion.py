@@ -28,13 +28,17 @@ class Step(NamedTuple):
     expr: Expr
     kernel: Kernel | None
     places: Sequence[Place]
+    is_first_half: bool = False  # of a store
+
+
+def memory_of(expr: Expr) -> Place:
+    """All of an expression's own memory."""
+    return Place(expr, contiguous(expr.value.shape))
 
 
 def place_of(expr: Expr) -> Place:
     """Where to read an expression that has memory, or that is a view of one."""
-    if expr.is_plain_view():
-        return Place(expr.inputs[0], expr.detail)
-    return Place(expr, contiguous(expr.value.shape))
+    return Place(expr.inputs[0], expr.detail) if expr.is_plain_view() else memory_of(expr)
 
 
 def _needed(roots: Sequence[Expr]) -> list[Expr]:
@@ -98,10 +102,9 @@ def _loop(
 
     def fuse(x: Expr) -> Fused | int:
         if x in stored and x is not expr:
-            return operand(Place(x, contiguous(x.value.shape)))
+            return operand(memory_of(x))
         if x.kind == "view":
-            moves = [Place(m, contiguous(m.value.shape)) for m in x.inputs[1:]]
-            return operand(Place(x.inputs[0], x.detail, *moves))
+            return operand(Place(x.inputs[0], x.detail, *map(memory_of, x.inputs[1:])))
         if x.kind == "copy":
             return fuse(x.inputs[0])
         return Fused(x.detail, x.inputs[-1].value.dtype, tuple(map(fuse, x.inputs)))
@@ -122,7 +125,7 @@ def _loop(
 
 
 def _ufunc(expr: Expr) -> Step:
-    places = [place_of(x) for x in (expr, *expr.inputs)]
+    places = [memory_of(expr), *map(place_of, expr.inputs)]
     dtypes = [place.expr.value.dtype for place in places]
     if expr.detail.name != "matmul":
         operands = tuple(Operand(dtype, ()) for dtype in dtypes)
@@ -151,7 +154,7 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
     for expr in exprs:
         if expr not in stored or expr.kind in ("input", "constant", "result"):
             continue
-        whole = Place(expr, contiguous(expr.value.shape))
+        whole = memory_of(expr)
         if expr.kind == "call":
             yield Step(expr, None, list(map(place_of, expr.inputs)))
         elif expr.kind == "guard":
@@ -160,8 +163,8 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
             yield _ufunc(expr)
         elif expr.kind == "store":
             (old, value, *moves), (layout, combine) = expr.inputs, expr.detail
-            target = Place(expr, layout, *[Place(m, contiguous(m.value.shape)) for m in moves])
-            yield _loop(expr, whole, old, stored)
+            target = Place(expr, layout, *map(memory_of, moves))
+            yield _loop(expr, whole, old, stored)._replace(is_first_half=True)
             yield _loop(expr, target, value, stored, combine)
         elif expr.value.size:
             yield _loop(expr, whole, expr, stored)

@@ -45,9 +45,8 @@ class Version:
             )
         streams = [f"{code.name(rng.bit_generator)}.state" for rng in tape.generators]
         states = [code.assign(body, stream) for stream in streams]
-        body.append(
-            f"if failed := {code.name(self.program.run)}(({''.join(f'{v}, ' for v in [*inputs, *effects.outputs])})):"
-        )
+        arrays = "".join(f"{variable}, " for variable in [*inputs, *effects.outputs])
+        body.append(f"if failed := {code.name(self.program.run)}(({arrays})):")
         body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
         body.append(f"    return {code.name(Miss)}({code.name(guards)}[failed])")
         body += effects.making
@@ -57,14 +56,10 @@ class Version:
         self.run: Callable[[Any, Any], Any] = code.build()
         self.slots, self.uses = list(trace.state.slots.values()), 0
         self.guard_count = sum(line.endswith("MISS") for line in code.guards)
-        for slot in self.slots:
-            slot.stand_in = None  # it holds the whole tape
 
     def __str__(self) -> str:
         program = self.program
-        names = dict.fromkeys(
-            slot.name for slot in self.slots if not isinstance(slot.owner, type(np))
-        )
+        names = dict.fromkeys(slot.name for slot in self.slots)
         return "\n".join(
             [
                 f"{sum(program.kernels.values())} calls to {len(program.kernels)} kernels:",
@@ -80,7 +75,8 @@ class Version:
 
 def _guard_inputs(trace: Trace, effects: Effects, used: set[int]) -> dict[str, Any]:
     """Add the guards on all inputs. Return those that the program reads, by their variables."""
-    code, inputs, read = trace.code, {}, []
+    code, read = trace.code, []
+    inputs: dict[str, Any] = {}
     for external in trace.externals.values():
         is_read = id(external.array) in used
         if is_read or not external.is_grad or external in effects.changed:
@@ -124,7 +120,7 @@ def _guard_aliasing(code: Code, effects: Effects, read: list[External], arrays: 
 def _check_worth(trace: Trace) -> None:
     """Refuse a program whose guards and copies would take longer than the eager call. In ns."""
     state, tape = trace.state, trace.tape
-    cost = 30 * (len(trace.code.guards) + sum(len(saved) for _, saved, _ in state.containers))
+    cost = 30 * (len(trace.code.guards) + sum(len(saved) for _, saved, _, _ in state.containers))
     cost += (tape.bytes_copied + sum(array.nbytes for array, _, _ in state.arrays)) // 20
     if cost > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
         raise Untraceable(

@@ -117,7 +117,7 @@ class Lowering:
 
         def function(*arrays: Array) -> Sequence[Array] | None:
             rest = iter(arrays)
-            values = [_as(kind, next(rest)) if kind else x for kind, x in inputs]
+            values: list[Any] = [_as(kind, next(rest)) if kind else x for kind, x in inputs]
             if op.kind == "write":
                 values[0] = values[0].copy()
             try:
@@ -129,7 +129,7 @@ class Lowering:
             outs = [np.asarray(x) for x in (out if type(out) is Results else [out])]
             return outs if [(x.shape, x.dtype) for x in outs] == forms else None
 
-        call = Call(op.name, function, [], entry.line)
+        call = Call(op.name, entry.line, function, [])
         exprs = [x.expr() for x in xs if isinstance(x, Symbol)]
         self.graph.effects.append(expr := self.graph.new("call", exprs, call, np.empty(0)))
         call.results.extend(self.graph.new("result", (expr,), None, _array(x)) for x in results)

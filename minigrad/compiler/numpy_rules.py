@@ -40,7 +40,7 @@ def call(ufunc: np.ufunc, like: Symbol, operands: Sequence[Any]) -> Symbol:
     types = list(map(_type, operands))
     *dtypes, result = ufunc.resolve_dtypes((*types, None))
     xs = list(map(like.lift, operands, dtypes))
-    out: Symbol
+    out: Any
     if ufunc is np.matmul:
         return _matmul(*xs)
     if ufunc is np.power and type(operands[1]) in (int, float) and operands[1] in _POWERS:
@@ -54,7 +54,7 @@ def call(ufunc: np.ufunc, like: Symbol, operands: Sequence[Any]) -> Symbol:
     else:
         raise NotImplementedError
     out.weak = all(t is int or t is float for t in types)
-    return out
+    return out  # type: ignore[no-any-return]
 
 
 def _matmul(a: Symbol, b: Symbol) -> Symbol:
@@ -93,9 +93,9 @@ def reduce(
     value = np.asarray(ufunc.reduce(x.array, axis, dtype, keepdims=keepdims, **extra))
     if ufunc is np.add and value.dtype == float32 and x.size > 1024 * value.size:
         return reduce(ufunc, x.astype(float64), axis, None, keepdims, initial).astype(float32)
-    name = {np.logical_and: "bitwise_and", np.logical_or: "bitwise_or"}.get(ufunc, ufunc.__name__)
+    name = ufunc.__name__.replace("logical", "bitwise")
     if initial is None:
-        initial = {np.maximum: -np.inf, np.minimum: np.inf}.get(ufunc, ufunc.identity)
+        initial = {"maximum": -np.inf, "minimum": np.inf}.get(name, ufunc.identity)
     if (name, value.dtype) not in INSTRUCTIONS:
         raise NotImplementedError
     dims = range(x.ndim) if axis is None else np.atleast_1d(axis) % max(x.ndim, 1)
@@ -122,7 +122,7 @@ def _full_like(
         return like.of(single.broadcast_to(x.shape if shape is None else shape).expr())
     dims = x.layout.order() if x.layout.is_dense else range(x.ndim)
     out = _full_like(like, x, fill, dtype, shape=[x.shape[d] for d in dims])
-    return out.transpose(np.argsort(dims)) if dims else out  # type: ignore[no-any-return]
+    return out.transpose(np.argsort(dims)) if dims else out
 
 
 def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:

@@ -98,6 +98,8 @@ class Graph:
 
     def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
         """An expression, or the equal one that was made before."""
+        if kind != "view" and inputs and all(x.kind == "constant" for x in inputs):
+            return self.constant(np.asarray(value, order="C"))
         key = (kind, detail, value.dtype, value.shape, *inputs)
         if key not in self.known:
             self.known[key] = self.new(kind, inputs, detail, value)
@@ -123,4 +125,5 @@ class Graph:
 
     def guard(self, condition: Expr) -> None:
         """Go on only if a lone boolean is true."""
-        self.effects.append(self.new("guard", (condition,), self.line, condition.value))
+        if condition.kind != "constant":
+            self.effects.append(self.new("guard", (condition,), self.line, condition.value))

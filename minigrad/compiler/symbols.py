@@ -119,9 +119,7 @@ class Symbol(NDArrayOperatorsMixin):
         if dtype == self.dtype:
             return self.copy() if copy or (order == "C" and not self.layout.is_contiguous) else self
         if dtype == bool_:
-            return np.not_equal(self, 0)  # type: ignore[no-any-return]
-        if self.memory.expr.kind == "constant":
-            return self.lift(self.array, dtype)
+            return call(np.not_equal, self, (self, 0))
         if self.dtype.kind == "f" and dtype == int64 and not np.all(abs(self) < 2.0**62):
             raise NotImplementedError  # beyond that, processors differ
         return self.map(f"to_{np.dtype(dtype)}", [self], lambda x: x.astype(dtype))
@@ -199,7 +197,7 @@ class Symbol(NDArrayOperatorsMixin):
             self.lift(value, self.dtype),
             self.memory,
         )
-        if value.memory is memory and value.layout == view.layout and moves is ufunc is None:
+        if value.memory is memory and value.layout == view.layout and moves is None and not ufunc:
             return  # the second half of `x[i] += y`
         value = value.reshape(value.shape[-view.ndim :] if view.ndim else ())
         if moves is None and view.size == memory.array.size and view.layout.is_dense:

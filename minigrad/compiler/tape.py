@@ -46,7 +46,7 @@ class Tape:
     def __init__(self, line: Callable[[], Line]) -> None:
         self.line = line
         self.entries: list[Entry] = []
-        # By `id`, each value that may differ in another call, and whether training will see to that.
+        # By `id`: each value that may differ in another call, and whether training makes it so.
         self.varying: dict[int, tuple[Any, bool]] = {}
         self.generators: dict[np.random.Generator, Any] = {}  # each with its state beforehand
         self.bytes_used = self.bytes_copied = 0
@@ -101,5 +101,5 @@ class Tape:
         )
 
     def fix(self, x: Any) -> Any:
-        """A `Number`'s value, which later calls must then have too. Anything else stays as it is."""
+        """A `Number`'s value, which later calls must then have too. Any other `x` is returned."""
         return self._note(memory.read, (x,), {}, x.value) if type(x) is Number else x

@@ -1,23 +1,24 @@
-"""Follow a function as it runs, and tell of each name just before a line of it uses that name."""
+"""Follow a function as it runs, and report each name just before a line of it uses that name.
+
+So a trace can be given up before a line that prints, and a line that does not run is no bar.
+"""
 
 import collections
-import contextlib
 import dis
 import functools
 import gc
 import sys
-from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from minigrad.compiler.errors import Untraceable
+from minigrad.compiler.errors import Line, Untraceable
 from minigrad.compiler.purity import check_library_call, is_library
-from minigrad.compiler.state import State
+from minigrad.compiler.reach import Reach
 
 
 @functools.lru_cache(maxsize=1024)
-def _by_line(code: CodeType, filename: str) -> dict[int | None, list[dis.Instruction]]:
-    """The instructions that use a name. Under None stand those that follow a `try` or a `with`."""
+def _by_line(code: CodeType) -> dict[int | None, list[dis.Instruction]]:
+    """The instructions that use a name. Under None stand those of handlers, and all after them."""
     lines, is_handler = collections.defaultdict(list), code.co_name == "__exit__"
     for instruction in dis.get_instructions(code):
         is_handler = is_handler or instruction.opname == "PUSH_EXC_INFO"
@@ -28,60 +29,58 @@ def _by_line(code: CodeType, filename: str) -> dict[int | None, list[dis.Instruc
     return lines
 
 
-def _enter_line(state: State, code: CodeType, names: dict[str, Any], line: int | None) -> None:
-    for instruction in _by_line(code, code.co_filename).get(line, ()):
-        if instruction.opname.endswith(("_GLOBAL", "LOAD_NAME")):
-            state.use_global(names, instruction.argval)
-        elif instruction.opname == "IMPORT_NAME":
-            state.use_import(instruction.argval)
-        elif instruction.opname not in ("MAKE_CELL", "LOAD_CLOSURE"):
-            state.use_name(instruction.argval)
+class Watcher:
+    """Inside this block, `reach` learns of all that Python code uses. `line` is the user's last."""
 
+    def __init__(self, reach: Reach) -> None:
+        self.reach = reach
+        self.line: Line = ("", 0)
+        self.seen: dict[Any, CodeType] = {}  # by its `id`, or by that, its globals' and a line
 
-@contextlib.contextmanager
-def watching(state: State) -> Iterator[None]:
-    """Inside this block, `state` learns of all that Python code reaches, before it is reached.
+    def __enter__(self) -> None:
+        self.previous, self.was_collecting = sys.gettrace(), gc.isenabled()
+        gc.disable()  # the finalizers that it would run are no part of the function
+        sys.settrace(self._on_call)
 
-    So a trace can be given up before a line that prints, and a line that does not run is no bar.
-    """
-    seen: set[tuple[int, int, int | None]] = set()
-    codes: dict[int, CodeType] = {}
+    def __exit__(self, kind: Any, *exception: object) -> None:
+        is_intact = sys.gettrace() is not None  # Python stops tracing when we raise
+        sys.settrace(self.previous)
+        if self.was_collecting:
+            gc.enable()
+        if kind is None and not is_intact:
+            raise Untraceable("it caught what was to end its trace", "Write `except Exception:`.")
 
-    def on_call(frame: FrameType, event: str, argument: Any) -> Any:
-        code, module = frame.f_code, frame.f_globals.get("__name__")
-        if not is_library(module):
-            return on_line(frame, event, argument)
-        if id(code) not in codes and not module.startswith(__package__):
-            codes[id(code)] = code
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if id(code := frame.f_code) in self.seen:
+            return None
+        if not is_library(module := str(frame.f_globals.get("__name__"))):
+            return self._on_line(frame, event, argument)
+        self.seen[id(code)] = code
+        if not module.startswith("minigrad.compiler"):
             check_library_call(module, code.co_name)
             for name in code.co_names:
-                state.use_name(name, by_library=True)
+                self.reach.use(name, by_library=True)
         return None
 
-    def on_line(frame: FrameType, event: str, argument: Any) -> Any:
+    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         code, names = frame.f_code, frame.f_globals
-        state.line = code.co_filename, frame.f_lineno
+        self.line = code.co_filename, frame.f_lineno
         # Handlers count from the start, as they also run when the trace is given up.
-        key = (id(code), id(names), frame.f_lineno if event == "line" else None)
-        if key not in seen:
-            seen.add(key)
-            codes[id(code)] = code
-            state.use_code(code)
-            _enter_line(state, code, names, key[2])
-            while state.exits:
-                function = state.exits.pop()
-                _enter_line(state, function.__code__, function.__globals__, None)
-        return on_line
+        line = frame.f_lineno if event == "line" else None
+        if (key := (id(code), id(names), line)) not in self.seen:
+            self.seen[key] = code
+            self.reach.use(id(code))
+            self._report(code, names, line)
+            while self.reach.exits:
+                function = self.reach.exits.pop()
+                self._report(function.__code__, function.__globals__, None)
+        return self._on_line
 
-    previous, was_collecting = sys.gettrace(), gc.isenabled()
-    gc.disable()  # the finalizers that it runs are no part of the function
-    sys.settrace(on_call)
-    try:
-        yield
-    finally:
-        is_intact = sys.gettrace() is on_call
-        sys.settrace(previous)
-        if was_collecting:
-            gc.enable()
-    if not is_intact:  # Python stops tracing once `on_line` has raised
-        raise Untraceable("it caught what was to end its trace", "Write `except Exception:`.")
+    def _report(self, code: CodeType, names: dict[str, Any], line: int | None) -> None:
+        for instruction in _by_line(code).get(line, ()):
+            if instruction.opname.endswith(("_GLOBAL", "LOAD_NAME")):
+                self.reach.use_global(names, instruction.argval)
+            elif instruction.opname == "IMPORT_NAME":
+                self.reach.use_import(instruction.argval)
+            elif instruction.opname not in ("MAKE_CELL", "LOAD_CLOSURE"):
+                self.reach.use(instruction.argval)
