@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib.util
 import types
 import warnings
@@ -59,7 +60,9 @@ class Compiled:
         if self._wait:
             self._wait -= 1
             return Miss(), None
+        was_collecting = gc.isenabled()
         try:
+            gc.disable()  # the finalizers that it would run are no part of the function
             self._check_limits(branch)
             trace = Trace(self._changing)
             version = Version(trace, trace.run(self._function, args, kwargs))
@@ -82,6 +85,9 @@ class Compiled:
             self._traces, self._first_uses = self._traces + 1, 0
             self._branches += bool(branch)
             return result, None
+        finally:
+            if was_collecting:
+                gc.enable()
         return Miss(), None
 
     def _check_limits(self, branch: Line | None) -> None:

@@ -6,7 +6,6 @@ So a trace can be given up before a line that prints, and a line that does not r
 import collections
 import dis
 import functools
-import gc
 import sys
 from types import CodeType, FrameType
 from typing import Any
@@ -38,15 +37,12 @@ class Watcher:
         self.seen: dict[Any, CodeType] = {}  # by its `id`, or by that, its globals' and a line
 
     def __enter__(self) -> None:
-        self.previous, self.was_collecting = sys.gettrace(), gc.isenabled()
-        gc.disable()  # the finalizers that it would run are no part of the function
+        self.previous = sys.gettrace()
         sys.settrace(self._on_call)
 
     def __exit__(self, kind: Any, *exception: object) -> None:
         is_intact = sys.gettrace() is not None  # Python stops tracing when we raise
         sys.settrace(self.previous)
-        if self.was_collecting:
-            gc.enable()
         if kind is None and not is_intact:
             raise Untraceable("it caught what was to end its trace", "Write `except Exception:`.")
 

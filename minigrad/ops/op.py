@@ -141,7 +141,7 @@ class Op:
 
     def run(self, values: Sequence[Array], args: Args = NO_ARGS) -> Array:
         """Compute the result. All that is ever done to a tensor's array passes through here."""
-        if observe := observer.get():
+        if observe := observer.blocks.get() and observer.get():  # the first test is the quicker
             return observe(self, values, args)
         try:
             out = _QUIET.copy().run(self.forward, *values, **args)

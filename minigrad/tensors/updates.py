@@ -58,7 +58,8 @@ def assign_all(
     """
     with LOCK:
         arrays = [(target, source.to(target.dtype)._array()) for target, source in pairs]
-        storages = [target._alias.storage for target, _ in pairs if target._alias]
+        # By `id`, as a storage that is held here would never be found to be alone.
+        storages = [id(target._alias.storage) for target, _ in pairs if target._alias]
         if add_up and len(set(storages)) < len(storages):
             arrays = _added_up(arrays)
 
