@@ -14,7 +14,7 @@ from minigrad.ops.select import constant_in, where
 
 
 def _relu(x: Array) -> Array:
-    if isinstance(x, np.number):
+    if isinstance(x, np.floating | np.integer):
         return type(x)(0) if x < 0 else x
     if type(x) is not ndarray or not x.ndim:
         return np.maximum(x, 0)
