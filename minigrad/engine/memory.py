@@ -45,7 +45,11 @@ def release(nodes: Iterable[Node]) -> None:
     for node in nodes:
         if op := node.op:
             node.released = not op.reusable
-            node.value = shrink(node.value)
-            node.values = tuple(map(shrink, node.values, node.inputs))
+            if not isinstance(node.value, float):
+                node.value = shrink(node.value)
+            for x in node.values:
+                if not isinstance(x, float):  # a graph of scalars has nothing to let go of
+                    node.values = tuple(map(shrink, node.values, node.inputs))
+                    break
             if op.kind == "user":  # its settings hold whatever the user's code saved
                 node.args = NO_ARGS

@@ -23,9 +23,8 @@ class Node:
     """
 
     __slots__ = (
-        *("op", "inputs", "values", "args", "value"),
-        *("order", "requires_grad", "released", "notes"),
-    )
+        "args", "inputs", "notes", "op", "order", "released", "requires_grad", "value", "values",
+    )  # fmt: skip
     op: Op | None  # None for a leaf
     inputs: tuple[Node, ...]  # the node of each input
     values: tuple[Array, ...]  # the array of each input, as the forward pass saw it

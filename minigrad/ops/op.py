@@ -144,13 +144,13 @@ class Op:
         if observe := observer.blocks.get() and observer.get():  # the first test is the quicker
             return observe(self, values, args)
         try:
-            out = _QUIET.copy().run(self.forward, *values, **args)
+            quiet = _QUIET.copy().run
+            out = quiet(self.forward, *values, **args) if args else quiet(self.forward, *values)
         except (ValueError, IndexError) as error:
             raise self._explain(error, values) from None
-        dtype = getattr(out, "dtype", None)
-        if dtype is None or dtype is getattr(values[0], "dtype", None) or not self.promotes:
+        if getattr(out, "dtype", None) is getattr(values[0], "dtype", None):
             return out
-        return self._promote(out, values, args)
+        return self._promote(out, values, args) if self.promotes and hasattr(out, "dtype") else out
 
     def _promote(self, out: Array, values: Sequence[Array], args: Args) -> Array:
         """The result in PyTorch's type, where that is not NumPy's."""

@@ -78,7 +78,7 @@ class BackwardPass:
                 return False
             has_selection = has_selection or kind == "select"
             if "owner" in notes or node in keep:
-                g = self.grads[node] = self._tensor(g)
+                self.grads[node] = self._tensor(g)
             visited[node] = g if isinstance(g, float) else _remnant(g, node)
         return not (is_trial and has_selection) or all(map(memory.all_finite, self.grads.values()))
 
@@ -130,9 +130,10 @@ def _call_hook(hook: Callable[[Any], Any], grad: Tensor) -> Tensor:
 
 def _remnant(g: Value, node: Node) -> Array:
     """What a freed graph may keep of a gradient."""
-    if type(g) is Sparse and math.prod(g.shape) > SMALL:
-        return Placeholder(g.shape, None)
-    g = dense(g)
-    if type(g) is Results:
-        return None
-    return shrink(g._value if isinstance(g, Variable) else g, node)
+    if type(g) is Sparse:
+        return (
+            _remnant(g.dense(), node) if math.prod(g.shape) <= SMALL else Placeholder(g.shape, None)
+        )
+    if isinstance(g, Variable):
+        g = g._value
+    return None if type(g) is Results else shrink(g, node)
