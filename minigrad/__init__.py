@@ -33,7 +33,7 @@ from minigrad.tensors.random import *
 from minigrad.tensors.typed import *
 from minigrad.transforms import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These load on first use, which halves the time that `import minigrad` adds to NumPy's.
 _ON_FIRST_USE = {
