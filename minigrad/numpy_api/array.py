@@ -20,7 +20,7 @@ from minigrad.ops import algebra, arithmetic, select, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.exits import refuse_scipy
+from minigrad.tensors.exits import is_formatting, refuse_scipy
 from minigrad.tensors.views import Views
 from minigrad.trees import leaves
 
@@ -108,6 +108,15 @@ class NDArray(Views):
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """A user's `isinstance` answers as without a transform. minigrad's own sees the truth."""
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("minigrad."):
+            return type(self)
+        if type(self) in (Scalar, Float):
+            return float if self.tensor.dtype is float64 else type(self)
+        return np.ndarray
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS or (name in _ENTRY_METHODS and isinstance(self, Scalar)):
@@ -245,7 +254,8 @@ class NDArray(Views):
         return [self[i].tolist() for i in range(self.shape[0])] if self.ndim else self.item()
 
     def __float__(self) -> float:
-        self._guard("a plain float")
+        if not is_formatting():
+            self._guard("a plain float")
         return float(self.tensor.item())
 
     def __int__(self) -> int:
@@ -282,8 +292,6 @@ class Array(NDArray):
 
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
-    # So that `isinstance` answers as it would without a transform.
-    __class__ = property(lambda x: np.ndarray)
 
     def __len__(self) -> int:
         return len(self.tensor)
@@ -311,6 +319,10 @@ class Array(NDArray):
         self._update_lent()
 
     def _update_lent(self) -> None:
+        if (alias := self._alias) and alias.storage.loans and alias.storage.is_lent():
+            self._guard(
+                "np.asarray of this array, taken before it had a gradient and still in use,"
+            )
         for (tensor, _), entries in list(_lent.items()) if _lent else ():
             if tensor._base() is self.tensor._base():
                 entries[...] = Array(tensor)._entries()
@@ -368,7 +380,6 @@ class Scalar(NDArray):
 
     __slots__ = ()
     __iter__ = None
-    __class__ = property(lambda x: float if x.tensor.dtype is float64 else type(x))
 
     @property
     def dtype(self) -> Any:

@@ -10,12 +10,19 @@ from typing import Any
 _replaced: ContextVar[list[Any] | None] = ContextVar("replaced", default=None)
 """Under a transform, the plain arrays that `+=` replaced and that something may still hold."""
 
-_OBJECTS = (
-    "Under a transform, np.array([a, b]) and np.asarray(x) give an array of objects, which some "
-    "functions do not take, and which is read-only in the second case. np.stack([a, b]), "
-    "np.block([[a, b], [c, d]]) and x.copy() have no such limits, nor has any array after "
-    "`import minigrad.numpy as np`."
-)
+# By a pattern in an error's message, a note to add to it.
+_NOTES = {
+    r"(not|type) '?object|'O'|ufunc|read-only": (
+        "Under a transform, np.array([a, b]) and np.asarray(x) give an array of objects, which "
+        "some functions do not take, and which is read-only in the second case. np.stack([a, b]), "
+        "np.block([[a, b], [c, d]]) and x.copy() have no such limits, nor has any array after "
+        "`import minigrad.numpy as np`."
+    ),
+    r"'(keep)?dim'|'int' object is not callable|transform has no attribute": (
+        "An argument that came as an array or a number has NumPy's methods, as it does without a "
+        "transform. For PyTorch's, pass a tensor."
+    ),
+}
 
 
 class GraphCutError(RuntimeError):
@@ -53,8 +60,9 @@ def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     except Exception as error:
         if isinstance(error.__cause__, GraphCutError):  # NumPy hides it behind words of its own
             raise error.__cause__.with_traceback(error.__traceback__) from None
-        if re.search(r"(not|type) '?object|'O'|ufunc|read-only", str(error)):
-            error.add_note(_OBJECTS)
+        for pattern, note in _NOTES.items():
+            if re.search(pattern, str(error)) and note not in getattr(error, "__notes__", ()):
+                error.add_note(note)
         raise
     finally:
         _replaced.reset(token)

@@ -22,7 +22,7 @@ def floats(a: Value, dtype: Any = None) -> Value:
 
 def _along(op: Op, a: Value, axis: Any, keepdims: bool, **args: Any) -> Value:
     dim = () if np.size(axis) == 0 else to_dims(op.name, axis, a.shape)
-    return from_tensor(op(asarray(a), dim=dim, keepdim=keepdims, **args))
+    return from_tensor(op(asarray(a).tensor, dim=dim, keepdim=keepdims, **args))
 
 
 def _total(op: Op, ufunc: np.ufunc) -> Any:
@@ -96,6 +96,11 @@ def _nan_extreme(function: Any, neutral: float) -> Any:
         return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
 
     return rule
+
+
+@implements(np.nanmean)
+def _nanmean(a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Value:
+    return _mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
 @implements(np.nanvar)
@@ -205,9 +210,6 @@ RULES.update({
     np.nancumprod: _skipping_nan(np.cumprod, 1),
     np.nanmax: _nan_extreme(np.max, -np.inf),
     np.nanmin: _nan_extreme(np.min, np.inf),
-    np.nanmean: lambda a, axis=None, dtype=None, *, keepdims=False: _mean(
-        a, axis, dtype, keepdims=keepdims, where=~np.isnan(a)
-    ),
     np.argmax: _position(reduce.argmax),
     np.argmin: _position(reduce.argmin),
     np.any: lambda a, axis=None, *, keepdims=False: _along(reduce.any, a, axis, keepdims),

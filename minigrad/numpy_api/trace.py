@@ -46,7 +46,7 @@ def _variable(x: Any) -> Tensor:
     elif isinstance(x, Traced):
         tensor = tensor.clone()
     if not tensor.requires_grad:
-        tensor.requires_grad_()._current_node().note(was_array=not isinstance(x, Tensor))
+        tensor.requires_grad_()._current_node().note(from_arrays=not isinstance(x, Tensor))
     return tensor  # type: ignore[no-any-return]
 
 
@@ -68,16 +68,19 @@ def _argument(x: Any, variable: Tensor) -> Any:
     return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
 
 
-def _reaches_leaf(nodes: Iterable[Node], arrays_count: bool) -> bool:
+def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
     """Whether a backward pass from here could reach a parameter, or a transform's argument."""
     seen, todo = set(), list(nodes)
     while todo:
         node = todo.pop()
-        if node.requires_grad and not (node.released or node in seen or "cut" in node.notes):
-            if node.op is None and (arrays_count or not node.notes.get("was_array")):
+        is_known = "cut" in node.notes or (not arrays_count and node.notes.get("from_arrays"))
+        if node.requires_grad and not (node.released or node in seen or is_known):
+            if node.op is None:
                 return True
             seen.add(node)
             todo += node.inputs
+    for node in () if arrays_count else nodes:
+        node.note(from_arrays=True)  # the next search, as in a loop, can stop here
     return False
 
 
@@ -91,8 +94,7 @@ class Trace:
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums={argnums}, but {len(args)} argument(s) came by position")
         self.start, self.has_aux = leaf(False), has_aux
-        given = leaves([*args, *kwargs.values()])
-        self.given = [x for x in given if isinstance(x, Traced | TracedNumber)]
+        self.given = leaves([*args, *kwargs.values()])
         grad_mode.run(
             True, self._call, f, argnums, [i % len(args) for i in positions], args, kwargs
         )
@@ -116,6 +118,8 @@ class Trace:
             self.aux = tree_map(
                 lambda x: asarray(x) if type(x) is np.ndarray and is_traced(x) else x, self.aux
             )
+            if output is None:
+                raise TypeError("the function returned None: it must return what to differentiate")
             self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
             self.output = tree_map(lambda y: asarray(y).tensor, output)
             self.outputs: list[Tensor] = leaves(self.output)

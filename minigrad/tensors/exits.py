@@ -41,6 +41,12 @@ def refuse_scipy() -> None:
 _PERCENT = bytes([opcode.opmap["BINARY_OP"], 6])  # the bytecode of the operator %
 
 
+def is_formatting() -> bool:
+    """Whether `__float__` was called by `"%f" % x`, which only makes text and so cuts no graph."""
+    caller = sys._getframe(1).f_back
+    return bool(caller and caller.f_code.co_code.startswith(_PERCENT, caller.f_lasti))
+
+
 class Exits(Views):
     """Conversion to numbers, text and NumPy arrays."""
 
@@ -106,9 +112,7 @@ class Exits(Views):
         return self._dispatch(function, args, kwargs)
 
     def __float__(self) -> float:
-        # `"%f" % loss` comes here too. It only makes text, so it cannot cut a graph.
-        caller = sys._getframe().f_back
-        if not (caller and caller.f_code.co_code.startswith(_PERCENT, caller.f_lasti)):
+        if not is_formatting():
             self._guard("float()")
         return float(self.item())
 

@@ -71,6 +71,7 @@ def test_a_tensor_keeps_pytorchs_meanings():
     x[0] * isinstance(x, np.ndarray) + x[1] * isinstance(x[0], float) + isinstance(x, float)
     (x[None] @ x[:, None]).item(); x.item(1) * x[None].item(0, 2); math.prod(x.tolist())
     x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
+    x[0] * len("%.3f" % x[1])
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -154,10 +155,18 @@ def fills(x):
     out[0] = x[0]
 
 
+def fills_behind_a_plain_view(x):
+    out = np.zeros_like(x)
+    plain = np.asarray(out)
+    out[0] = x[0]
+    return plain.sum()
+
+
 @pytest.mark.parametrize(
     "f",
     [
         fills,
+        fills_behind_a_plain_view,
         lambda x: math.exp(x[0]),
         lambda x: np.asarray(x, float),
         lambda x: np.array([x[0], 1], dtype=float),
@@ -175,6 +184,14 @@ def test_an_array_of_objects_that_numpy_refuses_is_explained(f):
     with pytest.raises(TypeError) as caught:
         mg.grad(lambda x: f(np.array([[x[0], 1.0], [0.0, x[1]]])))(X)
     assert "np.block" in caught.value.__notes__[0]
+
+
+@pytest.mark.parametrize("f", [lambda x: x.sum(dim=0), lambda x: x.size(0), lambda x: x.view(-1)])
+def test_pytorchs_spelling_on_an_array_is_explained(f):
+    with pytest.raises((TypeError, AttributeError)) as caught:
+        mg.hessian(f)(X)
+    (note,) = caught.value.__notes__
+    assert "pass a tensor" in note
 
 
 def test_values_that_the_function_keeps_are_constants_afterwards():

@@ -20,7 +20,7 @@ LINES = "\n".join(
     float64: np.nanquantile(gaps, [0.3, 1], axis); np.nanpercentile(gaps, 30)
     float64: np.quantile(u, abs(s) % 1)
     np.cov(square); np.cov(u, v, ddof=0); np.cov(square[:, :2], rowvar=False, bias=keep); np.cov(u)
-    float64: np.corrcoef(u, v); float64: np.corrcoef(square, rowvar=keep)
+    np.corrcoef(u, v); np.corrcoef(square, rowvar=keep)
     np.bincount([2, 0, 2], u[:3], 4); np.bincount((u > 0) + 1)
     np.argmax(x, axis, keepdims=keep); np.argmin(a); np.nanargmax(gaps); np.nanargmin(gaps, axis)
     np.argsort(x, axis, stable=True); np.argpartition(u, 1); np.lexsort((u, v)); np.argwhere(x > 0)
@@ -94,7 +94,7 @@ LINES = "\n".join(
     np.polyval(u, a); np.polyval([1, 2], x); np.polyval([s, 1], t)
     np.polymul(1 + abs(u), [s + 9, 1])
     float64: np.polyadd(u, w); float64: np.polysub(u, [1]); float64: np.polyder(u)
-    float64: np.vander(u, 3, keep); np.clip(x, -0.3, 0.6); np.clip(x, None, z); np.clip(0.5, s, t)
+    np.vander(u, 3, keep); np.clip(x, -0.3, 0.6); np.clip(x, None, z); np.clip(0.5, s, t)
     float64: np.polyfit(u, v, 1); np.ediff1d(x); np.fix(3 * x); np.max(x[:0], axes, initial=s)
     np.round(x, k % 2); np.around(a); np.nan_to_num(gaps, nan=2); np.sinc(x); np.sinc(x / 9)
 

@@ -11,8 +11,11 @@ def definite(a):
 
 
 NAMES = {"la": np.linalg, "sl": linalg, "special": special, "stats": stats, "definite": definite}
+# SciPy picks types of its own. Small integers give repeated eigenvalues, and products of booleans
+# depend on their order.
+FLOAT64_ONLY = ["sl.det", "unit_diagonal", "return_sign", "polygamma", "'U')[1]", "multi_dot"]
 LINES = "\n".join(
-    f"float64: {line}"
+    f"float64: {line}" if any(text in line for text in FLOAT64_ONLY) else line
     for line in """
     la.solve(definite(square), u); la.solve(np.stack([definite(square)] * 2), square[:, :2])
     la.inv(definite(square)); la.det(square); la.det(np.stack([square, 2 * square]))
