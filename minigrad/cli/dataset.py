@@ -52,19 +52,15 @@ def select(
         keep[summaries] = False
         if totals != "drop":
             first, *more = lines[summaries]
-            raise FitError(
-                f"line {first} holds the totals or means of other rows"
-                + f" (also {_lines(more)})" * bool(more)
-                + "; leave such rows out with --totals drop, or fit them with --totals keep"
-            )
+            also = f" (also {_lines(more)})" if more else ""
+            cure = "leave such rows out with --totals drop, or fit them with --totals keep"
+            raise FitError(f"line {first} holds the totals or means of other rows{also}; {cure}")
         notes.append(f"Left out the totals or means on {_lines(lines[summaries])}")
     gaps = [column for column in used if (column.missing & keep).any() and not column.is_text]
     if drop_missing and gaps:
         missing = keep & np.any([column.missing for column in gaps], axis=0)
-        count, names = (
-            f"{missing.sum():,} of {keep.sum():,}",
-            listing([quote(c.name) for c in gaps]),
-        )
+        count = f"{missing.sum():,} of {keep.sum():,}"
+        names = listing([quote(column.name) for column in gaps])
         notes.append(f"Left out {count} rows for gaps in {names}: {_lines(lines[missing])}")
         keep &= ~missing
 
@@ -92,10 +88,12 @@ def _choose(
     """The features in column order, and then the target."""
     names = [column.name for column in columns]
     # A last column that has lost its values is an error: passing it over would fit another target.
-    candidates = [
-        c.index for c in columns if c in numeric or (c.missing.all() and not c.is_padding)
-    ]
-    last = max(candidates, default=0) if target is None else _find(target, names)
+    emptied = [column for column in columns if column.missing.all() and not column.is_padding]
+    last = (
+        max((c.index for c in numeric + emptied), default=0)
+        if target is None
+        else _find(target, names)
+    )
     listed = (name for item in features for name in ([item] if item in names else item.split(",")))
     chosen = sorted({_find(name, names) for name in listed})
     if last in chosen:
@@ -124,9 +122,7 @@ def _note(column: Column, used: bool) -> str | None:
     if used and len(values) > 2 and (np.diff(values) == 1).all() and not 1800 < values[0] < 2100:
         return f"Column {name} merely counts the rows; if it is an ID, leave it out with --features"
     if not used and not column.is_padding and (column.is_text or column.is_index):
-        return (
-            f"Left out {name}: {'it holds no numbers' if column.is_text else 'it is a row index'}"
-        )
+        return f"Left out {name}: it {'holds no numbers' if column.is_text else 'is a row index'}"
     return None
 
 

@@ -16,9 +16,8 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)*")  # What pandas calls its index once i
 
 def read_columns(table: Table, decimal: str | None) -> list["Column"]:
     """Convert every column. One that does not show its decimal mark follows those that do."""
-    shown = [
-        decimal or _shown_decimal(*_strip_unit(table.column(j))) for j in range(len(table.names))
-    ]
+    columns = map(table.column, range(len(table.names)))
+    shown = [decimal or _shown_decimal(*_strip_unit(cells)) for cells in columns]
     agreed = set(filter(None, shown))
     default = agreed.pop() if len(agreed) == 1 else None
     return [Column(table, j, mark or default) for j, mark in enumerate(shown)]
@@ -42,9 +41,7 @@ class Column:
 
         heading = table.header[index] if table.header else None
         self.is_padding = not heading and not any(map(str.strip, written))
-        self.is_text = not np.isfinite(self.values).any() and not any(
-            map(readings, cells[:_SAMPLE])
-        )
+        self.is_text = np.isnan(self.values).all() and not any(map(readings, cells[:_SAMPLE]))
         unnamed = index == 0 and heading == "" and not (self.values % 1 > 0).any()
         self.is_index = not self.is_text and (unnamed or bool(_INDEX.fullmatch(heading or "")))
 
@@ -53,17 +50,15 @@ class Column:
         cell = self.table.column(self.index)[i]
         marks = readings(cell.replace(self.unit, "")) if self.unit in cell else {}
         cure = "correct it, delete the line, or choose other columns with --target and --features"
+        problem = "is not a number"
         if len(marks) == 2:
             problem, cure = "can be read two ways", "name the decimal mark: --decimal '.' or ','"
         elif marks:
-            problem = f"is not a number with the decimal mark {self.decimal!r}"
+            problem += f" with the decimal mark {self.decimal!r}"
         elif self.missing[i] and not self.is_text:
-            problem, cure = (
-                "is not a number",
-                "fill it in, or leave such rows out with --drop-missing",
-            )
+            cure = "fill it in, or leave such rows out with --drop-missing"
         else:
-            problem = "is not a number" + f" in {quote(self.unit)} like the rest" * bool(self.unit)
+            problem += f" in {quote(self.unit)} like the rest" * bool(self.unit)
             cure += " (if the header was missed, give its line with --header)" * (i == 0)
         return f"{self.table.describe(i, self.index)} {problem}; {cure}"
 
@@ -89,9 +84,8 @@ def _usual_decimal(cells: list[str], separator: str) -> str | None:
     """The decimal mark that goes with a separator, unless the cells look like thousands."""
     sample = [cell.strip() for cell in islice(filterfalse(MISSING.fullmatch, cells), _SAMPLE)]
     if separator == ";":  # Semicolons are there because the comma is taken: 1,459 and 1,512.
-        return (
-            "," if all("," in c for c in sample) and not all(c[-1] == "0" for c in sample) else None
-        )
+        doubtful = any("," not in c for c in sample) or all(c[-1] == "0" for c in sample)
+        return None if doubtful else ","
     # Beside 800, 1.200 is more likely a thousand than a fraction. Tabs and bars tell nothing.
     doubtful = any("," in cell or re.fullmatch(r"-?\d{3}", cell) for cell in sample)
     return None if doubtful or separator in "\t|" else "."

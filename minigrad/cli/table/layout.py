@@ -78,17 +78,14 @@ def find_start(rows: list[Row], lines: list[str]) -> tuple[int, bool]:
         unnamed = sum(not cell for j, cell in zip(numeric, table[i]) if j)  # An index has no name.
         return unnamed, any(rows[i].cells[max(map(len, body)) :]), stands_apart(i), not table[i][0]
 
-    header = min(
-        (i for i in range(first) if _is_header(table[i], table[first])), key=rank, default=None
-    )
+    headers = [i for i in range(first) if _is_header(table[i], table[first])]
+    header = min(headers, key=rank, default=None)
     if rows[0].cells == ["", *map(str, range(len(body[0]) - 1))] and rows[first].cells[0] == "0":
         return 0, True  # How pandas saves an array.
     if _may_be_names(table[first], table[first + 1 :], has_header=header is not None):
-        raise FitError(
-            f"line {rows[first].line}: {quote(data.strip())} may be column names or data; add "
-            f"--header {rows[first].line} for names, or "
-            f"--header {0 if header is None else rows[header].line} for data"
-        )
+        line, above = rows[first].line, 0 if header is None else rows[header].line
+        cure = f"add --header {line} for names, or --header {above} for data"
+        raise FitError(f"line {line}: {quote(data.strip())} may be column names or data; {cure}")
     if header is not None:
         return header, True
     # With no header, a title has to be words, and to stand apart from the data.
@@ -130,11 +127,9 @@ def _may_be_names(cells: list[str], below: list[list[str]], has_header: bool) ->
     far = sum(_starts_with_outlier(column, suspect) for column in columns) / len(columns)
     if has_header:
         return years and far == 1
-    fractions = whole and not any(cell.isdigit() for row in below for cell in row)
     close_years = years and int(max(cells)) - int(min(cells)) < 20 * len(cells)
-    return (
-        close_years or far >= (0.5 if whole else 1) or (fractions and (suspect or len(below) > 4))
-    )
+    fractions = (suspect or len(below) > 4) and not any(c.isdigit() for row in below for c in row)
+    return close_years or far == 1 or (whole and (far >= 0.5 or fractions))
 
 
 def _starts_with_outlier(column: tuple[str, ...], suspect: bool) -> bool:

@@ -115,6 +115,7 @@ def _guess_encoding(data: bytes) -> str:
     # Beside prose a table is all mess, so the threshold is out of reach and the least messy wins.
     found = from_bytes(data, threshold=20, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     # Accented text is valid UTF-8 by design and hardly ever by chance, however messy it looks.
+    # No setting makes `best()` heed that: it takes a short table with "°C" for Chinese.
     best = max(found, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0, default=None)
     return best.encoding if best else "utf_8"
 
