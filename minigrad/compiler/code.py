@@ -53,7 +53,7 @@ class Code:
     def require_same(self, source: str, value: Any) -> None:
         """Add a guard that `source` is this object or, for a number or a string, an equal one."""
         condition = f"{source} is {self.name(value)}"
-        if isinstance(value, PLAIN) and type(value) is not bool:
+        if issubclass(type(value), PLAIN) and type(value) is not bool:
             condition += f" or {self.name(is_same)}({source}, {self.name(value)})"
         self.require(condition)
 

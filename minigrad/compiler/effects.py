@@ -13,10 +13,12 @@ from minigrad.compiler.externals import External
 from minigrad.compiler.numbers import Number
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.mode import grad_mode
-from minigrad.engine.node import CONSTANT, record
+from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.numpy_api.array import Array, Float, NDArray
+from minigrad.ops.memory import Steps
 from minigrad.ops.op import NO_ARGS
 from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.storage import Storage
 
 if TYPE_CHECKING:
     from minigrad.compiler.tracing import Trace
@@ -35,8 +37,9 @@ class Effects:
         self.written: list[External] = []
         self.changed: list[External] = []
         given = trace.externals | {id(array): external for array, external in trace.arrays}
-        self.storages = {external.storage for external in given.values()}
         self.known = {key: external.variable for key, external in given.items()}
+        # Each storage that outlasts the call, and perhaps a variable to take views of it from.
+        self.storages: dict[Storage, str | None] = {x.storage: None for x in given.values()}
         for slot, value in trace.state.writes():
             self.changes.append(f"{slot.source(self.code)} = {self._make(value)}")
         for external in trace.externals.values():
@@ -52,85 +55,100 @@ class Effects:
 
     def _note_changes(self, external: External) -> None:
         tensor, t, node = external.tensor, external.variable, external.tensor._node
-        old = external.array
-        if (
-            node.op
-            or node.notes.get("hooks")
-            or (tensor.shape, tensor.dtype) != (old.shape, old.dtype)
-        ):
+        is_altered = (tensor.shape, tensor.dtype) != (external.value.shape, external.value.dtype)
+        if is_altered or (node is not external.own_node if node.op else node.notes.get("hooks")):
             cause = "it gives a tensor from outside a graph, a hook, or another shape or type"
             raise Untraceable(cause, "Work on a new tensor, or write under no_grad.")
-        if external.strides and external.storage.version:
-            raise Untraceable("it writes to a strided view from outside", "Take the view inside.")
         if external.storage.version:
+            if not external.is_writable:
+                raise Untraceable(
+                    "it writes to a strided view that it was given", "Take it inside."
+                )
             self.written.append(external)
-            o = self._output(external.storage.array)
+            o = self._output(external.window.window())
             self.changes += [f"if {t}._alias is None: {t}._value = {o}", f"else: {t}._replace({o})"]
         if not tensor._alias or tensor._alias.storage is not external.storage:  # by `.data = `
-            self.changes.append(f"{t}._value, {t}._alias = {self._entries(tensor)}, None")
-        if node.requires_grad != external.node.requires_grad:
+            self.changes.append(f"{t}._value, {t}._alias = {self._unshared(tensor)}, None")
+        if not node.op and node.requires_grad != external.node.requires_grad:
             self.changes.append(f"{t}.requires_grad = {node.requires_grad}")
         if tensor._grad is not external.grad:
             self.changes.append(f"{t}._grad = {self._make(tensor._grad)}")
-        if tensor._grad is not None and (
-            external.grad is None or tensor._grad_state is not external.grad_state
-        ):
-            self.changes.append(f"{t}._grad_state = {self.code.name(tensor._grad_state)}")
+        state = None if tensor._grad is None else tensor._grad_state
+        if state and (external.grad is None or state is not external.grad_state):
+            self.changes.append(f"{t}._grad_state = {self.code.name(state)}")
 
-    def _entries(self, tensor: Tensor) -> str:
+    def _unshared(self, tensor: Tensor) -> str:
         """The output for a tensor's entries, which nothing else that lasts may share."""
         if tensor._alias:
             if tensor._alias.storage in self.storages:
-                raise Untraceable(
-                    "it returns or keeps a view of a tensor that lasts", "Use .clone() on the view."
-                )
-            self.storages.add(tensor._alias.storage)
+                cause = "it returns or keeps a view of what it was given, or of another result"
+                raise Untraceable(cause, "Make that a copy, with .clone() or .copy().")
+            self.storages[tensor._alias.storage] = None
         return self._output(tensor._array())
 
     def _make(self, value: Any) -> str:
-        """An expression for a value like this one."""
+        """A variable that holds a value like this one."""
         if id(value) not in self.known:
-            self.known[id(value)] = self.code.assign(self.making, self._expression(value))
+            is_new = type(value) is Tensor and id(value) not in self.trace.reach.seen
+            made = self._tensor(value) if is_new else self._expression(value)
+            self.known[id(value)] = made if is_new else self.code.assign(self.making, made)
         return self.known[id(value)]
 
     def _expression(self, value: Any) -> str:
-        code, kind = self.code, type(value)
+        code, kind = self.code, type(value)  # a stand-in passes `isinstance` as the real thing
         if kind is Number:
             return self._output(value) + ("[()]" if isinstance(value, np.generic) else ".item()")
+        if issubclass(kind, NDArray) and not value.tensor.requires_grad:
+            return self._unshared(value.tensor) + {Array: "", Float: ".item()"}.get(kind, "[()]")
         if (
             value is None
-            or isinstance(value, (*PLAIN, np.dtype))
+            or issubclass(kind, (*PLAIN, np.dtype))
             or id(value) in self.trace.reach.seen
         ):
             return code.name(value)
-        if kind is Tensor:
-            return self._tensor(value)
-        if isinstance(value, NDArray) and not value.tensor.requires_grad:
-            return self._entries(value.tensor) + {Array: "", Float: ".item()"}.get(kind, "[()]")
-        is_array = kind is np.ndarray and not value.dtype.hasobject
-        if is_array and not any(
-            np.may_share_memory(value, x) for x, _, _ in self.trace.state.arrays
-        ):
+        if kind is np.ndarray and not value.dtype.hasobject and value.base is None:
             return code.call(np.copy, value.copy())
         if kind in (dict, collections.OrderedDict):
             pairs = [f"({self._make(key)}, {self._make(item)})" for key, item in value.items()]
             return f"{code.name(kind)}([{', '.join(pairs)}])"
-        if isinstance(value, tuple) or kind is list:
+        if issubclass(kind, tuple) or kind is list:
             items = ", ".join(map(self._make, value))
             return f"{code.name(getattr(kind, '_make', kind))}([{items}])"
-        raise Untraceable(
-            f"it returns or keeps an object of type {kind.__name__}",
-            "Return tensors, arrays and numbers, alone or in tuples, lists and dicts.",
-        )
+        what = "a view of an array" if kind is np.ndarray else f"an object of type {kind.__name__}"
+        cure = "Return tensors, new arrays and numbers, alone or in tuples, lists and dicts."
+        raise Untraceable(f"it returns or keeps {what}", cure)
 
     def _tensor(self, tensor: Tensor) -> str:
+        code, alias, node = self.code, tensor._alias, CONSTANT
         if grad_mode.run(True, tensor._is_live):
             raise Untraceable(
                 "it returns or keeps a tensor that could be differentiated later",
                 "Call backward() inside it, call it under no_grad, or .detach() that tensor.",
             )
-        node = CONSTANT
         if tensor.requires_grad:  # its graph has been freed, and so is all the same to its user
             node = record(tensor._node.op, (), (), NO_ARGS, Placeholder(tensor.shape, tensor.dtype))
             node.released, node.notes = True, NO_ARGS
-        return f"{self.code.name(wrap)}({self._entries(tensor)}, {self.code.name(node)})"
+        if alias and alias.path and alias.storage not in self.storages:
+            whole = f"{code.name(wrap)}({self._output(alias.storage.array)})"
+            self.storages[alias.storage] = code.assign(self.making, whole)
+        if alias and (base := self.storages.get(alias.storage)):
+            view = f"{code.name(_view)}({base}, {code.name(alias.steps())}, {code.name(node)})"
+            t = code.assign(self.making, view)
+        else:
+            t = code.assign(
+                self.making, f"{code.name(wrap)}({self._unshared(tensor)}, {code.name(node)})"
+            )
+            self.storages |= {alias.storage: t} if alias else {}
+        if tensor._grad is not None:
+            self.making.append(f"{t}.grad = {self._make(tensor._grad)}")
+        if tensor.name is not None:
+            self.making.append(f"{t}.name = {code.name(tensor.name)}")
+        return t
+
+
+def _view(base: Tensor, steps: Steps, node: Node) -> Tensor:
+    view = base.detach()
+    for op, args in steps:
+        view = view._view(op, **args)
+    view._node = node
+    return view

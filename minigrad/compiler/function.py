@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import importlib.util
+import sys
 import types
 import warnings
 from collections.abc import Callable
@@ -27,11 +28,15 @@ MOST_BRANCHES = 8  # how many of those may be made because a guard on data faile
 class Compiled:
     """A function that does what another does, faster. `explain()` tells how."""
 
+    __wrapped__: Callable[..., Any]
+    __qualname__: str
+
     def __init__(self, function: Callable[..., Any], fullgraph: bool) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function, self._fullgraph = function, fullgraph
         self._versions: list[Version] = []  # the one last used comes first
         self._changing: set[Any] = set()  # the slots that have been seen to get new values
+        self._integers: dict[str, int | None] = {}
         self._traces = self._branches = self._failures = self._first_uses = self._wait = 0
         self._warning = ""
 
@@ -47,7 +52,8 @@ class Compiled:
                     if version is not self._versions[0]:
                         self._versions.sort(key=lambda other: other is not version)
                     return result
-                branch = branch or result.line
+                if result.line:
+                    branch, version.misses = branch or result.line, version.misses + 1
             result, error = self._compile_and_run(args, kwargs, branch)
         if type(result) is Miss:
             result = self._function(*args, **kwargs)
@@ -64,7 +70,7 @@ class Compiled:
         try:
             gc.disable()  # the finalizers that it would run are no part of the function
             self._check_limits(branch)
-            trace = Trace(self._changing)
+            trace = Trace(self._changing, self._integers)
             version = Version(trace, trace.run(self._function, args, kwargs))
             result = version.run(args, kwargs)
             if type(result) is Miss and result.line is None:
@@ -98,16 +104,17 @@ class Compiled:
         self._changing |= {slot.identity for slot in changed}
         if self._traces < MOST_VERSIONS and (not branch or self._branches < MOST_BRANCHES):
             return
-        self._versions = [version for version in self._versions if version.uses]
+        self._versions = [v for v in self._versions if v.misses < 4 * v.uses]
         if branch:
-            cure = "Use `where` in place of a branch, and masks or index tensors in place of sizes."
-            raise Untraceable("its path or its sizes keep changing with the data", cure, branch)
+            cause = "its path, its sizes or a setting keep changing with the data"
+            cure = "Write it with tensor ops: `where`, a mask, an index tensor, a product."
+            raise Untraceable(cause, cure, branch)
         what = f"`{changed[0].name}` keeps" if changed else "its arguments or what it reads keep"
         cure = "Give it tensors of few shapes, and keep a changing number in a float or a tensor."
         raise Untraceable(f"it has been compiled {MOST_VERSIONS} times, as {what} changing", cure)
 
     def _give_up(self, reason: Untraceable) -> None:
-        line, code = reason.line, getattr(self._function, "__code__", None)
+        line, code = reason.line, getattr(self.__wrapped__, "__code__", None)
         if code and not (line and line[0]):
             line = code.co_filename, code.co_firstlineno
         start = (
@@ -124,6 +131,12 @@ class Compiled:
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        name = getattr(self, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return Compiled, (self._function, self._fullgraph)  # native code cannot be copied
 
     def explain(self) -> str:
         """What has been compiled so far: each version's kernels, guards and calls into Python."""
@@ -145,8 +158,14 @@ def compile(f: Any = None, fullgraph: bool = False) -> Any:
     if not isinstance(f, Module):
         return Compiled(f, fullgraph)
     # A twin with the very same attributes, so that it trains, saves and nests as the model does.
-    call = Compiled(type(f).__call__, fullgraph)
-    members = {"__call__": call, "explain": call.explain, "__module__": f.__module__}
-    twin: Module = object.__new__(type(type(f).__name__, (type(f),), members))
-    object.__setattr__(twin, "__dict__", vars(f))
+    cls, call = type(f), Compiled(type(f).__call__, fullgraph)
+    call.__qualname__ = cls.__name__
+    members = {"__call__": call, "explain": call.explain, "__module__": cls.__module__}
+    members["__reduce_ex__"] = lambda twin, _: (compile, (_twin(cls, twin), fullgraph))
+    return _twin(type(cls.__name__, (cls,), members), f)
+
+
+def _twin(cls: type[Module], model: Module) -> Module:
+    twin = cls.__new__(cls)
+    object.__setattr__(twin, "__dict__", vars(model))
     return twin

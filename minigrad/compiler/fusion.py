@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from minigrad.compiler.kernels import Fused, Kernel, Operand
+from minigrad.compiler.kernels import APPROXIMATE, Fused, Kernel, Operand
 from minigrad.compiler.primitives import Expr, Layout, contiguous
 
 MOST_FUSED = 12
@@ -68,7 +68,7 @@ def _with_memory(exprs: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
     for expr in exprs:
         if expr.kind == "map":
             sizes[expr] = 1 + sum(sizes.get(x, 0) for x in expr.inputs if x not in stored)
-            if sizes[expr] >= MOST_FUSED:
+            if sizes[expr] >= MOST_FUSED or expr.detail in APPROXIMATE:  # so it is checked alone
                 stored.add(expr)
     return stored
 

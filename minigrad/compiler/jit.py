@@ -2,9 +2,11 @@
 
 import ctypes
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from minigrad.compiler import exponentials
 from minigrad.compiler.kernels import Kernel, source
 
 _addresses: dict[Kernel, int] = {}
@@ -74,7 +76,7 @@ def addresses(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
     """Where the code of each of these kernels, and of all earlier ones, lies."""
     new = {k: f"k{i}" for i, k in enumerate(dict.fromkeys(kernels)) if k not in _addresses}
     if new:
-        engine = _build("\n".join(source(kernel, name) for kernel, name in new.items()))
+        engine = _build("\n".join([exponentials.SOURCE, *itertools.starmap(source, new.items())]))
         _addresses.update({k: engine.get_function_address(name) for k, name in new.items()})
     return _addresses
 

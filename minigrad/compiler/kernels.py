@@ -21,6 +21,8 @@ _INTRINSICS = {
     **{n: n for n in ("sqrt", "floor", "ceil", "rint")},
 }
 
+APPROXIMATE = ("exp", "tanh")  # these may differ from NumPy's in the last places
+
 # By NumPy's name and the inputs' type. In each, {t} is that type.
 INSTRUCTIONS: dict[tuple[str, Any], str] = {
     (name, dtype): text
@@ -38,6 +40,7 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
                 for name in ("maximum", "minimum")
             },
         ),
+        (_FLOATS, {name: f"call {{t}} @{name}.{{t}}({{t}} {{0}})" for name in APPROXIMATE}),
         (_FLOATS, {"to_int64": "fptosi {t} {0} to i64"}),
         ([float64], {"to_float32": "fptrunc double {0} to float"}),
         ([float32], {"to_float64": "fpext float {0} to double"}),

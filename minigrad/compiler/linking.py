@@ -53,8 +53,9 @@ class Version:
         if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half
             body += ["try:", *changes, "except KeyboardInterrupt:", *changes, "    raise"]
         body.append(f"return {effects.result}")
+        tape.close()
         self.run: Callable[[Any, Any], Any] = code.build()
-        self.slots, self.uses = list(trace.state.slots.values()), 0
+        self.slots, self.uses, self.misses = list(trace.state.slots.values()), 0, 0
         self.guard_count = sum(line.endswith("MISS") for line in code.guards)
 
     def __str__(self) -> str:
@@ -84,6 +85,8 @@ def _guard_inputs(trace: Trace, effects: Effects, used: set[int]) -> dict[str, A
             read.append(external)
             inputs |= {variable: external.array} if is_read else {}
     arrays = [code.name(array) for array, _, _ in trace.state.arrays]
+    if trace.arrays:  # NumPy's own code may have been asked to raise where ours would not
+        code.require(f"{code.call(np.geterr)} == {np.geterr()}")
     for _, external in trace.arrays:
         arrays.append(external.variable)
         variable = code.assign(code.guards, external.variable)
@@ -91,24 +94,24 @@ def _guard_inputs(trace: Trace, effects: Effects, used: set[int]) -> dict[str, A
         code.guards.append(f"if not {variable}.flags.aligned: {variable} = {variable}.copy()")
         inputs[variable] = external.array
     for number, variable in trace.numbers:
-        inputs[code.assign(code.guards, f"{code.name(np.asarray)}({variable})")] = number
+        dtype = code.name(np.asarray(number.value).dtype)  # a huge integer fails this guard
+        inputs[code.assign(code.guards, f"{code.name(np.asarray)}({variable}, {dtype})")] = number
     _guard_aliasing(code, effects, read, arrays)
     return inputs
 
 
 def _guard_aliasing(code: Code, effects: Effects, read: list[External], arrays: list[str]) -> None:
-    """The program takes its tensors to be distinct. That matters where it changes one."""
+    """The program takes its tensors to be distinct, and those that it writes to share nothing."""
 
     def listed(externals: list[External]) -> str:
         return f"[{', '.join(external.variable for external in externals)}]"
 
     arriving = [external for external in read if external.variable not in code.objects]
-    if any(external in effects.changed for external in arriving):
-        code.require(f"len({{*map(id, {listed(read)})}}) == {len(read)}")
-    elif effects.changed:
-        changed = code.name({id(external.tensor) for external in effects.changed})
-        for external in arriving:
-            code.require(f"id({external.variable}) not in {changed}")
+    fixed = code.name({id(external.tensor) for external in read if external not in arriving})
+    for external in arriving:
+        code.require(f"id({external.variable}) not in {fixed}")
+    if len(arriving) > 1:
+        code.require(f"len({{*map(id, {listed(arriving)})}}) == {len(arriving)}")
     if written := effects.written:
         others = [external for external in read if external not in written]
         test = f"{code.name(overlap)}({listed(written)}, {listed(others)}, [{', '.join(arrays)}])"

@@ -80,9 +80,15 @@ class Lowering:
             getattr(x, "size", 1) for x in [*xs, *map(_array, results)]
         ):
             raise NotImplementedError
+        is_arithmetic = op.kind != "exit" and type(entry.out) is Number
+        integers = [
+            x for x in xs if is_arithmetic and np.result_type(getattr(x, "dtype", x)).kind == "i"
+        ]
+        if not all(-(2**31) < x < 2**31 for x in integers):  # Python's never overflow
+            raise NotImplementedError
         if op.kind == "write":
             xs[0] = xs[0].of(xs[0].expr())
-        if op.name == "item":
+        if op.name in ("item", "_item"):
             out = xs[0].reshape(())
         elif op is memory.read:
             out = entry.out if np.all(xs[0] == entry.out) else None
@@ -97,11 +103,11 @@ class Lowering:
             out if type(out) is Results else [out], map(_array, results), strict=True
         ):
             symbols.append(x := x.astype(array.dtype, copy=False))
-            if x.shape != array.shape:
+            if type(x) is not Symbol or x.shape != array.shape:
                 raise NotImplementedError
-        # Where a division or a power is not finite, Python would have raised.
-        may_raise = op.name in ("truediv", "floordiv", "mod", "pow") and type(entry.out) is Number
-        if may_raise and (symbols[0].dtype.kind != "f" or not np.isfinite(symbols[0])):
+        if is_arithmetic and op.name in ("truediv", "floordiv", "mod") and xs[1] == 0:
+            raise NotImplementedError  # Python would raise
+        if is_arithmetic and op.name == "pow" and not np.isfinite(symbols[0]):
             raise NotImplementedError
         return symbols
 

@@ -2,50 +2,76 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import operator
+import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad.numpy_api.array import Float, asarray
-from minigrad.ops.op import Op, Traced, TracedNumber
+from minigrad.ops.op import Op, Traced, TracedNumber, observer
 
 if TYPE_CHECKING:
     from minigrad.compiler.tape import Tape
 
+NUMBERS = (int, float, np.int64, np.float32, np.float64)
+
+
+def fix(x: Any) -> Any:
+    """A `Number`'s value, which later calls must then have too. Any other `x` is returned."""
+    return x.tape.fix(x) if type(x) is Number else x
+
 
 def _beside_arrays(x: Any) -> Any:
-    """An operand of NumPy's. A float becomes a scalar like those under a transform."""
-    if type(x) is not Number or not isinstance(x, float):
-        return x.tape.fix(x) if type(x) is Number else x
+    """An operand of NumPy's. Outside an op, a float becomes a scalar as under a transform."""
+    if type(x) is not Number or not isinstance(x, float) or not observer.get():
+        return fix(x)
     return asarray(x) if isinstance(x, np.generic) else Float(asarray(x).tensor)
 
 
-def _traced(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
+def traced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A pure function of numbers, which joins the trace when it is given a `Number`."""
     op = Op(function.__name__, function)
 
-    def method(self: Number, *others: Any) -> Any:
-        if not all(isinstance(x, int | float | np.integer) for x in others):
-            if isinstance(others[0], Traced):
-                return NotImplemented  # the tensor's own method makes the number an input
-            self = (
-                _beside_arrays(self) if isinstance(others[0], np.ndarray) else self.tape.fix(self)
-            )
-            return function(*others, self) if reflected else function(self, *others)
-        return self.tape.calculate(op, (*others, self) if reflected else (self, *others))
+    @functools.wraps(function)
+    def wrapper(*xs: Any, **kwargs: Any) -> Any:
+        numbers = [x for x in xs if type(x) is Number]
+        if (
+            numbers
+            and not kwargs
+            and all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs)
+        ):
+            return numbers[0].tape.calculate(op, xs)
+        return function(*map(fix, xs), **kwargs)
 
-    return method
+    return wrapper
+
+
+def _operator(function: Callable[..., Any]) -> tuple[Any, Any]:
+    """The methods for `x + y` and `y + x`."""
+    on_numbers = traced(function)
+
+    def method(*xs: Any) -> Any:
+        if any(isinstance(x, Traced) for x in xs):
+            return NotImplemented  # the tensor's own method makes the number an input
+        if any(isinstance(x, np.ndarray) for x in xs):
+            return function(*map(_beside_arrays, xs))
+        return on_numbers(*xs)
+
+    return method, lambda self, other: method(other, self)
 
 
 def _fixed(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *args, **kwargs: function(self.tape.fix(self), *args, **kwargs)
+    return lambda self, *args, **kwargs: function(fix(self), *args, **kwargs)
 
 
 class Number(TracedNumber):
     """Arithmetic on it joins the trace. Whatever needs the number itself puts a guard on that.
 
-    It cannot be a subclass of `float`, whose value C code such as `math.exp` would read unseen.
+    It cannot be a subclass of `float`, whose value C code would read unseen.
     """
 
     __slots__ = ("tape", "value")
@@ -57,33 +83,46 @@ class Number(TracedNumber):
     def __class__(self) -> type:
         return type(self.value)
 
-    __add__, __radd__ = _traced(operator.add), _traced(operator.add, True)
-    __sub__, __rsub__ = _traced(operator.sub), _traced(operator.sub, True)
-    __mul__, __rmul__ = _traced(operator.mul), _traced(operator.mul, True)
-    __truediv__, __rtruediv__ = _traced(operator.truediv), _traced(operator.truediv, True)
-    __floordiv__, __rfloordiv__ = _traced(operator.floordiv), _traced(operator.floordiv, True)
-    __mod__, __rmod__ = _traced(operator.mod), _traced(operator.mod, True)
-    __pow__, __rpow__ = _traced(operator.pow), _traced(operator.pow, True)
-    __neg__, __pos__, __abs__ = _traced(operator.neg), _traced(operator.pos), _traced(operator.abs)
-    __lt__, __le__, __eq__ = _traced(operator.lt), _traced(operator.le), _traced(operator.eq)
-    __gt__, __ge__, __ne__ = _traced(operator.gt), _traced(operator.ge), _traced(operator.ne)
+    __add__, __radd__ = _operator(operator.add)
+    __sub__, __rsub__ = _operator(operator.sub)
+    __mul__, __rmul__ = _operator(operator.mul)
+    __truediv__, __rtruediv__ = _operator(operator.truediv)
+    __floordiv__, __rfloordiv__ = _operator(operator.floordiv)
+    __mod__, __rmod__ = _operator(operator.mod)
+    __pow__, __rpow__ = _operator(operator.pow)
+    __and__, __rand__ = _operator(operator.and_)
+    __lt__, __gt__ = _operator(operator.lt)
+    __le__, __ge__ = _operator(operator.le)
+    __eq__, __ne__ = _operator(operator.eq)[0], _operator(operator.ne)[0]
+    __neg__, __pos__ = traced(operator.neg), traced(operator.pos)
+    __abs__, __round__ = traced(abs), traced(round)
     __float__, __int__, __index__ = _fixed(float), _fixed(int), _fixed(operator.index)
-    __round__, __hash__, __array__ = _fixed(round), _fixed(hash), _fixed(np.array)
     __repr__, __str__, __format__ = _fixed(repr), _fixed(str), _fixed(format)
+    __hash__, __array__ = _fixed(hash), _fixed(np.array)
 
     def __bool__(self) -> bool:
-        return self != 0  # type: ignore[no-any-return]
+        return bool(self != 0)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **kwargs: Any) -> Any:
-        if any(isinstance(x, Traced) for x in xs):
-            return NotImplemented
-        if method == "__call__" and not kwargs and all(isinstance(x, int | float) for x in xs):
-            return self.tape.calculate(Op(ufunc.__name__, ufunc), xs)
-        return getattr(ufunc, method)(*map(_beside_arrays, xs), **kwargs)
+        if method == "__call__" and not kwargs:
+            return _operator(ufunc)[0](*xs)
+        return getattr(ufunc, method)(*map(fix, xs), **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name == "item" and isinstance(self.value, np.generic):
-            return lambda: self.tape.calculate(Op("item", lambda x: x.item()), (self,))
+            return functools.partial(_item, self)
         if name.startswith("_") or not hasattr(self.value, name):
             raise AttributeError(name)
-        return getattr(self.value if name in ("shape", "dtype") else self.tape.fix(self), name)
+        return getattr(self.value if name in ("shape", "dtype") else fix(self), name)
+
+
+@traced
+def _item(x: Any) -> Any:
+    return x.item()
+
+
+_MATH = {name: traced(x) if callable(x) else x for name, x in vars(math).items() if name[0] != "_"}
+STAND_INS = {id(math): types.SimpleNamespace(**_MATH)} | {
+    id(getattr(math, name)): x for name, x in _MATH.items() if callable(x)
+}
+"""What a trace gets in place of `math` and its functions, by their `id`."""

@@ -20,7 +20,7 @@ Kind: TypeAlias = Literal[
     "view",  # entries of the first input by a `Layout`, moved by the second input if there is one
     "store",  # the first input, with the second written or accumulated into such a view of it
     "copy",
-    "ufunc",  # one of NumPy's inner loops: `exp`, `tanh` and their like, and `matmul`
+    "ufunc",  # one of NumPy's inner loops: `log`, `sin` and their like, and `matmul`
     "call",  # an op that is left to Python
     "result",  # one of that call's results
     "guard",  # stops the program unless its input is true

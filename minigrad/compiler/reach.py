@@ -61,7 +61,7 @@ _WRAPPERS = {
 # With any of these, code can use attributes that it does not name.
 _REFLECTION = {
     *("getattr", "vars", "__dict__", "attrgetter", "methodcaller", "__getattribute__"),
-    *("__setattr__", "asdict", "astuple", "replace"),
+    *("__setattr__", "asdict", "astuple", "replace", "format"),
 }
 _EVERY_NAME = "*"
 
@@ -74,14 +74,16 @@ class Reach:
         self.seen: dict[int, Any] = {}
         self.exits: list[types.FunctionType] = []  # the user's `__exit__` methods, once found
         # Each name that was used, with whether a library did so; and what waits for such a pair.
-        self.used: set[tuple[Any, bool]] = set()
-        self.waiting: dict[tuple[Any, bool], list[Slot]] = collections.defaultdict(list)
+        self.used: set[tuple[str, bool]] = set()
+        self.waiting: dict[tuple[str, bool], list[Slot]] = collections.defaultdict(list)
 
-    def use(self, name: Any, by_library: bool = False) -> None:
-        """Follow the attributes and cells of this name, or the defaults of code of this `id`."""
+    def use(self, name: str, by_library: bool = False) -> None:
+        """Follow the attributes and the closure variables of this name."""
         self.used.add((name, by_library))
         for slot in self.waiting.pop((name, by_library), ()):
             self._follow(slot)
+        if name in ("tofile", "dump") and not by_library:
+            purity.refuse(f"`{name}`")
         if name in _REFLECTION and not by_library:
             self.use(_EVERY_NAME)
 
@@ -106,12 +108,10 @@ class Reach:
         elif self.state.add_slot(slot):
             self.visit(slot.value, slot.name)
 
-    def _await(self, slot: Slot, name: Any, or_library: bool = False) -> None:
+    def _await(self, slot: Slot, name: str, or_library: bool = False) -> None:
         """Follow a slot as soon as the user's code, or perhaps a library's, uses this name."""
         keys = [(name, False), (name, or_library)]
-        if not isinstance(slot.owner, types.ModuleType) and not str(name).startswith(
-            ("__", "_abc")
-        ):
+        if not isinstance(slot.owner, types.ModuleType) and not name.startswith(("__", "_abc")):
             keys.append((_EVERY_NAME, False))
         if not self.used.isdisjoint(keys):
             return self._follow(slot)
@@ -166,7 +166,7 @@ class Reach:
             self._await(slot, slot.name)
         for key in "__code__", "__defaults__", "__kwdefaults__":
             if getattr(function, key):
-                self._await(Attribute(function, key, function.__name__), id(code))
+                self._follow(Attribute(function, key, function.__name__))
         self._visit_attributes(function)
         if function.__name__ == "__exit__":
             self.exits.append(function)
@@ -178,7 +178,7 @@ class Reach:
             return
         if purity.is_built_in(cls):
             purity.refuse(f"`{cls.__name__}`")
-        self.state.add_object(cls, is_guarded=True)
+        self.state.add_object(cls)
         for key, value in vars(cls).items():
             slot = ClassAttribute(cls, key, f"{cls.__name__}.{key}")
             if not key.startswith("__"):
@@ -210,7 +210,7 @@ class Reach:
         names, is_model = vars(item), isinstance(item, Module)
         or_library = any(map(purity.is_library_class, type(item).__mro__[:-1]))
         is_code = isinstance(item, types.FunctionType | types.ModuleType)
-        self.state.add_object(item, is_guarded=not isinstance(item, types.FunctionType | Tensor))
+        self.state.add_object(item)
         for key, value in list(names.items()):
             # `parameters()` and its like go through attributes that no code names.
             members = list(Search().unpack(key, value)) if is_model else []

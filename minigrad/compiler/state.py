@@ -11,6 +11,7 @@ import numpy as np
 
 from minigrad.compiler.code import Code, is_same
 from minigrad.compiler.errors import FirstUse, Untraceable
+from minigrad.compiler.numbers import NUMBERS, STAND_INS
 from minigrad.tensors.core import Tensor
 
 MISSING: Any = object()
@@ -93,6 +94,9 @@ class State:
             slot.stand_in = self.bind(slot.source(code), slot.value)
             slot.set(slot.stand_in)
             return False
+        if id(slot.value) in STAND_INS and type(slot) is not ClassAttribute:
+            slot.set(STAND_INS[id(slot.value)])
+            slot.stand_in = slot.get()
         if slot.value is not MISSING:
             code.require_same(slot.source(code), slot.value)
         elif type(slot) is Slot:
@@ -101,11 +105,17 @@ class State:
             code.require(f"{code.name(slot.get)}() is {code.name(MISSING)}")
         return slot.value is not MISSING
 
-    def add_object(self, item: Any, is_guarded: bool) -> None:
-        """Note which attributes it has."""
-        self.objects.append((item, set(vars(item))))
-        if is_guarded:
-            self.code.require(f"len({self.code.name(item)}.__dict__) == {len(vars(item))}")
+    def add_object(self, item: Any) -> None:
+        """Note its class, and which attributes it has."""
+        code, names, it = self.code, vars(item), self.code.name(item)
+        self.objects.append((item, set(names)))
+        code.require(
+            f"[*{it}.__dict__] == {code.name([*names])}" if names else f"not {it}.__dict__"
+        )
+        if names and not isinstance(item, type):
+            code.require(
+                f"{it}.__dict__ is {code.name(names)} and type({it}) is {code.name(type(item))}"
+            )
 
     def add_container(self, item: Any, name: str, has_slots: bool) -> None:
         """Note what it holds. If each item `has_slots` of its own, only the keys are guarded."""
@@ -165,9 +175,11 @@ class State:
 
 def is_variable(value: Any) -> bool:
     """Whether a value can be an input of a program, so that another one needs no new trace."""
-    if type(value) is tuple:
-        return bool(value) and all(map(is_variable, value))
-    return isinstance(value, float | Tensor | np.ndarray)
+    if type(value) in (tuple, list, dict):
+        return bool(value) and all(
+            map(is_variable, value.values() if type(value) is dict else value)
+        )
+    return type(value) is not bool and isinstance(value, (*NUMBERS, Tensor, np.ndarray))
 
 
 def has_same_items(item: Any, saved: Any, only_keys: bool = False) -> bool:

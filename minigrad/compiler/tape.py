@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.compiler.errors import Line, Untraceable
-from minigrad.compiler.numbers import Number
+from minigrad.compiler.numbers import NUMBERS, Number, fix
 from minigrad.ops import memory
 from minigrad.ops.op import Args, Array, Op, Results, unobserved
 from minigrad.trees import leaves, tree_map
@@ -50,22 +50,26 @@ class Tape:
         self.varying: dict[int, tuple[Any, bool]] = {}
         self.generators: dict[np.random.Generator, Any] = {}  # each with its state beforehand
         self.bytes_used = self.bytes_copied = 0
+        self.is_open, self.unfinished = True, 0  # the number of ops that raised
 
     def add_input(self, value: Any, is_trained: bool = False) -> None:
         """Count an array or a `Number` as one that each call brings anew."""
         self.varying[id(value)] = value, is_trained
 
     def __call__(self, op: Op, values: Sequence[Array], args: Args) -> Any:
-        args = tree_map(self.fix, args) if Number in map(type, leaves(args)) else args
+        args = tree_map(fix, args) if Number in map(type, leaves(args)) else args
         plain = [x.value if type(x) is Number else x for x in values]
         if op is memory.lend:
-            raise Untraceable("it takes a NumPy array from a tensor", "Stay with tensors.")
+            cure = "Stay with tensors. In NumPy code, write np.stack([a, b]) for np.array([a, b])."
+            raise Untraceable("it makes a plain NumPy array of a value that it was given", cure)
         if op.kind == "write":  # each array on the tape must keep its values
             plain[0] = plain[0].copy()
             self.bytes_copied += plain[0].nbytes
         elif op.kind == "random":
             self.generators.setdefault(plain[0], plain[0].bit_generator.state)
+        self.unfinished += 1
         out = unobserved(op, plain, args)
+        self.unfinished -= 1
         if op is memory.item and id(values[0]) in self.varying and type(out) is not bool:
             out = Number(self, out)
         elif op.kind != "exit":
@@ -84,7 +88,7 @@ class Tape:
             if op is memory.read and is_trained and np.result_type(out).kind != "b":
                 raise Untraceable(
                     "it needs in plain Python a value that changes from call to call",
-                    "Stay with tensors, or return the tensor or its .item(), and use it outside.",
+                    "Stay with tensors, also as indices, or return the value and use it outside.",
                 )
             self.entries.append(Entry(op, values, args, out, self.line()))
             for x in results_of(op, out):
@@ -94,12 +98,16 @@ class Tape:
     def calculate(self, op: Op, values: Sequence[Any]) -> Any:
         """Python's arithmetic on numbers. A comparison gives a real boolean, under a guard."""
         out = op.forward(*[x.value if type(x) is Number else x for x in values])
-        if not isinstance(out, int | float | np.integer | np.bool_):
-            return op.forward(*map(self.fix, values))
-        return self._note(
-            op, values, {}, out if isinstance(out, bool | np.bool_) else Number(self, out)
-        )
+        if type(out) in (bool, np.bool_):
+            return self._note(op, values, {}, out)
+        if type(out) in NUMBERS and self.is_open and (type(out) is not int or abs(out) < 2**63):
+            return self._note(op, values, {}, Number(self, out))
+        return op.forward(*map(fix, values))
 
-    def fix(self, x: Any) -> Any:
-        """A `Number`'s value, which later calls must then have too. Any other `x` is returned."""
-        return self._note(memory.read, (x,), {}, x.value) if type(x) is Number else x
+    def fix(self, x: Number) -> Any:
+        """Its value, which later calls must then have too."""
+        return self._note(memory.read, (x,), {}, x.value)
+
+    def close(self) -> None:
+        """Let go of the trace. A `Number` that a program still holds is a constant from now on."""
+        self.entries, self.varying, self.is_open = [], {}, False

@@ -14,6 +14,8 @@ from minigrad.compiler.errors import Line, Untraceable
 from minigrad.compiler.purity import check_library_call, is_library
 from minigrad.compiler.reach import Reach
 
+_NAMING = {*dis.hasname, *dis.hasfree, dis.opmap["MATCH_CLASS"], dis.opmap["IS_OP"]}
+
 
 @functools.lru_cache(maxsize=1024)
 def _by_line(code: CodeType) -> dict[int | None, list[dis.Instruction]]:
@@ -21,7 +23,7 @@ def _by_line(code: CodeType) -> dict[int | None, list[dis.Instruction]]:
     lines, is_handler = collections.defaultdict(list), code.co_name == "__exit__"
     for instruction in dis.get_instructions(code):
         is_handler = is_handler or instruction.opname == "PUSH_EXC_INFO"
-        if instruction.opcode in dis.hasname or instruction.opcode in dis.hasfree:
+        if instruction.opcode in _NAMING:
             lines[instruction.positions and instruction.positions.lineno].append(instruction)
             if is_handler:
                 lines[None].append(instruction)
@@ -34,6 +36,7 @@ class Watcher:
     def __init__(self, reach: Reach) -> None:
         self.reach = reach
         self.line: Line = ("", 0)
+        self.raised_at: Line | None = None
         self.seen: dict[Any, CodeType] = {}  # by its `id`, or by that, its globals' and a line
 
     def __enter__(self) -> None:
@@ -61,11 +64,12 @@ class Watcher:
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
         code, names = frame.f_code, frame.f_globals
         self.line = code.co_filename, frame.f_lineno
+        if event == "exception" and not issubclass(argument[0], StopIteration | GeneratorExit):
+            self.raised_at = self.line
         # Handlers count from the start, as they also run when the trace is given up.
         line = frame.f_lineno if event == "line" else None
         if (key := (id(code), id(names), line)) not in self.seen:
             self.seen[key] = code
-            self.reach.use(id(code))
             self._report(code, names, line)
             while self.reach.exits:
                 function = self.reach.exits.pop()
@@ -78,5 +82,7 @@ class Watcher:
                 self.reach.use_global(names, instruction.argval)
             elif instruction.opname == "IMPORT_NAME":
                 self.reach.use_import(instruction.argval)
+            elif instruction.opname in ("MATCH_CLASS", "IS_OP"):
+                self.reach.use("is" if instruction.opname == "IS_OP" else "getattr")
             elif instruction.opname not in ("MAKE_CELL", "LOAD_CLOSURE"):
                 self.reach.use(instruction.argval)

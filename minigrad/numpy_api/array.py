@@ -18,7 +18,7 @@ from minigrad.engine.mode import grad_mode
 from minigrad.numpy_api.guards import GraphCutError, expect_rebinding, in_transform
 from minigrad.ops import algebra, arithmetic, select, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
-from minigrad.ops.op import Op, Traced, Value
+from minigrad.ops.op import Op, Traced, TracedNumber, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.exits import is_formatting, refuse_scipy
 from minigrad.tensors.views import Views
@@ -454,7 +454,9 @@ def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
     if type(x) is np.ndarray:
         return x.dtype.hasobject and any(isinstance(entry, Traced) for entry in x.flat)
-    return any(map(is_traced, leaves(x))) if isinstance(x, list | tuple) else isinstance(x, Traced)
+    if isinstance(x, list | tuple):
+        return any(isinstance(part, TracedNumber) or is_traced(part) for part in leaves(x))
+    return isinstance(x, Traced)
 
 
 def asarray(x: Any, dtype: Any = None) -> Any:

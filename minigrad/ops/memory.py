@@ -32,10 +32,10 @@ contiguous = Op(
 )
 number = Op(
     "number",
-    lambda x, dtype: dtype.type(x) if isinstance(x, float) else x.astype(dtype),
+    lambda x, dtype: dtype.type(x) if isinstance(x, int | float) else x.astype(dtype),
     promotes=False,
 )
-"""A Python float as a tensor's entry."""
+"""A Python number as a tensor's entry."""
 write = Op("assign", _write, kind="write", needs=select.assign.needs)
 unravel = Op("unravel", lambda positions, shape: Results(np.unravel_index(positions, shape)))
 

@@ -10,10 +10,11 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.ops import memory, shape
 from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array, uint8
-from minigrad.ops.op import Array, Traced, TracedNumber
+from minigrad.ops.op import Array, Traced, TracedNumber, observer
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.devices import CPU, factory_dtype, target_dtype
 from minigrad.tensors.views import Views
+from minigrad.trees import leaves, tree_map
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
@@ -22,12 +23,22 @@ _NAMES = {float32: "Float", float64: "Double", int64: "Long", bool_: "Bool"}
 _TYPES = {f"torch.{name}Tensor": dtype for dtype, name in _NAMES.items()}
 
 
+def _zero(x: Any) -> Any:
+    return x.__class__() if isinstance(x, TracedNumber) else x
+
+
+def _from_numbers(data: Any, dtype: Any) -> Array:
+    """Nested lists as an array, made by ops so that the numbers stay in a compiler's trace."""
+    if isinstance(data, list | tuple):
+        return shape.stack.run([_from_numbers(part, dtype) for part in data], {"dim": 0})
+    is_traced = isinstance(data, TracedNumber)
+    return memory.number.run((data,), {"dtype": dtype}) if is_traced else copied(data, dtype)
+
+
 def copied(data: Any, dtype: Any = None) -> Array:
     """The entries of `data`, in an array that will never change."""
-    if isinstance(data, TracedNumber) and isinstance(data, float):
-        dtype = to_array(data.__class__(), dtype).dtype
-        if dtype.kind == "f":
-            return memory.number.run((data,), {"dtype": dtype})
+    if observer.get() and any(isinstance(x, TracedNumber) for x in leaves(data)):
+        return _from_numbers(data, to_array(tree_map(_zero, data), dtype).dtype)
     if not isinstance(data, Traced):
         return to_array(data, dtype)
     tensor = data.clone()  # type: ignore[attr-defined]

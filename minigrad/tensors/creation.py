@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack, cast
 import numpy as np
 
 from minigrad.ops.dtypes import to_array, to_operand
-from minigrad.ops.op import Array, Value
+from minigrad.ops.op import Array, TracedNumber, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.conversions import copied
 from minigrad.tensors.core import Tensor, as_tensor, wrap
@@ -54,6 +54,8 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
 
 def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
     """A tensor with one value throughout."""
+    if isinstance(fill_value, TracedNumber):
+        return tensor(tensor(fill_value, options.get("dtype")).expand(size), **options)
     return tensor(
         np.broadcast_to(to_array(fill_value, options.get("dtype")), to_shape((size,))), **options
     )

@@ -14,6 +14,7 @@ from minigrad.ops import memory, random
 from minigrad.ops.op import Array
 from minigrad.tensors.base import Base
 from minigrad.tensors.devices import CPU, check_device
+from minigrad.tensors.storage import LOCK
 
 __all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
@@ -69,14 +70,18 @@ def generator() -> np.random.Generator:
 
 
 def sample(
-    draw: Callable[..., Array], *tensors: Base, rng: Generator | np.random.Generator | None = None
+    draw: Callable[..., Array],
+    *inputs: Base | float,
+    rng: Generator | np.random.Generator | None = None,
 ) -> Array:
-    """`draw(rng, *arrays)`, given the tensors' arrays. Every draw is made through here.
+    """`draw(rng, *inputs)`, with arrays for the tensors. Every draw is made through here.
 
     `draw` may be called again later, so it must hold plain settings alone, and no tensor.
     """
     source = rng.rng if isinstance(rng, Generator) else rng or generator()
-    return random.sample.run((source, *[x._array() for x in tensors]), {"draw": draw})
+    with LOCK:  # a compiler's trial run puts the stream back, which must not undo this draw
+        values = [x._array() if isinstance(x, Base) else x for x in inputs]
+        return random.sample.run((source, *values), {"draw": draw})
 
 
 def manual_seed(seed: int) -> Generator:

@@ -1,6 +1,9 @@
 """What stays native, with no new version on each call, and does what the eager run does."""
 
+import copy
+import dataclasses
 import gc
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -75,6 +78,10 @@ def weights_replaced(run, i):
     run.model[0].weight.data = mg.randn(3, 4).T.contiguous()
 
 
+def weights_transposed(run, i):
+    run.model[0].weight.data = mg.randn(3, 4).T
+
+
 def weights_frozen(run, i):
     run.model[0].requires_grad_(i % 4 < 2)
 
@@ -88,6 +95,7 @@ def strided_arguments(run, i):
     [
         *[a_new_rate, new_betas, train_and_eval, a_short_batch, weights_loaded, weights_edited],
         *[weights_edited_through_numpy, weights_replaced, weights_frozen, strided_arguments],
+        weights_transposed,
     ],
 )
 def test_a_change_between_calls(change):
@@ -184,6 +192,16 @@ def a_tensor_kept_between_calls(run, i):
     run.x = (run.x * 0.5 + run.step(run.x, run.y)).detach()
 
 
+def activations_kept_with_their_gradients(run, i):
+    run.optimizer.zero_grad()
+    run.out = run.model(run.x * i)
+    run.out.retain_grad()
+    run.flat = run.out.view(-1)
+    run.flat.square().sum().backward()
+    run.optimizer.step()
+    return run.out, run.out.grad, run.flat
+
+
 class Cube(mg.autograd.Function):
     @staticmethod
     def forward(ctx, x):
@@ -209,7 +227,7 @@ def a_function_of_tensor_ops(run, i):
         *[clipping, a_rate_as_an_argument, batches_drawn_inside, manual_updates, evaluation],
         *[accumulated_gradients, zeroed_in_place, derivatives_inside_the_loss],
         *[what_a_selection_leaves_out, rows_written_in_a_loop, a_tensor_kept_between_calls],
-        a_function_of_tensor_ops,
+        *[a_function_of_tensor_ops, activations_kept_with_their_gradients],
     ],
 )
 def test_a_kind_of_step(f):
@@ -220,6 +238,51 @@ def test_a_kind_of_step(f):
             yield step(run, float(i)), run.state(), run.x
 
     stays_native(script)
+
+
+@dataclasses.dataclass(frozen=True)
+class Batch:
+    x: mg.Tensor
+    y: mg.Tensor
+
+
+def test_a_step_every_few_batches_with_a_state_carried_over():
+    def script(compile):
+        run, h = Run(), mg.zeros(2)
+
+        @compile
+        def step(batch, h, i):
+            h = run.model(batch.x).mean(0) + h.detach()
+            (h * batch.y.sum()).sum().backward()
+            if i % 3 == 2:
+                run.optimizer.step()
+                run.optimizer.zero_grad()
+            return h
+
+        for i in range(30):
+            yield (h := step(Batch(run.x * i, run.y), h, i)), run.state()
+
+    stays_native(script, most=5)
+
+
+def test_results_that_share_memory_still_do():
+    f = mg.compile(lambda x: (y := x * 2, y[1:], y.T), fullgraph=True)
+    for _ in range(2):
+        whole, rows, transposed = f(mg.ones(2, 2))
+        rows[0, 0] = 7
+        assert whole.tolist() == transposed.T.tolist() == [[2, 2], [7, 2]]
+
+
+def test_copies_are_compiled_and_have_weights_of_their_own():
+    run = Run()
+    run.model, run.compiled = mg.compile(run.model, fullgraph=True), mg.compile(run.step)
+    run.compiled(run.x, run.y)
+    twin, before = copy.deepcopy(run), snapshot(run.state()[0])
+    twin.compiled(run.x, run.y)
+    assert_alike(snapshot(run.state()[0]), before)
+    with mg.no_grad():
+        assert not twin.model(run.x).allclose(run.model(run.x))
+        assert pickle.loads(pickle.dumps(run.model))(run.x).equal(run.model(run.x))
 
 
 def test_embeddings():
@@ -253,6 +316,12 @@ def test_repeated_arguments():
     stays_native(script, most=2)
 
 
+def test_a_derivative_in_an_argument_that_is_given_twice():
+    f = mg.compile(lambda a, b: mg.autograd.grad(a * b, a)[0], fullgraph=True)
+    a, b = mg.tensor(3.0, requires_grad=True), mg.tensor(5.0, requires_grad=True)
+    assert [f(*pair).item() for pair in [(a, b), (a, a), (b, a), (b, b)]] == [5, 6, 3, 10]
+
+
 def test_an_argument_that_is_a_weight():
     def script(compile):
         w = mg.ones(2)
@@ -276,11 +345,12 @@ def test_value_and_grad_on_arrays_and_numbers():
             return np.sum((p["a"][0] * np.exp(-rate * t) + p["a"][1] - y) ** 2) + p["b"].std()
 
         both, slope = compile(mg.value_and_grad(f)), compile(mg.grad(lambda x: np.sin(x) * x))
+        listed = compile(mg.value_and_grad(lambda x: np.prod(x)))
         for i in range(CALLS):
             yield both({"a": np.array([1.0, i]), "b": t[::-1] * i + t * t}, i / 3, y=t + i)
-            yield slope(i / 2)
+            yield slope(i / 2), listed([1.0, i / 2])
 
-    assert list(map(versions, compare(script)[0])) == [1, 1]
+    assert list(map(versions, compare(script)[0])) == [1, 1, 1]
 
 
 def test_a_model_for_inference():

@@ -57,6 +57,18 @@ def test_zeros_infinities_and_nan(f):
     assert_alike(snapshot(compiled(a, b)), snapshot(f(a, b)))
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("f", [np.exp, np.tanh])
+def test_exp_and_tanh_to_the_last_places(f, dtype):
+    sizes = np.concatenate([np.geomspace(1e-320, 1e30, 5000), np.linspace(0, 760, 50000)])
+    x = np.concatenate([sizes, -sizes, SPECIAL]).astype(dtype)
+    with np.errstate(all="ignore"):
+        expected = f(x.astype(np.longdouble)).astype(dtype)
+    found, info = mg.compile(lambda x: f(x), fullgraph=True)(x), np.finfo(dtype)
+    np.testing.assert_allclose(found, expected, 3 * info.eps, info.smallest_subnormal, strict=True)
+    assert (np.signbit(found) == np.signbit(expected))[~np.isnan(x)].all()
+
+
 def test_a_long_sum_in_float32():
     mean = mg.compile(lambda x: x.mean(0), fullgraph=True)
     assert mean(mg.full((10**6, 2), 0.1, dtype=mg.float32)).tolist() == pytest.approx([0.1] * 2)

@@ -24,7 +24,13 @@ MODULES = {
     "types": types, "np": np, "mg": mg, "nn": nn,
 }  # fmt: skip
 CLASS = "class C:\n {}\nc = C()"
-CELL = "def make():\n k = 0\n def put(v):\n  nonlocal k\n  k = v\n return lambda: k, put\nget, put = make()"
+CELL = """def make():
+ k = 0
+ def put(v):
+  nonlocal k
+  k = v
+ return lambda: k, put
+get, put = make()"""
 
 
 def program(setup, body, change="", seen="None", calls=6):
@@ -86,6 +92,17 @@ def program(setup, body, change="", seen="None", calls=6):
         (CLASS.format("__getitem__ = lambda s, j: s.b"), "c[0]", "c.b = i"),
         (CLASS.format("a = 0"), "c.m()", "C.m = lambda s, i=i: i"),
         ("k = [0]; g = functools.partial(sum, k)", "g()", "k[0] = i"),
+        (CLASS.format("a = 7"), "c.a", "c.__dict__ = {'a': i}"),
+        (CLASS.format("a = 7") + "; c.b = 0", "c.a", "if i == 3: del c.b; c.a = 1"),
+        (CLASS.format("a = 7") + "; c.b = 0", "c.a", "c.__class__ = type('D', (), {'a': i})"),
+        ("w = nn.Parameter(mg.ones(1))", "getattr(w, 'a', 1)", "if i > 2: w.a = i"),
+        (
+            CLASS.format("a = 0") + "\ndef g():\n match c:\n  case C(a=v): return v",
+            "g()",
+            "c.a = i",
+        ),
+        ("", "float(k * k > 0)", "k = 2 ** (10 * i + 2)"),
+        ("", "(k // 2 + 7 % k)", "k = 2 * i - 3"),
         ("k = [0]; g = k.count", "g(3)", "k[0] = i"),
         ("", "abs(-2)", "if i > 2: abs = lambda v: v"),
         ("m = nn.Sequential(nn.ReLU())", "m(x - 2)", "m[0] = [nn.Tanh(), nn.ReLU()][i % 2]"),
@@ -102,6 +119,21 @@ def test_a_guard_notices(setup, value, change):
 @pytest.mark.parametrize(
     ("setup", "body", "change", "seen"),
     [
+        ("k = 0", "global k\n k += 1\n return x * k", "", "k"),
+        (CLASS.format("pass") + "; c.k = 0", "c.k += 1", "", "c.k"),
+        ("c = {'a': 2, 'step': 0}", "return x * c['a']", "c['step'] += 1", "None"),
+        ("", "return x * math.cos(k) * math.isfinite(x[1].item())", "k = i / 3", "None"),
+        (
+            "from math import exp",
+            "return mg.tensor([exp(k), 1]) + mg.full((2,), k)",
+            "k = i / 3",
+            "0",
+        ),
+        ("", "return nn.functional.dropout(x, k)", "k = 0.1 + i / 20", "None"),
+        ("", "return x.float() * k * k", "k = np.float32(i)", "None"),
+        ("", "return x * k['x'][0]", "k = {'x': [mg.rand(2), 0.5]}", "None"),
+        ("k = mg.rand(9, 3)[:, 1:]", "k[0] += x\n return k[mg.randint(9, (2,))]", "", "k"),
+        ("", "return (x * 2).chunk(2)", "", "None"),
         ("k = 0.0", "global k\n k += x.sum().item()", "", "k"),
         (CLASS.format("a = 0"), "c.h = c.h * 0.5 + x", "c.h = vars(c).get('h', mg.ones(2))", "c.h"),
         (CLASS.format("on = None"), "c.on = True", "c.on = False", "c.on"),
@@ -129,9 +161,7 @@ def test_it_stays_native(setup, body, change, seen):
         ("k = itertools.count()", "return x + next(k)", "None", "count"),
         ("k = iter(range(99))", "for j in k:\n  return x + j", "None", "range_iterator"),
         ("k = (j for j in range(99))", "return x + next(k)", "None", "generator"),
-        ("k = 0", "global k\n k += 1\n return x * k", "k", "`k`"),
         (CLASS.format("k = 0"), "C.k += 1", "C.k", "`C.k`"),
-        (CLASS.format("k = 0"), "c.k += 1", "c.k", "`k`"),
         ("log = []", "log.append((1, x.sum().item()))", "log", "`log`"),
         ("log = {}", "log[len(log)] = x * 2", "log", "`log`"),
         ("k = np.zeros(2)", "k[0] += 1\n return x + k", "k", "`k`"),
@@ -145,6 +175,13 @@ def test_it_stays_native(setup, body, change, seen):
         ("a = mg.zeros(2); b = a[:1]", "a.add_(x)\n return b * 2", "a", "shares memory"),
         ("t = mg.zeros(2); k = t.numpy()", "t.add_(x)\n return x * k", "t", "shares memory"),
         ("", "return x * mg.rand(2, generator=mg.Generator())", "None", "Generator"),
+        (
+            "",
+            "try:\n  return x[(2 - x[1:]).long()]\n except IndexError:\n  return x + 0",
+            "0",
+            "catches",
+        ),
+        ("k = np.zeros(3)", "return k[1:]", "None", "view"),
         ("k = np.zeros(10**6)", "return x + k[:2]", "None", "large"),
     ],
 )
@@ -206,9 +243,9 @@ def test_a_function_written_in_numpy():
 @pytest.mark.parametrize(
     ("body", "change", "cause", "most"),
     [
-        ("return x * k", "k = i", "`k` keeps changing", 32),
-        ("return mg.arange(99)[mg.arange(99) < x[1]]", "", "sizes keep changing", 9),
-        ("return mg.ones(int(x[1]))", "", "sizes keep changing", 9),
+        ("return x * len(k)", "k = 'a' * i", "`k` keeps changing", 32),
+        ("return mg.arange(99)[mg.arange(99) < x[1]]", "", "keep changing", 9),
+        ("return mg.ones(int(x[1]))", "", "keep changing", 9),
     ],
 )
 def test_recompiling_is_bounded(body, change, cause, most):

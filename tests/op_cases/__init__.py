@@ -6,8 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from minigrad.ops import activation, algebra, loss, memory, reduce, select, shape, window
-from minigrad.ops import arithmetic as A
+from minigrad.ops import window
 from minigrad.tensors.arguments import to_dims
 
 

@@ -126,8 +126,8 @@ def check_chance(p: float) -> float:
 def _drop(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
     if check_chance(p) == 0 or not training:
         return x
-    scale = floats("dropout", x).dtype.type(1 / (1 - p) if p < 1 else 0)
-    mask = wrap(sample(lambda rng: (rng.random(shape) >= p) * scale))
+    number = floats("dropout", x).dtype.type
+    mask = wrap(sample(lambda rng, p: (rng.random(shape) >= p) * number(p < 1 and 1 / (1 - p)), p))
     return _finish(x, apply(activation.dropout, x, mask), inplace)
 
 
