@@ -81,34 +81,33 @@ def _logs(p: Value) -> tuple[Value, Value]:
     return clamp_min(log(p), -100), clamp_min(log1p(-p), -100)
 
 
-def _bce(p: Array, y: Array, logits: Array = None) -> Array:
+def _bce(p: Array, y: Array, *bypass: Array) -> Array:
     yes, no = _logs(p)
     return (y - 1) * no - y * yes
 
 
-def _bce_target_slope(p: Value, y: Value, logits: Value = None) -> Value:
+def _bce_target_slope(p: Value, y: Value, *bypass: Value) -> Value:
     yes, no = _logs(p)
     return no - yes
 
 
-LEAST_VARIANCE = 1e-30
-"""Below this, dividing by `p * (1 - p)` comes near to overflow in float32."""
-
-
-def _divisor(p: Value) -> Value:
-    variance = p * (1 - p)
-    return where(variance < LEAST_VARIANCE, 1e-12, variance)  # PyTorch's stand-in for 0
+def _bce_slope(p: Value, y: Value, *bypass: Value) -> Value:
+    # Dividing by less comes near to overflow. The logits behind a bypass may be float32.
+    least, variance = 1e-30 if bypass or p.dtype == np.float32 else 1e-290, p * (1 - p)
+    return (p - y) / where(variance < least, 1e-12, variance)  # PyTorch's stand-in for 0
 
 
 binary_cross_entropy = _loss(
     "binary_cross_entropy",
     _bce,
-    lambda p, y, logits=None: (p - y) / _divisor(p),
+    _bce_slope,
     _bce_target_slope,
-    lambda p, y, logits: (p - y) * (1 - p * (1 - p) / _divisor(p)),
+    lambda p, y, *bypass: p - y,
+    lambda p, y, *bypass: -_bce_slope(p, y, *bypass),
 )
-"""The slope in the logits behind `p` is `p - y`, but it is lost in a sigmoid that rounds to 0 or 1.
-A third input, which leads straight to those logits, is given the part that is lost."""
+"""The slope in the logits behind `p` is `p - y`, but it is lost where `p` rounds to 0 or 1. Two
+more inputs mend that. The third leads straight to those logits, and is given `p - y`. The fourth
+leads there through a sigmoid, as `p` does, and takes back what arrives by way of `p`."""
 
 
 def _softplus(x: Value) -> Value:

@@ -14,10 +14,11 @@ def _passes_chances_on(node: Node) -> bool:
     return bool(node.op and node.op.kind in ("move", "select") and node.op.name not in _ADDING)
 
 
-def bypass_sigmoid(chances: Tensor) -> Tensor:
-    """The same values. Their gradient goes as it is to the logits behind them, if there are any.
+def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
+    """The same values twice, with graphs of their own back to the logits; or nothing, if they do
+    not come from a sigmoid. The first graph leaves the sigmoid out, and the second has it.
 
-    It copies the part of the graph that only moves entries from a sigmoid to `chances`.
+    Each copies the part of the graph that only moves entries from a sigmoid to `chances`.
     """
     values = chances._array()
     seen, todo = set(), [chances._node]
@@ -25,11 +26,16 @@ def bypass_sigmoid(chances: Tensor) -> Tensor:
         if (node := todo.pop()) not in seen and not node.released:
             seen.add(node)
             todo += node.inputs if _passes_chances_on(node) else ()
-    copies: dict[Node, Node] = {}
+    direct: dict[Node, Node] = {}
+    indirect: dict[Node, Node] = {}
     for node in sorted(seen, key=lambda node: -node.order):
         if node.op is activation.sigmoid:
-            copies[node] = node.inputs[0]
-        elif _passes_chances_on(node) and any(x in copies for x in node.inputs):
-            inputs = tuple(copies.get(x, CONSTANT) for x in node.inputs)
-            copies[node] = record(node.op, inputs, node.values, node.args, node.value)
-    return wrap(values, copies.get(chances._node, CONSTANT))
+            direct[node], indirect[node] = node.inputs[0], _copy(node, node.inputs)
+        elif _passes_chances_on(node) and any(x in direct for x in node.inputs):
+            for copies in direct, indirect:
+                copies[node] = _copy(node, tuple(copies.get(x, CONSTANT) for x in node.inputs))
+    return [wrap(values, copies[chances._node]) for copies in (direct, indirect) if copies]
+
+
+def _copy(node: Node, inputs: tuple[Node, ...]) -> Node:
+    return record(node.op, inputs, node.values, node.args, node.value)

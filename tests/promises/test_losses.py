@@ -58,11 +58,14 @@ class TestAConfidentWrongAnswer:
             "mg.cat([z[:3].sigmoid(), z[3:].sigmoid()])",
             "z.flip(0).sigmoid()[mg.arange(len(z)).flip(0)]",
             "z.clone().sigmoid_()",
+            "z.double().sigmoid().float()",
+            "(1 - (-z.double()).sigmoid())[None].float()[0]",
+            "1 - (-z.double()).sigmoid()",
         ],
     )
     @pytest.mark.parametrize("label", [0.0, 1.0])
     def test_still_has_its_slope(self, chances, label, dtype):
-        logits = [-1000, -200, -100, -69, -35, -1, 2, 17, 35, 40, 100, 1000]
+        logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
         z = mg.tensor(logits, dtype=dtype, requires_grad=True)
         p = eval(chances, {"z": z, "mg": mg, "nn": nn})
         F.binary_cross_entropy(p, mg.full_like(p, label), 3 * mg.ones(12)).backward()
@@ -74,8 +77,9 @@ class TestAConfidentWrongAnswer:
         F.binary_cross_entropy(1 - z.sigmoid(), mg.ones(2), reduction="sum").backward()
         assert z.grad.tolist() == pytest.approx([1, 1])
 
-    def test_behind_a_softmax(self):
-        z = mg.tensor([0.0, -35.0], requires_grad=True)
+    @pytest.mark.parametrize("logit", [-35.0, -99.0])
+    def test_behind_a_softmax(self, logit):
+        z = mg.tensor([0.0, logit], requires_grad=True)
         F.binary_cross_entropy(z.softmax(0)[1], 1.0).backward()
         assert z.grad.tolist() == pytest.approx([1, -1])
 

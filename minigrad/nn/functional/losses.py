@@ -7,7 +7,7 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.nn.functional.layers import check_labels
 from minigrad.ops import loss, memory
-from minigrad.ops.dtypes import int64
+from minigrad.ops.dtypes import float32, int64
 from minigrad.ops.op import Op, ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
@@ -159,13 +159,14 @@ def binary_cross_entropy(
     reduction: str = "mean",
 ) -> Tensor:
     """The cross-entropy of chances against targets from 0 to 1."""
-    op, logits = loss.binary_cross_entropy, []
+    op, bypass = loss.binary_cross_entropy, []
     x, y = _pair(op.name, input, target)
-    if (x * (1 - x) < loss.LEAST_VARIANCE).any():
-        _chances(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
-        logits.append(bypass_sigmoid(x))
     y = _chances(op.name, "target", y, "Label the two classes 0 and 1.")
-    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), *logits)
+    # Is a chance out of range, or so confidently wrong that its rounding would show in the slope?
+    if (x * (1 - x) < abs(x - y) * (1e-3 if x.dtype == float32 else 1e-6)).any():
+        _chances(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
+        bypass = bypass_sigmoid(x)
+    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), *bypass)
 
 
 def binary_cross_entropy_with_logits(
