@@ -5,6 +5,7 @@ docs/checkpoints.md describes the two formats. A change to either is a new forma
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -16,6 +17,8 @@ from minigrad.ops.op import Array
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.devices import check_device
+from minigrad.tensors.snapshots import DRIFTED, has_drifted
+from minigrad.trees import leaves
 from minigrad.utils.files import write_whole
 
 File: TypeAlias = str | os.PathLike[str] | BinaryIO
@@ -52,6 +55,8 @@ def save(obj: Any, f: File) -> None:
         f.flush()
     else:
         raise TypeError("save takes the object first, and then a path or an open binary file")
+    if has_drifted(leaves(obj)):  # an error would lose the present weights as well
+        warnings.warn(f"the latest weights were saved: {DRIFTED}", stacklevel=2)
 
 
 def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:

@@ -15,7 +15,7 @@ from minigrad.nn.search import Findable, Member, Search, search_quickly
 from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
-from minigrad.tensors.snapshots import has_drifted, watch
+from minigrad.tensors.snapshots import DRIFTED, has_drifted, watch
 from minigrad.tensors.updates import assign_all, zero_grads
 
 __all__ = ["Module", "Parameter"]
@@ -244,12 +244,9 @@ class Module(Findable):
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
+        if has_drifted(state_dict.values()):
+            raise RuntimeError(f"nothing can be restored: {DRIFTED}")
         pairs = [(own[name], value) for name, value in given.items()]
-        if has_drifted(pairs):
-            raise RuntimeError(
-                "this state dict shares the model's memory and has changed along with it, so it "
-                "would restore nothing. Keep a copy: best = copy.deepcopy(model.state_dict())."
-            )
         assign_all([(tensor, tensor) for tensor, _ in pairs])  # raises if one cannot be written
         assign_all(pairs)
         return mismatch

@@ -73,6 +73,10 @@ class Alias:
         self.base_node = CONSTANT  # as it was when the view's own node was made
         self.follows_base = False  # False for a view taken under no_grad
 
+    def twin(self) -> Alias:
+        """Another window on the same entries, with no base."""
+        return Alias(self.storage, self.path, self.window(), self.viewed)
+
     def steps(self, start: Alias | None = None) -> list[tuple[Op, Args]]:
         """The view ops that lead here from the storage, or from another alias."""
         steps, path, stop = [], self.path, start and start.path
@@ -112,8 +116,8 @@ class Alias:
         storage.make_private()
         if not self.window().flags.writeable:
             raise RuntimeError(
-                "cannot write to the result of expand, whose entries share memory. "
-                "Write to a copy: x.expand(...).clone()."
+                "cannot write to a read-only view, such as the result of expand, whose entries "
+                "share memory. Write to a copy: x.expand(...).clone()."
             )
         args = {"steps": self.steps(), "at": at}
         storage.array = memory.write.run((storage.array, value, *arrays), args)

@@ -112,9 +112,8 @@ class Views(Base):
     def _look_at(self, other: Views) -> None:
         """Share the entries of `other`, but not its graph."""
         with LOCK:
-            alias = other._share()
-            self._value = alias.window()
-            self._alias = Alias(alias.storage, alias.path, self._value, alias.viewed)
+            alias = other._share().twin()
+            self._value, self._alias = alias.view, alias
 
     def detach(self) -> Tensor:
         """The same entries, cut loose from the graph. A write to either shows in both."""

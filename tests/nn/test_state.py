@@ -36,6 +36,7 @@ class TestAStateDictThatSharesTheModelsMemory:
             "train(model); model.state_dict(); best = best.copy()",
             "mg.save(best, path); repr(best); train(model)",
             "model[0].weight.data -= 1",
+            "best = {name: x.detach().cpu() for name, x in best.items()}; train(model)",
             "model.load_state_dict(tied().state_dict())",
         ],
     )
@@ -43,8 +44,11 @@ class TestAStateDictThatSharesTheModelsMemory:
         model = tied()
         names = {**globals(), "model": model, "best": model.state_dict(), "path": tmp_path / "w"}
         exec(move, names)
-        with pytest.raises(RuntimeError, match=r"copy\.deepcopy"):
-            model.load_state_dict(names["best"])
+        for target in model, tied(), tied().float():
+            with pytest.raises(RuntimeError, match=r"copy\.deepcopy"):
+                target.load_state_dict(names["best"])
+        with pytest.warns(UserWarning, match=r"copy\.deepcopy"):
+            mg.save({"model": names["best"]}, names["path"])
 
     @pytest.mark.parametrize(
         "edit",
@@ -73,9 +77,8 @@ class TestAStateDictThatSharesTheModelsMemory:
 
     def test_keeps_another_model_in_step(self):
         model, follower = tied(), tied()
-        state = model.state_dict()
         train(model)
-        follower.load_state_dict(state)
+        follower.load_state_dict(model.state_dict())
         assert values(follower) == values(model)
 
 
