@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
@@ -12,7 +13,8 @@ from minigrad.autograd.tape import Tape
 from minigrad.engine.forward import apply, lift
 from minigrad.engine.mode import is_grad_enabled, no_grad
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops.op import Op, Results, ShapeError, Traced, Value, observer
+from minigrad.ops import memory
+from minigrad.ops.op import Op, Results, ShapeError, Traced, Value, as_caller, observer
 from minigrad.tensors.anomaly import Detector
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.trees import leaves, tree_map
@@ -98,6 +100,12 @@ def _is_float(x: Any) -> bool:
     )
 
 
+def _held_by(x: Any) -> list[Any]:
+    """What is in an object's attributes, or in a function's closure."""
+    cells = getattr(x, "__closure__", None) or ()
+    return leaves([getattr(x, "__dict__", None), gc.get_referents(*cells)])
+
+
 def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Tape) -> Saved:
     given = set(map(id, leaves(args)))  # an input that is also returned is saved as the input
     own = {id(x): SavedOutput(i) for i, x in enumerate(outputs) if id(x) not in given}
@@ -106,7 +114,10 @@ def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Tape
     arrays = [x._array() for x in others if isinstance(x, Tensor) and not x.requires_grad]
     nodes = {id(array): tape.node_of(array) for array in arrays}
     computed = {key: node for key, node in nodes.items() if node and node is not CONSTANT}
-    is_complete = None not in nodes.values() and not (others and tape.escaped)
+    # These cannot be handed to `backward` with a node, as they are out of reach of `tree_map`.
+    held = [y for x in leaves(vars(ctx)) for y in _held_by(x) if isinstance(y, Tensor)]
+    lost = any(tape.node_of(x._array()) is not CONSTANT for x in held if not x.requires_grad)
+    is_complete = None not in nodes.values() and not (others and tape.escapes) and not lost
     return Saved(vars(ctx), snapshot, computed, is_complete)
 
 
@@ -130,8 +141,9 @@ def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
 
 def _refuse(*known: Value, name: str) -> NoReturn:
     raise RuntimeError(
-        f"{name} has no second derivative: its forward saves a value that it computed in NumPy, "
-        "from .item() or in place. Save the inputs, and compute that value again in backward."
+        f"{name} has no second derivative: its backward uses a value that was computed in NumPy, "
+        "from .item() or in place, or kept inside an object. Save the inputs, and compute that "
+        "value again in backward, with tensor ops."
     )
 
 
@@ -217,13 +229,16 @@ class UserOp(Op):
         def own(x: Value) -> Tensor:  # `backward` may write to what it is given
             return _snapshot(x) if isinstance(x, Tensor) else wrap(x)
 
-        upstream = (
+        upstream = [
             own(np.zeros(y.shape, y.dtype)[()] if x is None else x) for x, y in zip(gs, outputs)
-        )
-        context = _restore(saved, list(map(own, outputs)), is_recorded)
-        with contextlib.nullcontext() if is_recorded else no_grad():
-            grads = self.function.backward(
-                context, *[next(upstream) if f else None for f in is_float]
+        ]
+        context, remaining = _restore(saved, list(map(own, outputs)), is_recorded), iter(upstream)
+        tape = None
+        if is_recorded:
+            tape = Tape([x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)])
+        with tape or no_grad():
+            grads = as_caller(
+                self.function.backward, context, *[next(remaining) if f else None for f in is_float]
             )
         grads = list(grads) if isinstance(grads, tuple | list) else [grads]
         # As in PyTorch, spare Nones may stand for optional arguments that were left out.
@@ -250,8 +265,8 @@ class UserOp(Op):
                     f"{positions[i]}, which has shape {x.shape}. Return that shape, summing over "
                     "any dimension that was broadcast."
                 )
-            if is_recorded and not saved.is_complete:
-                return apply(_not_differentiable, grad, *inputs, name=self.name)
+            if tape and (not saved.is_complete or tape.escapes & {memory.lend, memory.item}):
+                return apply(_not_differentiable, grad, *inputs, *upstream, name=self.name)
             return _snapshot(grad) if on_tensors else grad._array()
 
         return share_of

@@ -22,7 +22,7 @@ class Tape(Switch):
 
     def __init__(self, inputs: Iterable[Tensor]) -> None:
         self.outer = observer.get() or unobserved
-        self.escaped = False  # whether such an array went to plain Python, or into a write
+        self.escapes: set[Op] = set()  # by which such arrays went to plain Python, or into a write
         # By `id`. The node is None where the dependence is there, but cannot be followed.
         self.nodes: dict[int, tuple[Array, Node | None]] = {}
         for x in inputs:
@@ -53,7 +53,8 @@ class Tape(Switch):
         if all(parent is CONSTANT for parent in parents):
             return out
         if op.kind in ("exit", "write"):
-            self.escaped = self.escaped or isinstance(out, np.ndarray | np.generic | float)
+            if isinstance(out, np.ndarray | np.generic | float):
+                self.escapes.add(op)
         elif None in parents or not op.differentiable:
             lift(lambda array, _: self._keep(array, None), out, CONSTANT)  # type: ignore[arg-type,return-value]
         else:

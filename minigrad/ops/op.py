@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from contextvars import Context, copy_context
+from contextvars import Context, ContextVar, copy_context
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -44,12 +44,21 @@ R = TypeVar("R")
 _QUIET = Context()
 _QUIET.run(np.seterr, all="ignore")
 ((_ERROR_STATE, _IGNORE_ALL),) = _QUIET.items()
+_CALLERS_STATE: ContextVar[Any] = ContextVar("callers_state")
 
 
 def quietly(function: Callable[..., R], *args: Any) -> R:
     """Call a function with NumPy's floating-point warnings off."""
     context = copy_context()
+    context.run(_CALLERS_STATE.set, _ERROR_STATE.get())
     context.run(_ERROR_STATE.set, _IGNORE_ALL)
+    return context.run(function, *args)
+
+
+def as_caller(function: Callable[..., R], *args: Any) -> R:
+    """From inside `quietly`, call a user's function with the user's own `np.errstate`."""
+    context = copy_context()
+    context.run(_ERROR_STATE.set, _CALLERS_STATE.get(_ERROR_STATE.get()))
     return context.run(function, *args)
 
 

@@ -13,7 +13,7 @@ from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import Node, current_notes
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import memory
-from minigrad.ops.op import Array, Results, ShapeError, Value, observer, quietly
+from minigrad.ops.op import Array, Results, ShapeError, Value, as_caller, observer, quietly
 from minigrad.ops.select import Sparse, dense
 from minigrad.tensors.anomaly import Detector, checked
 from minigrad.tensors.kinks import through_kinks
@@ -122,7 +122,7 @@ class BackwardPass:
 
 def _call_hook(hook: Callable[[Any], Any], grad: Tensor) -> Tensor:
     own = grad.clone()  # other nodes may have the same gradient, and the hook may write to it
-    new = hook(own)
+    new = as_caller(hook, own)
     if new is not None and getattr(new, "shape", None) != grad.shape:
         raise ShapeError(f"a hook must return None, or a gradient of shape {grad.shape}")
     return own if new is None else new

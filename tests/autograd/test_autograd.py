@@ -1,6 +1,7 @@
 """`autograd.grad`, `autograd.Function` and `autograd.detect_anomaly`."""
 
 import math
+import types
 
 import numpy as np
 import pytest
@@ -274,3 +275,56 @@ def test_a_backward_has_its_callers_context():
     with np.printoptions(precision=3):
         mine.apply(leaf(1)).backward()
     assert [options["precision"] for options in seen] == [3]
+
+
+def cube(backward, save=lambda x: x):
+    """`x**3`, whose backward is given what `save` returned, and the gradient."""
+
+    class Custom(Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.kept = save(x)
+            return x**3
+
+        @staticmethod
+        def backward(ctx, g):
+            return backward(ctx.kept, g)
+
+    return Custom.apply
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        cube(lambda x, g: g * 3 * x.item() ** 2),
+        cube(lambda x, g: mg.from_numpy(g.detach().numpy() * 3 * x.detach().numpy() ** 2)),
+        cube(lambda kept, g: g * kept.slope, lambda x: types.SimpleNamespace(slope=3 * x * x)),
+        cube(lambda kept, g: kept(g), lambda x: (lambda slope: lambda g: g * slope)(3 * x * x)),
+    ],
+)
+def test_a_slope_that_has_lost_its_graph_gives_no_second_derivative(f):
+    x = leaf(2.0)
+    (slope,) = grad(f(x) + x * x, x, create_graph=True)
+    assert slope.item() == 16
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        slope.backward()
+
+
+def test_a_backward_may_print_test_and_write():
+    def backward(kept, g):
+        assert repr(g) and not kept.x.isnan().any()
+        slope = 3 * kept.x**2
+        slope[kept.x < 0] = 0
+        return g * slope
+
+    f = cube(backward, lambda x: types.SimpleNamespace(x=x))
+    assert mg.hessian(lambda x: f(x).sum())(np.array([2.0])).tolist() == [[12]]
+
+
+def test_a_backward_and_a_hook_have_their_callers_errstate():
+    seen, x = [], leaf(1.0)
+    x.register_hook(lambda g: seen.append(np.geterr()["divide"]))
+    y = cube(lambda x, g: seen.append(np.geterr()["divide"]))(x)
+    with np.errstate(divide="raise"):
+        y.backward()
+    assert seen == ["raise", "raise"]
