@@ -23,7 +23,7 @@ def _write(memory: Array, value: Array, *arrays: Array, steps: Steps, at: select
     return memory
 
 
-copy = Op("copy", lambda x: x.copy() if x.ndim else x[()], lambda g, out, x: g, kind="move")
+copy = select.copy
 contiguous = Op(
     "contiguous",
     lambda x: x if x.ndim and x.flags.c_contiguous else np.copy(x, order="C"),

@@ -11,7 +11,6 @@ from numpy import ndarray
 
 from minigrad.ops.kernels import BLOCK
 from minigrad.ops.op import Array, Op, Traced, Value
-from minigrad.ops.shape import clone
 
 where: Op = Op(
     "where",
@@ -29,6 +28,7 @@ constant_in = Op(
     lambda g, out, grad, x: where(False, g, 0),
     kind="move",
 )
+copy = Op("copy", lambda x: x.copy() if x.ndim else x[()], lambda g, out, x: g, kind="move")
 
 Index: TypeAlias = tuple[Any, ...]
 """A NumPy index with `ARRAY` in place of each array. The arrays are inputs of the op."""
@@ -82,6 +82,8 @@ def _add_rows(total: Array, rows: Array, piece: Array) -> None:
 def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Array]) -> None:
     if at == (ARRAY,) and type(total) is ndarray and piece.size > 1024 and _may_repeat(arrays):
         _add_rows(total, arrays[0], piece)  # as under an embedding
+    elif isinstance(total, Traced) and (at == () or _may_repeat(arrays)):
+        total += scatter(piece, *arrays, indices=[at], shape=total.shape)  # type: ignore[attr-defined]
     elif _may_repeat(arrays):
         np.add.at(total, join_index(at, arrays), piece)
     else:
@@ -134,7 +136,7 @@ class Sparse:
         self, shape: tuple[int, ...], piece: Value, at: Index = (), arrays: Sequence[Value] = ()
     ) -> None:
         self.shape, self.pieces = shape, [(at, piece, arrays)]
-        self.total: Array = None  # an array of its own, to which the pieces are still to be added
+        self.total: Value = None  # its own to write to; the pieces are still to be added to it
 
     def __add__(self, other: Value) -> Sparse:
         if type(other) is not Sparse:
@@ -168,12 +170,8 @@ class Sparse:
 
     def pop(self, at: Index, arrays: Sequence[Value]) -> Value:
         """Take out the entries at an index, and leave zeros there."""
-        if self.pieces and isinstance(self.pieces[0][1], Traced):
-            whole = self.dense()
-            self.pieces = [((), assign(whole, 0, *arrays, at=at), ())]
-            return clone(pick(whole, at, arrays))
         self.total, place = self._add_up(), join_index(at, arrays)
-        piece = self.total[place].copy()
+        piece = copy(self.total[place])
         self.total[place] = 0
         return piece
 

@@ -14,7 +14,7 @@ from minigrad.engine.node import Node
 from minigrad.ops.dtypes import float32
 from minigrad.ops.op import Array, Value
 from minigrad.ops.reduce import unbroadcast
-from minigrad.ops.select import dense, where
+from minigrad.ops.select import Sparse, assign, dense, where
 from minigrad.ops.shape import cast, expand
 
 
@@ -25,13 +25,13 @@ def masked(rule: Rule, roots: Iterable[Node], constant: Callable[[Array], Value]
 
     def wrapper(node: Node, g: Value) -> Iterator[tuple[int, Value]]:
         kind, counts = node.op and node.op.kind, paths.pop(node.order, None)
-        mask = None if counts is None else dense(counts) != 0
-        if mask is None or mask.all():
-            mask, counts = None, None
-            if kind == "select":
-                counts = constant(np.broadcast_to(np.float32(1), node.value.shape))
-        else:
-            counts = cast(mask, dtype=float32)
+        mask = None
+        # In a loop of row writes the counts stay in pieces, as the gradient does.
+        if counts is not None and not (type(counts) is Sparse and node.op is assign):
+            mask = dense(counts) != 0
+            mask, counts = (None, None) if mask.all() else (mask, cast(mask, dtype=float32))
+        if counts is None and kind == "select":
+            counts = constant(np.broadcast_to(np.float32(1), node.value.shape))
         # An op that only routes gradients routes the counts in the same way.
         routed = (
             dict(rule(node, counts)) if counts is not None and kind in ("move", "select") else {}

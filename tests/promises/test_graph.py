@@ -9,6 +9,7 @@ import pytest
 import minigrad as mg
 from helpers import Scale, leaf
 from minigrad import nn, optim
+from minigrad.ops import select
 
 
 class TestAnyDepth:
@@ -108,3 +109,36 @@ class TestMemory:
         del x
         y.backward()
         assert gone() is None
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("hooked", [False, True])
+def test_backward_through_row_writes_makes_no_full_array_per_row(create_graph, hooked, monkeypatch):
+    def full_arrays(n):
+        w, rows, made = mg.ones(70, requires_grad=True), mg.zeros(n, 70), []
+        for i in range(n):
+            rows[i] = w * (rows[i - 1] + 1)
+        if hooked:
+            w.register_hook(lambda g: None)
+        with monkeypatch.context() as patch:
+            forward = select.scatter.forward
+            patch.setattr(
+                select.scatter, "forward", lambda *a, **k: made.append(1) or forward(*a, **k)
+            )
+            (slope,) = mg.autograd.grad(rows[-1].sum(), w, create_graph=create_graph)
+        assert (slope == n * (n + 1) / 2).all()  # the last row is w + w**2 + ... + w**n
+        if create_graph:
+            assert (mg.autograd.grad(slope.sum(), w)[0] == (n**3 - n) / 3).all()
+        return len(made)
+
+    assert full_arrays(20) == full_arrays(5)
+
+
+def test_a_running_total_is_searched_once():
+    w, total = leaf(1), mg.zeros(())
+    for step in range(1, 4):
+        loss = w * w
+        loss.backward()
+        total += loss
+        assert float(total / step) == 1
+        assert "cut" in total._node.notes
