@@ -74,12 +74,22 @@ class Gradients(Views):
             wanted = {x._node for x in tensors}
             rule = pruned(rule, leading_to(wanted, seeds))  # type: ignore[assignment]
         done = BackwardPass(seeds, (), rule, create_graph)
-        # Nothing has changed up to here, so a pass that fails or is interrupted can be run again.
+        # A pass that fails or is interrupted changes no `.grad`, so it can be run again.
         with LOCK:
-            for node, g in done.grads.items():
-                owner = node.notes["owner"] and node.notes["owner"]()
-                if owner is not None and (wanted is None or node in wanted):
-                    owner._accumulate(node, g, create_graph)
+            before = []
+            try:
+                for node, g in done.grads.items():
+                    owner = node.notes["owner"] and node.notes["owner"]()
+                    if owner is not None and (wanted is None or node in wanted):
+                        old = owner._grad
+                        before.append((owner, old, None if old is None else old._array()))
+                        owner._accumulate(node, g, create_graph)
+            except BaseException:
+                for owner, old, values in reversed(before):
+                    owner._grad = old
+                    if old is not None:
+                        old._replace(values)
+                raise
         crossed = done.visited if wanted is None else done.crossed()
         done.finish(crossed, create_graph if retain_graph is None else retain_graph)
 

@@ -211,3 +211,15 @@ def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
 
     resumed, unbroken = (leaves(mg.load(path)) for path in (train(2, 2, train(1, 2)), train(1, 4)))
     assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in unbroken]
+
+
+def test_ctrl_c_in_backward_adds_to_every_gradient_or_to_none():
+    def outcome(line):
+        a, b, c = leaf(1), leaf(2), leaf(3)
+        (a + b).backward()
+        loss = a * b * c
+        stopped = interrupt_at(line, "gradients|writes", loss.backward)
+        return stopped, tuple(None if x.grad is None else x.grad.item() for x in (a, b, c))
+
+    results = itertools.takewhile(lambda x: x[0], map(outcome, itertools.count()))
+    assert {grads for _, grads in results} == {(1, 1, None), (7, 4, 2)}
