@@ -67,7 +67,8 @@ class Exits(Views):
                     return True
                 seen.add(node)
                 todo += node.inputs
-        start.note(cut=True)  # the search from the next total can stop here
+        for node in seen:
+            node.note(cut=True)  # the search from the next total can stop here
         return False
 
     def _guard(self, what: str) -> None:
@@ -106,10 +107,13 @@ class Exits(Views):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self._dispatch(function, args, kwargs)
+        return self.__array_function__(function, (), args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        return self._dispatch(function, args, kwargs)
+        if "out" not in kwargs and function.__name__ != "at":
+            return self._dispatch(function, args, kwargs)
+        with LOCK:  # another thread must not write between the read and the write
+            return self._dispatch(function, args, kwargs)
 
     def __float__(self) -> float:
         if not is_formatting():

@@ -18,6 +18,7 @@ from minigrad.tensors.products import Products, cdist
 from minigrad.tensors.reductions import Reductions
 from minigrad.tensors.shapes import Shapes
 from minigrad.tensors.sorting import Sorting
+from minigrad.tensors.storage import LOCK
 
 __all__ = [
     "atleast_1d", "atleast_2d", "broadcast_tensors", "cat", "cdist", "column_stack",
@@ -41,8 +42,10 @@ def as_function(method: Callable[..., R]) -> Callable[..., R]:
         other = args[0] if args and isinstance(input, int | float) else None
         # A number takes the type of the float tensor that it meets.
         dtype = other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else None
-        result = method(as_tensor(input, dtype), *args, **kwargs)
-        return result if out is None else out._become(result)
+        if out is None:
+            return method(as_tensor(input, dtype), *args, **kwargs)
+        with LOCK:
+            return out._become(method(as_tensor(input, dtype), *args, **kwargs))  # type: ignore[no-any-return]
 
     return function
 

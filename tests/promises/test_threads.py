@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import minigrad as mg
@@ -37,12 +38,15 @@ def test_backward_passes_add_up(together, use):
         "x.data[k].add_(1)",
         "x[[k]] += 1; x.sum()",
         "x.add_(0.25)",
+        "np.add(x, 0.25, out=x)",
+        "mg.add(x, 0.25, out=x)",
+        "np.add.at(x, [k], 1)",
         "x.numpy()[k] += 1; x.sum()",
     ],
 )
 def test_writes_add_up(together, write):
     x, code = mg.zeros(4, 3000), compile(write, "write", "exec")
-    together(lambda k: [exec(code, {"x": x, "k": k}) for _ in range(200)])
+    together(lambda k: [exec(code, {"x": x, "k": k, "np": np, "mg": mg}) for _ in range(200)])
     assert (x == 200).all()
 
 
@@ -56,3 +60,9 @@ def test_recorded_writes_to_separate_rows(together):
     together(work)
     x.sum().backward()
     assert (w.grad == 200).all()
+
+
+def test_batch_norm_counts_every_batch(together):
+    layer = mg.nn.BatchNorm1d(3)
+    together(lambda k: [layer(mg.ones(2, 3)) for _ in range(50)])
+    assert layer.num_batches_tracked == 200

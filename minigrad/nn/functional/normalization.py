@@ -12,6 +12,7 @@ from minigrad.ops import reduce
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.storage import LOCK
 from minigrad.tensors.updates import assign_all
 
 __all__ = ["batch_norm", "cosine_similarity", "group_norm", "layer_norm", "normalize", "rms_norm"]
@@ -119,7 +120,7 @@ def batch_norm(
             f"Use a larger batch (see drop_last), or {other}."
         )
     out = _affine(apply(reduce.batch_norm, x, dim=dims, eps=float(eps)), weight, bias)
-    with no_grad():
+    with no_grad(), LOCK:
         updates = [
             (running, (running * (1 - momentum) + momentum * measure(dims)).to(running.dtype))
             for running, measure in [(running_mean, x.mean), (running_var, x.var)]
