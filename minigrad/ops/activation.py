@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.arithmetic import exp, mul, tanh
+from minigrad.ops.arithmetic import clamp_max, clamp_min, exp, mul, tanh
 from minigrad.ops.kernels import all_finite
 from minigrad.ops.op import Array, Value, elementwise
 from minigrad.ops.select import constant_in, where
@@ -111,6 +111,7 @@ def _gelu_gate(x: Value) -> Value:
 
 
 def _gelu_tanh_vjp(g: Value, out: Value, x: Value) -> Value:
+    x = clamp_max(clamp_min(x, -_REACH), _REACH)  # the slope is level by then, and x**3 finite
     gate, inner_slope = _gelu_gate(x), math.sqrt(2 / math.pi) * (1 + 3 * 0.044715 * x * x)
     return g * 0.5 * (1 + gate + x * (1 - gate * gate) * inner_slope)
 

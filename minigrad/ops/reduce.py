@@ -142,8 +142,8 @@ prod = _reduction("prod", _prod, _prod_vjp)
 
 def _magnitude(x: Array, dim: Dims) -> Array:
     peak = np.maximum.reduce(np.abs(_floating(x)), dim, keepdims=True, initial=0)
-    power = np.minimum(np.floor(np.log2(peak)), np.finfo(peak.dtype).maxexp - 1)
-    return np.exp2(np.where((peak > 0) & (peak < np.inf), power, 0))
+    power = np.floor(np.log2(np.where((peak > 0) & (peak < np.inf), peak, 1)))
+    return np.exp2(np.minimum(power, np.finfo(peak.dtype).maxexp - 1))
 
 
 magnitude = Op("magnitude", _magnitude)
