@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.compiler.code import Code
 from minigrad.compiler.errors import Untraceable
-from minigrad.compiler.tape import Tape
+from minigrad.compiler.tape import Tape, distinct
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import Node
 from minigrad.ops.op import Array, observer
@@ -49,17 +49,14 @@ class External:
         # always the same one, all its storage is the input, and else a copy of its entries.
         alias = self.alias if self.strides else None
         self.is_writable = is_fixed or not alias
-        self.array = memory = np.asarray(
-            alias.storage.array if alias else self.value, order="C"
-        ).view()
-        if self.is_writable:
-            tape.add_input(self.array, is_trained=node.requires_grad)
-        self.storage = Storage(memory)
+        memory = distinct(alias.storage.array if alias else self.value)
+        self.storage = observer.run(None, Storage, memory)
         tensor._alias = self.window = Alias(self.storage, alias.path if alias else None, None, None)
+        self.array = (
+            self.storage.array if self.is_writable else observer.run(None, self.window.window)
+        )
+        tape.add_input(self.array, is_trained=node.requires_grad)
         tensor._value = self.window.window()
-        if not self.is_writable:
-            self.array = tensor._value
-            tape.add_input(self.array, is_trained=node.requires_grad)
         if not ((alias and is_fixed) or self.value.flags.c_contiguous):
             tape.bytes_copied += self.value.nbytes
         tensor._node = self.own_node = _Unfollowed(node) if node.op else node
