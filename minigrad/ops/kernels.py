@@ -19,6 +19,11 @@ vdot = inspect.unwrap(np.vdot)
 """`np.vdot` without its search for arguments that override it."""
 
 
+# glibc hands a freed graph's memory back to the system, and the next step waits for it page by
+# page. It stops doing so for amounts up to the largest block that it has seen freed.
+np.empty(2**24, np.uint8)
+
+
 @functools.lru_cache(maxsize=32)
 def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
     """Shared ones. A product with them sums several times faster than `np.sum` does."""
