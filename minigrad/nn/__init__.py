@@ -12,6 +12,7 @@ from minigrad.nn.layers import *
 from minigrad.nn.losses import *
 from minigrad.nn.module import *
 from minigrad.nn.normalization import *
+from minigrad.nn.parallel import *
 from minigrad.nn.recurrent import *
 from minigrad.tensors import missing as _missing
 

@@ -43,8 +43,7 @@ class MultiheadAttention(Module):
         kdim: int | None = None,
         vdim: int | None = None,
         batch_first: bool = False,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         if embed_dim % num_heads:
             raise ValueError(f"embed_dim {embed_dim} must be a multiple of num_heads {num_heads}")
@@ -52,14 +51,14 @@ class MultiheadAttention(Module):
         self.dropout, self.batch_first = dropout, batch_first
         widths = [embed_dim, kdim or embed_dim, vdim or embed_dim]
         joint = len(set(widths)) == 1
-        self.in_proj_weight = new_parameter((3 * embed_dim, embed_dim), device, dtype, joint)
+        self.in_proj_weight = new_parameter((3 * embed_dim, embed_dim), joint, **factory)
         self.q_proj_weight, self.k_proj_weight, self.v_proj_weight = (
-            new_parameter((embed_dim, width), device, dtype, not joint) for width in widths
+            new_parameter((embed_dim, width), not joint, **factory) for width in widths
         )
         for weight in self.parameters():
             init.xavier_uniform_(weight)
-        self.in_proj_bias = new_parameter((3 * embed_dim,), device, dtype, bias)
-        self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
+        self.in_proj_bias = new_parameter(3 * embed_dim, bias, **factory)
+        self.out_proj = Linear(embed_dim, embed_dim, bias, **factory)
         if bias:
             init.zeros_(self.out_proj.bias)
 
@@ -115,10 +114,9 @@ class _Layer(Module):
         batch_first: bool = False,
         norm_first: bool = False,
         bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
-        options = {"bias": bias, "device": device, "dtype": dtype}
+        options = {"bias": bias, **factory}
         for name in self._attentions:
             heads = MultiheadAttention(d_model, nhead, dropout, batch_first=batch_first, **options)
             self.add_module(name, heads)
@@ -186,7 +184,18 @@ class TransformerDecoderLayer(_Layer):
         return self._run(tgt, own, cross)
 
 
-class TransformerEncoder(Module):
+class _Stack(Module):
+    def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
+        self.layers = ModuleList(copy.deepcopy(layer) for _ in range(num_layers))
+        self.num_layers, self.norm = num_layers, norm
+
+    def _run(self, x: Value, *args: Value, **kwargs: Value) -> Any:
+        for layer in self.layers:
+            x = layer(x, *args, **kwargs)
+        return x if self.norm is None else self.norm(x)
+
+
+class TransformerEncoder(_Stack):
     """Copies of a layer, one after the other. `enable_nested_tensor` is for PyTorch's speed."""
 
     def __init__(
@@ -196,32 +205,21 @@ class TransformerEncoder(Module):
         norm: Module | None = None,
         enable_nested_tensor: bool = True,
     ) -> None:
-        self.layers = ModuleList(copy.deepcopy(encoder_layer) for _ in range(num_layers))
-        self.num_layers, self.norm = num_layers, norm
+        super().__init__(encoder_layer, num_layers, norm)
 
-    def forward(
-        self,
-        src: Value,
-        mask: Value = None,
-        src_key_padding_mask: Value = None,
-        is_causal: bool | None = None,
-    ) -> Any:
-        for layer in self.layers:
-            src = layer(src, mask, src_key_padding_mask=src_key_padding_mask, is_causal=is_causal)
-        return src if self.norm is None else self.norm(src)
+    def forward(self, src: Value, mask: Value = None, *args: Value, **kwargs: Value) -> Any:
+        """The other arguments are those of the layer."""
+        return self._run(src, mask, *args, **kwargs)
 
 
-class TransformerDecoder(Module):
+class TransformerDecoder(_Stack):
     """Copies of a layer, one after the other. It takes the layer's arguments."""
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
-        self.layers = ModuleList(copy.deepcopy(decoder_layer) for _ in range(num_layers))
-        self.num_layers, self.norm = num_layers, norm
+        super().__init__(decoder_layer, num_layers, norm)
 
     def forward(self, tgt: Value, *args: Value, **kwargs: Value) -> Any:
-        for layer in self.layers:
-            tgt = layer(tgt, *args, **kwargs)
-        return tgt if self.norm is None else self.norm(tgt)
+        return self._run(tgt, *args, **kwargs)
 
 
 class Transformer(Module):

@@ -7,9 +7,7 @@ from typing import Any, Self
 from minigrad.nn.module import Module, Parameter
 from minigrad.tensors.core import Tensor
 
-__all__ = [
-    "DataParallel", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential",
-]  # fmt: skip
+__all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class _Container(Module):
@@ -139,13 +137,3 @@ class Sequential(_Row):
 
     def _part(self, modules: dict[str, Module]) -> Module:
         return Sequential(modules)
-
-
-class DataParallel(Module):
-    """Holds a module as `module`, and runs it. PyTorch's does no more where there is no GPU."""
-
-    def __init__(self, module: Module, device_ids: Any = None) -> None:
-        self.module = module
-
-    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        return self.module(*inputs, **kwargs)

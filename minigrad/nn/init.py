@@ -69,13 +69,6 @@ def orthogonal_(tensor: T, gain: float = 1) -> T:
     return tensor.copy_(gain * wrap(sample(draw)).reshape(tensor.shape))
 
 
-@no_grad()
-def eye_(tensor: T) -> T:
-    """Fill a matrix with ones on the diagonal, and zeros elsewhere."""
-    rows, columns = tensor.shape
-    return tensor.copy_(np.eye(rows, columns))
-
-
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor on the weights that keeps a signal's size through a nonlinearity."""
     gains = {

@@ -14,9 +14,14 @@ from minigrad.tensors.creation import zeros
 __all__ = ["Embedding", "Flatten", "Linear", "Unflatten"]
 
 
-def new_parameter(shape: Sequence[int], device: Any, dtype: Any, wanted: bool = True) -> Any:
-    """A parameter of zeros, for `reset_parameters` to fill. None if it is not `wanted`."""
-    values = zeros(shape, device=device, dtype=dtype)
+def new_parameter(shape: int | Sequence[int], wanted: bool = True, **factory: Any) -> Any:
+    """A parameter of zeros, for `reset_parameters` to fill. None if it is not `wanted`.
+
+    Every layer passes its other keywords here as `factory`: they are `device` and `dtype`.
+    """
+    if unknown := factory.keys() - {"device", "dtype"}:
+        raise TypeError(f"minigrad lacks the argument {unknown.pop()!r} of this layer")
+    values = zeros(shape, **factory)
     return Parameter(values) if wanted else None
 
 
@@ -46,8 +51,8 @@ class Linear(Weighted):
         dtype: Any = None,
     ) -> None:
         self.in_features, self.out_features = in_features, out_features
-        self.weight = new_parameter((out_features, in_features), device, dtype)
-        self.bias = new_parameter((out_features,), device, dtype, bias)
+        self.weight = new_parameter((out_features, in_features), device=device, dtype=dtype)
+        self.bias = new_parameter(out_features, bias, device=device, dtype=dtype)
         self.reset_parameters()
 
     def forward(self, input: Value) -> Tensor:
@@ -65,13 +70,11 @@ class Embedding(Configured):
         num_embeddings: int,
         embedding_dim: int,
         padding_idx: int | None = None,
-        *,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
         self.padding_idx = padding_idx
-        self.weight = new_parameter((num_embeddings, embedding_dim), device, dtype)
+        self.weight = new_parameter((num_embeddings, embedding_dim), **factory)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:

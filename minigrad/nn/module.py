@@ -302,5 +302,5 @@ class Configured(Module):
             for name, value in vars(self).items()
             if isinstance(value, Number | str | tuple)
             and name != "training"
-            and (name != "inplace" or value)
+            and (name, value) not in [("inplace", False), ("padding_mode", "zeros")]
         )

@@ -10,15 +10,15 @@ from minigrad.nn.module import Configured
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import ones, tensor, zeros
+from minigrad.tensors.creation import tensor, zeros
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
 
 
 class _Norm(Configured):
-    def __init__(self, shape: Any, affine: bool, bias: bool, device: Any, dtype: Any) -> None:
-        self.weight = new_parameter(shape, device, dtype, affine)
-        self.bias = new_parameter(shape, device, dtype, affine and bias)
+    def __init__(self, shape: Any, affine: bool, bias: bool, **factory: Any) -> None:
+        self.weight = new_parameter(shape, affine, **factory)
+        self.bias = new_parameter(shape, affine and bias, **factory)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -37,12 +37,11 @@ class LayerNorm(_Norm):
         eps: float = 1e-5,
         elementwise_affine: bool = True,
         bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.normalized_shape = to_shape((normalized_shape,))
         self.eps, self.elementwise_affine = eps, elementwise_affine
-        super().__init__(self.normalized_shape, elementwise_affine, bias, device, dtype)
+        super().__init__(self.normalized_shape, elementwise_affine, bias, **factory)
 
     def forward(self, input: Value) -> Tensor:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
@@ -56,12 +55,11 @@ class RMSNorm(_Norm):
         normalized_shape: int | Sequence[int],
         eps: float | None = None,
         elementwise_affine: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.normalized_shape = to_shape((normalized_shape,))
         self.eps, self.elementwise_affine = eps, elementwise_affine
-        super().__init__(self.normalized_shape, elementwise_affine, False, device, dtype)
+        super().__init__(self.normalized_shape, elementwise_affine, False, **factory)
 
     def forward(self, input: Value) -> Tensor:
         return F.rms_norm(input, self.normalized_shape, self.weight, self.eps)
@@ -76,12 +74,11 @@ class GroupNorm(_Norm):
         num_channels: int,
         eps: float = 1e-5,
         affine: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.num_groups, self.num_channels = num_groups, num_channels
         self.eps, self.affine = eps, affine
-        super().__init__((num_channels,), affine, True, device, dtype)
+        super().__init__(num_channels, affine, True, **factory)
 
     def forward(self, input: Value) -> Tensor:
         return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
@@ -91,16 +88,10 @@ class InstanceNorm2d(_Norm):
     """Normalises each channel of each image by itself. It keeps no running figures."""
 
     def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        *,
-        affine: bool = False,
-        device: Any = None,
-        dtype: Any = None,
+        self, num_features: int, eps: float = 1e-5, *, affine: bool = False, **factory: Any
     ) -> None:
         self.num_features, self.eps, self.affine = num_features, eps, affine
-        super().__init__((num_features,), affine, True, device, dtype)
+        super().__init__(num_features, affine, True, **factory)
 
     def forward(self, input: Value) -> Tensor:
         if (x := as_tensor(input)).ndim == 3:
@@ -121,18 +112,15 @@ class _BatchNorm(_Norm):
         momentum: float | None = 0.1,
         affine: bool = True,
         track_running_stats: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
-        for name, start in {
-            "running_mean": zeros(num_features, dtype=dtype),
-            "running_var": ones(num_features, dtype=dtype),
-            "num_batches_tracked": tensor(0),
-        }.items():
+        mean = zeros(num_features, dtype=factory.get("dtype"))
+        starts = {"running_mean": mean, "running_var": mean + 1, "num_batches_tracked": tensor(0)}
+        for name, start in starts.items():
             self.register_buffer(name, start if track_running_stats else None)
-        super().__init__((num_features,), affine, True, device, dtype)
+        super().__init__(num_features, affine, True, **factory)
 
     def reset_parameters(self) -> None:
         """Go back to a scale of 1 and a shift of 0, and forget the running figures."""

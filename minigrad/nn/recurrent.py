@@ -28,12 +28,12 @@ class _Recurrent(Configured):
     hidden_size: int
     bias: bool
 
-    def _add_weights(self, suffix: str, inputs: int, device: Any, dtype: Any) -> None:
+    def _add_weights(self, suffix: str, inputs: int, **factory: Any) -> None:
         rows = self._gates * self.hidden_size
         shapes = [(rows, inputs), (rows, self.hidden_size), (rows,), (rows,)]
         for name, shape in zip(_WEIGHTS, shapes):
             wanted = self.bias or "weight" in name
-            setattr(self, name + suffix, new_parameter(shape, device, dtype, wanted))
+            setattr(self, name + suffix, new_parameter(shape, wanted, **factory))
 
     def reset_parameters(self) -> None:
         """Draw all weights anew, uniformly within 1 / sqrt(hidden_size)."""
@@ -97,15 +97,10 @@ class _LongShortTerm(_Recurrent):
 
 class _Cell(_Recurrent):
     def __init__(
-        self,
-        input_size: int,
-        hidden_size: int,
-        bias: bool = True,
-        device: Any = None,
-        dtype: Any = None,
+        self, input_size: int, hidden_size: int, bias: bool = True, **factory: Any
     ) -> None:
         self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
-        self._add_weights("", input_size, device, dtype)
+        self._add_weights("", input_size, **factory)
         self.reset_parameters()
 
     def forward(self, input: Value, hx: Value = None) -> Any:
@@ -125,9 +120,9 @@ class RNNCell(_Cell, _Elman):
         hidden_size: int,
         bias: bool = True,
         nonlinearity: str = "tanh",
-        **options: Any,
+        **factory: Any,
     ) -> None:
-        super().__init__(input_size, hidden_size, bias, **options)
+        super().__init__(input_size, hidden_size, bias, **factory)
         self.nonlinearity = nonlinearity
 
 
@@ -149,9 +144,7 @@ class _Layers(_Recurrent):
         batch_first: bool = False,
         dropout: float = 0.0,
         bidirectional: bool = False,
-        *,
-        device: Any = None,
-        dtype: Any = None,
+        **factory: Any,
     ) -> None:
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.bias, self.batch_first = bias, batch_first
@@ -159,7 +152,7 @@ class _Layers(_Recurrent):
         for layer in range(num_layers):
             for suffix in self._suffixes(layer):
                 inputs = hidden_size * (1 + bidirectional) if layer else input_size
-                self._add_weights(suffix, inputs, device, dtype)
+                self._add_weights(suffix, inputs, **factory)
         self.reset_parameters()
 
     def _suffixes(self, layer: int) -> list[str]:

@@ -161,7 +161,7 @@ def test_orthogonal_starting_values(shape):
         ("nn.utils.rnn.pack_padded_sequence(x, [1, 2, 3, 4, 4])", "enforce_sorted=False"),
         ("nn.BatchNorm2d(5)(x)", r"\(N, C, H, W\)"),
         ("nn.Conv1d(3, 1, 1)(x)", "expected 3 channels, not 5"),
-        ("nn.ConvTranspose1d(5, 1, 1, output_padding=1)(x)", "less than stride"),
+        ("nn.ConvTranspose2d(5, 1, 1, output_padding=1)(x[..., None])", "less than stride"),
         ("nn.Upsample(2, mode='bicubic')(x)", "'bilinear'"),
         ("nn.MSELoss('sum')", "reduction="),
         ("nn.Conv3d", "lacks nn.Conv3d"),

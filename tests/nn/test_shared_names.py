@@ -39,7 +39,7 @@ RESIZED = "x(B, 2, W) if L % 2 else x(B, 2, H, W)"
 
 # The settings and the inputs of a module, whose function takes the same.
 BOTH = {
-    ("ReLU relu", "ReLU6 relu6", "SiLU silu", "SELU selu"): (INPLACE, X),
+    ("ReLU relu", "SiLU silu", "SELU selu"): (INPLACE, X),
     ("Tanh tanh", "Sigmoid sigmoid", "LogSigmoid logsigmoid"): ("", X),
     ("LeakyReLU leaky_relu",): (f"negative_slope=maybe(0.3, 2), {INPLACE}", X),
     ("ELU elu",): (f"alpha=maybe(0.3, 2), {INPLACE}", X),
@@ -47,7 +47,7 @@ BOTH = {
     ("GELU gelu",): ("approximate=maybe('tanh')", X),
     ("Softplus softplus",): ("beta=maybe(2), threshold=maybe(1)", X),
     ("Softmax softmax", "LogSoftmax log_softmax"): ("dim=maybe(None, 0, -1)", X),
-    ("MSELoss mse_loss", "L1Loss l1_loss"): (FLAGS, PAIR),
+    ("MSELoss mse_loss", "L1Loss l1_loss"): (f"{FLAGS} ; reduction='elementwise_mean'", PAIR),
     ("SmoothL1Loss smooth_l1_loss",): (f"{FLAGS}, beta=maybe(0.0, 0.5)", PAIR),
     ("HuberLoss huber_loss",): (f"{HOW}, delta=maybe(0.5, 3.0)", PAIR),
     ("KLDivLoss kl_div",): (
@@ -75,6 +75,7 @@ FUNCTIONS = {
     "**any_of(dict(p=any_of(0, 1)), dict(training=False))",
     "linear": "x(*any_of((), (B,), (B, 2)), L), w(3, L), bias=maybe(w(3))",
     "embedding": "labels(4, *any_of((), (L,), (B, L))), x(4, 3), padding_idx=maybe(1, -1)",
+    "prelu": f"{X}, w(1) ; x(B, 3, *any_of((), (L,))), w(3)",
     "one_hot": "labels(4, *any_of((), (L,), (B, L))), num_classes=maybe(6)",
     "softmax log_softmax": f"{ROWS}, -1, dtype=maybe(lib.float64)",
     "kl_div": f"{ROWS}, chances(B, L), reduction='batchmean'",
@@ -125,6 +126,7 @@ MODULES = {
     "Dropout Dropout2d": (f"p=any_of(0, 1), {INPLACE}", IMAGES),
     "Linear": (f"L, 3, {BIAS}, {FACTORY}", "x(*any_of((), (B,), (0,), (B, 2)), L)"),
     "Embedding": (f"4, 3, padding_idx=maybe(1, -1), {FACTORY}", "labels(4, B, L)"),
+    "PReLU": (f"num_parameters=maybe(4), init=maybe(0.5), {FACTORY}", "x(B, 4, L)"),
     "Flatten": ("start_dim=maybe(0, 2), end_dim=maybe(2)", "x(B, 2, H, W)"),
     "Unflatten": ("1, any_of((2, 2), (-1, 4))", "x(B, 4, L)"),
     "Sequential": ("lib.nn.Linear(L, 3), lib.nn.Tanh()", ROWS),
@@ -190,15 +192,19 @@ for n, inputs in (1, SEQUENCES), (2, IMAGES):
         inputs,
     )
     FUNCTIONS[f"conv{n}d"] = f"{filters}, {conv}"
-    FUNCTIONS[f"conv_transpose{n}d"] = f"{filters}, {spread}"
-    MODULES[f"Conv{n}d"] = (f"4, 6, {size}, {conv}, {BIAS}, {FACTORY}", inputs)
-    MODULES[f"ConvTranspose{n}d"] = (f"4, 6, {size}, {spread}, {BIAS}, {FACTORY}", inputs)
+    MODULES[f"Conv{n}d"] = (
+        f"4, 6, {size}, {conv}, {BIAS}, {FACTORY} ; 4, 6, {size}, {slide}, padding={(1, 2)[-n:]}, "
+        "padding_mode=any_of('reflect', 'replicate', 'circular')",
+        inputs,
+    )
+# These exist for images alone, which came last.
+FUNCTIONS["conv_transpose2d"] = f"{filters}, {spread}"
+MODULES["ConvTranspose2d"] = (f"4, 6, {size}, {spread}, {BIAS}, {FACTORY}", IMAGES)
 
 RAGGED = "batch(4), [4, 2, 2][:B], batch_first=FIRST"
 CALLS = [  # the name, its arguments, and the inputs of what that returns
     ("init.zeros_", "x(B, L)", None),
     ("init.ones_", "x(B, L)", None),
-    ("init.eye_", "x(B, L)", None),
     ("init.constant_", "x(B, L), any_of(3, -1.0)", None),
     ("init.calculate_gain", "any_of('tanh', 'leaky_relu', 'selu'), param=maybe(0.2)", None),
     ("utils.clip_grad_value_", "[trained(L), trained(B, 2)], 0.5", None),
@@ -213,6 +219,7 @@ CALLS = [  # the name, its arguments, and the inputs of what that returns
         "[x(L, 2), x(W, 2), x(1, 2)], batch_first=maybe(True), padding_value=maybe(3)",
         None,
     ),
+    ("utils.rnn.pack_sequence", "[x(W, 2), x(L, 2)], enforce_sorted=maybe(False)", None),
     ("utils.rnn.pack_padded_sequence", f"{RAGGED}, enforce_sorted=maybe(False)", None),
     (
         "utils.rnn.pad_packed_sequence",
@@ -231,7 +238,13 @@ CALLS = [  # the name, its arguments, and the inputs of what that returns
 for pairs, (options, inputs) in BOTH.items():
     for module, function in map(str.split, pairs):
         MODULES[module] = (options, inputs)
-        CALLS.append((f"functional.{function}", f"{inputs}, {options}", None))
+        CALLS.append(
+            (
+                f"functional.{function}",
+                f"{inputs}, " + options.replace(" ; ", f" ; {inputs}, "),
+                None,
+            )
+        )
 CALLS += [(f"functional.{f}", args, None) for fs, args in FUNCTIONS.items() for f in fs.split()]
 CALLS += [(name, *case) for names, case in MODULES.items() for name in names.split()]
 

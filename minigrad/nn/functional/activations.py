@@ -6,14 +6,14 @@ from typing import Any
 
 from minigrad.engine.forward import apply
 from minigrad.ops import activation
-from minigrad.ops.op import Value
+from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.functions import as_function, where
 from minigrad.tensors.random import sample
 
 __all__ = [
     "dropout", "dropout2d", "elu", "gelu", "hardtanh", "leaky_relu", "log_softmax", "logsigmoid",
-    "relu", "relu6", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
+    "prelu", "relu", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
 ]  # fmt: skip
 
 sigmoid, tanh = as_function(Tensor.sigmoid), as_function(Tensor.tanh)
@@ -45,9 +45,13 @@ def hardtanh(
     return _finish(x, out, inplace)
 
 
-def relu6(input: Value, inplace: bool = False) -> Tensor:
-    """`min(max(x, 0), 6)`."""
-    return hardtanh(input, 0, 6, inplace)
+def prelu(input: Value, weight: Tensor) -> Tensor:
+    """`leaky_relu` with a tensor of slopes: one for all channels (dimension 1), or one for each."""
+    x = as_tensor(input)
+    if weight.numel() != 1 and weight.shape != x.shape[1:2]:
+        raise ShapeError(f"prelu of shape {x.shape}: {weight.numel()} slopes need as many channels")
+    slopes = weight.reshape([-1, *[1] * (x.ndim - 2)] if x.ndim else [])
+    return where(x > 0, x, slopes * x)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:

@@ -22,7 +22,7 @@ from minigrad.tensors.functions import cat, stack
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",
-    "avg_pool1d", "avg_pool2d", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
+    "avg_pool1d", "avg_pool2d", "conv1d", "conv2d", "conv_transpose2d",
     "interpolate", "max_pool1d", "max_pool2d", "pad",
 ]  # fmt: skip
 
@@ -95,8 +95,7 @@ def conv(
     return _slide(n, window.conv2d, as_tensor(input), filters, *extra, window=frame, groups=groups)
 
 
-def conv_transpose(
-    n: int,
+def conv_transpose2d(
     input: Value,
     weight: Value,
     bias: Value = None,
@@ -107,23 +106,21 @@ def conv_transpose(
     dilation: Sizes = 1,
 ) -> Tensor:
     """Spread each entry out by filters of shape (in, out / groups, *kernel_size)."""
-    x, filters = as_tensor(input), _filters(n, weight, groups)
-    frame = _window(n, filters.shape[-n:], stride, sizes(n, "padding", padding, 0), dilation)
-    extras = (0, *sizes(n, "output_padding", output_padding, 0))[-2:]
+    x, filters = as_tensor(input), _filters(2, weight, groups)
+    frame = _window(2, filters.shape[2:], stride, sizes(2, "padding", padding, 0), dilation)
+    extras = sizes(2, "output_padding", output_padding, 0)
     size = [
         (count - 1) * step + gap * (k - 1) + 1 - before - after + extra
-        for count, extra, k, step, gap, before, after in zip(
-            (1, *x.shape[-n:])[-2:], extras, *frame
-        )
+        for count, extra, k, step, gap, before, after in zip(x.shape[-2:], extras, *frame)
     ]
     if min(size) < 1 or any(extra >= step for extra, step in zip(extras, frame.stride)):
         raise ShapeError(
-            f"conv_transpose{n}d of shape {x.shape}: padding {padding} must leave some output, and "
+            f"conv_transpose2d of shape {x.shape}: padding {padding} must leave some output, and "
             f"output_padding {output_padding} must be less than stride {stride}"
         )
-    shape = (len(x) if x.ndim == n + 2 else 1, filters.shape[1] * groups, *size)
-    out = _slide(n, window.conv_transpose2d, x, filters, window=frame, groups=groups, shape=shape)
-    return out if bias is None else out + as_tensor(bias).reshape(shape[1], *[1] * n)
+    shape = (len(x) if x.ndim == 4 else 1, filters.shape[1] * groups, *size)
+    out = _slide(2, window.conv_transpose2d, x, filters, window=frame, groups=groups, shape=shape)
+    return out if bias is None else out + as_tensor(bias).reshape(shape[1], 1, 1)
 
 
 def _pool_window(n: int, size: Sizes, stride: Any, padding: Sizes, dilation: Sizes) -> Any:
@@ -195,7 +192,6 @@ def _in_1d_and_2d(function: Callable[..., Tensor]) -> list[Callable[..., Tensor]
 
 
 conv1d, conv2d = _in_1d_and_2d(conv)
-conv_transpose1d, conv_transpose2d = _in_1d_and_2d(conv_transpose)
 max_pool1d, max_pool2d = _in_1d_and_2d(max_pool)
 avg_pool1d, avg_pool2d = _in_1d_and_2d(avg_pool)
 adaptive_avg_pool1d, adaptive_avg_pool2d = _in_1d_and_2d(adaptive_avg_pool)

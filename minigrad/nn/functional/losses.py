@@ -20,20 +20,21 @@ __all__ = [
 
 Flag: TypeAlias = bool | None
 
+REDUCTIONS: tuple[str, ...] = ("mean", "sum", "none")
+KL_REDUCTIONS = (*REDUCTIONS, "batchmean")
 
-def to_reduction(size_average: Flag, reduce: Flag, reduction: str, *more: str) -> str:
-    """The reduction, which older PyTorch programs give as two flags."""
-    if size_average is not None or reduce is not None:
-        if not {size_average, reduce} <= {None, True, False} or reduction in more:
-            raise TypeError(
-                "size_average and reduce are old flags: pass reduction=... in their place"
-            )
-        if reduce is not None and not reduce:
-            return "none"
+
+def to_reduction(
+    name: str, known: tuple[str, ...] = REDUCTIONS, size_average: Flag = None, reduce: Flag = None
+) -> str:
+    """The reduction, which older PyTorch programs give as two flags or as "elementwise_mean"."""
+    if reduce is not None and not reduce:
+        return "none"
+    if size_average is not None or reduce or name == "elementwise_mean":
         return "mean" if size_average is None or size_average else "sum"
-    if reduction not in ("mean", "sum", "none") and reduction not in more:
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    return reduction
+    if name not in known:
+        raise ValueError(f"reduction must be one of {known}, not {name!r}")
+    return name
 
 
 def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
@@ -63,38 +64,21 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
     return apply(op, *_pair(op.name, x, y), *others, reduction=reduction, **args)
 
 
-def mse_loss(
-    input: Value,
-    target: Value,
-    size_average: Flag = None,
-    reduce: Flag = None,
-    reduction: str = "mean",
-) -> Tensor:
+def mse_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
     """The squared error."""
-    return _paired(loss.mse_loss, input, target, to_reduction(size_average, reduce, reduction))
+    return _paired(loss.mse_loss, input, target, to_reduction(reduction, **old_flags))
 
 
-def l1_loss(
-    input: Value,
-    target: Value,
-    size_average: Flag = None,
-    reduce: Flag = None,
-    reduction: str = "mean",
-) -> Tensor:
+def l1_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
     """The absolute error."""
-    return _paired(loss.l1_loss, input, target, to_reduction(size_average, reduce, reduction))
+    return _paired(loss.l1_loss, input, target, to_reduction(reduction, **old_flags))
 
 
 def smooth_l1_loss(
-    input: Value,
-    target: Value,
-    size_average: Flag = None,
-    reduce: Flag = None,
-    reduction: str = "mean",
-    beta: float = 1.0,
+    input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0, **old_flags: Any
 ) -> Tensor:
     """The absolute error, rounded off to a parabola below `beta`."""
-    reduction = to_reduction(size_average, reduce, reduction)
+    reduction = to_reduction(reduction, **old_flags)
     if beta < 0:
         raise ValueError(f"beta must not be negative, not {beta}")
     if beta == 0:
@@ -112,14 +96,14 @@ def huber_loss(input: Value, target: Value, reduction: str = "mean", delta: floa
 def kl_div(
     input: Value,
     target: Value,
-    size_average: Flag = None,
-    reduce: Flag = None,
+    *,
     reduction: str = "mean",
     log_target: bool = False,
+    **old_flags: Any,
 ) -> Tensor:
     """`target * (log(target) - input)`, for log-chances as input. The divergence per sample is the
     reduction "batchmean"."""
-    reduction = to_reduction(size_average, reduce, reduction, "batchmean")
+    reduction = to_reduction(reduction, KL_REDUCTIONS, **old_flags)
     x, y = _pair("kl_div", input, target)
     chances, logs = (y.exp(), y) if log_target else (y, y.log())
     count = len(x) if reduction == "batchmean" and x.ndim else x.numel()
@@ -151,12 +135,7 @@ def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
 
 
 def binary_cross_entropy(
-    input: Value,
-    target: Value,
-    weight: Value = None,
-    size_average: Flag = None,
-    reduce: Flag = None,
-    reduction: str = "mean",
+    input: Value, target: Value, weight: Value = None, *, reduction: str = "mean", **old_flags: Any
 ) -> Tensor:
     """The cross-entropy of chances against targets from 0 to 1."""
     op, bypass = loss.binary_cross_entropy, []
@@ -166,23 +145,23 @@ def binary_cross_entropy(
     if (x * (1 - x) < abs(x - y) * (1e-3 if x.dtype == float32 else 1e-6)).any():
         _chances(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
         bypass = bypass_sigmoid(x)
-    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), *bypass)
+    return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), *bypass)
 
 
 def binary_cross_entropy_with_logits(
     input: Value,
     target: Value,
     weight: Value = None,
-    size_average: Flag = None,
-    reduce: Flag = None,
+    *,
     reduction: str = "mean",
     pos_weight: Value = None,
+    **old_flags: Any,
 ) -> Tensor:
     """`binary_cross_entropy` of `sigmoid(input)`, steady at any size."""
     op, x = loss.binary_cross_entropy_with_logits, as_tensor(input)
     y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
     boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
-    return _binary(op, x, y, weight, to_reduction(size_average, reduce, reduction), boost)
+    return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), boost)
 
 
 def _as_rows(x: Tensor) -> Tensor:
@@ -249,14 +228,14 @@ def nll_loss(
     input: Value,
     target: Value,
     weight: Value = None,
-    size_average: Flag = None,
+    *,
     ignore_index: int = -100,
-    reduce: Flag = None,
     reduction: str = "mean",
+    **old_flags: Any,
 ) -> Tensor:
     """Minus the log-chance of each sample's class."""
     x, y = as_tensor(input), as_tensor(target)
-    reduction = to_reduction(size_average, reduce, reduction)
+    reduction = to_reduction(reduction, **old_flags)
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
 
 
@@ -264,15 +243,15 @@ def cross_entropy(
     input: Value,
     target: Value,
     weight: Value = None,
-    size_average: Flag = None,
+    *,
     ignore_index: int = -100,
-    reduce: Flag = None,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
+    **old_flags: Any,
 ) -> Tensor:
     """`nll_loss` of `log_softmax(input)`. The target holds class labels, or chances."""
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     x, y = as_tensor(input), as_tensor(target)
-    reduction = to_reduction(size_average, reduce, reduction)
+    reduction = to_reduction(reduction, **old_flags)
     return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

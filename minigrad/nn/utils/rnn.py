@@ -1,6 +1,6 @@
 """Batches of sequences that differ in length."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,10 @@ from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import full, tensor
 from minigrad.tensors.functions import stack
 
-__all__ = ["PackedSequence", "pack_padded_sequence", "pad_packed_sequence", "pad_sequence"]
+__all__ = [
+    "PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_packed_sequence",
+    "pad_sequence",
+]  # fmt: skip
 
 
 class PackedSequence(NamedTuple):
@@ -55,6 +58,12 @@ def pack_padded_sequence(
     indices = () if enforce_sorted else (tensor(order), tensor(order.argsort()))
     layout = PackedSequence(x, tensor((np.arange(sizes.max())[:, None] < sizes).sum(1)), *indices)
     return PackedSequence(x[places(layout)], *layout[1:])
+
+
+def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """`pack_padded_sequence` of sequences that have no padding yet."""
+    lengths = list(map(len, sequences))
+    return pack_padded_sequence(pad_sequence(sequences), lengths, enforce_sorted=enforce_sorted)
 
 
 def pad_packed_sequence(
