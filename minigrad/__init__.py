@@ -23,6 +23,7 @@ from minigrad.ops.dtypes import *
 from minigrad.settings import *
 from minigrad.tensors import missing as _missing
 from minigrad.tensors import random as random
+from minigrad.tensors import typed as _typed
 from minigrad.tensors.core import *
 from minigrad.tensors.creation import *
 from minigrad.tensors.devices import *
@@ -66,3 +67,5 @@ globals().update(_FROM_METHODS)
 float, double, bool = _dtypes.float32, _dtypes.float64, _dtypes.bool_
 # There is one type of integer, so the names of the narrower ones stand for it.
 long = int = int32 = short = int16 = int8 = _dtypes.int64
+# Programs name these in branches for a GPU. Making a tensor of one raises.
+half = float16 = bfloat16 = _typed.dtype("float16")

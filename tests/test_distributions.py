@@ -7,7 +7,14 @@ import pytest
 
 import minigrad as mg
 from helpers import INF, gradient
-from minigrad.distributions import Bernoulli, Categorical, Normal, kl_divergence
+from minigrad.distributions import (
+    Bernoulli,
+    Categorical,
+    MultivariateNormal,
+    Normal,
+    Uniform,
+    kl_divergence,
+)
 
 X = [[0.2, 0.5, 0.9], [0.7, 0.1, 0.3]]
 
@@ -34,7 +41,10 @@ X = [[0.2, 0.5, 0.9], [0.7, 0.1, 0.3]]
         "Bernoulli(logits=x * 90 - 40).log_prob(t([1.0, 0.0, 0.0]).double())",
         "Bernoulli(logits=x, validate_args=False).log_prob(x * x)",
         "Bernoulli(x).entropy() + Bernoulli(logits=x).variance",
-        "kl_divergence(Bernoulli(x), Bernoulli(logits=x * x))",
+        "Uniform(-x, x[0] * 2).log_prob(x[1] / 9) + Uniform(0, x).entropy()",
+        "MultivariateNormal(x, x.T @ x + x[0].diag()).log_prob(x.exp()[:, None])",
+        "MultivariateNormal(x[0], x.diag_embed()).log_prob(x[1])",
+        "MultivariateNormal(x, scale_tril=(x.T @ x).tril()).entropy()",
     ],
 )
 def test_values_and_gradients_are_pytorchs(code):
@@ -65,6 +75,16 @@ def test_draws(dtype):
     assert Categorical(x[0]).sample().shape == Normal(0, 1).sample().shape == ()
 
 
+def test_draws_of_vectors_and_from_a_range():
+    covariance = [[2.0, -1], [-1, 1]]
+    vectors = MultivariateNormal([[1.0, 5]], covariance).sample([8000])
+    assert vectors.shape == (8000, 1, 2)
+    np.testing.assert_allclose(vectors.mean(0), [[1, 5]], atol=0.06)
+    np.testing.assert_allclose(np.cov(vectors[:, 0].numpy().T), covariance, atol=0.1)
+    numbers = Uniform(1, 3).sample([4000]).numpy()
+    np.testing.assert_allclose(np.quantile(numbers, [0, 0.25, 1]), [1, 1.5, 3], atol=0.05)
+
+
 def test_rsample_carries_the_gradient():
     # The mean square is loc**2 + scale**2.
     slopes = gradient(lambda x: Normal(x[0], x[1]).rsample([20000]).square().mean(), [1, 2])
@@ -74,10 +94,7 @@ def test_rsample_carries_the_gradient():
 def test_certain_outcomes():
     coins = Bernoulli(logits=mg.tensor([INF, -INF]))
     assert coins.log_prob(1).tolist() == [0, -INF] and coins.entropy().tolist() == [0, 0]
-    assert kl_divergence(Bernoulli(0.5), Bernoulli([0.0, 1.0])).tolist() == [INF, INF]
-    assert kl_divergence(Bernoulli(0.5), Bernoulli(logits=50)).item() == pytest.approx(
-        25 - math.log(2)
-    )
+    assert Uniform(0, 2).log_prob(mg.tensor([-1, 0, 2])).tolist() == [-INF, -math.log(2), -INF]
     assert gradient(lambda x: Categorical(logits=x).entropy(), [0, 0, -INF]) == pytest.approx(
         [0] * 3
     )
@@ -95,6 +112,11 @@ def test_certain_outcomes():
         (lambda: Categorical(logits=[-INF, -INF]), "above 0"),
         (lambda: Categorical([1, 1]).log_prob(-1), "classes 0 to 1"),
         (lambda: Categorical([1, 1]).log_prob(0.5), "classes 0 to 1"),
+        (lambda: Uniform(1, 1), "low below high"),
+        (lambda: MultivariateNormal([0.0, 0], [[1.0, 0], [0.5, 1]]), "symmetric"),
+        (lambda: MultivariateNormal([0.0, 0], scale_tril=mg.ones(2, 2)), "lower triangular"),
+        (lambda: MultivariateNormal([0.0], mg.eye(2)), "must end in"),
+        (lambda: MultivariateNormal([0.0, 0], mg.eye(2)).log_prob([1.0]), "must end in"),
         (lambda: Bernoulli(1.5), "from 0 to 1"),
         (lambda: Bernoulli(0.5).log_prob(0.5), "0 or 1"),
         (lambda: Bernoulli(0.5, 0.0), "not both"),

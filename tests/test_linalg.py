@@ -24,18 +24,17 @@ LINES = """
     L.inv(a), lib.inverse(a[0]), L.solve(a, v), L.solve(a, tall, left=False)
     L.solve_triangular(a, wide, upper=True), L.solve_triangular(a, a, upper=False, left=False)
     L.solve_triangular(a, a[0], upper=False, unitriangular=True)
-    lib.cholesky_solve(wide, L.cholesky(spd)), L.cholesky(spd).mT.cholesky_inverse(True)
     L.eigh(spd).eigenvalues, L.eigh(spd).eigenvectors ** 2, L.eigvalsh(spd, 'U')
     L.eigvalsh(a).detach(), L.eigvalsh(a, UPLO='U').detach()
     *[x**2 for x in L.svd(a)], *[x**2 for x in L.svd(tall, full_matrices=False)]
     L.svd(wide).Vh[:, :3] ** 2, L.svd(tall).U[:, 0] ** 2, L.svdvals(wide)
     *L.qr(a), *L.qr(tall), *L.qr(wide), *L.qr(wide, mode='complete'), L.qr(a.detach(), 'r').R
-    L.pinv(tall), L.pinv(wide), a.pinverse(), L.pinv(tall @ tall.T, rtol=1e-10)
+    L.pinv(tall), L.pinv(wide), L.pinv(a), L.pinv(tall @ tall.T, rtol=1e-10)
     L.pinv(spd, hermitian=True).detach(), L.matrix_rank(tall @ tall.T), L.matrix_rank(a, atol=1.0)
     L.lstsq(tall, wide[0].T).solution, L.lstsq(wide[0], v).solution
     *[x.detach() for x in L.lstsq(tall, wide[0].T, driver='gelsd')],
-    *[L.matrix_power(a, n) for n in (1, 2, 5, -3)], a.matrix_power(0).detach()
-    L.matrix_exp(a), lib.matrix_exp(3 * a[0]), L.multi_dot([v, a[0], tall.T])
+    *[L.matrix_power(a, n) for n in (1, 2, 5, -3)], L.matrix_power(a, 0).detach()
+    L.matrix_exp(a), L.matrix_exp(3 * a[0]), L.multi_dot([v, a[0], tall.T])
     *[L.matrix_norm(wide, p) for p in ('fro', 'nuc', 1, -1, 2, -2, lib.inf, -lib.inf)],
     *[L.vector_norm(wide, p, dim=1) for p in (2, 1, 3, 0.5, -1, lib.inf, -lib.inf)],
     L.norm(a), L.norm(v, 1), L.norm(tall, 2), L.norm(wide, 1, (2, 0), True), L.norm(v.detach(), 0)

@@ -4,7 +4,9 @@ from minigrad.distributions.bernoulli import *
 from minigrad.distributions.categorical import *
 from minigrad.distributions.distribution import *
 from minigrad.distributions.kl import *
+from minigrad.distributions.multivariate_normal import *
 from minigrad.distributions.normal import *
+from minigrad.distributions.uniform import *
 from minigrad.tensors.missing import missing_from as _missing_from
 
 __getattr__ = _missing_from(__name__)

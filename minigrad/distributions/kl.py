@@ -2,7 +2,6 @@
 
 import math
 
-from minigrad.distributions.bernoulli import Bernoulli
 from minigrad.distributions.categorical import Categorical
 from minigrad.distributions.distribution import Distribution
 from minigrad.distributions.normal import Normal
@@ -12,7 +11,8 @@ __all__ = ["kl_divergence"]
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
-    """The mean of `p.log_prob(x) - q.log_prob(x)` over draws from `p`. Both are of one kind."""
+    """The mean of `p.log_prob(x) - q.log_prob(x)` over draws from `p`. Both are `Normal`, or both
+    `Categorical`."""
     match p, q:
         case Normal() as p, Normal() as q:
             ratio, gap = p.scale / q.scale, (p.loc - q.loc) / q.scale
@@ -20,11 +20,6 @@ def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
         case Categorical() as p, Categorical() as q:
             terms = p.probs * (p.logits - q.logits).masked_fill(p.probs.eq(0), 0)
             return terms.masked_fill((p.probs > 0) & q.probs.eq(0), math.inf).sum(-1)
-        case Bernoulli() as p, Bernoulli() as q:
-            # A sigmoid that was merely rounded to 0 or 1 rules nothing out.
-            certain = (q.probs.eq(0) | q.probs.eq(1)) & q.logits.sigmoid().ne(q.probs)
-            excess = q._cross_entropy(p.probs) - p.entropy()
-            return excess.masked_fill(certain & p.probs.ne(q.probs), math.inf)
     raise NotImplementedError(
         f"minigrad lacks kl_divergence of {type(p).__name__} and {type(q).__name__}. "
         "Estimate it as the mean of p.log_prob(x) - q.log_prob(x) over x = p.rsample()."

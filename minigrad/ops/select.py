@@ -252,12 +252,8 @@ def _argsort(x: Array, dim: int, down: bool) -> Array:
     return x.shape[dim] - 1 - np.flip(np.argsort(np.flip(x, dim), dim, kind="stable"), dim)
 
 
-# These find which entries to select, so they have no gradient of their own.
+# It finds which entries to select, so it has no gradient of its own.
 argsort = Op("argsort", _argsort)
-running_extreme = Op(
-    "running_extreme",
-    lambda x, dim, largest: (np.maximum if largest else np.minimum).accumulate(x, dim),
-)
 
 masked_fill = where.named("masked_fill")
 tril, triu = where.named("tril"), where.named("triu")

@@ -1,6 +1,5 @@
 """Schedules for the learning rate. Call `scheduler.step()` after the optimiser's steps."""
 
-import bisect
 import copy
 import inspect
 import math
@@ -15,7 +14,7 @@ from minigrad.tensors.missing import missing_from
 
 __all__ = [
     "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR",
-    "OneCycleLR", "ReduceLROnPlateau", "SequentialLR", "StepLR",
+    "ReduceLROnPlateau", "StepLR",
 ]  # fmt: skip
 __getattr__ = missing_from(__name__)
 
@@ -60,9 +59,7 @@ class LRScheduler:
     def step(self, epoch: Any = None) -> None:
         """Go on to the next epoch, or jump to the one given."""
         if epoch is not None and epoch % 1:
-            message = (
-                "step(x) jumps to epoch x, and only ReduceLROnPlateau takes a loss: use step()"
-            )
+            message = "step(x) jumps to epoch x. Use step(): only ReduceLROnPlateau takes a loss."
             warnings.warn(message, stacklevel=2)
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
@@ -223,94 +220,6 @@ class LambdaLR(LRScheduler):
         super().load_state_dict({**state_dict, "lr_lambdas": self.lr_lambdas})
 
 
-class SequentialLR(LRScheduler):
-    """Follows each of the `schedulers` in turn, and goes on to the next at each milestone."""
-
-    def __init__(
-        self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int]
-    ) -> None:
-        if len(milestones) != len(schedulers) - 1:
-            raise ValueError(f"{len(schedulers)} schedulers need {len(schedulers) - 1} milestones")
-        self._schedulers, self._milestones = list(schedulers), list(milestones)
-        super().__init__(optimizer)
-
-    def get_lr(self) -> list[float]:
-        turn = bisect.bisect_right(self._milestones, self.last_epoch)
-        starts = self.last_epoch in (0, *self._milestones)
-        self._schedulers[turn].step(0 if starts else None)
-        return self._rates()
-
-    def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "_schedulers": [s.state_dict() for s in self._schedulers]}
-
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        super().load_state_dict({**state_dict, "_schedulers": self._schedulers})
-        rates = self._rates()
-        for scheduler, state in zip(self._schedulers, state_dict["_schedulers"], strict=True):
-            scheduler.load_state_dict(state)
-        self._set_rates(rates)
-
-
-class OneCycleLR(LRScheduler):
-    """Takes the rate up to `max_lr` and far down again, and the momentum the other way."""
-
-    def __init__(
-        self,
-        optimizer: Optimizer,
-        max_lr: float | Sequence[float],
-        total_steps: int | None = None,
-        epochs: int | None = None,
-        steps_per_epoch: int | None = None,
-        pct_start: float = 0.3,
-        anneal_strategy: str = "cos",
-        cycle_momentum: bool = True,
-        base_momentum: float | Sequence[float] = 0.85,
-        max_momentum: float | Sequence[float] = 0.95,
-        div_factor: float = 25.0,
-        final_div_factor: float = 1e4,
-        *,
-        last_epoch: int = -1,
-    ) -> None:
-        self.total_steps = total_steps or (epochs or 0) * (steps_per_epoch or 0)
-        if self.total_steps < 1:
-            raise ValueError("OneCycleLR needs total_steps, or both epochs and steps_per_epoch")
-        if anneal_strategy not in ("cos", "linear") or not 0 <= pct_start <= 1:
-            raise ValueError("anneal_strategy is 'cos' or 'linear', and pct_start from 0 to 1")
-        if cycle_momentum and not optimizer.defaults.keys() & {"momentum", "betas"}:
-            raise ValueError("this optimiser has no momentum: pass cycle_momentum=False")
-        self._peak, self._anneal_func_type = pct_start * self.total_steps - 1, anneal_strategy
-        self.cycle_momentum = cycle_momentum
-        ends = {"max_lr": max_lr, "base_momentum": base_momentum, "max_momentum": max_momentum}
-        for i, group in enumerate(optimizer.param_groups if last_epoch == -1 else []):
-            group.update({name: _per_group(optimizer, name, x)[i] for name, x in ends.items()})
-            group["initial_lr"] = group["max_lr"] / div_factor
-            group["min_lr"] = group["initial_lr"] / final_div_factor
-        super().__init__(optimizer, last_epoch)
-
-    def get_lr(self) -> list[float]:
-        step, peak, rates = self.last_epoch, self._peak, []
-        if step > self.total_steps:
-            raise ValueError(f"the cycle ended after {self.total_steps} steps: raise total_steps")
-        # How far this step is from the peak: 0 there, and 1 at either end of the cycle.
-        away = 0 if step == peak else (step - peak) / (self.total_steps - 1 - peak or 1)
-        away = 1 - step / peak if step < peak else away
-        if self._anneal_func_type == "cos":
-            away = (1 - math.cos(math.pi * away)) / 2
-        for group in self.optimizer.param_groups:
-            low = group["initial_lr" if step < peak else "min_lr"]
-            rates.append(low * away + group["max_lr"] * (1 - away))
-            momentum = group["max_momentum"] * away + group["base_momentum"] * (1 - away)
-            if self.cycle_momentum and "betas" in group:
-                group["betas"] = (momentum, group["betas"][1])
-            elif self.cycle_momentum:
-                group["momentum"] = momentum
-        return rates
-
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        super().load_state_dict(state_dict)
-        self.get_lr()  # it sets the momentum too
-
-
 class ReduceLROnPlateau(LRScheduler):
     """Multiplies the rate by `factor` once a metric has not improved for over `patience` epochs."""
 
@@ -327,9 +236,7 @@ class ReduceLROnPlateau(LRScheduler):
         eps: float = 1e-8,
     ) -> None:
         if mode not in ("min", "max") or threshold_mode not in ("rel", "abs") or factor >= 1:
-            raise ValueError(
-                "mode is 'min' or 'max', threshold_mode 'rel' or 'abs', and factor < 1"
-            )
+            raise ValueError("mode is 'min' or 'max', threshold_mode 'rel' or 'abs', factor < 1")
         self.optimizer, self.mode, self.factor, self.patience = optimizer, mode, factor, patience
         self.threshold, self.threshold_mode, self.eps = threshold, threshold_mode, eps
         self.cooldown, self.min_lrs = cooldown, _per_group(optimizer, "min_lr", min_lr)

@@ -25,6 +25,12 @@ class Size(tuple[int, ...]):
         return math.prod(self)
 
 
+def named(method: Callable[..., R], name: str, doc: str | None) -> Callable[..., R]:
+    """Give a method that a factory made the name and the text that `help` and errors show."""
+    method.__name__, method.__qualname__, method.__doc__ = name, name, doc
+    return method
+
+
 def dim_options(method: Callable[..., R]) -> Callable[..., R]:
     """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch, and some a `dtype`."""
     takes_dtype = method.__name__.endswith(("sum", "mean", "prod", "softmax", "norm"))

@@ -35,12 +35,22 @@ def _from_numbers(data: Any, dtype: Any) -> Array:
     return memory.number.run((data,), {"dtype": dtype}) if is_traced else copied(data, dtype)
 
 
+def _starts_with_a_tensor(data: Any) -> bool:
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    return first is not None and (isinstance(first, Views) or _starts_with_a_tensor(first))
+
+
+def _squeezed(x: Any) -> Any:
+    """As in PyTorch, a tensor of one entry counts as a number in a list, whatever its shape."""
+    return x[...].squeeze() if isinstance(x, Views) and set(x.shape) == {1} else x
+
+
 def copied(data: Any, dtype: Any = None) -> Array:
     """The entries of `data`, in an array that will never change."""
     if observer.get() and any(isinstance(x, TracedNumber) for x in leaves(data)):
         return _from_numbers(data, to_array(tree_map(_zero, data), dtype).dtype)
     if not isinstance(data, Traced):
-        return to_array(data, dtype)
+        return to_array(tree_map(_squeezed, data) if _starts_with_a_tensor(data) else data, dtype)
     tensor = data.clone()  # type: ignore[attr-defined]
     tensor._guard("a new tensor")
     return tensor.to(dtype=dtype)._array()

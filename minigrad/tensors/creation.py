@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, Unpack, cast
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from minigrad.tensors.random import Generator, sample
 
 __all__ = [
     "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
-    "linspace", "logspace", "normal", "ones", "ones_like", "rand", "rand_like",
+    "linspace", "normal", "ones", "ones_like", "rand", "rand_like",
     "randint", "randint_like", "randn", "randn_like", "randperm", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
@@ -31,6 +31,12 @@ class Options(TypedDict, total=False):
     pin_memory: bool
     requires_grad: bool
     name: str | None
+
+
+class RandomOptions(Options, total=False):
+    """Random numbers may also come from a stream of their own."""
+
+    generator: Generator | None
 
 
 def tensor(
@@ -56,17 +62,16 @@ def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> 
     """A tensor with one value throughout."""
     if isinstance(fill_value, TracedNumber):
         return tensor(tensor(fill_value, options.get("dtype")).expand(size), **options)
-    return tensor(
-        np.broadcast_to(to_array(fill_value, options.get("dtype")), to_shape((size,))), **options
-    )
+    value = to_array(fill_value, options.get("dtype"))
+    return tensor(np.broadcast_to(value, to_shape((size,))), **options)
 
 
-def zeros(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+def zeros(*sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of zeros."""
     return full(to_shape(sizes, size), 0.0, **options)
 
 
-def ones(*sizes: Any, size: Sequence[int] | None = None, **options: Unpack[Options]) -> Tensor:
+def ones(*sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
     """A tensor of ones."""
     return full(to_shape(sizes, size), 1.0, **options)
 
@@ -96,13 +101,6 @@ def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -
     return _computed(np.linspace(float(start), float(end), steps), options)
 
 
-def logspace(
-    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
-) -> Tensor:
-    """`base` to the powers `linspace(start, end, steps)`."""
-    return _computed(np.logspace(float(start), float(end), steps, base=base), options)
-
-
 def _float_type(options: Options) -> Any:
     dtype = factory_dtype(dtype=options.get("dtype"))
     if dtype.kind != "f":
@@ -110,46 +108,29 @@ def _float_type(options: Options) -> Any:
     return dtype
 
 
-def _random(
-    draw: Callable[[np.random.Generator], Array], generator: Generator | None, options: Options
-) -> Tensor:
-    if unknown := options.keys() - Options.__optional_keys__:
+def _random(draw: Callable[[np.random.Generator], Array], options: RandomOptions) -> Tensor:
+    if unknown := options.keys() - RandomOptions.__optional_keys__:
         raise TypeError(f"the argument {unknown.pop()!r} is not supported")
     check_device(options.get("device"))
     dtype = options.get("dtype")
-    array = sample(lambda rng: to_array(draw(rng), dtype), rng=generator)
+    array = sample(lambda rng: to_array(draw(rng), dtype), rng=options.get("generator"))
     return wrap(None)._start(array, options.get("requires_grad", False), options.get("name"))
 
 
-def rand(
-    *sizes: Any,
-    size: Sequence[int] | None = None,
-    generator: Generator | None = None,
-    **options: Unpack[Options],
-) -> Tensor:
+def rand(*sizes: Any, size: Any = None, **options: Unpack[RandomOptions]) -> Tensor:
     """Uniform random numbers in [0, 1)."""
     shape, dtype = to_shape(sizes, size), _float_type(options)
-    return _random(lambda rng: rng.random(shape, dtype), generator, options)
+    return _random(lambda rng: rng.random(shape, dtype), options)
 
 
-def randn(
-    *sizes: Any,
-    size: Sequence[int] | None = None,
-    generator: Generator | None = None,
-    **options: Unpack[Options],
-) -> Tensor:
+def randn(*sizes: Any, size: Any = None, **options: Unpack[RandomOptions]) -> Tensor:
     """Standard normal random numbers."""
     shape, dtype = to_shape(sizes, size), _float_type(options)
-    return _random(lambda rng: rng.standard_normal(shape, dtype), generator, options)
+    return _random(lambda rng: rng.standard_normal(shape, dtype), options)
 
 
 def randint(
-    low: Any = 0,
-    high: Any = None,
-    size: Any = None,
-    *,
-    generator: Generator | None = None,
-    **options: Unpack[Options],
+    low: Any = 0, high: Any = None, size: Any = None, **options: Unpack[RandomOptions]
 ) -> Tensor:
     """Random integers in [low, high): `randint(high, size)` or `randint(low, high, size)`."""
     if size is None:
@@ -158,22 +139,17 @@ def randint(
         raise TypeError("randint needs a size as a tuple, as in randint(0, 10, (3,))")
     bounds = (0, low) if high is None else (low, high)
     (first, end), shape = map(operator.index, bounds), to_shape((size,))
-    return _random(lambda rng: rng.integers(first, end, shape), generator, options)
+    return _random(lambda rng: rng.integers(first, end, shape), options)
 
 
-def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+def randperm(n: int, **options: Unpack[RandomOptions]) -> Tensor:
     """The integers below `n`, shuffled."""
     count = operator.index(n)
-    return _random(lambda rng: rng.permutation(count), generator, options)
+    return _random(lambda rng: rng.permutation(count), options)
 
 
 def normal(
-    mean: Value = 0.0,
-    std: Value = 1.0,
-    size: Sequence[int] | None = None,
-    *,
-    generator: Generator | None = None,
-    **options: Unpack[Options],
+    mean: Value = 0.0, std: Value = 1.0, size: Any = None, **options: Unpack[RandomOptions]
 ) -> Tensor:
     """Normal random numbers, of a given size or of that of `mean` and `std`. No gradient passes."""
     mean, std = (x.detach() if isinstance(x, Tensor) else x for x in (mean, std))
@@ -182,11 +158,11 @@ def normal(
     like = as_tensor(mean * 1.0 + std)
     wanted, options = options.get("requires_grad", False), _like(like, options)
     options["requires_grad"] = False
-    noise = randn(like.shape if size is None else size, generator=generator, **options)
+    noise = randn(like.shape if size is None else size, **options)
     return noise.mul_(std).add_(mean).requires_grad_(wanted)
 
 
-def _like(input: Tensor, options: Options) -> Options:
+def _like(input: Tensor, options: Any) -> Any:
     return options if options.get("dtype") is not None else {**options, "dtype": input.dtype}
 
 
@@ -205,23 +181,19 @@ def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> T
     return full(input.shape, fill_value, **_like(input, options))
 
 
-def rand_like(
-    input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
-) -> Tensor:
+def rand_like(input: Tensor, **options: Unpack[RandomOptions]) -> Tensor:
     """Uniform random numbers in the shape and type of `input`."""
-    return rand(input.shape, generator=generator, **_like(input, options))
+    return rand(input.shape, **_like(input, options))
 
 
-def randn_like(
-    input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]
-) -> Tensor:
+def randn_like(input: Tensor, **options: Unpack[RandomOptions]) -> Tensor:
     """Standard normal random numbers in the shape and type of `input`."""
-    return randn(input.shape, generator=generator, **_like(input, options))
+    return randn(input.shape, **_like(input, options))
 
 
 def randint_like(input: Tensor, low: int = 0, high: int | None = None, **options: Any) -> Tensor:
     """Random integers in the shape and type of `input`. A lone bound is `high`."""
-    return randint(low, high, input.shape, **_like(input, cast(Options, options)))
+    return randint(low, high, input.shape, **_like(input, options))
 
 
 empty, empty_like = zeros, zeros_like  # unset memory would make results differ from run to run

@@ -21,9 +21,8 @@ class device:
     index: int | None
 
     def __init__(self, type: str | int | device, index: int | None = None) -> None:
-        self.type, _, number = (f"cuda:{type}" if isinstance(type, int) else str(type)).partition(
-            ":"
-        )
+        text = f"cuda:{type}" if isinstance(type, int) else str(type)
+        self.type, _, number = text.partition(":")
         self.index = int(number) if number else index
 
     def __str__(self) -> str:

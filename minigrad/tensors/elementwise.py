@@ -12,7 +12,7 @@ from minigrad.engine.node import CONSTANT
 from minigrad.ops import activation, algebra, arithmetic, select
 from minigrad.ops import erf as error_function
 from minigrad.ops.op import Op, Traced, Value
-from minigrad.tensors.arguments import to_mask
+from minigrad.tensors.arguments import named, to_mask
 from minigrad.tensors.views import Views
 from minigrad.tensors.writes import Writes
 
@@ -22,20 +22,17 @@ if TYPE_CHECKING:
 _NUMERIC = (Traced, int, float, list, tuple, range, np.ndarray, np.generic)
 
 
-def _unary(op: Op, doc: str) -> Callable[[Any], Tensor]:
-    def method(self: Any) -> Tensor:
-        return apply(op, self)
-
-    method.__name__, method.__qualname__, method.__doc__ = op.name, op.name, doc
-    return method
+def _unary(op: Op, doc: str | None = None) -> Callable[[Any], Tensor]:
+    return named(lambda self: apply(op, self), op.name, doc)
 
 
-def _binary(op: Op, doc: str) -> Callable[[Any, Value], Tensor]:
-    def method(self: Any, other: Value) -> Tensor:
-        return apply(op, self, other)
+def _binary(op: Op, doc: str | None = None) -> Callable[[Any, Value], Tensor]:
+    return named(lambda self, other: apply(op, self, other), op.name, doc)
 
-    method.__name__, method.__qualname__, method.__doc__ = op.name, op.name, doc
-    return method
+
+def _reflected(op: Op) -> Callable[[Any, Value], Tensor]:
+    """The operator that Python calls when the tensor is on the right, as in `1 - x`."""
+    return lambda self, other: apply(op, other, self)
 
 
 class Elementwise(Writes):
@@ -49,98 +46,29 @@ class Elementwise(Writes):
             return NotImplemented
         return apply(arithmetic.add, self, other)
 
-    def __radd__(self, other: Value) -> Tensor:
-        return apply(arithmetic.add, other, self)
-
-    def __sub__(self, other: Value) -> Tensor:
-        """`x - y`."""
-        return apply(arithmetic.sub, self, other)
-
-    def __rsub__(self, other: Value) -> Tensor:
-        return apply(arithmetic.sub, other, self)
-
-    def __mul__(self, other: Value) -> Tensor:
-        """`x * y`."""
-        return apply(arithmetic.mul, self, other)
-
-    def __rmul__(self, other: Value) -> Tensor:
-        return apply(arithmetic.mul, other, self)
-
-    def __truediv__(self, other: Value) -> Tensor:
-        """`x / y`."""
-        return apply(arithmetic.div, self, other)
-
-    def __rtruediv__(self, other: Value) -> Tensor:
-        return apply(arithmetic.div, other, self)
-
-    def __floordiv__(self, other: Value) -> Tensor:
-        return apply(arithmetic.floor_divide, self, other)
-
-    def __rfloordiv__(self, other: Value) -> Tensor:
-        return apply(arithmetic.floor_divide, other, self)
-
-    def __mod__(self, other: Value) -> Tensor:
-        return apply(arithmetic.remainder, self, other)
-
-    def __rmod__(self, other: Value) -> Tensor:
-        return apply(arithmetic.remainder, other, self)
-
-    def __pow__(self, other: Value) -> Tensor:
-        return apply(arithmetic.pow, self, other)
-
-    def __rpow__(self, other: Value) -> Tensor:
-        return apply(arithmetic.pow, other, self)
-
-    def __matmul__(self, other: Value) -> Tensor:
-        return apply(algebra.matmul, self, other)
-
-    def __rmatmul__(self, other: Value) -> Tensor:
-        return apply(algebra.matmul, other, self)
-
-    def __and__(self, other: Value) -> Tensor:
-        return apply(arithmetic.and_, self, other)
-
-    __rand__ = __and__
-
-    def __or__(self, other: Value) -> Tensor:
-        return apply(arithmetic.or_, self, other)
-
-    __ror__ = __or__
-
-    def __xor__(self, other: Value) -> Tensor:
-        return apply(arithmetic.xor, self, other)
-
-    __rxor__ = __xor__
-
-    def __neg__(self) -> Tensor:
-        """`-x`."""
-        return apply(arithmetic.neg, self)
-
-    def __invert__(self) -> Tensor:
-        return apply(arithmetic.invert, self)
-
-    def __abs__(self) -> Tensor:
-        """The absolute value, with slope 0 at 0."""
-        return apply(arithmetic.abs, self)
+    __radd__ = _reflected(arithmetic.add)
+    __sub__, __rsub__ = _binary(arithmetic.sub), _reflected(arithmetic.sub)
+    __mul__, __rmul__ = _binary(arithmetic.mul, "`x * y`."), _reflected(arithmetic.mul)
+    __truediv__, __rtruediv__ = _binary(arithmetic.div, "`x / y`."), _reflected(arithmetic.div)
+    __floordiv__ = _binary(arithmetic.floor_divide, "`x // y`.")
+    __rfloordiv__ = _reflected(arithmetic.floor_divide)
+    __mod__ = _binary(arithmetic.remainder, "`x % y`, the remainder with the sign of `y`.")
+    __rmod__ = _reflected(arithmetic.remainder)
+    __pow__, __rpow__ = _binary(arithmetic.pow), _reflected(arithmetic.pow)
+    __matmul__, __rmatmul__ = _binary(algebra.matmul), _reflected(algebra.matmul)
+    __and__ = __rand__ = _binary(arithmetic.and_, "`x & y`.")
+    __or__ = __ror__ = _binary(arithmetic.or_, "`x | y`.")
+    __xor__ = __rxor__ = _binary(arithmetic.xor, "`x ^ y`.")
+    __invert__ = _unary(arithmetic.invert, "`~x`.")
+    __neg__ = _unary(arithmetic.neg, "`-x`.")
+    __abs__ = _unary(arithmetic.abs, "The absolute value, with slope 0 at 0.")
+    __lt__ = _binary(arithmetic.lt, "`x < y`, entry by entry.")
+    __le__ = _binary(arithmetic.le, "`x <= y`, entry by entry.")
+    __gt__ = _binary(arithmetic.gt, "`x > y`, entry by entry.")
+    __ge__ = _binary(arithmetic.ge, "`x >= y`, entry by entry.")
 
     def __pos__(self) -> Tensor:
         return self[...]
-
-    def __lt__(self, other: Value) -> Tensor:
-        """`x < y`, entry by entry."""
-        return apply(arithmetic.lt, self, other)
-
-    def __le__(self, other: Value) -> Tensor:
-        """`x <= y`, entry by entry."""
-        return apply(arithmetic.le, self, other)
-
-    def __gt__(self, other: Value) -> Tensor:
-        """`x > y`, entry by entry."""
-        return apply(arithmetic.gt, self, other)
-
-    def __ge__(self, other: Value) -> Tensor:
-        """`x >= y`, entry by entry."""
-        return apply(arithmetic.ge, self, other)
 
     def __eq__(self, other: Value) -> Any:
         """`x == y`, entry by entry."""
@@ -153,7 +81,7 @@ class Elementwise(Writes):
         return apply(arithmetic.ne, self, other) if comparable else NotImplemented
 
     __hash__ = object.__hash__
-    mul, neg, abs = __mul__, __neg__, __abs__
+    mul, floor_divide, remainder, neg, abs = __mul__, __floordiv__, __mod__, __neg__, __abs__
     eq, ne, lt, le, gt, ge = __eq__, __ne__, __lt__, __le__, __gt__, __ge__
 
     def add(self, other: Value, *, alpha: Value = 1) -> Tensor:
@@ -191,7 +119,6 @@ class Elementwise(Writes):
     cosh = _unary(arithmetic.cosh, "The hyperbolic cosine.")
     tanh = _unary(arithmetic.tanh, "The hyperbolic tangent.")
     asinh = _unary(arithmetic.asinh, "The inverse of `sinh`.")
-    acosh = _unary(arithmetic.acosh, "The inverse of `cosh`.")
     atanh = _unary(arithmetic.atanh, "The inverse of `tanh`.")
     erf = _unary(error_function.erf, "The error function.")
     erfc = _unary(error_function.erfc, "`1 - erf(x)`, accurate for large `x`.")
@@ -204,20 +131,11 @@ class Elementwise(Writes):
     isnan = _unary(arithmetic.isnan, "True where an entry is NaN.")
     isinf = _unary(arithmetic.isinf, "True where an entry is infinite.")
     isfinite = _unary(arithmetic.isfinite, "True where an entry is neither NaN nor infinite.")
-    maximum = _binary(
-        arithmetic.maximum, "The larger of two. At a tie each gets half the gradient."
-    )
-    minimum = _binary(
-        arithmetic.minimum, "The smaller of two. At a tie each gets half the gradient."
-    )
+    maximum = _binary(arithmetic.maximum, "The larger of two. A tie splits the gradient.")
+    minimum = _binary(arithmetic.minimum, "The smaller of two. A tie splits the gradient.")
     atan2 = _binary(arithmetic.atan2, "The angle of the point `(other, x)`.")
     hypot = _binary(arithmetic.hypot, "`sqrt(x**2 + other**2)`, without overflow.")
     logaddexp = _binary(activation.logaddexp, "`log(exp(x) + exp(other))`, without overflow.")
-    fmod = _binary(arithmetic.fmod, "The remainder with the sign of `x`.")
-    remainder = _binary(
-        arithmetic.remainder, "The remainder with the sign of `other`: `x % other`."
-    )
-    floor_divide = _binary(arithmetic.floor_divide, "`x // other`.")
 
     def div(self, other: Value, *, rounding_mode: str | None = None) -> Tensor:
         """`x / other`, rounded down with "floor" and toward 0 with "trunc"."""
@@ -235,18 +153,9 @@ class Elementwise(Writes):
         """`1 / x`."""
         return 1 / self
 
-    def float_power(self, exponent: Value) -> Tensor:
-        """`pow` in float64."""
-        return self[...].double().pow(exponent)
-
     def exp2(self) -> Tensor:
         """`2 ** x`."""
         return 2.0**self
-
-    def logit(self, eps: float | None = None) -> Tensor:
-        """The inverse of `sigmoid`, of entries that are first kept `eps` away from 0 and 1."""
-        x = self if eps is None else self.clamp(eps, 1 - eps)
-        return (x / (1 - x)).log()
 
     def round(self, *, decimals: int = 0) -> Tensor:
         """Round to so many decimals. A half goes to the even neighbour."""
@@ -257,16 +166,6 @@ class Elementwise(Writes):
         if decimals > 0:
             return self.mul(10**decimals).round().div(10**decimals)
         return apply(arithmetic.round, self)
-
-    def frac(self) -> Tensor:
-        """What `trunc` drops."""
-        return self - self.trunc()
-
-    def lerp(self, end: Value, weight: Value) -> Tensor:
-        """The point that is a share `weight` of the way to `end`."""
-        # Measured from the nearer end, the weights 0 and 1 give the ends exactly.
-        gap = end - self
-        return apply(select.where, weight < 0.5, self + weight * gap, end - (1 - weight) * gap)
 
     def addcmul(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 * tensor2`."""
@@ -300,10 +199,6 @@ class Elementwise(Writes):
     def logical_or(self, other: Value) -> Tensor:
         """True where either entry is not 0."""
         return apply(arithmetic.or_, self != 0, other != 0)
-
-    def logical_xor(self, other: Value) -> Tensor:
-        """True where just one of the entries is 0."""
-        return apply(arithmetic.xor, self != 0, other != 0)
 
     def isclose(
         self, other: Value, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
@@ -356,8 +251,7 @@ class Elementwise(Writes):
             value = int(value)
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
 
-    clip, absolute, negative, positive = clamp, abs, neg, __pos__
-    multiply, divide, true_divide, subtract = mul, div, __truediv__, sub
-    arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
-    arcsinh, arccosh, arctanh = asinh, acosh, atanh
+    clip, multiply, divide, subtract, negative = clamp, mul, div, sub, neg
+    true_divide = __truediv__
+    arcsin, arccos, arctan, arctan2, arcsinh, arctanh = asin, acos, atan, atan2, asinh, atanh
     bitwise_and, bitwise_or, bitwise_xor, bitwise_not = __and__, __or__, __xor__, __invert__

@@ -21,7 +21,7 @@ from minigrad.tensors.sorting import Sorting
 from minigrad.tensors.storage import LOCK
 
 __all__ = [
-    "atleast_1d", "atleast_2d", "broadcast_tensors", "cat", "cdist", "column_stack",
+    "atleast_1d", "atleast_2d", "cat", "cdist", "column_stack",
     "concat", "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "stack",
     "vstack", "where",
 ]  # fmt: skip
@@ -30,7 +30,7 @@ R = TypeVar("R")
 
 _METHODS_ONLY = {
     *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("view", "view_as", "where"),
+    *("unfold", "view", "view_as", "where"),
 }
 
 
@@ -118,20 +118,13 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     return cat([x if x.ndim > 1 else atleast_1d(x)[:, None] for x in tensors], 1)
 
 
-def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
-    """Views of the tensors, expanded to one shape."""
-    sizes = np.broadcast_shapes(*[x.shape for x in tensors])
-    return tuple(x.expand(sizes) for x in tensors)
-
-
 def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
     """Each vector spread along its own dimension of a grid. "xy" swaps the first two of those."""
     if indexing not in ("ij", "xy"):
         raise ValueError(f"indexing is 'ij' or 'xy', not {indexing!r}")
     vectors = tensors[0] if isinstance(tensors[0], list | tuple) else tensors
-    grids = broadcast_tensors(
-        *[x.reshape(x.numel(), *[1] * (len(vectors) - 1 - i)) for i, x in enumerate(vectors)]
-    )
+    sizes = [x.numel() for x in vectors]
+    grids = [x.reshape(-1, *[1] * len(sizes[i + 1 :])).expand(sizes) for i, x in enumerate(vectors)]
     return tuple(x.transpose(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)
 
 

@@ -81,10 +81,6 @@ class Indexing(Shapes):
         sizes[dim] = index.numel()
         return self._plus(self._slices("index_add", dim, index), (alpha * source).expand(sizes))
 
-    def index_fill(self, dim: int, index: Value, value: Value) -> Tensor:
-        """`value` in the slices that `index` names."""
-        return self._replaced(self._slices("index_fill", dim, index), value)
-
     def take(self, index: Tensor) -> Tensor:
         """Pick from the flattened entries."""
         return self.flatten()._take(select.take, [index])
@@ -143,6 +139,14 @@ class Indexing(Shapes):
         if dims is not None:
             dims = tuple(to_dim("roll", d, self.shape) for d in to_shape((dims,)))
         return apply(shape.roll, self, shifts=to_shape((shifts,)), dims=dims)
+
+    def unfold(self, dimension: int, size: int, step: int) -> Tensor:
+        """Every `step`-th window of `size` entries along `dimension`, as a new last dimension."""
+        dim, total = to_dim("unfold", dimension, self.shape), self.size(dimension)
+        if not 0 <= size <= total or step < 1:
+            raise ShapeError(f"unfold needs a size from 0 to {total}, and a step of at least 1")
+        at = np.arange(0, total - size + 1, step)[:, None] + np.arange(size)
+        return self._take(select.take, shape.along(dim, at)).movedim(dim + 1, -1)
 
     def repeat(self, *sizes: Any, repeats: Any = None) -> Tensor:
         """Copies of the whole tensor side by side, so many along each dimension."""

@@ -1,6 +1,8 @@
 """The error for a name that PyTorch may have, and minigrad does not."""
 
 from collections.abc import Callable
+from inspect import getattr_static
+from pathlib import Path
 from typing import NoReturn
 
 
@@ -22,26 +24,25 @@ def missing_from(module: str) -> Callable[[str], NoReturn]:
     return __getattr__
 
 
+class _Refusal:
+    """Stands for a method that stays out. A parameter may still get an attribute of that name."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, tensor: object, owner: type) -> NoReturn:
+        raise lacks("Tensor", self.name)
+
+
 class Lacking:
-    """Tensor methods that stay out. They are listed, as a `__getattr__` would slow every op."""
+    """PyTorch's other tensor methods. missing.txt lists them: a `__getattr__` would slow ops."""
 
     __slots__ = ()
 
-
-def _refusal(name: str) -> property:
-    def refuse(self: object) -> NoReturn:
-        raise lacks("Tensor", name)
-
-    return property(refuse, doc="Not in minigrad.")
+    def __dir__(self) -> list[str]:
+        found = {name: getattr_static(self, name) for name in super().__dir__()}
+        return [name for name, item in found.items() if not isinstance(item, _Refusal)]
 
 
-_NOT_ON_TENSORS = """
-    angle argwhere as_strided bfloat16 cauchy_ cfloat char coalesce conj corrcoef cov cross data_ptr
-    digamma exponential_ fill_diagonal_ get_device half imag index_copy index_copy_ index_put
-    index_put_ kron kthvalue lgamma log_normal_ logcumsumexp masked_scatter masked_scatter_ mode
-    nanmean nanmedian nansum quantile real refine_names rename renorm renorm_ resize resize_
-    resize_as_ rot90 scatter_reduce scatter_reduce_ set_ share_memory_ stft storage storage_offset
-    stride tensor_split to_dense to_sparse unfold unique_consecutive untyped_storage xlogy
-"""
-for _name in _NOT_ON_TENSORS.split():
-    setattr(Lacking, _name, _refusal(_name))
+for _name in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split():
+    setattr(Lacking, _name, _Refusal(_name))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import algebra, factor, matrices, shape
+from minigrad.ops import algebra, factor, shape, spectral
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.shapes import Shapes
 
@@ -20,6 +20,14 @@ class Slogdet(NamedTuple):
 
     sign: Tensor
     logabsdet: Tensor
+
+
+class SVD(NamedTuple):
+    """What `svd` returns."""
+
+    U: Tensor
+    S: Tensor
+    V: Tensor
 
 
 class Products(Shapes):
@@ -98,25 +106,10 @@ class Products(Shapes):
         """The inverse matrix."""
         return factor.inv(self)
 
-    def pinverse(self, rcond: float = 1e-15) -> Any:
-        """The pseudoinverse."""
-        return matrices.pinv(self, rcond)[0]
-
-    def matrix_power(self, n: int) -> Any:
-        """`x @ x @ ...`, with `n` factors. A negative `n` inverts."""
-        return matrices.matrix_power(self, n)
-
-    def matrix_exp(self) -> Tensor:
-        """The matrix exponential."""
-        return apply(factor.matrix_exp, self)
-
-    def cholesky_solve(self, input2: Tensor, upper: bool = False) -> Any:
-        """`linalg.solve(A, x)`, given `input2 = linalg.cholesky(A)`."""
-        return matrices.cholesky_solve(input2, self, not upper)
-
-    def cholesky_inverse(self, upper: bool = False) -> Any:
-        """The inverse of the matrix whose Cholesky factor this is."""
-        return matrices.cholesky_solve(self, factor.identity(self), not upper)
+    def svd(self, some: bool = True) -> SVD:
+        """PyTorch's older form of `linalg.svd`, with `x = U @ diag(S) @ V.T`."""
+        u, s, vh = spectral.svd(self * 1.0, not some)
+        return SVD(u, s, vh.mT)
 
     def dist(self, other: Tensor, p: float = 2) -> Tensor:
         """The p-norm of the difference."""

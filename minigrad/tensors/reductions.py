@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.ops import arithmetic, reduce, select, shape
 from minigrad.ops.op import Op, Traced
-from minigrad.tensors.arguments import dim_options, to_dim, to_dims
+from minigrad.tensors.arguments import dim_options, named, to_dim, to_dims
 from minigrad.tensors.views import Views
 
 if TYPE_CHECKING:
@@ -30,53 +30,21 @@ class Extremes(NamedTuple):
         raise TypeError("this is a pair (values, indices): take .values")
 
 
-class Reductions(Views):
-    """Sums, extremes, norms and their like. With no `dim` they take in all entries."""
+def _reduction(name: str, op: Op, doc: str) -> Callable[..., Tensor]:
+    def method(self: Reductions, dim: Dim = None, keepdim: bool = False) -> Tensor:
+        return self._reduce(op, dim, keepdim)
 
-    __slots__ = ()
+    return dim_options(named(method, name, doc))
 
-    def _reduce(self, op: Op, dim: Dim, keepdim: bool, **args: Any) -> Tensor:
-        return apply(
-            op, self, dim=to_dims(op.name, dim, self._value.shape), keepdim=keepdim, **args
-        )
 
-    @dim_options
-    def sum(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """The sum."""
-        return self._reduce(reduce.sum, dim, keepdim)
-
-    @dim_options
-    def mean(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """The mean."""
-        return self._reduce(reduce.mean, dim, keepdim)
-
-    @dim_options
-    def prod(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """The product."""
-        return self._reduce(reduce.prod, dim, keepdim)
-
-    @dim_options
-    def logsumexp(self, dim: Dim, keepdim: bool = False) -> Tensor:
-        """`log(sum(exp(x)))`, without overflow."""
-        return self._reduce(reduce.logsumexp, dim, keepdim)
-
-    @dim_options
-    def any(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """Whether any entry is true."""
-        return self._reduce(reduce.any, dim, keepdim)
-
-    @dim_options
-    def all(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """Whether all entries are true."""
-        return self._reduce(reduce.all, dim, keepdim)
-
-    def _dispersion(
-        self,
-        op: Op,
-        dim: Dim,
-        unbiased: bool | None,
-        keepdim: bool,
-        correction: float | None,
+def _dispersion(op: Op, doc: str) -> Callable[..., Tensor]:
+    def method(
+        self: Reductions,
+        dim: Dim = None,
+        unbiased: bool | None = None,
+        keepdim: bool = False,
+        *,
+        correction: float | None = None,
     ) -> Tensor:
         if isinstance(dim, bool):  # PyTorch's x.var(False)
             dim, unbiased = None, dim
@@ -86,29 +54,42 @@ class Reductions(Views):
             raise TypeError(f"{op.name}() takes unbiased or correction, not both")
         return self._reduce(op, dim, keepdim, correction=correction)
 
-    @dim_options
-    def var(
-        self,
-        dim: Dim = None,
-        unbiased: bool | None = None,
-        keepdim: bool = False,
-        *,
-        correction: float | None = None,
-    ) -> Tensor:
-        """The variance, divided by N - `correction`, which is 1 by default."""
-        return self._dispersion(reduce.var, dim, unbiased, keepdim, correction)
+    return dim_options(named(method, op.name, doc))
+
+
+def _position(op: Op, doc: str) -> Callable[..., Tensor]:
+    def method(self: Reductions, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        dim = None if dim is None or not self.ndim else to_dim(op.name, dim, self.shape)
+        return apply(op, self, dim=dim, keepdim=keepdim)
+
+    return dim_options(named(method, op.name, doc))
+
+
+class Reductions(Views):
+    """Sums, extremes, norms and their like. With no `dim` they take in all entries."""
+
+    __slots__ = ()
+
+    sum = _reduction("sum", reduce.sum, "The sum.")
+    mean = _reduction("mean", reduce.mean, "The mean.")
+    prod = _reduction("prod", reduce.prod, "The product.")
+    any = _reduction("any", reduce.any, "Whether any entry is true.")
+    all = _reduction("all", reduce.all, "Whether all entries are true.")
+    amax = _reduction("amax", reduce.max, "The largest entries. A tie splits the gradient.")
+    amin = _reduction("amin", reduce.min, "The smallest entries. A tie splits the gradient.")
+    var = _dispersion(reduce.var, "The variance, over N - `correction`, which is 1 by default.")
+    std = _dispersion(reduce.std, "The square root of `var`.")
+    argmax = _position(reduce.argmax, "The index of the first largest entry.")
+    argmin = _position(reduce.argmin, "The index of the first smallest entry.")
+
+    def _reduce(self, op: Op, dim: Dim, keepdim: bool, **args: Any) -> Tensor:
+        dims = to_dims(op.name, dim, self._value.shape)
+        return apply(op, self, dim=dims, keepdim=keepdim, **args)
 
     @dim_options
-    def std(
-        self,
-        dim: Dim = None,
-        unbiased: bool | None = None,
-        keepdim: bool = False,
-        *,
-        correction: float | None = None,
-    ) -> Tensor:
-        """The square root of `var`."""
-        return self._dispersion(reduce.std, dim, unbiased, keepdim, correction)
+    def logsumexp(self, dim: Dim, keepdim: bool = False) -> Tensor:
+        """`log(sum(exp(x)))`, without overflow."""
+        return self._reduce(reduce.logsumexp, dim, keepdim)
 
     @dim_options
     def norm(self, p: float | str | None = "fro", dim: Dim = None, keepdim: bool = False) -> Tensor:
@@ -122,32 +103,18 @@ class Reductions(Views):
         dims = to_dims("norm", dim, self.shape)
         return apply(op, arithmetic.abs(self), dim=dims, keepdim=keepdim)
 
-    def _position(self, op: Op, dim: int | None, keepdim: bool) -> Tensor:
-        dim = None if dim is None or not self.ndim else to_dim(op.name, dim, self.shape)
-        return apply(op, self, dim=dim, keepdim=keepdim)
-
-    @dim_options
-    def argmax(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        """The index of the first largest entry."""
-        return self._position(reduce.argmax, dim, keepdim)
-
-    @dim_options
-    def argmin(self, dim: int | None = None, keepdim: bool = False) -> Tensor:
-        """The index of the first smallest entry."""
-        return self._position(reduce.argmin, dim, keepdim)
-
     def _extreme(self, largest: bool, dim: Any, keepdim: bool) -> Any:
         overall, pairwise, find, take = (
-            (reduce.max, arithmetic.maximum, reduce.argmax, select.max_along)
+            (reduce.max, arithmetic.maximum, self.argmax, select.max_along)
             if largest
-            else (reduce.min, arithmetic.minimum, reduce.argmin, select.min_along)
+            else (reduce.min, arithmetic.minimum, self.argmin, select.min_along)
         )
         if isinstance(dim, Traced):
             return pairwise(self, dim)
         if dim is None:
             return self._reduce(overall, None, keepdim)
         dim = to_dim(overall.name, dim, self.shape)
-        indices = self._position(find, dim, keepdim)
+        indices = find(dim, keepdim)
         if not self.ndim:
             return Extremes(shape.clone(self), indices)
         at: list[Any] = list(np.indices(indices.shape, sparse=True))
@@ -163,16 +130,6 @@ class Reductions(Views):
     def min(self, dim: Any = None, keepdim: bool = False) -> Any:
         """The smallest entry; along `dim`, `(values, indices)`; given a tensor, `minimum`."""
         return self._extreme(False, dim, keepdim)
-
-    @dim_options
-    def amax(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """The largest entries, with no indices. Those that tie share the gradient."""
-        return self._reduce(reduce.max, dim, keepdim)
-
-    @dim_options
-    def amin(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
-        """The smallest entries, with no indices. Those that tie share the gradient."""
-        return self._reduce(reduce.min, dim, keepdim)
 
     @dim_options
     def count_nonzero(self, dim: Dim = None) -> Tensor:

@@ -65,22 +65,6 @@ class Sorting(Indexing):
         drop = () if keepdim else dim
         return Extremes(self.gather(dim, at).squeeze(drop), at.squeeze(drop))
 
-    def _running(self, name: str, dim: int, largest: bool) -> Extremes:
-        dim, x = to_dim(name, dim, self.shape), self[...]
-        best = apply(select.running_extreme, x, dim=dim, largest=largest)
-        steps = np.indices(x.shape, sparse=True)[dim]
-        at = apply(select.where, (x == best) | x.isnan(), steps, 0)
-        at = apply(select.running_extreme, at, dim=dim, largest=True)
-        return Extremes(self.gather(dim, at), at)
-
-    def cummax(self, dim: int) -> Extremes:
-        """The largest entry so far along `dim`, and its latest index."""
-        return self._running("cummax", dim, True)
-
-    def cummin(self, dim: int) -> Extremes:
-        """The smallest entry so far along `dim`, and its latest index."""
-        return self._running("cummin", dim, False)
-
     def unique(
         self,
         sorted: bool = True,

@@ -105,7 +105,9 @@ class TestBatchNorm:
     def test_a_bad_batch_leaves_no_trace(self, kind, rest, momentum, bad):
         layer, twin = (kind(2, momentum=momentum) for _ in range(2))
         good = mg.randn(3, 2, *rest)
-        layer(good.index_fill(0, mg.tensor([1]), bad) if rest else [[0, 1], [2, bad]])
+        layer(
+            mg.stack([good[0], mg.full_like(good[1], bad), good[2]]) if rest else [[0, 1], [2, bad]]
+        )
         assert mg.equal(layer(good), twin(good)) and values(layer) == values(twin)
         assert layer.eval()(good).isfinite().all()
 

@@ -109,7 +109,6 @@ TABLE = [
     ([shape.roll], lambda d: ([d.array(d.shape(2))], {"shifts": (1, -2), "dims": (0, 1)})),
     ([select.diagonal], lambda d: ([d.array(d.shape(0, 1) + (d.pick(0, 1, 3),) * 2)], {})),
     ([select.argsort], one_dim(down=True)),
-    ([select.running_extreme], one_dim(largest=True)),
     ([shape.cat], cat),
     ([shape.stack], stack),
     ([select.where, select.masked_fill, select.tril, select.triu], where),

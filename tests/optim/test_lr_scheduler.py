@@ -14,10 +14,6 @@ SCHEDULES = [
     "CosineAnnealingLR(o, 5, 0.01)",
     "LambdaLR(o, lambda epoch: 1 / (2 + epoch))",
     "LambdaLR(o, [lambda epoch: epoch, lambda epoch: 0.9**epoch])",
-    "SequentialLR(o, [LinearLR(o, 0.1, total_iters=4), CosineAnnealingLR(o, 10)], [4])",
-    "SequentialLR(o, [ExponentialLR(o, 0.5), LinearLR(o), StepLR(o, 2)], [2, 9])",
-    "OneCycleLR(o, [1.0, 2.0], 15)",
-    "OneCycleLR(o, 1.0, epochs=3, steps_per_epoch=5, pct_start=0.4, anneal_strategy='linear')",
     "ReduceLROnPlateau(o, patience=1)",
     "ReduceLROnPlateau(o, 'max', 0.5, 0, 0.5, 'abs', 2, [0.03, 0])",
 ]
@@ -76,7 +72,7 @@ def test_with_a_second_scheduler_a_jump_and_last_epoch(recipe):
     assert_alike(run)
 
 
-@pytest.mark.parametrize("recipe", [r for r in SCHEDULES if "OneCycle" not in r])
+@pytest.mark.parametrize("recipe", SCHEDULES)
 def test_pytorchs_state_dict_loads(recipe):
     torch = pytest.importorskip("torch")
     ours, theirs = (build(lib, recipe, optimizer_of(lib)) for lib in (mg, torch))

@@ -15,29 +15,27 @@ The variables are drawn afresh for each example:
 # Names, and the arguments that follow the tensor, with | between the ways to call them. Each runs
 # as `x.name(...)`, `lib.name(x, ...)` and `x.name_(...)`, wherever both libraries have that.
 METHODS = {
-    """abs absolute acos acosh arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh
-    bitwise_not ceil cos cosh erf erfc exp exp2 expm1 floor frac isfinite isinf isnan log log10
-    log1p log2 logical_not neg negative positive reciprocal relu rsqrt sigmoid sign sin sinh sqrt
+    """abs acos arccos arcsin arcsinh arctan arctanh asin asinh atan atanh
+    bitwise_not ceil cos cosh erf erfc exp exp2 expm1 floor isfinite isinf isnan log log10
+    log1p log2 logical_not neg negative reciprocal relu rsqrt sigmoid sign sin sinh sqrt
     square tan tanh trunc __abs__ __neg__ __pos__ __invert__""": "",
     """atleast_1d atleast_2d bool byte clone contiguous cpu detach dim double element_size float int
     is_contiguous is_floating_point is_tensor item long ndimension nelement numel ravel short t
     tolist trace zero __bool__ __float__ __index__ __int__ __len__ __iter__ __array__ numpy""": "",
     """bitwise_and bitwise_or bitwise_xor eq ge gt le lt ne mul multiply true_divide floor_divide
-    remainder fmod pow float_power clamp_min clamp_max __add__ __sub__ __mul__ __truediv__
+    remainder pow clamp_min clamp_max __add__ __sub__ __mul__ __truediv__
     __floordiv__ __mod__ __pow__ __and__ __or__ __xor__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__
     __iadd__ __isub__ __imul__ __itruediv__ __ifloordiv__ __imod__ __ipow__ __iand__ __ior__
     __ixor__""": "y | z | n",
     """__radd__ __rsub__ __rmul__ __rtruediv__ __rfloordiv__ __rmod__ __rpow__ __rand__ __ror__
     __rxor__ __contains__""": "n",
-    """arctan2 atan2 hypot logaddexp logical_and logical_or logical_xor maximum minimum equal copy
-    expand_as type_as broadcast_tensors""": "y | z",
+    """arctan2 atan2 hypot logaddexp logical_and logical_or maximum minimum equal copy
+    expand_as type_as""": "y | z",
     "add sub subtract": "y | n | y, alpha=2 | other=z, alpha=n",
     "div divide": "y | n | y, rounding_mode='floor' | z, rounding_mode='trunc'",
     "addcmul addcdiv": "z, w | y, z, value=n",
     "allclose isclose": "z | x | z, 0.5, 0.1 | x, equal_nan=True",
     "clamp clip": "n | max=n | -1, 1 | n, 0.5 | z, w | min=y",
-    "lerp": "z, n | z, w",
-    "logit": "| 0.25",
     "round": "| decimals=i",
     "nan_to_num": "| 1.0, 2.0, -2.0",
     "masked_fill": "mask, n | mask, -1e9 | mask, -lib.inf | mask, y.sum() | mask=mask, value=0",
@@ -53,7 +51,7 @@ METHODS = {
     "argmax argmin median": "| d | d, flag | axis=d, keepdims=flag",
     "max min": "| d | y | dim=d, keepdim=flag | axis=d",
     "cumsum cumprod softmax log_softmax": "d | dim=d, dtype=t",
-    "cummax cummin unsqueeze": "d | dim=d",
+    "unsqueeze": "d | dim=d",
     "diff": "| k, d",
     "argsort sort": "stable=True | dim=d, descending=flag, stable=True",
     "topk": "k | k, d, flag | k=1, dim=d",
@@ -73,6 +71,7 @@ METHODS = {
     "transpose swapaxes movedim moveaxis": "d, e",
     "split": "k, d | [1, x.shape[0] - 1]",
     "chunk": "k | 3, dim=d",
+    "unfold": "d, k, 1 | d, 2, 2",
     "narrow": "d, i, k",
     "select": "d, i",
     "diagonal": "| i, d, e",
@@ -86,7 +85,6 @@ METHODS = {
     "scatter_add": "d, at, z",
     "index_select": "d, rows | d, rows[0]",
     "index_add": "d, rows, z.index_select(d, rows), alpha=2",
-    "index_fill": "d, rows, n",
     "take": "at | -rows",
     "take_along_dim": "at | x.argsort(dim=d, stable=True), d",
     "__getitem__": "i | mask | rows | (..., i) | (None, slice(k)) | (rows, rows)",
@@ -94,7 +92,6 @@ METHODS = {
     "matmul __matmul__ __rmatmul__": "y | z | z.transpose(-1, 0)[0]",
     "mm bmm dot": "z | y",
     "mv": "z[0]",
-    "matrix_power": "k | 3",
     "outer inner": "y | z",
     "addmm baddbmm": "z, w | z, w, beta=k, alpha=n",
     "dist cdist": "z | y, 1 | z, p=3",
@@ -115,7 +112,10 @@ FUNCTIONS = {
     "where": "f(mask, x, y) | f(mask, x, n) | f(mask, 1.5, n) | f(mask) | x.where(mask, y)",
     "einsum": "f('...i,...i', x, z) | f('ij,kj->ik', x, z)",
     "meshgrid": "f(x, y) | f([x, z, rows], indexing='xy')",
-    "tensor as_tensor": "f(array) | f(array.tolist()) | f(n, dtype=t) | f(x) | f([x.sum(), 1])",
+    "tensor as_tensor": (
+        "f(array) | f(array.tolist()) | f(n, dtype=t) | f(x) | f([x.sum(), 1]) | "
+        "f([[z.sum()[None]], [w.sum()[None, None]]])"
+    ),
     "from_numpy": "f(array)",
     "Tensor": "f(array.tolist()) | f(2, k).shape | f(x.shape).shape | f()",
     "FloatTensor DoubleTensor LongTensor BoolTensor IntTensor ByteTensor": (
@@ -128,7 +128,7 @@ FUNCTIONS = {
     "full": "f(size, n) | f(size, 1, dtype=t)",
     "eye": "f(k) | f(3, k, dtype=t)",
     "arange": "f(k) | f(i, 3) | f(0, 2, 0.25) | f(3, i, -1, dtype=t) | f(n)",
-    "linspace logspace": "f(n, 3, 5) | f(0, 2, steps=k) | f(0, 2, 3, dtype=t)",
+    "linspace": "f(n, 3, 5) | f(0, 2, steps=k) | f(0, 2, 3, dtype=t)",
     "Size": "f(size) | f(size).numel() | isinstance(x.shape, f) | x.shape == f(x.shape)",
     "finfo": "[f(t).eps, f(t).tiny, f(t).min, f(t).max, f().bits]",
     "iinfo": "f(lib.int64).max",
@@ -136,10 +136,9 @@ FUNCTIONS = {
     "dtype": "isinstance(x.dtype, f)",
     "requires_grad_": "x.detach().requires_grad_() | x.detach().requires_grad_(flag)",
     # Far from singular, where both libraries give rounding noise.
-    "det logdet inverse pinverse matrix_exp": "f(x.nan_to_num().tanh() + 4 * lib.eye(x.size(-1)))",
+    "det logdet inverse": "f(x.nan_to_num().tanh() + 4 * lib.eye(x.size(-1)))",
+    "svd": "[part**2 for part in f(x.nan_to_num().tanh() + lib.arange(4, 13, 4).diag())]",
     "slogdet": "x.nan_to_num().tanh().add(4 * lib.eye(x.size(-1))).slogdet().logabsdet",
-    "cholesky_solve": "f(z, x.exp().tril()) | z.cholesky_solve(x.exp().triu(), upper=True)",
-    "cholesky_inverse": "f(x.exp().tril()) | x.exp().triu().cholesky_inverse(True)",
     "pi e inf nan": "f",
     "T mT data shape ndim is_leaf is_cuda is_sparse requires_grad": "getattr(x, name)",
     "float32 float64 int64 int32 int16 int8 uint8": "x.to(f)",
@@ -151,8 +150,9 @@ ELSEWHERE = {
     "tensors/test_random.py": """Generator bernoulli bernoulli_ get_rng_state initial_seed
         manual_seed multinomial normal normal_ rand rand_like randint randint_like randn randn_like
         random_ randperm seed set_rng_state uniform_""",
-    "tensors/test_everyday.py": """accelerator backward cuda enable_grad get_num_threads grad
-        grad_fn inference_mode is_grad_enabled mps name no_grad pin_memory register_hook retain_grad
+    "tensors/test_everyday.py": """accelerator backward bfloat16 cuda enable_grad float16
+        get_num_threads grad grad_fn half
+        inference_mode is_grad_enabled mps name no_grad pin_memory register_hook retain_grad
         set_default_device set_default_dtype set_default_tensor_type set_float32_matmul_precision
         set_grad_enabled set_num_threads set_printoptions use_deterministic_algorithms xpu""",
 }

@@ -208,10 +208,22 @@ def test_print_options(options, torch):
     assert str(shown[0]).replace("', '", "") == str(shown[1]).replace("', '", "")
 
 
-@pytest.mark.parametrize("line", ["mg.fft", "mg.float16", "mg.autograd.profiler", "x.half()"])
+@pytest.mark.parametrize(
+    "line", ["mg.fft", "mg.nn.parallel.replicate", "mg.autograd.profiler", "x.half()"]
+)
 def test_a_name_that_stays_out_says_what_to_do(line):
     with pytest.raises(AttributeError, match=r"minigrad lacks .*PyTorch"):
         eval(line, {"mg": mg, "x": mg.ones(1)})
+
+
+def test_names_for_a_gpu_or_for_export_fail_only_when_used():
+    from minigrad import onnx
+
+    with pytest.raises(AttributeError, match=r"minigrad lacks onnx\.export"):
+        onnx.export()
+    for dtype in mg.float16, mg.bfloat16, mg.half:
+        with pytest.raises(TypeError, match=r"float16.* is not a supported dtype"):
+            mg.ones(1).to(dtype)
 
 
 def test_the_version_is_the_projects():

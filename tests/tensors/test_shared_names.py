@@ -31,13 +31,13 @@ REFUSALS = (TypeError, ValueError, RuntimeError, IndexError, ZeroDivisionError, 
 
 
 def shared(ours, theirs):
-    names = set(dir(ours)) & set(dir(theirs))
+    names = {name for name in set(dir(ours)) & set(dir(theirs)) if hasattr(ours, name)}
     return {name for name in names if not re.match("_[^_]", name)}
 
 
 ON_TENSORS = (
     shared(mg.Tensor, torch.Tensor)
-    - set(dir(Lacking))
+    - {name for name in dir(Lacking) if name.startswith("__")}
     - {"__annotations__", "__setstate__", "__weakref__"}
 )
 ON_TENSORS |= {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}
@@ -73,6 +73,18 @@ def test_no_shared_name_escapes():
         elsewhere |= set(names.split())
         assert set(names.split()) <= set(re.findall(r"\w+", (TESTS / file).read_text()))
     assert (ON_TENSORS | IN_MODULE) - set(CALLS) - elsewhere == set()
+
+
+def test_every_other_method_of_pytorchs_says_that_it_is_lacking():
+    x = mg.ones(1)
+    for name in dir(torch.Tensor):
+        if not name.startswith("_") and not hasattr(x, name):
+            with pytest.raises(AttributeError, match=f"minigrad lacks Tensor.{name}\\."):
+                getattr(x, name)
+    present = {
+        name for family in mg.Tensor.__mro__ if family is not Lacking for name in vars(family)
+    }
+    assert not {name for name in vars(Lacking) if name[0] != "_"} & present
 
 
 def variables(shape, dtype, seed):
@@ -207,6 +219,8 @@ def listed(name, call, drawn):
         rows["Mixed floats"] = {"types"} if "y" in compiled(call).co_names else set()
     if name in ("from_numpy", "as_tensor") and "(array)" in call:
         rows["`from_numpy`"] = {"sharing"}
+    if name == "unfold":
+        rows["`unfold`"] = {"sharing"}
     if x.dtype == bool and re.match("add|baddbmm|einsum|index_add|pow|square|sub", name):
         rows["Arithmetic on booleans"] = {"types", "values"}
     if name.endswith("softmax") and not (x.size and np.isfinite(x).all()):
@@ -219,8 +233,8 @@ def listed(name, call, drawn):
         rows["Empty operands"] = {"types"}
     if name.startswith("addc") and x.dtype.kind != "f":
         rows["`addcmul`"] = {"types", "values"}
-    if re.match("lerp|unique", name) and not np.isfinite([x, drawn["z"], drawn["w"]]).all():
-        rows["Infinities in `lerp`"] = {"values"}
+    if name == "unique" and not np.isfinite([x, drawn["z"], drawn["w"]]).all():
+        rows["NaN in `unique`"] = {"values"}
     if name.startswith("hist") and x.size and x.min() == x.max():  # they lie on the middle edge
         rows["An entry on the edge"] = {"values"}
     return rows

@@ -42,7 +42,6 @@ def batches(lib, recipe):
         "DataLoader(rows, 3, collate_fn=len)",
         "DataLoader(Subset(Subset(rows, [6, 4, 2, 0]), range(1, 4)), 2)",
         "DataLoader(Subset(rows, x[:3, 1]), 2)",
-        "DataLoader(rows + Subset(rows, []) + Subset(rows, [3]), 5)",
         "DataLoader([Pair(np.float32([i, 0]), {'a': i, 'b': 's'}) for i in range(3)], 2)",
         "DataLoader([(0.5, True, 'text', [1, 2], np.int64(3))] * 2, 2)",
         "DataLoader(Stream(), 2)",

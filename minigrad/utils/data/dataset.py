@@ -1,9 +1,8 @@
 """Data sets, and ways to split and join them."""
 
-import bisect
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from types import GenericAlias
 from typing import Any
 
@@ -12,16 +11,13 @@ from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import randperm
 from minigrad.tensors.random import Generator
 
-__all__ = ["ConcatDataset", "Dataset", "IterableDataset", "Subset", "TensorDataset", "random_split"]
+__all__ = ["Dataset", "IterableDataset", "Subset", "TensorDataset", "random_split"]
 
 
 class Dataset:
     """Anything with `__len__` and `__getitem__` is a data set. This base class is optional."""
 
     __class_getitem__: Any = classmethod(GenericAlias)
-
-    def __add__(self, other: Any) -> "ConcatDataset":
-        return ConcatDataset([self, other])
 
 
 class IterableDataset(Dataset):
@@ -57,22 +53,6 @@ class Subset(Dataset):
         if isinstance(index, list):
             return self.dataset[[self.indices[i] for i in index]]
         return self.dataset[self.indices[index]]
-
-
-class ConcatDataset(Dataset):
-    """Several data sets, one after the other."""
-
-    def __init__(self, datasets: Iterable[Any]) -> None:
-        self.datasets = list(datasets)
-        self.cumulative_sizes = list(itertools.accumulate(map(len, self.datasets)))
-
-    def __len__(self) -> int:
-        return self.cumulative_sizes[-1]
-
-    def __getitem__(self, index: int) -> Any:
-        index = range(len(self))[index]
-        which = bisect.bisect_right(self.cumulative_sizes, index)
-        return self.datasets[which][index - (self.cumulative_sizes[which - 1] if which else 0)]
 
 
 def random_split(

@@ -1,0 +1,32 @@
+"""The uniform distribution."""
+
+import math
+from collections.abc import Sequence
+
+from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.ops.op import Value
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.creation import rand
+from minigrad.tensors.functions import where
+
+__all__ = ["Uniform"]
+
+
+class Uniform(Distribution):
+    """Numbers from `low` up to `high`. Outside of those, `log_prob` is `-inf`."""
+
+    def __init__(self, low: Value, high: Value, validate_args: bool | None = None) -> None:
+        self.low, self.high = broadcast_all(low, high)
+        super().__init__(self.low.shape, (), validate_args)
+        self._require(self.low < self.high, "low below high, and no NaN")
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        share = rand(self._extended_shape(sample_shape), dtype=self.low.dtype)
+        return self.low + (self.high - self.low) * share
+
+    def log_prob(self, value: Value) -> Tensor:
+        inside = (self.low <= value) & (self.high > value)
+        return where(inside, -self.entropy(), -math.inf)  # type: ignore[no-any-return]
+
+    def entropy(self) -> Tensor:
+        return (self.high - self.low).log()
