@@ -108,7 +108,7 @@ class Products(Shapes):
 
     def svd(self, some: bool = True) -> SVD:
         """PyTorch's older form of `linalg.svd`, with `x = U @ diag(S) @ V.T`."""
-        u, s, vh = spectral.svd(self * 1.0, not some)
+        u, s, vh = spectral.svd(self.clone() * 1.0, not some)
         return SVD(u, s, vh.mT)
 
     def dist(self, other: Tensor, p: float = 2) -> Tensor:

@@ -1,6 +1,7 @@
 """Modules as containers, and data in batches."""
 
 import copy
+import inspect
 import pickle
 
 import numpy as np
@@ -186,3 +187,20 @@ def test_batches_of_any_sequence():
     assert (batch[0].tolist(), batch[1]["n"].tolist()) == ([[0, 0], [1, 1]], [0, 1])
     with pytest.raises(ValueError, match="same number of rows"):
         TensorDataset(mg.ones(2), mg.ones(3))
+
+
+def test_a_module_heeds_the_present_value_of_a_setting():
+    layer, loss, x = nn.LeakyReLU(0.5), nn.L1Loss(size_average=False), mg.tensor([-4.0, -8])
+    assert (loss.reduction, loss(layer(x), 0 * x).item()) == ("sum", 6)
+    layer.negative_slope, loss.reduction = 0.25, "none"
+    assert loss(layer(x), 0 * x).tolist() == [1, 2]
+
+
+def test_help_shows_the_settings_of_a_module_and_of_its_subclass():
+    class Doubled(nn.ELU):
+        def __init__(self, half):
+            super().__init__(alpha=2 * half)
+
+    assert list(inspect.signature(nn.ELU).parameters) == ["alpha", "inplace"]
+    assert list(inspect.signature(Doubled).parameters) == ["half"]
+    assert Doubled(1.5)(-np.inf).item() == -3

@@ -76,7 +76,7 @@ def test_no_shared_name_escapes():
 
 
 def test_every_other_method_of_pytorchs_says_that_it_is_lacking():
-    x = mg.ones(1)
+    x = mg.ones(1, 1)
     for name in dir(torch.Tensor):
         if not name.startswith("_") and not hasattr(x, name):
             with pytest.raises(AttributeError, match=f"minigrad lacks Tensor.{name}\\."):

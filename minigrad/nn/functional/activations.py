@@ -51,7 +51,7 @@ def prelu(input: Value, weight: Tensor) -> Tensor:
     if weight.numel() != 1 and weight.shape != x.shape[1:2]:
         raise ShapeError(f"prelu of shape {x.shape}: {weight.numel()} slopes need as many channels")
     slopes = weight.reshape([-1, *[1] * (x.ndim - 2)] if x.ndim else [])
-    return where(x > 0, x, slopes * x)
+    return x.where(x > 0, slopes * x)
 
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
