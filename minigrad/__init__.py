@@ -54,8 +54,10 @@ def __getattr__(name: str) -> _typing.Any:
     if name == "distributions":
         return _importlib.import_module("minigrad.distributions")
     advice = ""
-    if name in [function.__name__ for function in _NUMPY_FUNCTIONS]:
-        advice = f"Use np.{name}, which works on tensors and keeps their gradient."
+    for function in _NUMPY_FUNCTIONS:
+        if function.__name__ == name:
+            place = "np.linalg" if "linalg" in function.__module__ else "np"
+            advice = f"Use {place}.{name}, which works on tensors and keeps their gradient."
     raise _missing.lacks("torch", name, advice)
 
 

@@ -23,6 +23,7 @@ from minigrad.compiler.errors import FirstUse
 from minigrad.compiler.state import MISSING, Attribute, ClassAttribute, Slot, State
 from minigrad.nn.module import Module
 from minigrad.nn.search import Search
+from minigrad.nn.stateless import Stateless
 from minigrad.ops.op import Op
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import Generator
@@ -215,7 +216,8 @@ class Reach:
             # `parameters()` and its like go through attributes that no code names.
             members = list(Search().unpack(key, value)) if is_model else []
             is_vacant = value is None or (isinstance(value, _CONTAINERS) and not value)
-            if members or (is_model and (is_vacant or key in item._buffers)):
+            is_setting = isinstance(item, Stateless) and key in item._settings
+            if members or is_setting or (is_model and (is_vacant or key in item._buffers)):
                 self._follow(Slot(names, key, key))
             else:
                 self._await(Slot(names, key, key), key, or_library and not is_code)

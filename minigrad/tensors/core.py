@@ -109,6 +109,14 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
         array, requires_grad, name, grad = state
         self._start(to_array(array), requires_grad, name).grad = grad
 
+    def resize_(self, *sizes: Any) -> Self:
+        """`reshape` in place. An empty tensor may take any shape, and then holds zeros."""
+        return self._become_view(lambda x: x.reshape(*sizes) if x.numel() else x.new_zeros(*sizes))
+
+    def resize_as_(self, the_template: Tensor) -> Self:
+        """`resize_` to the shape of another tensor."""
+        return self.resize_(the_template.shape)
+
     def new(self, *data: Any) -> Tensor:
         """A tensor of this one's type: zeros of the given sizes, or else a copy of the data."""
         return self.new_zeros(*data or [0]) if are_sizes(data) else self.new_tensor(*data)

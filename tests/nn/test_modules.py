@@ -196,6 +196,15 @@ def test_a_module_heeds_the_present_value_of_a_setting():
     assert loss(layer(x), 0 * x).tolist() == [1, 2]
 
 
+def test_a_compiled_module_heeds_it_too():
+    pytest.importorskip("llvmlite")
+    layer, x = nn.LeakyReLU(), mg.tensor(-4.0)
+    compiled = mg.compile(lambda x: layer(x))
+    for slope in 0.5, 0.25:
+        layer.negative_slope = slope
+        assert [compiled(x).item() for _ in range(4)] == [-4 * slope] * 4
+
+
 def test_help_shows_the_settings_of_a_module_and_of_its_subclass():
     class Doubled(nn.ELU):
         def __init__(self, half):

@@ -116,6 +116,8 @@ FUNCTIONS = {
         "f(array) | f(array.tolist()) | f(n, dtype=t) | f(x) | f([x.sum(), 1]) | "
         "f([[z.sum()[None]], [w.sum()[None, None]]])"
     ),
+    "resize_": "x.new().resize_(2, k).zero_() | x.detach().clone().resize_(1, x.numel())",
+    "resize_as_": "x.new().resize_as_(z).zero_()",
     "from_numpy": "f(array)",
     "Tensor": "f(array.tolist()) | f(2, k).shape | f(x.shape).shape | f()",
     "FloatTensor DoubleTensor LongTensor BoolTensor IntTensor ByteTensor": (
