@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "minigrad"
+TOOLS = ["check", "viz", "compiler"]
 LAYERS = {
     **dict.fromkeys(["switch", "trees"], 0),
     **{"ops": 1, "engine": 2, "tensors": 3, "numpy_api": 4},
-    **dict.fromkeys(["check", "viz", "compiler"], 6),
+    **dict.fromkeys(TOOLS, 6),
     **{"__init__": 7, "cli": 8, "__main__": 8},
 }
 MODELS = 5  # all the rest
@@ -44,6 +45,12 @@ def test_imports_point_down_and_form_no_cycle():
     graph = {path: set(imports(path)) for path in PACKAGE.rglob("*.py")}
     graphlib.TopologicalSorter(graph).prepare()  # raises at a cycle
     assert [(a, b) for a in graph for b in graph[a] if layer(b) > layer(a)] == []
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_tool_can_be_deleted_without_breaking_the_others(tool):
+    others = [path for name in TOOLS if name != tool for path in (PACKAGE / name).rglob("*.py")]
+    assert [(a, b) for a in others for b in imports(a) if PACKAGE / tool in b.parents] == []
 
 
 def test_importing_loads_no_dependency_but_numpy():

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from minigrad import autograd
 from minigrad.check.flat_function import Array
-from minigrad.check.state import Snapshot
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
@@ -14,6 +13,7 @@ from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
 from minigrad.tensors.random import Generator, default_generator
+from minigrad.utils.state import Snapshot
 
 
 def contents(tensor: Tensor) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ from minigrad.engine.node import Node, ancestors
 from minigrad.nn.module import Module
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import generator
+from minigrad.utils.state import Snapshot
 
 
 @contextlib.contextmanager
@@ -18,8 +19,6 @@ def isolated(nodes: list[Node]) -> Iterator[None]:
     if not saved:
         yield
         return
-    from minigrad.check.state import Snapshot  # few graphs need the checker to be loaded
-
     # A backward() in there frees any graph that it goes through, runs its hooks and fills .grad.
     reached = Snapshot([], saved, Tensor, Module).of_type(Tensor)
     graph = ancestors(*nodes, *[x._current_node() for x in reached])
