@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.ops.activation import log1p_exp, logaddexp, sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
-from minigrad.ops.kernels import ones, vdot
+from minigrad.ops.kernels import BLOCK, ones, vdot
 from minigrad.ops.op import Array, Op, Value, elementwise
 from minigrad.ops.reduce import is_safe_for_exp, log_softmax, softmax
 from minigrad.ops.select import where
@@ -46,7 +46,7 @@ def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     gap = x - y
     if reduction == "none":
         return gap * gap
-    total = vdot(gap, gap) if type(gap) is np.ndarray else np.sum(gap * gap)
+    total = vdot(gap, gap) if type(gap) is np.ndarray and gap.size <= BLOCK else np.sum(gap * gap)
     return total / gap.size if reduction == "mean" else total
 
 
@@ -92,9 +92,10 @@ def _bce_target_slope(p: Value, y: Value, *bypass: Value) -> Value:
 
 
 def _bce_slope(p: Value, y: Value, *bypass: Value) -> Value:
-    # Dividing by less comes near to overflow. The logits behind a bypass may be float32.
-    least, variance = 1e-30 if bypass or p.dtype == np.float32 else 1e-290, p * (1 - p)
-    return (p - y) / where(variance < least, 1e-12, variance)  # PyTorch's stand-in for 0
+    variance, is_single = p * (1 - p), p.dtype == np.float32
+    least = 1e-12 if bypass else 1e-30 if is_single else 1e-290  # the last two, near to overflow
+    # PyTorch's stand-in for 0 is 1e-12. In float32 that slope would swamp the one of the bypass.
+    return (p - y) / where(variance < least, 1e-7 if bypass and is_single else 1e-12, variance)
 
 
 binary_cross_entropy = _loss(

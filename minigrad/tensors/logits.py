@@ -1,7 +1,9 @@
-"""A way back from a sigmoid's result to its input that does not pass through its slope."""
+"""A way back from chances to their logits that does not pass through a saturated slope."""
+
+import math
 
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops import activation, arithmetic
+from minigrad.ops import activation, arithmetic, reduce
 from minigrad.tensors.core import Tensor, wrap
 
 _ADDING = ("sum", "mean", "cumsum", "scatter")
@@ -14,11 +16,25 @@ def _passes_chances_on(node: Node) -> bool:
     return bool(node.op and node.op.kind in ("move", "select") and node.op.name not in _ADDING)
 
 
+def _log_odds(node: Node) -> Node:
+    """The node of `log(p / (1 - p))`, for the chances `p` that a sigmoid or a softmax gave."""
+    if node.op is activation.sigmoid:
+        return node.inputs[0]
+    z, dim = wrap(node.values[0], node.inputs[0]), node.args["dim"]
+    if all(z.shape[d] == 1 for d in dim):
+        raise ValueError("a softmax of one logit is always 1, and cannot learn: use sigmoid")
+    chances = reduce.softmax(z, dim=dim)
+    top = chances > 0.75  # here `1 - p` loses digits, so add up the others instead
+    others = z.masked_fill(top, -math.inf).logsumexp(dim, True)
+    rest = z.logsumexp(dim, True) + (-chances.masked_fill(top, 0)).log1p()
+    return (z - others.where(top, rest))._current_node()
+
+
 def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
     """The same values twice, with graphs of their own back to the logits; or nothing, if they do
-    not come from a sigmoid. The first graph leaves the sigmoid out, and the second has it.
+    not come from a sigmoid or a softmax. The first graph leaves that op out, and the second has it.
 
-    Each copies the part of the graph that only moves entries from a sigmoid to `chances`.
+    Each copies the part of the graph that only moves entries from that op to `chances`.
     """
     values = chances._array()
     seen, todo = set(), [chances._node]
@@ -29,8 +45,8 @@ def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
     direct: dict[Node, Node] = {}
     indirect: dict[Node, Node] = {}
     for node in sorted(seen, key=lambda node: -node.order):
-        if node.op is activation.sigmoid:
-            direct[node], indirect[node] = node.inputs[0], _copy(node, node.inputs)
+        if node.op in (activation.sigmoid, reduce.softmax):
+            direct[node], indirect[node] = _log_odds(node), _copy(node, node.inputs)
         elif _passes_chances_on(node) and any(x in direct for x in node.inputs):
             for copies in direct, indirect:
                 copies[node] = _copy(node, tuple(copies.get(x, CONSTANT) for x in node.inputs))

@@ -60,7 +60,8 @@ class TestAConfidentWrongAnswer:
             "z.clone().sigmoid_()",
             "z.double().sigmoid().float()",
             "(1 - (-z.double()).sigmoid())[None].float()[0]",
-            "1 - (-z.double()).sigmoid()",
+            "1 - (-z).sigmoid()",
+            "mg.stack([z * 0, z], 1).softmax(1)[:, 1]",
         ],
     )
     @pytest.mark.parametrize("label", [0.0, 1.0])
@@ -77,9 +78,23 @@ class TestAConfidentWrongAnswer:
         F.binary_cross_entropy(1 - z.sigmoid(), mg.ones(2), reduction="sum").backward()
         assert z.grad.tolist() == pytest.approx([1, 1])
 
-    @pytest.mark.parametrize("logit", [-35.0, -99.0])
-    def test_behind_a_softmax(self, logit):
-        z = mg.tensor([0.0, logit], requires_grad=True)
+    def test_has_a_second_derivative_in_float32(self):
+        z = mg.tensor([-60.0, -20.0, 0.0, 60.0], mg.float32)
+        hessian = mg.hessian(lambda z: F.binary_cross_entropy(z.sigmoid(), mg.ones_like(z)))(z)
+        assert hessian.diag().tolist() == pytest.approx([0, 0, 1 / 16, 0], abs=1e-6)
+
+    def test_behind_other_ops(self):
+        z = mg.tensor([-35.0, -99.0], requires_grad=True)
+        F.binary_cross_entropy(1 / (1 + (-z).exp()), mg.ones(2), reduction="sum").backward()
+        assert z.grad.tolist() == pytest.approx([-1, -1])
+
+    def test_behind_a_softmax_that_rounds_to_one(self):
+        z = mg.tensor([50.0, 0.0, math.log(3), -math.inf], requires_grad=True)
+        F.binary_cross_entropy(z.softmax(0)[0], 0.0).backward()
+        assert z.grad.tolist() == pytest.approx([1, -0.25, -0.75, 0])
+
+    def test_behind_a_softmax(self):
+        z = mg.tensor([0.0, -35.0], requires_grad=True)
         F.binary_cross_entropy(z.softmax(0)[1], 1.0).backward()
         assert z.grad.tolist() == pytest.approx([1, -1])
 
@@ -103,3 +118,9 @@ def test_one_column_of_logits_names_the_binary_loss(loss, target):
 def test_so_does_a_vector_of_logits_with_a_label_each():
     with pytest.raises(ValueError, match="BCEWithLogitsLoss"):
         F.cross_entropy(mg.randn(3), mg.tensor([0.0, 1.0, 1.0]))
+
+
+def test_a_softmax_of_one_column_names_sigmoid():
+    chances = nn.Linear(2, 1)(mg.ones(3, 2)).softmax(1).squeeze()
+    with pytest.raises(ValueError, match="sigmoid"):
+        F.binary_cross_entropy(chances, mg.tensor([0.0, 1, 1]))
