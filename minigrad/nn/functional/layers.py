@@ -42,7 +42,7 @@ def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> T
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
     ids = as_tensor(input)
     check_labels("embedding", "index", ids, len(weight))
-    rows = apply(select.embedding, weight, ids, at=(select.ARRAY,))
+    rows = as_tensor(weight)._take(select.embedding, [ids])
     if padding_idx is None:
         return rows
     return rows.where((ids != range(len(weight))[padding_idx])[..., None], rows.detach())
