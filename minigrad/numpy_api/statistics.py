@@ -103,18 +103,24 @@ def _nanmean(a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = 
     return _mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
+def _known_deviations(a: Value, axis: Any, ddof: float, keepdims: bool) -> tuple[Value, Value]:
+    """The deviations from the mean, with 0 for NaN, and their degrees of freedom."""
+    a, known = floats(a), ~np.isnan(a)
+    freedom = np.sum(known, axis, a.dtype, keepdims=keepdims) - ddof
+    deviations = np.where(known, a - np.nanmean(a, axis, keepdims=True), 0)
+    return deviations, np.where(freedom > 0, freedom, np.nan)
+
+
 @implements(np.nanvar)
 def _nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
-    a, known = floats(a), ~np.isnan(a)
-    deviations = np.where(known, a - np.nanmean(a, axis, keepdims=True), 0)
-    freedom = np.sum(known, axis, a.dtype, keepdims=keepdims) - ddof
-    return np.where(freedom > 0, np.sum(deviations**2, axis, keepdims=keepdims) / freedom, np.nan)
+    deviations, freedom = _known_deviations(a, axis, ddof, keepdims)
+    return np.sum(deviations**2, axis, keepdims=keepdims) / freedom
 
 
 @implements(np.nanstd)
 def _nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
-    variance = _nanvar(a, axis, ddof=ddof, keepdims=keepdims)
-    return np.where(variance == 0, 0, np.sqrt(variance))  # slope 0 for equal values, as in `std`
+    deviations, freedom = _known_deviations(a, axis, ddof, keepdims)
+    return np.linalg.vector_norm(deviations, axis=axis, keepdims=keepdims) / np.sqrt(freedom)
 
 
 @implements(np.average)

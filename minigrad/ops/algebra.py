@@ -18,11 +18,13 @@ def _rows(x: Value) -> Value:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if type(a) is type(b) is ndarray and b.ndim == 2:
-        if a.ndim == 2:
+    if type(a) is type(b) is ndarray and a.ndim:
+        if a.ndim == b.ndim == 2:
             return product(a, b)
-        if a.ndim > 2:  # one large product beats many small ones
-            return _rows(a).dot(b).reshape(*a.shape[:-1], b.shape[1])
+        if a.ndim > b.ndim == 2:  # one large product beats many small ones
+            return product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+        if a.shape[-1] > BLOCK and a.dtype == b.dtype == np.float32:
+            return np.matmul(a, b, dtype=np.float64).astype(np.float32)
     return np.matmul(a, b)
 
 
@@ -31,7 +33,7 @@ def _left_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
         return product(g, b.T)
     if b.ndim == 1:
         return g[..., None] * b
-    return (b @ g[..., None])[..., 0] if a.ndim == 1 else matmul(g, b.mT)
+    return matmul(b, g[..., None])[..., 0] if a.ndim == 1 else matmul(g, b.mT)
 
 
 def _right_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
@@ -39,7 +41,7 @@ def _right_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
         return product(a.T, g) if a.ndim == 2 else product(_rows(a).T, _rows(g))
     if b.ndim == 1:
         return g[..., None] * a
-    return a[:, None] * g[..., None, :] if a.ndim == 1 else a.mT @ g
+    return a[:, None] * g[..., None, :] if a.ndim == 1 else matmul(a.mT, g)
 
 
 matmul = Op(
@@ -67,7 +69,7 @@ linear = Op(
     "linear",
     _linear,
     lambda g, out, x, weight, bias=None: product(g, weight) if g.ndim == 2 else matmul(g, weight),
-    lambda g, out, x, weight, bias=None: product(g.T, x) if g.ndim == 2 else _rows(g).T @ _rows(x),
+    lambda g, out, x, weight, bias=None: product(_rows(g).T, _rows(x)),
     lambda g, out, x, weight, bias: g,
     needs="the input's last size must be in_features, the weight's last size, and the bias's must "
     "be the weight's first. N samples of one feature have the shape (N, 1): see unsqueeze(1).",

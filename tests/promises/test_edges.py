@@ -216,6 +216,9 @@ class TestRangeAndRounding:
         [
             lambda w, x: x @ w,
             lambda w, x: F.linear(x, w.T),
+            lambda w, x: F.linear(x[None], w.T),
+            lambda w, x: x[None] @ w[None],
+            lambda w, x: w[:, 0] @ x.T,
             lambda w, x: mg.einsum("ij,jk->ik", x, w),
             lambda w, x: w[mg.arange(2).expand(x.shape), 0] * x,
         ],
@@ -224,6 +227,20 @@ class TestRangeAndRounding:
         w = mg.ones(2, 1, dtype=mg.float32, requires_grad=True)
         f(w, mg.full((10**6, 2), 0.1, dtype=mg.float32)).sum().backward()
         np.testing.assert_allclose(w.grad, 1e5, rtol=5e-5)
+
+    def test_long_float32_products(self):
+        x = mg.full((10**6, 2), 0.1, dtype=mg.float32)
+        for found in x[:, 0] @ x, x.T @ x[:, 0], x.view(-1) @ x.view(-1) / 2:
+            np.testing.assert_allclose(found, 1e4, rtol=1e-6)
+            assert found.dtype == mg.float32
+        assert F.mse_loss(x, x * 0).item() == pytest.approx(0.01)
+
+    def test_composed_functions_of_huge_values(self):
+        x = mg.tensor([3e25, -4e25], mg.float32, requires_grad=True)
+        np.testing.assert_allclose(F.rms_norm(x, [2]).detach() / 2**0.5, [0.6, -0.8], rtol=1e-6)
+        assert np.nanstd(x).item() == pytest.approx(3.5e25)
+        F.gelu(x, approximate="tanh").sum().backward()
+        assert x.grad.tolist() == [1, 0]
 
     def test_batch_norm_of_a_long_float32_batch(self):
         x = mg.tensor(np.tile([[100.0, 0.1], [102, 0.3]], (500_000, 1)), mg.float32)

@@ -63,8 +63,10 @@ def rms_norm(
 ) -> Tensor:
     """Give the last dimensions a root mean square of 1, then scale them."""
     x = floats("rms_norm", input)
-    power = x.square().mean(_last_dims("rms_norm", x, normalized_shape), keepdim=True)
-    return _affine(x / (power + (np.finfo(x.dtype).eps if eps is None else eps)).sqrt(), weight)
+    dims = _last_dims("rms_norm", x, normalized_shape)
+    # Unlike the squares themselves, `norm` and `hypot` stay in range.
+    root = x.norm(dim=dims, keepdim=True) / math.prod(x.shape[d] for d in dims) ** 0.5
+    return _affine(x / root.hypot((np.finfo(x.dtype).eps if eps is None else eps) ** 0.5), weight)
 
 
 def _per_channel(name: str, x: Tensor, *given: Value) -> list[Value]:
