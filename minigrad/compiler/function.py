@@ -32,8 +32,9 @@ class Compiled:
     __qualname__: str
 
     def __init__(self, function: Callable[..., Any], fullgraph: bool) -> None:
+        self.__qualname__ = type(function).__name__  # unless it has a name of its own
         functools.update_wrapper(self, function, updated=())
-        self._function, self._fullgraph = function, fullgraph
+        self._fullgraph = fullgraph
         self._versions: list[Version] = []  # the one last used comes first
         self._changing: set[Any] = set()  # the slots that have been seen to get new values
         self._integers: dict[str, int | None] = {}
@@ -42,7 +43,7 @@ class Compiled:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if observer.get():  # another trace, or `detect_anomaly`, must see each op
-            return self._function(*args, **kwargs)
+            return self.__wrapped__(*args, **kwargs)
         with LOCK:
             branch = None
             for version in self._versions:
@@ -56,7 +57,7 @@ class Compiled:
                     branch, version.misses = branch or result.line, version.misses + 1
             result, error = self._compile_and_run(args, kwargs, branch)
         if type(result) is Miss:
-            result = self._function(*args, **kwargs)
+            result = self.__wrapped__(*args, **kwargs)
             if error:  # the function itself does not raise it, so a stand-in was the cause
                 self._give_up(Untraceable(f"its trace raised {error!r}", "Pass it only tensors."))
         return result
@@ -71,7 +72,7 @@ class Compiled:
             gc.disable()  # the finalizers that it would run are no part of the function
             self._check_limits(branch)
             trace = Trace(self._changing, self._integers)
-            version = Version(trace, trace.run(self._function, args, kwargs))
+            version = Version(trace, trace.run(self.__wrapped__, args, kwargs))
             result = version.run(args, kwargs)
             if type(result) is Miss and result.line is None:
                 raise Untraceable(
@@ -117,9 +118,7 @@ class Compiled:
         line, code = reason.line, getattr(self.__wrapped__, "__code__", None)
         if code and not (line and line[0]):
             line = code.co_filename, code.co_firstlineno
-        start = (
-            f"{getattr(self, '__qualname__', 'the function')} cannot be compiled: {reason.cause}."
-        )
+        start = f"{self.__qualname__} cannot be compiled: {reason.cause}."
         text = "\n".join([start, *([quote(line)] if line else []), reason.cure])
         if self._fullgraph:
             raise RuntimeError(text) from None
@@ -133,17 +132,14 @@ class Compiled:
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
-        name = getattr(self, "__qualname__", "")
-        if getattr(sys.modules.get(self.__module__), name, None) is self:
-            return name
-        return Compiled, (self._function, self._fullgraph)  # native code cannot be copied
+        if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
+            return self.__qualname__
+        return Compiled, (self.__wrapped__, self._fullgraph)  # native code cannot be copied
 
     def explain(self) -> str:
         """What has been compiled so far: each version's kernels, guards and calls into Python."""
         parts = [f"Version {i}: {version}" for i, version in enumerate(self._versions, 1)]
-        return (
-            "\n\n".join(filter(None, [*parts, self._warning])) or "Nothing has been compiled yet."
-        )
+        return "\n\n".join(filter(None, [*parts, self._warning])) or "Nothing is compiled yet."
 
 
 def compile(f: Any = None, fullgraph: bool = False) -> Any:

@@ -11,8 +11,7 @@ from minigrad.compiler.code import Code, Miss
 from minigrad.compiler.effects import Effects
 from minigrad.compiler.errors import Untraceable, quote
 from minigrad.compiler.externals import External, guard_array, overlap
-from minigrad.compiler.lowering import Lowering
-from minigrad.compiler.primitives import Expr
+from minigrad.compiler.lowering import array_of, lower
 from minigrad.compiler.program import Program
 from minigrad.compiler.tracing import Trace
 
@@ -21,63 +20,53 @@ class Version:
     """A function as compiled for one set of guards. `run(args, kwargs)` may return a `Miss`."""
 
     def __init__(self, trace: Trace, effects: Effects) -> None:
-        code, tape = trace.code, trace.tape
-        used = {id(x) for entry in tape.entries for x in entry.values} | set(
-            map(id, effects.outputs.values())
-        )
-        inputs = _guard_inputs(trace, effects, used)
+        inputs = _guard_inputs(trace, effects)
         _check_worth(trace)
-
-        lowering = Lowering(list(inputs.values()))
-        with np.errstate(all="ignore"):
-            for entry in tape.entries:
-                lowering.add(entry)
-            outputs: dict[Expr, None] = {}
-            for value in effects.outputs.values():
-                outputs[lowering.output(value, outputs)] = None
-            self.program = Program(lowering.inputs, list(outputs), lowering.graph.effects)
-
-        body, guards = code.body, self.program.guards
-        for variable, value in effects.outputs.items():
-            array = np.asarray(getattr(value, "value", value))
-            body.append(
-                f"{variable} = {code.name(np.empty)}({array.shape}, {code.name(array.dtype)})"
-            )
-        streams = [f"{code.name(rng.bit_generator)}.state" for rng in tape.generators]
-        states = [code.assign(body, stream) for stream in streams]
-        arrays = "".join(f"{variable}, " for variable in [*inputs, *effects.outputs])
-        body.append(f"if failed := {code.name(self.program.run)}(({arrays})):")
-        body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
-        body.append(f"    return {code.name(Miss)}({code.name(guards)}[failed])")
-        body += effects.making
-        if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half
-            body += ["try:", *changes, "except KeyboardInterrupt:", *changes, "    raise"]
-        body.append(f"return {effects.result}")
-        tape.close()
-        self.run: Callable[[Any, Any], Any] = code.build()
+        self.program = lower(trace.tape, list(inputs.values()), effects.outputs.values())
+        _write_body(trace, effects, self.program, list(inputs))
+        trace.tape.close()
+        self.run: Callable[[Any, Any], Any] = trace.code.build()
         self.slots, self.uses, self.misses = list(trace.state.slots.values()), 0, 0
-        self.guard_count = sum(line.endswith("MISS") for line in code.guards)
+        self.guard_count = sum(line.endswith("MISS") for line in trace.code.guards)
 
     def __str__(self) -> str:
-        program = self.program
+        kernels, guards, calls = self.program.kernels, self.program.guards, self.program.calls
         names = dict.fromkeys(slot.name for slot in self.slots)
-        return "\n".join(
-            [
-                f"{sum(program.kernels.values())} calls to {len(program.kernels)} kernels:",
-                *[f"  {count} x {kernel}" for kernel, count in program.kernels.items()],
-                f"{self.guard_count} guards on the arguments and on: {', '.join(names)}",
-                f"{len(program.guards)} guards on data:",
-                *map(quote, dict.fromkeys(program.guards.values())),
-                f"{len(program.calls)} calls back into Python:",
-                *[f"  {name}, at\n{quote(line)}" for name, line in dict.fromkeys(program.calls)],
-            ]
-        )
+        lines = [
+            f"{kernels.total()} calls to {len(kernels)} kernels:",
+            *[f"  {count} x {kernel}" for kernel, count in kernels.items()],
+            f"{self.guard_count} guards on the arguments and on: {', '.join(names)}",
+            f"{len(guards)} guards on data:",
+            *map(quote, dict.fromkeys(guards.values())),
+            f"{len(calls)} calls back into Python:",
+            *[f"  {name}, at\n{quote(line)}" for name, line in dict.fromkeys(calls)],
+        ]
+        return "\n".join(lines)
 
 
-def _guard_inputs(trace: Trace, effects: Effects, used: set[int]) -> dict[str, Any]:
+def _write_body(trace: Trace, effects: Effects, program: Program, inputs: list[str]) -> None:
+    """Run the program into new arrays. Only if all its guards hold is anything changed."""
+    name, body = trace.code.name, trace.code.body
+    for variable, value in effects.outputs.items():
+        like = array_of(value)
+        body.append(f"{variable} = {name(np.empty)}({like.shape}, {name(like.dtype)})")
+    streams = [f"{name(rng.bit_generator)}.state" for rng in trace.tape.generators]
+    states = [trace.code.assign(body, stream) for stream in streams]
+    arrays = "".join(f"{variable}, " for variable in [*inputs, *effects.outputs])
+    body.append(f"if failed := {name(program.run)}(({arrays})):")
+    body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
+    body += [f"    return {name(Miss)}({name(program.guards)}[failed])", *effects.making]
+    if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half
+        body += ["try:", *changes, "except KeyboardInterrupt:", *changes, "    raise"]
+    body.append(f"return {effects.result}")
+
+
+def _guard_inputs(trace: Trace, effects: Effects) -> dict[str, Any]:
     """Add the guards on all inputs. Return those that the program reads, by their variables."""
     code, read = trace.code, []
     inputs: dict[str, Any] = {}
+    used = {id(x) for entry in trace.tape.entries for x in entry.values}
+    used.update(map(id, effects.outputs.values()))
     for external in trace.externals.values():
         is_read = id(external.array) in used
         if is_read or not external.is_grad or external in effects.changed:
@@ -115,9 +104,8 @@ def _guard_aliasing(code: Code, effects: Effects, read: list[External], arrays: 
     if written := effects.written:
         others = [external for external in read if external not in written]
         test = f"{code.name(overlap)}({listed(written)}, {listed(others)}, [{', '.join(arrays)}])"
-        code.require(
-            f"{' is '.join(f'{x.variable}._alias' for x in written)} is None or not {test}"
-        )
+        aliases = " is ".join(f"{external.variable}._alias" for external in written)
+        code.require(f"{aliases} is None or not {test}")
 
 
 def _check_worth(trace: Trace) -> None:

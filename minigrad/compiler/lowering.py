@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.compiler.numbers import Number
 from minigrad.compiler.primitives import Expr, Graph
-from minigrad.compiler.program import Call
+from minigrad.compiler.program import Call, Program
 from minigrad.compiler.symbols import Memory, Symbol
-from minigrad.compiler.tape import Entry, results_of
+from minigrad.compiler.tape import Entry, Tape, results_of
 from minigrad.ops import memory
-from minigrad.ops.op import Array, Results, unobserved
+from minigrad.ops.kernels import all_finite
+from minigrad.ops.op import Array, Op, Results, unobserved
 
 
-def _array(x: Any) -> Array:
+def lower(tape: Tape, inputs: Sequence[Any], outputs: Iterable[Any]) -> Program:
+    """The program that computes some arrays and numbers of a trace from others."""
+    lowering, roots = Lowering(inputs), dict[Expr, None]()
+    with np.errstate(all="ignore"):
+        for entry in tape.entries:
+            lowering.add(entry)
+        for x in outputs:
+            roots[lowering.output(x, roots)] = None
+        return Program(lowering.inputs, list(roots), lowering.graph.effects)
+
+
+def array_of(x: Any) -> Array:
+    """An array, a scalar or a `Number` as a C array."""
     return np.asarray(x.value if type(x) is Number else x, order="C")
 
 
@@ -25,9 +38,15 @@ def _as(kind: type, array: Array) -> Any:
 
 
 def _is_same(a: Any, b: Any) -> bool:
-    return a is b or (
-        np.shape(a) == np.shape(b) and np.asarray(a).tobytes() == np.asarray(b).tobytes()
-    )
+    return a is b or (np.shape(a), array_of(a).tobytes()) == (np.shape(b), array_of(b).tobytes())
+
+
+def _is_as_in_python(op: Op, xs: Sequence[Any], out: Symbol) -> bool:
+    """Guard that arithmetic on numbers neither overflows nor does what Python would raise at."""
+    integers = [x for x in xs if np.result_type(getattr(x, "dtype", x)).kind == "i"]
+    if op.name in ("truediv", "floordiv", "mod") and xs[1] == 0:
+        return False
+    return all(abs(x) < 2**31 for x in integers) and (op.name != "pow" or all_finite(out))
 
 
 class Lowering:
@@ -36,7 +55,7 @@ class Lowering:
     def __init__(self, inputs: Sequence[Any]) -> None:
         self.graph = Graph()
         self.symbols: dict[int, Symbol] = {}
-        self.inputs = [self.graph.new("input", (), None, _array(x)) for x in inputs]
+        self.inputs = [self.graph.new("input", (), None, array_of(x)) for x in inputs]
         for x, expr in zip(inputs, self.inputs):
             self._bind(x, Symbol(self.graph, Memory(expr)))
 
@@ -47,17 +66,13 @@ class Lowering:
     def _symbol(self, x: Any) -> Any:
         if id(x) in self.symbols or not isinstance(x, np.ndarray | np.generic):
             return self.symbols.get(id(x), x)
-        return Symbol(self.graph, Memory(self.graph.constant(_array(x))))
+        return Symbol(self.graph, Memory(self.graph.constant(array_of(x))))
 
     def output(self, x: Any, taken: Collection[Expr]) -> Expr:
         """An expression with the entries of `x`, that can be computed right into a new array."""
-        expr = whole = self._symbol(x).expr()
-        if (
-            expr.is_plain_view()
-            and expr.detail.is_contiguous
-            and expr.inputs[0].value.size == expr.value.size
-        ):
-            whole = expr.inputs[0]
+        expr = self._symbol(x).expr()
+        base = expr.inputs[0] if expr.is_plain_view() and expr.detail.is_contiguous else expr
+        whole = base if base.value.size == expr.value.size else expr  # a reshape needs no copy
         if whole in taken or whole.kind in ("input", "constant"):
             return self.graph.new("copy", (expr,), None, expr.value)
         return whole  # type: ignore[no-any-return]
@@ -76,15 +91,8 @@ class Lowering:
 
     def _natively(self, entry: Entry, results: list[Any]) -> list[Symbol]:
         op, xs = entry.op, list(map(self._symbol, entry.values))
-        if op.kind == "random" or not all(
-            getattr(x, "size", 1) for x in [*xs, *map(_array, results)]
-        ):
-            raise NotImplementedError
-        is_arithmetic = op.kind != "exit" and type(entry.out) is Number
-        integers = [
-            x for x in xs if is_arithmetic and np.result_type(getattr(x, "dtype", x)).kind == "i"
-        ]
-        if not all(-(2**31) < x < 2**31 for x in integers):  # Python's never overflow
+        arrays = list(map(array_of, results))
+        if op.kind == "random" or any(getattr(x, "size", 1) == 0 for x in [*xs, *arrays]):
             raise NotImplementedError
         if op.kind == "write":
             xs[0] = xs[0].of(xs[0].expr())
@@ -98,16 +106,11 @@ class Lowering:
             if not _is_same(bool(out) if isinstance(out, Symbol) else out, entry.out):
                 raise NotImplementedError
             return []
-        symbols = []
-        for x, array in zip(
-            out if type(out) is Results else [out], map(_array, results), strict=True
-        ):
-            symbols.append(x := x.astype(array.dtype, copy=False))
-            if type(x) is not Symbol or x.shape != array.shape:
-                raise NotImplementedError
-        if is_arithmetic and op.name in ("truediv", "floordiv", "mod") and xs[1] == 0:
-            raise NotImplementedError  # Python would raise
-        if is_arithmetic and op.name == "pow" and not np.isfinite(symbols[0]):
+        parts = out if type(out) is Results else [out]
+        symbols = [x.astype(y.dtype, copy=False) for x, y in zip(parts, arrays, strict=True)]
+        if any(type(x) is not Symbol or x.shape != y.shape for x, y in zip(symbols, arrays)):
+            raise NotImplementedError
+        if op.kind != "exit" and type(entry.out) is Number and not _is_as_in_python(op, xs, out):
             raise NotImplementedError
         return symbols
 
@@ -119,7 +122,7 @@ class Lowering:
             (value.__class__, None) if isinstance(x, Symbol) else (None, x)
             for x, value in zip(xs, entry.values)
         ]
-        forms = [(x.shape, x.dtype) for x in map(_array, results)]
+        forms = [(x.shape, x.dtype) for x in map(array_of, results)]
 
         def function(*arrays: Array) -> Sequence[Array] | None:
             rest = iter(arrays)
@@ -138,5 +141,5 @@ class Lowering:
         call = Call(op.name, entry.line, function, [])
         exprs = [x.expr() for x in xs if isinstance(x, Symbol)]
         self.graph.effects.append(expr := self.graph.new("call", exprs, call, np.empty(0)))
-        call.results.extend(self.graph.new("result", (expr,), None, _array(x)) for x in results)
+        call.results.extend(self.graph.new("result", (expr,), None, array_of(x)) for x in results)
         return [Symbol(self.graph, Memory(result)) for result in call.results]
