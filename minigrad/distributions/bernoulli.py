@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from minigrad.distributions.distribution import Distribution, inside, one_of
+from minigrad.distributions.distribution import Distribution, clamp_probs, one_of
 from minigrad.nn.functional import softplus
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
@@ -23,7 +23,7 @@ class Bernoulli(Distribution):
         if probs is None:
             self.probs, self.logits = x.sigmoid(), x
         else:
-            self.probs, self.logits = x, inside(x).log() - (-inside(x)).log1p()
+            self.probs, self.logits = x, clamp_probs(x).log() - (-clamp_probs(x)).log1p()
         self._require((self.probs >= 0) & (self.probs <= 1), "probs from 0 to 1, and no NaN")
 
     mean = property(lambda self: self.probs)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.distributions.distribution import Distribution, inside, one_of
+from minigrad.distributions.distribution import Distribution, clamp_probs, one_of
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 
@@ -26,7 +26,7 @@ class Categorical(Distribution):
             self.probs, self.logits = x.softmax(-1), x.log_softmax(-1)
         else:
             self.probs = x / x.sum(-1, keepdim=True)
-            self.logits = inside(self.probs).log()
+            self.logits = clamp_probs(self.probs).log()
             self._require(x >= 0, "probs of at least 0, and no NaN. Pass raw scores as logits=")
         self._require(self.probs.sum(-1) > 0, "a chance above 0 in each row, and no NaN")
 

@@ -67,7 +67,7 @@ def one_of(probs: Any, logits: Any) -> Tensor:
     return broadcast_all(logits if probs is None else probs)[0]
 
 
-def inside(probs: Tensor) -> Tensor:
+def clamp_probs(probs: Tensor) -> Tensor:
     """Chances moved just off 0 and 1, as in PyTorch, so that their logarithms are finite."""
     eps = float(np.finfo(probs.dtype).eps)
     return probs.clamp(eps, 1 - eps)

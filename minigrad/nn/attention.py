@@ -92,12 +92,12 @@ class MultiheadAttention(Module):
         if key_padding_mask is not None:
             mask = _mask("key_padding_mask", key_padding_mask, (*batch, size[1]))
             masks.append(mask[..., None, None, :])
-        shares = attention_weights(q, k, masks, is_causal and attn_mask is None)
-        shares = F.dropout(shares, self.dropout, self.training)
-        out = self.out_proj((shares @ v).movedim(-2, steps).flatten(-2))
+        attention = attention_weights(q, k, masks, is_causal and attn_mask is None)
+        attention = F.dropout(attention, self.dropout, self.training)
+        out = self.out_proj((attention @ v).movedim(-2, steps).flatten(-2))
         if not need_weights:
             return out, None
-        return out, shares.mean(-3) if average_attn_weights else shares
+        return out, attention.mean(-3) if average_attn_weights else attention
 
 
 class _Layer(Module):

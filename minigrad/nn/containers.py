@@ -41,7 +41,7 @@ class _Container(Module):
         return len(self._names)
 
 
-class _Row(_Container):
+class _List(_Container):
     """The entries are named "0", "1" and so on, unless they came with names."""
 
     def append(self, module: Any) -> Self:
@@ -75,14 +75,14 @@ class _Row(_Container):
         return type(self)().extend(modules.values())
 
 
-class ModuleList(_Row):
+class ModuleList(_List):
     """A list of modules. A plain list works too, but PyTorch needs this one."""
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(modules or ())
 
 
-class ParameterList(_Row):
+class ParameterList(_List):
     """A list of parameters. A plain tensor becomes one."""
 
     _holds = Parameter
@@ -120,7 +120,7 @@ class ParameterDict(_Dict):
         self.update(sorted(parameters.items()) if type(parameters) is dict else parameters or ())
 
 
-class Sequential(_Row):
+class Sequential(_List):
     """Runs modules one after the other. A dict gives them names."""
 
     def __init__(self, *modules: Any) -> None:

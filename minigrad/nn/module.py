@@ -120,15 +120,15 @@ class Module(Findable):
             if id(member.item) not in path:  # a module may refer back to its parent
                 yield member
                 if isinstance(child := member.item, Module):
-                    for name, item, loose, saved, _ in child._descend(search, (*path, id(child))):
+                    for name, item, plain, saved, _ in child._descend(search, (*path, id(child))):
                         name = f"{member.name}.{name}"
-                        yield Member(name, item, loose or member.loose, saved, direct=False)
+                        yield Member(name, item, plain or member.plain, saved, direct=False)
 
     def _members(self, search: Search) -> list[Member]:
         """Everything inside, under each of its names. A plain container adds no second name."""
         members = list(self._descend(search, (id(self),)))
-        firm = {id(member.item) for member in members if not member.loose}
-        return [member for member in members if not member.loose or id(member.item) not in firm]
+        named = {id(member.item) for member in members if not member.plain}
+        return [member for member in members if not member.plain or id(member.item) not in named]
 
     def _named(self, kind: type, prefix: str, recurse: bool) -> Iterator[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}

@@ -52,47 +52,47 @@ class _Recurrent(Configured):
             )
         return state
 
-    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
-        """The next state, from the linear maps of the input and of `h`."""
+    def _step(self, ih: Tensor, hh: Tensor, state: list[Tensor]) -> list[Tensor]:
+        """The next state, from the linear maps of the input (`ih`) and of `h` (`hh`)."""
         raise NotImplementedError
 
-    def _scan(self, given: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
+    def _scan(self, ih: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
         """The states after every step."""
         history = []
-        for row in given:
+        for row in ih:
             history.append(state := self._step(row, F.linear(state[0], weight, bias), state))
         return [stack(parts) for parts in zip(*history)]
 
 
-class _Elman(_Recurrent):
+class _RNNStep(_Recurrent):
     nonlinearity: str
 
-    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+    def _step(self, ih: Tensor, hh: Tensor, state: list[Tensor]) -> list[Tensor]:
         if self.nonlinearity not in ("tanh", "relu"):
             raise ValueError(f"nonlinearity must be 'tanh' or 'relu', not {self.nonlinearity!r}")
-        return [getattr(F, self.nonlinearity)(given + recalled)]
+        return [getattr(F, self.nonlinearity)(ih + hh)]
 
 
-class _Gated(_Recurrent):
+class _GRUStep(_Recurrent):
     _gates = 3
 
-    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
+    def _step(self, ih: Tensor, hh: Tensor, state: list[Tensor]) -> list[Tensor]:
         size = self.hidden_size
-        reset, keep = (given[..., :-size] + recalled[..., :-size]).sigmoid().split(size, -1)
-        new = (given[..., -size:] + reset * recalled[..., -size:]).tanh()
-        return [new + keep * (state[0] - new)]
+        reset, update = (ih[..., :-size] + hh[..., :-size]).sigmoid().split(size, -1)
+        new = (ih[..., -size:] + reset * hh[..., -size:]).tanh()
+        return [new + update * (state[0] - new)]
 
 
-class _LongShortTerm(_Recurrent):
+class _LSTMStep(_Recurrent):
     _gates, _parts = 4, 2
 
-    def _step(self, given: Tensor, recalled: Tensor, state: list[Tensor]) -> list[Tensor]:
-        write, keep, new, show = (given + recalled).chunk(4, -1)
-        c = keep.sigmoid() * state[1] + write.sigmoid() * new.tanh()
-        return [show.sigmoid() * c.tanh(), c]
+    def _step(self, ih: Tensor, hh: Tensor, state: list[Tensor]) -> list[Tensor]:
+        input_gate, forget_gate, candidate, output_gate = (ih + hh).chunk(4, -1)
+        c = forget_gate.sigmoid() * state[1] + input_gate.sigmoid() * candidate.tanh()
+        return [output_gate.sigmoid() * c.tanh(), c]
 
-    def _scan(self, given: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
-        return list(recurrent.lstm(given if bias is None else given + bias, *state, weight)[:2])
+    def _scan(self, ih: Tensor, state: list[Tensor], weight: Value, bias: Value) -> list[Tensor]:
+        return list(recurrent.lstm(ih if bias is None else ih + bias, *state, weight)[:2])
 
 
 class _Cell(_Recurrent):
@@ -105,13 +105,13 @@ class _Cell(_Recurrent):
 
     def forward(self, input: Value, hx: Value = None) -> Any:
         w_ih, w_hh, b_ih, b_hh = (getattr(self, name) for name in _WEIGHTS)
-        given = F.linear(input, w_ih, b_ih)
-        state = self._first_state(hx, given, *given.shape[:-1])
-        state = self._step(given, F.linear(state[0], w_hh, b_hh), state)
+        ih = F.linear(input, w_ih, b_ih)
+        state = self._first_state(hx, ih, *ih.shape[:-1])
+        state = self._step(ih, F.linear(state[0], w_hh, b_hh), state)
         return tuple(state) if self._parts > 1 else state[0]
 
 
-class RNNCell(_Cell, _Elman):
+class RNNCell(_Cell, _RNNStep):
     """One step of `RNN`: from an input and `h` to the next `h`."""
 
     def __init__(
@@ -126,11 +126,11 @@ class RNNCell(_Cell, _Elman):
         self.nonlinearity = nonlinearity
 
 
-class GRUCell(_Cell, _Gated):
+class GRUCell(_Cell, _GRUStep):
     """One step of `GRU`: from an input and `h` to the next `h`."""
 
 
-class LSTMCell(_Cell, _LongShortTerm):
+class LSTMCell(_Cell, _LSTMStep):
     """One step of `LSTM`: from an input and `(h, c)` to the next `(h, c)`."""
 
 
@@ -191,15 +191,15 @@ class _Layers(_Recurrent):
             x, outs = F.dropout(x, self.dropout, self.training and layer > 0), []
             for reverse, suffix in enumerate(self._suffixes(layer)):
                 w_ih, w_hh, b_ih, b_hh = (getattr(self, name + suffix) for name in _WEIGHTS)
-                given = F.linear(x[backwards] if reverse else x, w_ih, b_ih)
-                states = self._scan(given, [part[len(finals)] for part in first], w_hh, b_hh)
+                ih = F.linear(x[backwards] if reverse else x, w_ih, b_ih)
+                states = self._scan(ih, [part[len(finals)] for part in first], w_hh, b_hh)
                 finals.append([part[last] for part in states])
                 outs.append(states[0][backwards] if reverse else states[0])
             x = cat(outs, -1) if self.bidirectional else outs[0]
         return x, [stack(parts) for parts in zip(*finals)]
 
 
-class RNN(_Layers, _Elman):
+class RNN(_Layers, _RNNStep):
     """Layers of `h = tanh(linear(x) + linear(h))`. The other arguments are those of `GRU`."""
 
     def __init__(
@@ -215,9 +215,9 @@ class RNN(_Layers, _Elman):
         self.nonlinearity = nonlinearity
 
 
-class GRU(_Layers, _Gated):
+class GRU(_Layers, _GRUStep):
     """Layers of gated recurrent units. `layer(x, h)` returns `output, h`."""
 
 
-class LSTM(_Layers, _LongShortTerm):
+class LSTM(_Layers, _LSTMStep):
     """Layers of long short-term memory. `layer(x, (h, c))` returns `output, (h, c)`."""

@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
     name: str
     item: Any
-    loose: bool  # it sits in a plain container, where PyTorch would miss it
+    plain: bool  # it sits in a plain container, where PyTorch would miss it
     saved: bool = True
     direct: bool = True  # no other module lies between
 
@@ -52,7 +52,7 @@ class Search:
         if type(item) in _PLAIN or id(item) in path:
             return
         if isinstance(item, Findable | Parameter):
-            yield Member(name, item, loose=bool(path))
+            yield Member(name, item, plain=bool(path))
             return
         path = (*path, id(item))
         if isinstance(item, list | tuple | deque | dict) and self._is_log(item, path):

@@ -51,7 +51,7 @@ class _BuiltIn(Optimizer):
         return super()._fitted(state, p)
 
 
-def _uphill(p: Tensor, g: Tensor, group: Group, decay: bool = True) -> Tensor:
+def _gradient(p: Tensor, g: Tensor, group: Group, decay: bool = True) -> Tensor:
     """The gradient to step against, with `maximize` and weight decay taken into account."""
     g = -g if group["maximize"] else g
     return g.add(p, alpha=group["weight_decay"]) if decay and group["weight_decay"] else g
@@ -83,12 +83,12 @@ class SGD(_BuiltIn):
             raise ValueError("nesterov=True needs a momentum above 0, and no dampening")
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g = _uphill(p, g, group)
+        g = _gradient(p, g, group)
         if group["momentum"]:
             momentum, share = group["momentum"], 1 - group["dampening"]
-            speed = (momentum * state["momentum_buffer"]).add(g, alpha=share) if state else g
-            g = g.add(speed, alpha=momentum) if group["nesterov"] else speed
-            state = {"momentum_buffer": speed}
+            velocity = (momentum * state["momentum_buffer"]).add(g, alpha=share) if state else g
+            g = g.add(velocity, alpha=momentum) if group["nesterov"] else velocity
+            state = {"momentum_buffer": velocity}
         return p.add(g, alpha=-group["lr"]), state
 
 
@@ -109,7 +109,7 @@ class Adam(_BuiltIn):
         super().__init__(params, options, **settings, amsgrad=amsgrad)
 
     def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p, _uphill(p, g, group)
+        return p, _gradient(p, g, group)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
@@ -141,7 +141,7 @@ class AdamW(Adam):
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
 
     def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p * (1 - group["lr"] * group["weight_decay"]), _uphill(p, g, group, decay=False)
+        return p * (1 - group["lr"] * group["weight_decay"]), _gradient(p, g, group, decay=False)
 
 
 class Adamax(_BuiltIn):
@@ -159,7 +159,7 @@ class Adamax(_BuiltIn):
         super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g, (beta1, beta2), step = _uphill(p, g, group), group["betas"], _next_step(state)
+        g, (beta1, beta2), step = _gradient(p, g, group), group["betas"], _next_step(state)
         mean = average(state.get("exp_avg", 0), g, beta1)
         peak = (g.abs() + group["eps"]).maximum(beta2 * state.get("exp_inf", 0))
         new = {"step": step, "exp_avg": mean, "exp_inf": peak}
@@ -184,7 +184,7 @@ class RMSprop(_BuiltIn):
         super().__init__(params, options, **settings, momentum=momentum, centered=centered)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g = _uphill(p, g, group)
+        g = _gradient(p, g, group)
         square = average_square(state.get("square_avg", 0), g, group["alpha"])
         new = {"step": _next_step(state), "square_avg": square}
         if group["centered"]:
@@ -214,7 +214,7 @@ class Adagrad(_BuiltIn):
         super().__init__(params, options, **settings)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g, step = _uphill(p, g, group), _next_step(state)
+        g, step = _gradient(p, g, group), _next_step(state)
         total = g * g + state.get("sum", group["initial_accumulator_value"])
         lr = group["lr"] / (1 + (step.item() - 1) * group["lr_decay"])
         return add_normalized(p, g, total, group["eps"], -lr), {"step": step, "sum": total}
@@ -235,7 +235,7 @@ class Adadelta(_BuiltIn):
         super().__init__(params, options, lr=lr, rho=rho, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g, rho, eps = _uphill(p, g, group), group["rho"], group["eps"]
+        g, rho, eps = _gradient(p, g, group), group["rho"], group["eps"]
         square = average_square(state.get("square_avg", 0), g, rho)
         delta = g * ((state.get("acc_delta", 0) + eps) / (square + eps)).sqrt()
         deltas = average_square(state.get("acc_delta", 0), delta, rho)

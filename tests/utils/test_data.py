@@ -14,18 +14,14 @@ Pair = collections.namedtuple("Pair", "x label")
 
 
 def batches(lib, recipe):
-    class Stream(lib.utils.data.IterableDataset):
-        def __iter__(self):
-            return ((i, str(i)) for i in range(5))
-
     x = lib.arange(14).view(7, 2)
-    names = {"rows": lib.utils.data.TensorDataset(x, x[:, 0] > 5), "x": x, "Stream": Stream}
+    names = {"rows": lib.utils.data.TensorDataset(x, x[:, 0] > 5), "x": x}
     loader = eval(recipe, {**vars(lib.utils.data), **names, "np": np, "Pair": Pair})
 
     def plain(x):
         return (str(x.dtype).removeprefix("torch."), x.tolist()) if isinstance(x, lib.Tensor) else x
 
-    return repr(tree_map(plain, [*iter(loader)])), "Stream" in recipe or len(loader)
+    return repr(tree_map(plain, [*iter(loader)])), len(loader)
 
 
 @pytest.mark.parametrize(
@@ -44,8 +40,6 @@ def batches(lib, recipe):
         "DataLoader(Subset(rows, x[:3, 1]), 2)",
         "DataLoader([Pair(np.float32([i, 0]), {'a': i, 'b': 's'}) for i in range(3)], 2)",
         "DataLoader([(0.5, True, 'text', [1, 2], np.int64(3))] * 2, 2)",
-        "DataLoader(Stream(), 2)",
-        "DataLoader(Stream(), 2, drop_last=True)",
     ],
 )
 def test_batches_are_pytorchs(recipe):
@@ -99,7 +93,6 @@ def test_random_samplers():
     ("code", "message"),
     [
         ("DataLoader([1], shuffle=True, sampler=[0])", "use one"),
-        ("DataLoader(IterableDataset(), shuffle=True)", "use one"),
         ("DataLoader([1], 2, batch_sampler=[[0]])", "drop batch_size"),
         ("setattr(DataLoader([1]), 'batch_size', 2)", "make a new one"),
         ("DataLoader([1], 0)", "at least 1"),

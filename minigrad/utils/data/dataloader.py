@@ -11,7 +11,7 @@ from minigrad.tensors.creation import tensor
 from minigrad.tensors.functions import stack
 from minigrad.tensors.random import Generator
 from minigrad.trees import tree_map
-from minigrad.utils.data.dataset import IterableDataset, Subset, TensorDataset
+from minigrad.utils.data.dataset import Subset, TensorDataset
 from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
 
 __all__ = ["DataLoader", "default_collate"]
@@ -59,17 +59,14 @@ class DataLoader:
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
     ) -> None:
-        streams = isinstance(dataset, IterableDataset)
-        if sum([bool(shuffle), sampler is not None, batch_sampler is not None, streams]) > 1:
-            raise ValueError(
-                "shuffle, sampler, batch_sampler and an IterableDataset each set the order: use one"
-            )
+        if sum([bool(shuffle), sampler is not None, batch_sampler is not None]) > 1:
+            raise ValueError("shuffle, sampler and batch_sampler each set the order: use one")
         if batch_sampler is not None and (batch_size != 1 or drop_last):
             raise ValueError("batch_sampler makes the batches: drop batch_size and drop_last")
         if shuffle:
             sampler = RandomSampler(dataset, generator=generator)
         elif sampler is None:
-            sampler = dataset if streams else SequentialSampler(dataset)
+            sampler = SequentialSampler(dataset)
         self.batch_size = batch_size if batch_sampler is None else None
         if self.batch_size is not None:
             batch_sampler = BatchSampler(sampler, self.batch_size, drop_last)
@@ -93,8 +90,6 @@ class DataLoader:
 
     def _fetch(self, rows: Any) -> Any:
         data = self.dataset
-        if isinstance(data, IterableDataset):  # it is its own sampler, so these are its items
-            return self.collate_fn(rows)
         if self.batch_sampler is None:
             return self.collate_fn(data[rows])
         while type(data) is Subset:

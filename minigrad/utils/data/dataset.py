@@ -11,17 +11,13 @@ from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import randperm
 from minigrad.tensors.random import Generator
 
-__all__ = ["Dataset", "IterableDataset", "Subset", "TensorDataset", "random_split"]
+__all__ = ["Dataset", "Subset", "TensorDataset", "random_split"]
 
 
 class Dataset:
     """Anything with `__len__` and `__getitem__` is a data set. This base class is optional."""
 
     __class_getitem__: Any = classmethod(GenericAlias)
-
-
-class IterableDataset(Dataset):
-    """A base for data sets that have `__iter__` in place of `__getitem__`."""
 
 
 class TensorDataset(Dataset):
