@@ -38,6 +38,7 @@ class Effects:
         self.changed: list[External] = []
         given = trace.externals | {id(array): external for array, external in trace.arrays}
         self.known = {key: external.variable for key, external in given.items()}
+        self.known |= {id(twin): variable for _, twin, variable in trace.nests}
         # Each storage that outlasts the call, and perhaps a variable to take views of it from.
         self.storages: dict[Storage, str | None] = {x.storage: None for x in given.values()}
         for slot, value in trace.state.writes():

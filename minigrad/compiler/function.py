@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import gc
 import importlib.util
@@ -157,6 +158,7 @@ def compile(f: Any = None, fullgraph: bool = False) -> Any:
     cls, call = type(f), Compiled(type(f).__call__, fullgraph)
     call.__qualname__ = cls.__name__
     members = {"__call__": call, "explain": call.explain, "__module__": cls.__module__}
+    members["__copy__"] = lambda twin: compile(copy.copy(_twin(cls, twin)), fullgraph)
     members["__reduce_ex__"] = lambda twin, _: (compile, (_twin(cls, twin), fullgraph))
     return _twin(type(cls.__name__, (cls,), members), f)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from minigrad.numpy_api.array import Float, asarray
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
+from minigrad.trees import tree_map
 
 if TYPE_CHECKING:
     from minigrad.compiler.tape import Tape
@@ -91,6 +92,11 @@ class Number(TracedNumber):
     __mod__, __rmod__ = _operator(operator.mod)
     __pow__, __rpow__ = _operator(operator.pow)
     __and__, __rand__ = _operator(operator.and_)
+    __or__, __ror__ = _fixed(operator.or_), _fixed(lambda x, y: y | x)
+    __xor__, __rxor__ = _fixed(operator.xor), _fixed(lambda x, y: y ^ x)
+    __lshift__, __rlshift__ = _fixed(operator.lshift), _fixed(lambda x, y: y << x)
+    __rshift__, __rrshift__ = _fixed(operator.rshift), _fixed(lambda x, y: y >> x)
+    __divmod__, __rdivmod__ = _operator(divmod)
     __lt__, __gt__ = _operator(operator.lt)
     __le__, __ge__ = _operator(operator.le)
     __eq__, __ne__ = _operator(operator.eq)[0], _operator(operator.ne)[0]
@@ -108,6 +114,11 @@ class Number(TracedNumber):
             return _operator(ufunc)[0](*xs)
         return getattr(ufunc, method)(*map(fix, xs), **kwargs)
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if any(issubclass(kind, Traced) for kind in types):
+            return NotImplemented
+        return function(*tree_map(fix, args), **tree_map(fix, kwargs))
+
     def __getattr__(self, name: str) -> Any:
         if name == "item" and isinstance(self.value, np.generic):
             return functools.partial(_item, self)
@@ -121,7 +132,23 @@ def _item(x: Any) -> Any:
     return x.item()
 
 
-_MATH = {name: traced(x) if callable(x) else x for name, x in vars(math).items() if name[0] != "_"}
+class _MathFunction:
+    """A traced function that equals the original, so that a table of functions still finds it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.__name__, self.function, self.traced = function.__name__, function, traced(function)
+
+    def __call__(self, *xs: Any, **kwargs: Any) -> Any:
+        return self.traced(*xs, **kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.function
+
+    def __hash__(self) -> int:
+        return hash(self.function)
+
+
+_MATH = {n: _MathFunction(x) if callable(x) else x for n, x in vars(math).items() if n[0] != "_"}
 STAND_INS = {id(math): types.SimpleNamespace(**_MATH)} | {
     id(getattr(math, name)): x for name, x in _MATH.items() if callable(x)
 }

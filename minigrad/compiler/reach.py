@@ -34,15 +34,8 @@ FEW = 64
 _CONSTANTS = (
     *(*PLAIN, types.NoneType, types.EllipsisType, types.NotImplementedType, types.GenericAlias),
     *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
-    *(
-        types.WrapperDescriptorType,
-        types.UnionType,
-        types.CodeType,
-        np.dtype,
-        np.ufunc,
-        enum.Enum,
-        Op,
-    ),
+    *(types.WrapperDescriptorType, types.UnionType, types.CodeType, enum.Enum),
+    *(np.dtype, np.ufunc, Op),
     type(collections.namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
 )
 _CONTAINERS = (tuple, list, dict, set, frozenset, collections.deque)
@@ -124,6 +117,10 @@ class Reach:
         cls = type(item)
         if issubclass(cls, _CONSTANTS) or item is MISSING or id(item) in self.seen:
             return
+        if isinstance(item, types.BuiltinFunctionType) or cls is type(np.sum):
+            if isinstance(getattr(item, "__self__", None), types.ModuleType | None):
+                return purity.check_module(item.__module__ or "builtins", item.__name__)
+            return self.visit(item.__self__, name)
         self.seen[id(item)] = item
         if cls is np.ndarray and not item.dtype.hasobject:
             self.state.add_array(item, name)
@@ -132,17 +129,12 @@ class Reach:
                 self.visit(getattr(item, attribute), name)
         elif cls is types.FunctionType:
             self._visit_function(item)
-        elif isinstance(item, types.BuiltinFunctionType) or cls is type(np.sum):
-            if isinstance(getattr(item, "__self__", None), types.ModuleType | None):
-                purity.check_module(item.__module__ or "builtins", item.__name__)
-            else:
-                self.visit(item.__self__, name)
         elif isinstance(item, types.ModuleType):
             self._visit_module(item)
         elif isinstance(item, type):
             self._visit_class(item)
         elif cls.__module__.startswith("minigrad.compiler"):
-            self.visit(item.__wrapped__, name)  # another compiled function
+            self.visit(getattr(item, "__wrapped__", None), name)  # another compiled function
         elif cls.__module__ != "typing":
             self._visit_instance(item, name)
 

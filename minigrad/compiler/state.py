@@ -36,9 +36,10 @@ class Slot:
         return self.owner[self.key] if self.key in keys else MISSING
 
     def set(self, value: Any) -> None:
-        self.owner.pop(self.key) if value is MISSING else operator.setitem(
-            self.owner, self.key, value
-        )
+        if value is MISSING:
+            del self.owner[self.key]
+        else:
+            self.owner[self.key] = value
 
     def source(self, code: Code) -> str:
         return f"{code.name(self.owner)}[{code.name(self.key)}]"
@@ -112,7 +113,7 @@ class State:
         code.require(
             f"[*{it}.__dict__] == {code.name([*names])}" if names else f"not {it}.__dict__"
         )
-        if names and not isinstance(item, type):
+        if not isinstance(item, type):
             code.require(
                 f"{it}.__dict__ is {code.name(names)} and type({it}) is {code.name(type(item))}"
             )

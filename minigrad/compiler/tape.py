@@ -62,6 +62,9 @@ class Tape:
         if op is memory.lend:
             cure = "Stay with tensors. In NumPy code, write np.stack([a, b]) for np.array([a, b])."
             raise Untraceable("it makes a plain NumPy array of a value that it was given", cure)
+        if op is memory.substitute_type:
+            cure = "Use float64, float32, int64 or bool."
+            raise Untraceable(f"it computes with NumPy arrays of {args['dtype']}", cure)
         if op.kind == "write":  # each array on the tape must keep its values
             plain[0] = plain[0].copy()
             self.bytes_copied += plain[0].nbytes

@@ -25,10 +25,8 @@ from minigrad.ops.op import observer
 from minigrad.tensors.core import Parameter, Tensor, wrap
 from minigrad.tensors.random import generator
 
-# The stand-ins for NumPy's arrays are new objects of minigrad's four types, which never warn.
-_UNLIKE_OURS = (
-    *("int8", "int16", "int32", "uint8", "uint16", "uint32", "uint64", "float16", "errstate", "is"),
-)
+# The stand-ins for NumPy's arrays are new objects, which never warn.
+_UNLIKE_OURS = ("errstate", "is")
 
 
 class Trace:
@@ -45,6 +43,7 @@ class Trace:
         self.numbers: list[tuple[Number, str]] = []  # each with the variable that holds it
         self.arrays: list[tuple[Array, External]] = []  # the stand-ins for NumPy's
         self.copies: list[tuple[Any, Any]] = []  # of the lists and dicts among the arguments
+        self.nests: list[tuple[Any, Any, str]] = []  # each with the trace's twin and its variable
 
     def run(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Effects:
         """Call the function, and leave everything as it was."""
@@ -80,9 +79,19 @@ class Trace:
             raise Untraceable(f"it uses `{names[0]}` on NumPy arrays", outside)
         if self.arrays and "raise" in np.geterr().values():
             raise Untraceable("NumPy is set to raise at floating-point errors", "Pass it tensors.")
+        named = {slot.name for slot in self.state.slots.values()}
+        if self.numbers and "type" in named and not named.isdisjoint(["int", "float"]):
+            raise Untraceable("it may ask for the `type` of a number", "Use isinstance.")
         if any(external.storage.version for _, external in self.arrays):
             raise Untraceable("it writes to a NumPy array that it was given", "Pass a tensor.")
-        return Effects(self, result)
+        effects = Effects(self, result)
+        for owner in [slot.owner for slot, _ in self.state.writes()]:
+            for nest, _, variable in self.nests:
+                if nest is owner:  # the trace read a twin, in which that change did not show
+                    raise Untraceable("it changes a list or a dict that it was given", outside)
+                if type(nest) is type(owner):
+                    self.code.require(f"{variable} is not {self.code.name(owner)}")
+        return effects
 
     def _bind(self, source: str, value: Any) -> Any:
         """Add guards on an argument, and return what the trace is to get for it."""
@@ -90,6 +99,9 @@ class Trace:
         if kind in (int, np.int64) and self.integers.setdefault(source, value) != value:
             self.integers[source] = None
         is_number = kind in NUMBERS and self.integers.get(source) is None
+        # A dataclass may be a batch or a trainer, and it is a batch that gets replaced.
+        if _is_record(value) and self.integers.setdefault(source, id(value)) != id(value):
+            return self._bind_variable(source, value)
         if is_number or _is_nest(value) or issubclass(kind, Tensor | NDArray | np.ndarray):
             return self._bind_variable(source, value)
         self.code.require_same(source, value)
@@ -125,6 +137,7 @@ class Trace:
             return self._bind_items(variable, value)
         fields = self._bind_items(code.assign(code.guards, f"{variable}.__dict__"), vars(value))
         object.__setattr__(twin := object.__new__(kind), "__dict__", fields)
+        self.nests.append((value, twin, variable))
         return twin
 
     def _bind_items(self, variable: str, nest: Any) -> Any:
@@ -137,6 +150,7 @@ class Trace:
             items = [self._bind(f"{variable}[{i}]", x) for i, x in enumerate(nest)]
             bound = getattr(kind, "_make", kind)(items)
         self.copies.append((bound, dict(bound) if kind is dict else list(bound)))
+        self.nests.append((nest, bound, variable))
         return bound
 
     def _adopt(self, tensor: Tensor, variable: str | None = None) -> External:
@@ -158,14 +172,16 @@ class Trace:
         return external
 
 
+def _is_record(value: Any) -> bool:
+    """Whether it is a dataclass that holds tensors or arrays."""
+    fields = getattr(value, "__dict__", None) if dataclasses.is_dataclass(value) else None
+    if isinstance(value, Module) or type(fields) is not dict:
+        return False
+    return any(type(x) in (Tensor, np.ndarray) for x in fields.values())
+
+
 def _is_nest(value: Any) -> bool:
     """Whether an argument counts by what it holds, as a batch does, and not by its identity."""
-    if (
-        dataclasses.is_dataclass(value)
-        and not isinstance(value, Module)
-        and type(getattr(value, "__dict__", None)) is dict
-    ):
-        return any(type(x) in (Tensor, np.ndarray) for x in vars(value).values())
     return type(value) in (tuple, list, dict) or (
         isinstance(value, tuple) and hasattr(value, "_make")
     )

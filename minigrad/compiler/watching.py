@@ -14,7 +14,8 @@ from minigrad.compiler.errors import Line, Untraceable
 from minigrad.compiler.purity import check_library_call, is_library
 from minigrad.compiler.reach import Reach
 
-_NAMING = {*dis.hasname, *dis.hasfree, dis.opmap["MATCH_CLASS"], dis.opmap["IS_OP"]}
+# Not `dis.hasfree`, which lacks LOAD_DEREF in Python 3.14.
+_NAMING = ("_DEREF", "MATCH_CLASS", "IS_OP")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -23,7 +24,7 @@ def _by_line(code: CodeType) -> dict[int | None, list[dis.Instruction]]:
     lines, is_handler = collections.defaultdict(list), code.co_name == "__exit__"
     for instruction in dis.get_instructions(code):
         is_handler = is_handler or instruction.opname == "PUSH_EXC_INFO"
-        if instruction.opcode in _NAMING:
+        if instruction.opcode in dis.hasname or instruction.opname.endswith(_NAMING):
             lines[instruction.positions and instruction.positions.lineno].append(instruction)
             if is_handler:
                 lines[None].append(instruction)
@@ -37,31 +38,48 @@ class Watcher:
         self.reach = reach
         self.line: Line = ("", 0)
         self.raised_at: Line | None = None
+        self.has_refused = False
         self.seen: dict[Any, CodeType] = {}  # by its `id`, or by that, its globals' and a line
 
     def __enter__(self) -> None:
         self.previous = sys.gettrace()
-        sys.settrace(self._on_call)
+        sys.settrace(self._on_event)
 
     def __exit__(self, kind: Any, *exception: object) -> None:
-        is_intact = sys.gettrace() is not None  # Python stops tracing when we raise
+        if sys.getprofile() == self._resume:
+            sys.setprofile(None)
         sys.settrace(self.previous)
-        if kind is None and not is_intact:
+        if kind is None and self.has_refused:
             raise Untraceable("it caught what was to end its trace", "Write `except Exception:`.")
 
-    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if id(code := frame.f_code) in self.seen:
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if id(frame.f_code) in self.seen:
             return None
-        if not is_library(module := str(frame.f_globals.get("__name__"))):
-            return self._on_line(frame, event, argument)
+        try:
+            if is_library(module := str(frame.f_globals.get("__name__"))):
+                return self._on_library_call(frame.f_code, module)
+            self._on_line(frame, event, argument)
+        except Untraceable:
+            self.has_refused = True
+            if not sys.getprofile():
+                sys.setprofile(self._resume)
+            raise
+        return self._on_event
+
+    def _resume(self, frame: FrameType, event: str, argument: Any) -> None:
+        """Python stops tracing when we raise, but what a `finally` calls must be watched too."""
+        if event == "call" and not sys.gettrace():
+            sys.settrace(self._on_event)
+            frame.f_trace = self._on_event
+
+    def _on_library_call(self, code: CodeType, module: str) -> None:
         self.seen[id(code)] = code
         if not module.startswith("minigrad.compiler"):
             check_library_call(module, code.co_name)
             for name in code.co_names:
                 self.reach.use(name, by_library=True)
-        return None
 
-    def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+    def _on_line(self, frame: FrameType, event: str, argument: Any) -> None:
         code, names = frame.f_code, frame.f_globals
         self.line = code.co_filename, frame.f_lineno
         if event == "exception" and not issubclass(argument[0], StopIteration | GeneratorExit):
@@ -74,7 +92,6 @@ class Watcher:
             while self.reach.exits:
                 function = self.reach.exits.pop()
                 self._report(function.__code__, function.__globals__, None)
-        return self._on_line
 
     def _report(self, code: CodeType, names: dict[str, Any], line: int | None) -> None:
         for instruction in _by_line(code).get(line, ()):
@@ -84,5 +101,5 @@ class Watcher:
                 self.reach.use_import(instruction.argval)
             elif instruction.opname in ("MATCH_CLASS", "IS_OP"):
                 self.reach.use("is" if instruction.opname == "IS_OP" else "getattr")
-            elif instruction.opname not in ("MAKE_CELL", "LOAD_CLOSURE"):
+            else:
                 self.reach.use(instruction.argval)

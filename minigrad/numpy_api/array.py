@@ -16,8 +16,8 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
 from minigrad.numpy_api.guards import GraphCutError, expect_rebinding, in_transform
-from minigrad.ops import algebra, arithmetic, select, shape
-from minigrad.ops.dtypes import bool_, float32, float64, int64, to_array
+from minigrad.ops import algebra, arithmetic, memory, select, shape
+from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, TracedNumber, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.exits import is_formatting, refuse_scipy
@@ -440,6 +440,8 @@ def nearest_dtype(dtype: Any) -> np.dtype[Any]:
     dtype = np.dtype(dtype)
     if dtype.kind not in "fiub":
         raise TypeError(f"minigrad computes with real numbers, not {dtype}")
+    if dtype not in DTYPES and not in_transform():
+        memory.substitute_type.run((), {"dtype": dtype})
     if dtype.kind == "f":
         return float32 if dtype.itemsize <= 4 else float64
     return bool_ if dtype.kind == "b" else int64
@@ -468,6 +470,8 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     elif isinstance(x, list | tuple) and is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     elif not (array := np.asanyarray(x)).dtype.hasobject:
+        if array.dtype not in DTYPES and not in_transform():
+            memory.substitute_type.run((), {"dtype": array.dtype})
         x = from_tensor(wrap(to_array(array)))
     elif is_traced(array):
         flat = apply(shape.stack, *in_common_type(array.ravel().tolist()), dim=0)

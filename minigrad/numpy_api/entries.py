@@ -148,6 +148,8 @@ def _result_type(*operands: Any) -> Any:
     def plain(x: Any) -> Any:
         if isinstance(x, list | tuple) or is_traced(x):
             return 0.0 if type(x) is Float else asarray(x).tensor.dtype
+        if x.__class__ in (int, float):  # also a compiled function's stand-in for one
+            return x.__class__()
         return np.asarray(x) if hasattr(x, "__array__") and not isinstance(x, type) else x
 
     return np.result_type(*map(plain, operands))

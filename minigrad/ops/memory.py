@@ -43,6 +43,8 @@ item = Op("item", lambda x: x.item(), kind="exit")
 read = Op("read", lambda x: x, kind="exit")
 # Made through a buffer, the array is the base of its own views, so it lives while any does.
 lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
+# It tells an observer that NumPy code has asked for a type that minigrad lacks.
+substitute_type = Op("substitute_type", lambda dtype: None, kind="exit")
 all_finite = Op("all_finite", kernels.all_finite, kind="exit")
 
 

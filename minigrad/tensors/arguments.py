@@ -50,7 +50,7 @@ def dim_options(method: Callable[..., R]) -> Callable[..., R]:
 
 def are_sizes(arguments: tuple[Any, ...]) -> bool:
     """Whether the arguments of `FloatTensor` and its like are sizes, rather than data."""
-    return len(arguments) != 1 or type(arguments[0]) in (int, np.int64, np.int32, Size)
+    return len(arguments) != 1 or arguments[0].__class__ in (int, np.int64, np.int32, Size)
 
 
 def to_mask(name: str, mask: Any) -> Any:

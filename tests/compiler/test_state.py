@@ -23,6 +23,7 @@ MODULES = {
     "functools": functools, "itertools": itertools, "random": random, "time": time,
     "types": types, "np": np, "mg": mg, "nn": nn,
 }  # fmt: skip
+TABLE = {math.cos: 2}
 CLASS = "class C:\n {}\nc = C()"
 CELL = """def make():
  k = 0
@@ -166,6 +167,12 @@ def test_it_stays_native(setup, body, change, seen):
         ("log = {}", "log[len(log)] = x * 2", "log", "`log`"),
         ("k = np.zeros(2)", "k[0] += 1\n return x + k", "k", "`k`"),
         ("k = 0", "global k\n try:\n  print(end='')\n finally:\n  k += 1", "k", "print"),
+        (
+            "k = []\ndef note():\n k.append(1)",
+            "try:\n  return x + random.random()\n finally:\n  note()",
+            "k",
+            "random",
+        ),
         ("k = [0]", "try:\n  x = x + 1\n  k[0] += 1\n  id(x)\n except:\n  pass", "k", "caught"),
         ("w = mg.ones(2, requires_grad=True)", "return w * x", "None", "differentiated later"),
         ("w = mg.ones(2, requires_grad=True) * 2", "return (w * x).detach()", "None", "graph"),
@@ -207,6 +214,38 @@ def test_the_warning_has_the_users_line_and_nothing_happens_twice(capsys):
     printed, run = capsys.readouterr().out.split(), Run()
     assert printed == [f"{run.step(run.x, run.y).item():.6f}" for _ in range(8)]
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    ("f", "arguments", "cause"),
+    [
+        (lambda v: (v * 300).astype("uint8"), [np.ones(2), np.ones(2) / 2], "uint8"),
+        (lambda v: np.where(v > 0, np.full(2, 200, "u1"), 0) * 2, [np.ones(2)], "uint8"),
+        (lambda n: mg.ones(1) * (type(n) is int), [1, 2, 3], "type"),
+        (lambda t: mg.ones(1) * TABLE.get(math.cos, t), [0.5], None),
+        (lambda n: mg.FloatTensor(n).zero_() + (1 << n), [1, 2, 3], None),
+        (lambda t: np.where(np.arange(2) > 0, t, np.ones(2, "f4")), [0.5, 1.5], None),
+    ],
+)
+def test_a_stand_in_does_not_show(f, arguments, cause):
+    _, warned = compare(lambda compile: map(compile(f), arguments), native=not cause)
+    assert not cause or cause in warned[0]
+
+
+def test_an_argument_that_is_also_reached_by_name():
+    def script(compile):
+        state = {"h": mg.ones(2)}
+
+        @compile
+        def f(given, x):
+            state["h"] = x * 2
+            return given["h"] + 1, given
+
+        for i, given in enumerate([{"h": mg.ones(2)}] * 3 + [state] * 2):
+            h, same = f(given, mg.ones(2) * i)
+            yield h, same is given
+
+    compare(script, native=False)
 
 
 def test_a_result_is_differentiated_later():
