@@ -116,18 +116,9 @@ def _tolerances(atol: Value, rtol: Value) -> tuple[Value, Value]:
     return (0 if rtol is None and atol else rtol), atol or 0
 
 
-def pinv(
-    A: Value,
-    rcond: Value = None,
-    hermitian: bool = False,
-    *,
-    atol: Value = None,
-    rtol: Value = None,
-) -> Any:
+def pinv(A: Value, rcond: Value = None, *, atol: Value = None, rtol: Value = None) -> Any:
     """The pseudoinverse. Singular values under `atol`, or `rtol` times the largest, count as 0."""
-    a = _symmetric(A, True) if hermitian else _floats(A)
-    a = factor.symmetric(a) if hermitian else a
-    return matrices.pinv(a, *_tolerances(atol, rtol if rcond is None else rcond))[0]
+    return matrices.pinv(_floats(A), *_tolerances(atol, rtol if rcond is None else rcond))[0]
 
 
 def matrix_rank(A: Value, *, atol: Value = None, rtol: Value = None) -> Any:

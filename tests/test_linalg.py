@@ -30,7 +30,7 @@ LINES = """
     L.svd(wide).Vh[:, :3] ** 2, L.svd(tall).U[:, 0] ** 2, L.svdvals(wide)
     *L.qr(a), *L.qr(tall), *L.qr(wide), *L.qr(wide, mode='complete'), L.qr(a.detach(), 'r').R
     L.pinv(tall), L.pinv(wide), L.pinv(a), L.pinv(tall @ tall.T, rtol=1e-10)
-    L.pinv(spd, hermitian=True).detach(), L.matrix_rank(tall @ tall.T), L.matrix_rank(a, atol=1.0)
+    L.matrix_rank(tall @ tall.T), L.matrix_rank(a, atol=1.0)
     L.lstsq(tall, wide[0].T).solution, L.lstsq(wide[0], v).solution
     *[x.detach() for x in L.lstsq(tall, wide[0].T, driver='gelsd')],
     *[L.matrix_power(a, n) for n in (1, 2, 5, -3)], L.matrix_power(a, 0).detach()

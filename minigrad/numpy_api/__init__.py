@@ -2,26 +2,9 @@
 
 import functools
 
-from minigrad.numpy_api import (
-    array,
-    dispatch,
-    entries,
-    functions,
-    linalg,
-    shapes,
-    statistics,
-    ufuncs,
-)
+# Importing a module adds its rules.
+from minigrad.numpy_api import array, dispatch, entries, functions, linalg, ufuncs  # noqa: F401
 from minigrad.tensors.exits import Exits
-
-__all__ = [
-    "entries",
-    "functions",
-    "linalg",
-    "shapes",
-    "statistics",
-    "ufuncs",
-]  # each adds its rules
 
 array.NDArray._dispatch = staticmethod(dispatch.dispatch)
 Exits._dispatch = staticmethod(functools.partial(dispatch.dispatch, as_tensors=True))

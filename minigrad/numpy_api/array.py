@@ -15,7 +15,7 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
-from minigrad.numpy_api.guards import GraphCutError, expect_rebinding, in_transform
+from minigrad.numpy_api.guards import GraphCutError, in_transform, rebinds
 from minigrad.ops import algebra, arithmetic, memory, select, shape
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, TracedNumber, Value
@@ -114,9 +114,9 @@ class NDArray(Views):
         """A user's `isinstance` answers as without a transform. minigrad's own sees the truth."""
         if sys._getframe(1).f_globals.get("__name__", "").startswith("minigrad."):
             return type(self)
-        if type(self) in (Scalar, Float):
-            return float if self.tensor.dtype is float64 else type(self)
-        return np.ndarray
+        if not isinstance(self, Scalar):
+            return np.ndarray
+        return float if type(self) is Float else self.tensor.dtype.type
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS or (name in _ENTRY_METHODS and isinstance(self, Scalar)):
@@ -127,14 +127,9 @@ class NDArray(Views):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        if kwargs and method == "__call__" and kwargs.get("out", [None])[0] is args[0]:
-            plain = args[0]
-            is_own = type(plain) is np.ndarray and plain.base is None and plain.dtype.kind == "f"
-            if is_own and in_transform() and self._is_live():
-                copy = Array(asarray(plain).tensor)
-                self._dispatch(ufunc, (copy, *args[1:]), {**kwargs, "out": (copy,)})
-                expect_rebinding(plain, sys._getframe(1))
-                return copy
+        if kwargs and self._is_live() and rebinds(kwargs.get("out"), sys._getframe(1)):
+            copy = Array(asarray(args[0]).tensor)
+            args, kwargs = (copy, *args[1:]), {"out": (copy,)}
         return self._dispatch(function, args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -173,11 +168,9 @@ class NDArray(Views):
 
     def transpose(self, *axes: Any) -> Any:
         """As `np.transpose`, with the axes one by one or in a tuple."""
-        if axes:
+        if axes or not self.ndim:
             return np.transpose(self, axes[0] if len(axes) == 1 else axes)
-        return (
-            self.viewed(shape.transpose, dims=tuple(range(self.ndim))[::-1]) if self.ndim else self
-        )
+        return self.viewed(shape.transpose, dims=tuple(range(self.ndim))[::-1])
 
     def flatten(self, order: Any = "C") -> Any:
         """A copy with one dimension."""
@@ -218,9 +211,9 @@ class NDArray(Views):
             refuse_scipy()
             raise GraphCutError(
                 f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
-                "and table.values @ x for a DataFrame. To put it into an array of floats, start "
-                "from np.zeros_like(x, shape=n), or `import minigrad.numpy as np`. To drop the "
-                "gradient on purpose, use .detach() or .detach().item()."
+                "x @ table.T for a DataFrame's table @ x, and no dtype=float. To fill in an array, "
+                "start from np.zeros_like(x, shape=n), or `import minigrad.numpy as np`. To drop "
+                "the gradient on purpose, use .detach() or .detach().item()."
             )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -244,8 +237,7 @@ class NDArray(Views):
         """One entry as a Python number, or with a gradient at stake as a stand-in for one."""
         if not self._is_live():
             return self._read().item(*index) if index else self.tensor.item()
-        at = np.arange(self.size).reshape(self.shape).item(*index)
-        return Float(self.reshape(-1)[at].tensor.double())
+        return Float(self.reshape(-1)[positions(self.shape).item(*index)].tensor.double())
 
     def tolist(self) -> Any:
         """The entries as nested lists. Those that have a gradient keep it."""
@@ -320,9 +312,7 @@ class Array(NDArray):
 
     def _update_lent(self) -> None:
         if (alias := self._alias) and alias.storage.loans and alias.storage.is_lent():
-            self._guard(
-                "np.asarray of this array, taken before it had a gradient and still in use,"
-            )
+            self._guard("np.asarray of this array, taken before it had a gradient,")
         for (tensor, _), entries in list(_lent.items()) if _lent else ():
             if tensor._base() is self.tensor._base():
                 entries[...] = Array(tensor)._entries()
@@ -447,6 +437,11 @@ def nearest_dtype(dtype: Any) -> np.dtype[Any]:
     return bool_ if dtype.kind == "b" else int64
 
 
+def positions(sizes: tuple[int, ...]) -> Any:
+    """The numbers from 0 upward, in a shape."""
+    return np.arange(math.prod(sizes)).reshape(sizes)
+
+
 def from_tensor(tensor: Tensor) -> NDArray:
     """A tensor with NumPy's meanings: a scalar if it has no dimensions. `.tensor` leads back."""
     return Array(tensor) if tensor.ndim else Scalar(tensor)
@@ -464,7 +459,7 @@ def is_traced(x: Any) -> bool:
 def asarray(x: Any, dtype: Any = None) -> Any:
     """`x` as an `NDArray`, with the type that `np.asarray` would give it."""
     if isinstance(x, Traced):
-        x = Array(x) if isinstance(x, Tensor) else x
+        x = x if isinstance(x, NDArray) else Array(x)  # type: ignore[arg-type]
     elif isinstance(x, float):
         x = Scalar(as_tensor(x, float64))
     elif isinstance(x, list | tuple) and is_traced(x):
@@ -479,6 +474,12 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     else:
         x = from_tensor(wrap(to_array(np.array(array.tolist()))))
     return x if dtype is None else x.astype(dtype, copy=False)
+
+
+def floats(a: Value, dtype: Any = None) -> Value:
+    """`a` in the type in which NumPy takes its mean, or its inverse."""
+    a = asarray(a, dtype)
+    return a if a.tensor.dtype.kind == "f" else a.astype(float)
 
 
 def in_common_type(arrays: Sequence[Any]) -> list[Value]:

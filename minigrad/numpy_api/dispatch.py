@@ -14,17 +14,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.numpy_api.array import (
-    Array,
-    Float,
-    NDArray,
-    asarray,
-    from_tensor,
-    in_float64,
-    is_traced,
-    kind_of,
-    nearest_dtype,
-)
+from minigrad.numpy_api import array
+from minigrad.numpy_api.array import Array, Float, NDArray, asarray, from_tensor, kind_of
 from minigrad.numpy_api.labels import Labelled, keep_labels
 from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
 from minigrad.ops.select import ARRAY
@@ -57,18 +48,11 @@ def implement_each(how: Rule, *functions: Any) -> None:
     RULES.update({function: functools.partial(how, function) for function in functions})
 
 
-def numpy_function(rule: Rule) -> Rule:
-    """A rule as a function of its own, which returns what it is given: tensors or arrays."""
-
-    @functools.wraps(rule)
-    def function(*args: Any, **kwargs: Any) -> Any:
-        given = leaves((args, kwargs))
-        result = rule(*_enter(args, []), **dict(zip(kwargs, _enter(list(kwargs.values()), []))))
-        if any(map(is_traced, given)):
-            return _leave(result, any(isinstance(x, Tensor) for x in given))
-        return to_numpy(result)
-
-    return function
+def run_rule(rule: Rule, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Call a rule that no function of NumPy's leads to. Tensors in give tensors out."""
+    tensors: list[Tensor] = []
+    result = rule(*_enter(args, tensors), **dict(zip(kwargs, _enter([*kwargs.values()], tensors))))
+    return _leave(result, bool(tensors))
 
 
 def to_numpy(tree: Any) -> Any:
@@ -116,7 +100,7 @@ def _type_of(x: Any) -> Any:
 def promoted(ufunc: np.ufunc, args: Sequence[Any]) -> Sequence[Any]:
     """The operands in the types that NumPy would compute in."""
     dtypes = ufunc.resolve_dtypes((*map(_type_of, args), *[None] * ufunc.nout))
-    return [asarray(x, nearest_dtype(dtype)) for x, dtype in zip(args, dtypes)]
+    return [asarray(x, array.nearest_dtype(dtype)) for x, dtype in zip(args, dtypes)]
 
 
 def _answer(*arrays: Any, function: Any, call: Any) -> Any:
@@ -186,10 +170,15 @@ def _write(out: Any, result: Any, where: Any, name: str) -> None:
     elif asarray(result)._is_live():
         raise TypeError(
             f"minigrad cannot differentiate {name} into a plain array. Write a = a + t for a += t, "
-            "or start from np.zeros_like(t). Pass t.detach() if no gradient is needed."
+            "or first a = a + np.zeros_like(t, shape=a.shape). With no gradient, pass t.detach()."
         )
     else:
         np.copyto(out, to_numpy(result))
+
+
+def _write_back(target: Any, entered: Any) -> None:
+    if type(target) is np.ndarray and target.dtype.hasobject:  # a rule gets a copy of it
+        target[...] = np.array(entered)
 
 
 def dispatch(
@@ -197,7 +186,7 @@ def dispatch(
 ) -> Any:
     """Run a NumPy function that was given traced arrays. Tensors in give tensors out."""
     rule = rule_for(function)
-    if type(rule) is Op and not kwargs and (result := in_float64(rule, args)) is not None:
+    if type(rule) is Op and not kwargs and (result := array.in_float64(rule, args)) is not None:
         return result
     tensors: list[Tensor] = []
     given, given_options = _enter(args, tensors), {}
@@ -220,9 +209,10 @@ def dispatch(
         targets = leaves(kwargs["out"])
         for target, entered, part in zip(targets, leaves(out), leaves(result)):
             _write(entered, part, where, _name(function))
-            if type(target) is np.ndarray and target.dtype == object:  # it was entered as a copy
-                target[...] = np.array(entered)
+            _write_back(target, entered)
         return targets[0] if len(targets) == 1 else tuple(targets)
+    if result is None and args:  # a function such as `np.put`, which writes to its first argument
+        _write_back(args[0], given[0])
     return to_numpy(result) if as_tensors and function in QUESTIONS else _leave(result, as_tensors)
 
 

@@ -1,22 +1,18 @@
 """NumPy's functions that make an array, or that copy, join, pick or write entries."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.engine.forward import apply
-from minigrad.numpy_api.array import Array, Float, asarray, from_tensor, in_common_type, is_traced
+from minigrad.numpy_api.array import Array, Float, asarray, in_common_type, is_traced, positions
 from minigrad.numpy_api.dispatch import RULES, ask, implement_each, implements
-from minigrad.numpy_api.shapes import positions, stand_in, view
+from minigrad.numpy_api.shapes import stand_in, view
 from minigrad.ops import select, shape
 from minigrad.ops.op import Value
 from minigrad.trees import tree_map
-
-
-@implements(np.asarray, np.asanyarray)
-def _asarray(a: Value, dtype: Any = None, order: Any = None) -> Value:
-    return asarray(a, dtype)
 
 
 @implements(np.array)
@@ -73,7 +69,7 @@ def _gathered(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
         nonlocal count
         sources.append(asarray(x).reshape(-1))
         count += sources[-1].size
-        return positions(np.shape(x), count - sources[-1].size)
+        return np.asarray(positions(np.shape(x)) + count - sources[-1].size)
 
     at = ask(function, tree_map(numbered, data), *args, **kwargs)
     flat = sources[0] if len(sources) == 1 else _concatenate(sources)
@@ -122,9 +118,9 @@ def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
     if axis is None:
         return _roll(a.ravel(), shift, 0).reshape(a.shape)
     if type(shift) is type(axis) is int:
-        return from_tensor(apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,)))
-    shifts, dims = zip(*np.broadcast(np.asarray(shift), axis))
-    return from_tensor(shape.roll(a, shifts=tuple(map(int, shifts)), dims=tuple(map(int, dims))))
+        return apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,))
+    shifts, dims = zip(*[map(int, pair) for pair in np.broadcast(np.asarray(shift), axis)])
+    return apply(shape.roll, a.tensor, shifts=shifts, dims=dims)
 
 
 @implements(np.meshgrid)
@@ -159,7 +155,7 @@ def _result_type(*operands: Any) -> Any:
 def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
     default = asarray(default, _result_type(*choicelist, default))
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
-        default = from_tensor(_where(condition, asarray(choice, default.dtype), default))
+        default = np.where(condition, asarray(choice, default.dtype), default)
     return default
 
 
@@ -193,16 +189,21 @@ def _unique(
     ar: Value, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Value:
     _, *found = ask(np.unique, ar, True, True, True)
-    extras = [
-        x for x, wanted in zip(found, (return_index, return_inverse, return_counts)) if wanted
-    ]
+    extras = list(itertools.compress(found, (return_index, return_inverse, return_counts)))
     values = ar.ravel()[found[0]]
     return (values, *extras) if extras else values
 
 
+def _square(m: Value) -> Value:
+    """A tensor of matrices. A vector stands for each row of a square one."""
+    return m.tensor if m.ndim > 1 else m.tensor.expand(len(m), -1)
+
+
 def _writable(a: Value) -> Value:
     if not isinstance(a, Array):
-        raise NotImplementedError("it writes to a plain array: start from np.zeros_like(t)")
+        raise NotImplementedError(
+            "it writes to a plain array: start from np.zeros_like(x, shape=n)"
+        )
     return a
 
 
@@ -210,12 +211,6 @@ def _writable(a: Value) -> Value:
 def _put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
     places = np.ravel(ask(np.take, np.arange(_writable(a).size), ind, mode=mode))
     a[np.unravel_index(places, a.shape)] = np.resize(asarray(v), places.size)
-
-
-@implements(np.put_along_axis)
-def _put_along_axis(arr: Value, indices: Value, values: Value, axis: Any) -> None:
-    places = np.take_along_axis(positions(arr.shape), indices, axis)
-    _put(arr, places, np.broadcast_to(values, places.shape))
 
 
 @implements(np.fill_diagonal)
@@ -226,10 +221,11 @@ def _fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
 
 
 @implements(np.copyto)
-def _copyto(dst: Value, src: Value, *, where: Value = True) -> None:
+def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) -> None:
     _writable(dst).become(asarray(np.where(where, src, dst)))
 
 
+implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: asarray(a, dtype))
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
 implement_each(_gathered, np.tile, np.repeat, np.take, np.take_along_axis, np.delete, np.resize)
@@ -247,9 +243,7 @@ RULES.update({
     np.astype: lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
     np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
     np.diagflat: lambda v, k=0: _diag(v.ravel(), k),
-    np.tril: lambda m, k=0: np.where(np.tril(np.ones(m.shape[-2:], bool), k), m, False),
-    np.triu: lambda m, k=0: np.where(np.triu(np.ones(m.shape[-2:], bool), k), m, False),
-    np.compress: lambda condition, a, axis=None: np.take(a, np.flatnonzero(condition), axis),
-    np.extract: lambda condition, arr: np.take(arr, np.flatnonzero(condition)),
+    np.tril: lambda m, k=0: _square(m).tril(k),
+    np.triu: lambda m, k=0: _square(m).triu(k),
     np.partition: lambda a, kth, axis=-1: _sort(a, axis),
 })  # fmt: skip

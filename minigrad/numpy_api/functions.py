@@ -2,19 +2,18 @@
 
 import functools
 import math
-import string
 from collections import ChainMap
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.numpy_api.array import NDArray, asarray, in_common_type
+from minigrad.numpy_api.array import NDArray, asarray, floats, in_common_type
 from minigrad.numpy_api.dispatch import QUESTIONS, RULES, ask, implement_each, implements
 from minigrad.numpy_api.shapes import stand_in, view
-from minigrad.numpy_api.statistics import floats
-from minigrad.ops import algebra, arithmetic
+from minigrad.ops import algebra
 from minigrad.ops.op import UFUNCS, Value
+from minigrad.tensors.core import Tensor
 from minigrad.trees import tree_map
 
 DIFFERENTIABLE: ChainMap[Any, Any] = ChainMap(RULES, UFUNCS)
@@ -27,12 +26,6 @@ def _dot(a: Value, b: Value) -> Value:
     if not a.ndim or not b.ndim:
         return a * b
     return a @ b if b.ndim <= 2 else _tensordot(a, b, (-1, -2))
-
-
-@implements(np.inner)
-def _inner(a: Value, b: Value) -> Value:
-    a, b = asarray(a), asarray(b)
-    return _tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
 
 
 @implements(np.tensordot)
@@ -50,15 +43,9 @@ def _tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
 
 
 @implements(np.einsum)
-def _einsum(*operands: Any, optimize: Any = False) -> Value:
-    if isinstance(operands[0], str):
-        equation, *arrays = operands
-    else:  # each array is followed by a list of numbers for its axes, and the last is the output's
-        lists = [*operands[1::2], *operands[-1:] * (len(operands) % 2)]
-        letters = string.ascii_uppercase + string.ascii_lowercase
-        terms = ["".join("..." if i is ... else letters[i] for i in axes) for axes in lists]
-        arrays = list(operands[:-1:2])
-        equation = "->".join([",".join(terms[: len(arrays)]), *terms[len(arrays) :]])
+def _einsum(equation: str, *arrays: Any, optimize: Any = False) -> Value:
+    if not isinstance(equation, str):
+        raise NotImplementedError("give the subscripts as a string")
     tensors = in_common_type(arrays)
     equation = algebra.spell_out(equation, [x.ndim for x in tensors])
     inputs, output = equation.split("->")
@@ -112,16 +99,11 @@ def _diff(
     if n < 0:
         raise ValueError(f"the order of a difference cannot be negative, but is {n}")
     a = asarray(a)
-    before = [slice(None)] * normalize_axis_index(axis, a.ndim)
     if n and (prepend is not None or append is not None):
-        edge, parts = (
-            a[*before, :1].shape,
-            [asarray(x) for x in (prepend, a, append) if x is not None],
-        )
+        edge = np.take(stand_in(a), [0], axis).shape
+        parts = [asarray(x) for x in (prepend, a, append) if x is not None]
         a = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in parts], axis)
-    for _ in range(n):
-        a = (np.not_equal if a.dtype == bool else np.subtract)(a[*before, 1:], a[*before, :-1])
-    return a
+    return a.tensor.diff(n, normalize_axis_index(axis, a.ndim)) if n else a
 
 
 @implements(np.gradient)
@@ -137,9 +119,8 @@ def _gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1)
         steps = np.diff(spacing) if np.ndim(spacing) else spacing * np.ones(f.shape[d] - 1)
         slopes = np.diff(np.moveaxis(f, d, -1)) / steps
         # The slope of the parabola through each three points. Being linear, it gives the ends too.
-        inner = (slopes[..., :-1] * steps[1:] + slopes[..., 1:] * steps[:-1]) / (
-            steps[1:] + steps[:-1]
-        )
+        before, after = steps[:-1], steps[1:]
+        inner = (slopes[..., :-1] * after + slopes[..., 1:] * before) / (before + after)
         first, last = slopes[..., :1], slopes[..., -1:]
         if edge_order == 2:
             first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
@@ -169,19 +150,13 @@ def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = N
 
 @implements(np.linspace)
 def _linspace(
-    start: Value,
-    stop: Value,
-    num: int = 50,
-    endpoint: bool = True,
-    retstep: bool = False,
-    *,
-    axis: int = 0,
+    start: Value, stop: Value, num: int = 50, endpoint: bool = True, retstep: bool = False
 ) -> Value:
     dtype = np.result_type(start, stop, 1.0)
     start, stop = asarray(start, dtype), asarray(stop, dtype)
     shares, step = np.linspace(0, 1, num, endpoint, retstep=True)
     shares = shares.astype(dtype).reshape((-1,) + (1,) * (stop - start).ndim)
-    points = np.moveaxis(np.where(shares == 1, stop, start + shares * (stop - start)), 0, axis)
+    points = np.where(shares == 1, stop, start + shares * (stop - start))
     return (points, (stop - start) * float(step)) if retstep else points
 
 
@@ -189,40 +164,17 @@ def _linspace(
 def _clip(
     a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
 ) -> Value:
-    limits = [
-        (op, limit)
-        for op, pair in ((arithmetic.clamp_min, (a_min, min)), (arithmetic.clamp_max, (a_max, max)))
-        for limit in pair
-        if limit is not None
-    ]
-    dtype = np.result_type(asarray(a), *[limit for _, limit in limits])
+    limits = min if a_min is None else a_min, max if a_max is None else a_max
+    dtype = np.result_type(asarray(a), *[x for x in limits if x is not None])
+    low, high = (None if x is None else asarray(x, dtype).tensor for x in limits)
     out = asarray(a, dtype).tensor
-    for op, limit in limits:
-        out = op(out, asarray(limit, dtype))
-    return out if limits else out.clone()
+    return out.clone() if low is high is None else out.clamp(low, high)
 
 
 @implements(np.round, np.around)
 def _round(a: Value, decimals: int = 0) -> Value:
-    if a.dtype.kind == "b":
-        a = a.astype(np.float16)
-    if a.dtype.kind == "i" and decimals >= 0:
-        return a.copy()
-    scale = 10.0 ** abs(decimals)
-    return (
-        np.rint(a * scale) / scale
-        if decimals >= 0
-        else (np.rint(a / scale) * scale).astype(a.dtype)
-    )
-
-
-@implements(np.nan_to_num)
-def _nan_to_num(x: Value, *, nan: Value = 0.0, posinf: Value = None, neginf: Value = None) -> Value:
-    if x.dtype.kind != "f":
-        return x.copy()
-    largest = float(np.finfo(x.tensor.dtype).max)
-    fills = [nan, largest if posinf is None else posinf, -largest if neginf is None else neginf]
-    return np.select([np.isnan(x), x == np.inf, x == -np.inf], fills, x)
+    dtype = np.float16 if a.dtype.kind == "b" else a.dtype
+    return asarray((floats(a) if decimals < 0 else a).tensor.round(decimals=decimals), dtype).tensor
 
 
 @implements(np.sinc)
@@ -233,12 +185,6 @@ def _sinc(x: Value) -> Value:
     return np.where(abs(angle) < 0.5, series.astype(angle.dtype), np.sin(angle) / angle)
 
 
-def _on_entries(function: Any, *args: Any, **kwargs: Any) -> Value:
-    """Let NumPy do the arithmetic, one traced number at a time."""
-    args = tree_map(lambda x: x._entries() if isinstance(x, NDArray) else x, args)
-    return asarray(function(*args, **kwargs))
-
-
 def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
     """Answer from shapes and types alone."""
     args, kwargs = tree_map(lambda x: stand_in(x) if isinstance(x, NDArray) else x, (args, kwargs))
@@ -246,6 +192,10 @@ def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 RULES.update({
+    np.inner: lambda a, b: Tensor.inner(*in_common_type([a, b])),
+    np.nan_to_num: lambda x, *, nan=0.0, posinf=None, neginf=None: (
+        x.tensor.nan_to_num(nan, posinf, neginf)
+    ),
     np.vdot: lambda a, b: asarray(a).ravel() @ asarray(b).ravel(),
     np.outer: lambda a, b: asarray(a).reshape(-1, 1) * asarray(b).reshape(-1),
     np.trace: lambda a, offset=0, axis1=0, axis2=1: np.diagonal(a, offset, axis1, axis2).sum(-1),
@@ -253,9 +203,7 @@ RULES.update({
         lambda y, c: y * asarray(x) + c, asarray(p), np.zeros_like(asarray(x))
     ),
     np.polyfit: lambda x, y, deg: np.linalg.lstsq(np.vander(asarray(x, float), deg + 1), y)[0],
-    np.ediff1d: lambda ary: _diff(ary.ravel()),
     np.fix: lambda x: np.trunc(x),
-    np.polymul: lambda a1, a2: _convolve(a1, a2),
     np.vander: lambda x, N=None, increasing=False: (
         x[:, None] ** np.arange(len(x) if N is None else N)[:: 1 if increasing else -1]
     ),
@@ -265,7 +213,6 @@ RULES.update({
     np.shape: lambda a: tuple(a.shape),
     np.ndim: lambda a: a.ndim,
 })  # fmt: skip
-implement_each(_on_entries, np.polyadd, np.polysub, np.polyder)
 implement_each(_about, np.size, np.iscomplexobj, np.isrealobj)
 implement_each(_about, np.tril_indices_from, np.triu_indices_from, np.diag_indices_from)
 implement_each(lambda *args, **kwargs: bool(ask(*args, **kwargs)), np.allclose, np.array_equal)

@@ -1,97 +1,163 @@
 """What an operator gives for a pandas Series or DataFrame, so that pandas' meanings still hold."""
 
 import functools
-from collections.abc import Sequence
+import operator
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Array
+from minigrad.numpy_api.array import Array, NDArray, positions
 
-_REDUCTIONS = {"sum", "prod", "mean", "median", "max", "min", "var", "std"}
-_METHODS = {*_REDUCTIONS, "abs", "clip", "round", "cumsum", "cumprod"}
+_REDUCTIONS = {"sum", "prod", "mean", "median", "max", "min", "var", "std", "argmax", "argmin"}
+_RUNNING = {"cumsum": np.add, "cumprod": np.multiply, "cummax": np.maximum, "cummin": np.minimum}
+_ELEMENTWISE = {"abs", "clip", "round"}
 
 
 class Labelled(Array):
     """An array with the `axes` of a Series or a DataFrame. Its `values` have none."""
 
     __slots__ = ("axes",)
-    axes: list[Any]
-    values = iloc = property(lambda x: Array(x.tensor))
-    T = property(lambda x: with_axes(x.values.T, x.axes[::-1]))
+    values = property(lambda x: Array(x.tensor))
+    index = property(lambda x: x.axes[0])
+    T = property(lambda x: x.transpose())
+    loc = property(lambda x: _Indexer(x, "loc"))
+    iloc = property(lambda x: _Indexer(x, "iloc"))
+
+    def __init__(self, array: Any, axes: list[Any]) -> None:
+        self.tensor, self.axes = array.tensor, axes
+
+    def _like(self, entries: Any) -> Any:
+        """A real Series or DataFrame with these labels."""
+        pandas = sys.modules["pandas"]
+        return (pandas.Series if self.ndim == 1 else pandas.DataFrame)(entries, *self.axes)
+
+    def _moved(self, move: Callable[[Any], Any]) -> Any:
+        """Let pandas rearrange the entries' positions, then take them from there."""
+        found = move(self._like(positions(self.shape)))
+        gaps = np.isnan(np.asarray(found))
+        out = self.values.ravel()[np.where(gaps, 0, found).astype(int)]
+        out = np.where(gaps, np.nan, out) if gaps.any() else out
+        return Labelled(out, found.axes) if out.ndim else out
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._moved(operator.itemgetter(_plain(index)))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise TypeError("under a transform, write to what came from pandas through its .values")
+
+    def __iter__(self) -> Any:
+        return iter(self.values if self.ndim == 1 else self.axes[1])
+
+    def __contains__(self, label: Any) -> bool:
+        return label in self.axes[-1]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _REDUCTIONS or name in _RUNNING:
+            return functools.partial(self._along, name)
+        if name in _ELEMENTWISE:
+            return lambda *xs, **kw: Labelled(getattr(np, name)(self.values, *xs, **kw), self.axes)
+        raise AttributeError(f"under a transform, what came from pandas has no {name}: use .values")
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # For these functions NumPy calls pandas' method, with defaults of its own.
+        name = {"amax": "max", "amin": "min"}.get(function.__name__, function.__name__)
+        if args and args[0] is self:
+            if name in ("repeat", "squeeze", "transpose"):
+                return self._moved(lambda table: function(table, *args[1:], **kwargs))
+            if name in _REDUCTIONS - {"median"} and len(args) == 1:
+                kwargs = {"axis": None, **kwargs}
+            if name in ("var", "std"):
+                kwargs = {"ddof": 0, **kwargs}
+            if name in {*_REDUCTIONS, *_RUNNING, *_ELEMENTWISE} - {"median"}:
+                return getattr(self, name)(*args[1:], **kwargs)
+        return super().__array_function__(function, types, args, kwargs)
+
+    def _along(self, name: str, axis: Any = 0, **options: Any) -> Any:
+        """pandas goes down the columns, skips NaN and divides by N - 1."""
+        if name in _RUNNING:
+            neutral = {"cumsum": 0, "cumprod": 1, "cummax": -np.inf, "cummin": np.inf}[name]
+            gaps = np.isnan(self.values)
+            out = _RUNNING[name].accumulate(np.where(gaps, neutral, self), axis or 0, **options)
+            return Labelled(np.where(gaps, np.nan, out), self.axes)
+        if name in ("var", "std"):
+            options.setdefault("ddof", 1)
+        out = getattr(np, f"nan{name}")(self.values, axis, **options)
+        return Labelled(out, [self.axes[1 - axis]]) if out.ndim else out
 
     def to_numpy(self) -> Array:
         """The entries without their labels."""
         return Array(self.tensor)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _METHODS:
-            return functools.partial(self._method, name)
-        raise AttributeError(f"under a transform, what came from pandas has no {name}: use .values")
-
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        name = {"amax": "max", "amin": "min"}.get(function.__name__, function.__name__)
-        if name not in _METHODS - {"median"} or args[0] is not self:
-            return super().__array_function__(function, types, args, kwargs)
-        # NumPy calls pandas' method, with defaults of its own.
-        defaults: dict[str, Any] = {"ddof": 0} if name in ("var", "std") else {}
-        if name in _REDUCTIONS and len(args) == 1:
-            defaults["axis"] = None
-        return self._method(name, *args[1:], **{**defaults, **kwargs})
-
-    def _method(self, name: str, *args: Any, **options: Any) -> Any:
-        if name in ("abs", "clip", "round"):
-            return with_axes(getattr(np, name)(self.values, *args, **options), self.axes)
-        # pandas goes down the columns, skips NaN and divides by N - 1.
-        axis = args[0] if args else options.pop("axis", 0)
-        if name in ("var", "std"):
-            options.setdefault("ddof", 1)
-        if name not in _REDUCTIONS:
-            out = getattr(np, f"nan{name}")(self.values, axis or 0, *args[1:], **options)
-            return with_axes(np.where(np.isnan(self.values), np.nan, out), self.axes)
-        out = getattr(np, f"nan{name}")(self.values, axis, *args[1:], **options)
-        return with_axes(out, [self.axes[1 - axis]]) if out.ndim else out
-
     def copy(self, order: Any = "C") -> Any:
         """A copy with the same labels."""
-        return with_axes(self.values.copy(), self.axes)
+        return Labelled(self.values.copy(), self.axes)
+
+    __copy__ = __deepcopy__ = copy
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Any:
         """The entries in another type, with the same labels."""
-        return with_axes(self.values.astype(dtype, copy=copy), self.axes)
+        return Labelled(self.values.astype(dtype, copy=copy), self.axes)
+
+    def transpose(self, *axes: Any) -> Any:
+        """Rows for columns."""
+        return Labelled(self.values.T, self.axes[::-1])
+
+    def shift(self, periods: int = 1) -> Any:
+        """The rows moved down, with NaN where none arrives."""
+        return self._moved(lambda table: table.shift(periods))
+
+    def diff(self, periods: int = 1) -> Any:
+        """Each row less an earlier one."""
+        return self - self.shift(periods)
+
+    def dropna(self) -> Any:
+        """The rows that have no NaN."""
+        return self[~np.isnan(self.values).reshape(len(self), -1).any(1)]
+
+    def dot(self, other: Any) -> Any:
+        """The matrix product."""
+        return self @ other
+
+
+class _Indexer:
+    """`x.loc` or `x.iloc`, to read."""
+
+    def __init__(self, array: Labelled, name: str) -> None:
+        self.array, self.name = array, name
 
     def __getitem__(self, index: Any) -> Any:
-        labels = self.axes[0]
-        if self.ndim == 1 and isinstance(index, int | np.integer | str):
-            return self.values[labels.get_loc(index)]
-        if type(index) is slice or getattr(index, "dtype", None) == np.bool_:
-            rows = index if type(index) is slice else np.asarray(index)
-            return with_axes(self.values[rows], [labels[rows], *self.axes[1:]])
-        raise TypeError("under a transform, index what came from pandas through its .values")
-
-    def __iter__(self) -> Any:
-        return iter(self.values if self.ndim == 1 else self.axes[1])
+        return self.array._moved(lambda table: getattr(table, self.name)[_plain(index)])
 
 
-def with_axes(array: Any, axes: list[Any]) -> Labelled:
-    """An array with the labels of a Series or a DataFrame."""
-    out = Labelled(array.tensor)
-    out.axes = axes
-    return out
+def _plain(index: Any) -> Any:
+    """An index that pandas takes."""
+    if isinstance(index, Labelled):
+        return index._like(np.array(index))
+    return np.array(index)[()] if isinstance(index, NDArray) else index
+
+
+def axes_of(x: Any) -> Any:
+    """The labels of a Series, a DataFrame or a `Labelled`, and None for anything else."""
+    return x.axes if hasattr(type(x), "axes") else None
 
 
 def keep_labels(ufunc: np.ufunc, operands: Sequence[Any], result: Any) -> Any:
     """A ufunc's result with its operands' labels, which pandas would line up if they differed."""
-    found = [x.axes for x in operands if hasattr(type(x), "axes")]
-    if not found or not isinstance(result, Array):
+    if not (found := list(filter(None, map(axes_of, operands)))):
         return result
     axes = max(found, key=len)
+    pairs = [pair for other in found for pair in zip(axes[::-1], other[::-1])]
     if ufunc is np.matmul:
-        kept = axes[:1] if len(np.shape(operands[0])) == 2 else axes[1:]
-        return with_axes(result, kept) if len(axes) == 2 and result.ndim == 1 else result
-    if not all(a.equals(b) for other in found for a, b in zip(axes[::-1], other[::-1])):
+        pairs = [(found[0][-1], found[1][0])] if len(found) == 2 else []
+        numbered = sys.modules["pandas"].RangeIndex
+        left, right = (axes_of(x) or list(map(numbered, np.shape(x))) for x in operands)
+        axes = left[:-1] + right[1:] if len(axes) == 2 else []  # a Series alone gives an array
+    if not all(a.equals(b) for a, b in pairs):
         raise ValueError(
             "the labels of these pandas objects differ, and a transform does not line them up. "
             "Call .align first, or take .values to go by position."
         )
-    return with_axes(result, axes) if result.ndim == len(axes) else result
+    is_labelled = isinstance(result, Array) and result.ndim == len(axes)
+    return Labelled(result, axes) if is_labelled else result

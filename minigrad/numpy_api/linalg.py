@@ -1,16 +1,15 @@
 """`np.linalg`."""
 
 import functools
-import operator
 from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import asarray
+from minigrad.numpy_api.array import floats
 from minigrad.numpy_api.dispatch import RULES, ask, implement_each, implements
+from minigrad.numpy_api.statistics import to_axes
 from minigrad.ops import algebra, factor, matrices, spectral
 from minigrad.ops.op import Value
-from minigrad.tensors.arguments import to_dims
 
 # NumPy has no public names for the named tuples that it returns.
 _Eigh, _QR, _Slogdet, _SVD = (
@@ -18,20 +17,14 @@ _Eigh, _QR, _Slogdet, _SVD = (
 )
 
 
-def floats(a: Value) -> Any:
-    """`a` as a tensor, in the type that NumPy's linear algebra gives it."""
-    tensor = asarray(a).tensor
-    return tensor if tensor.dtype.kind == "f" else tensor.double()
-
-
 def by_columns(solver: Any, a: Value, b: Value, **args: Any) -> Value:
     """Call a solver for matrices `b` on one vector too."""
-    a, b = floats(a), floats(b)
+    a, b = floats(a).tensor, floats(b).tensor
     return solver(a, b[:, None], **args)[..., 0] if b.ndim == 1 else solver(a, b, **args)
 
 
 def _symmetric(a: Value, UPLO: str) -> Value:
-    return factor.mirrored(floats(a), matrices.is_lower(UPLO))
+    return factor.mirrored(floats(a).tensor, matrices.is_lower(UPLO))
 
 
 @implements(np.linalg.cholesky)
@@ -40,18 +33,9 @@ def _cholesky(a: Value, *, upper: bool = False) -> Value:
     return chol.mT if upper else chol
 
 
-@implements(np.linalg.slogdet)
-def _slogdet(a: Value) -> Value:
-    return _Slogdet(*floats(a).slogdet())
-
-
 @implements(np.linalg.svd)
-def _svd(
-    a: Value, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
-) -> Value:
-    if hermitian and compute_uv:
-        raise NotImplementedError("leave out hermitian=True, or use eigh")
-    a = _symmetric(a, "L") if hermitian else floats(a)
+def _svd(a: Value, full_matrices: bool = True, compute_uv: bool = True) -> Value:
+    a = floats(a).tensor
     return _SVD(*spectral.svd(a, full_matrices)) if compute_uv else spectral.svdvals(a)
 
 
@@ -59,7 +43,7 @@ def _svd(
 def _qr(a: Value, mode: str = "reduced") -> Value:
     if mode not in ("reduced", "complete", "r"):
         raise NotImplementedError(f"it got mode={mode!r}")
-    q, r = factor.qr(floats(a), mode="reduced" if mode == "r" else mode)
+    q, r = factor.qr(floats(a).tensor, mode="reduced" if mode == "r" else mode)
     return r if mode == "r" else _QR(q, r)
 
 
@@ -67,12 +51,12 @@ def _qr(a: Value, mode: str = "reduced") -> Value:
 def _pinv(a: Value, rcond: Value = None, hermitian: bool = False, *, rtol: Value = 1e-15) -> Value:
     if (cutoff := rtol if rcond is None else rcond) is not None and np.ndim(cutoff):
         cutoff = np.expand_dims(cutoff, -1)
-    return matrices.pinv(_symmetric(a, "L") if hermitian else floats(a), cutoff)[0]
+    return matrices.pinv(_symmetric(a, "L") if hermitian else floats(a).tensor, cutoff)[0]
 
 
 @implements(np.linalg.lstsq)
 def _lstsq(a: Value, b: Value, rcond: Value = None) -> Value:
-    a, b = floats(a), floats(b)
+    a, b = floats(a).tensor, floats(b).tensor
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise np.linalg.LinAlgError(f"lstsq of shapes {a.shape} and {b.shape}: rows must match")
     if rcond is not None and not 0 < rcond < 1:  # LAPACK's way to ask for the machine's precision
@@ -84,20 +68,20 @@ def _lstsq(a: Value, b: Value, rcond: Value = None) -> Value:
 
 
 def _norm(norm: Any, x: Value, order: Any, axis: Any, keepdims: bool) -> Value:
-    x = floats(x)
-    return norm(x, order, () if np.size(axis) == 0 else to_dims("norm", axis, x.shape), keepdims)
+    return norm(floats(x).tensor, order, to_axes("norm", axis, x), keepdims)
 
 
 RULES.update({
     np.linalg.solve: lambda a, b: by_columns(algebra.solve, a, b),
-    np.linalg.inv: lambda a: factor.inv(floats(a)),
-    np.linalg.det: lambda a: factor.det(floats(a)),
+    np.linalg.inv: lambda a: factor.inv(floats(a).tensor),
+    np.linalg.det: lambda a: factor.det(floats(a).tensor),
+    np.linalg.slogdet: lambda a: _Slogdet(*floats(a).tensor.slogdet()),
     np.linalg.eigh: lambda a, UPLO="L": _Eigh(*spectral.eigh(_symmetric(a, UPLO))),
     np.linalg.eigvalsh: lambda a, UPLO="L": spectral.eigh_op(_symmetric(a, UPLO))[0],
-    np.linalg.svdvals: lambda x: spectral.svdvals(floats(x)),
-    np.linalg.cond: lambda x, p=None: matrices.cond(floats(x), p),
-    np.linalg.matrix_power: lambda a, n: matrices.matrix_power(floats(a) if n < 0 else a.tensor, n),
-    np.linalg.multi_dot: lambda arrays: functools.reduce(operator.matmul, map(asarray, arrays)),
+    np.linalg.svdvals: lambda x: spectral.svdvals(floats(x).tensor),
+    np.linalg.cond: lambda x, p=None: matrices.cond(floats(x).tensor, p),
+    np.linalg.matrix_power: lambda a, n: matrices.matrix_power(floats(a) if n < 0 else a, n),
+    np.linalg.multi_dot: lambda arrays: functools.reduce(np.matmul, map(floats, arrays)),
     np.linalg.norm: lambda x, ord=None, axis=None, keepdims=False: (
         _norm(matrices.norm, x, ord, axis, keepdims)
     ),
@@ -107,10 +91,5 @@ RULES.update({
     np.linalg.matrix_norm: lambda x, *, keepdims=False, ord="fro": (
         _norm(matrices.matrix_norm, x, ord, (-2, -1), keepdims)
     ),
-    np.linalg.diagonal: lambda x, *, offset=0: np.diagonal(x, offset, -2, -1),
-    np.linalg.trace: lambda x, *, offset=0: np.trace(x, offset, -2, -1),
-    np.linalg.matrix_transpose: lambda x: x.mT,
-    **{getattr(np.linalg, name): lambda *xs, name=name, **args: getattr(np, name)(*xs, **args)
-       for name in ["cross", "matmul", "outer", "tensordot", "vecdot"]},
 })  # fmt: skip
 implement_each(ask, np.linalg.matrix_rank)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.numpy_api.array import asarray
+from minigrad.numpy_api.array import asarray, positions
 from minigrad.numpy_api.dispatch import RULES, implement_each, implements
 from minigrad.ops import select
 from minigrad.ops import shape as moves
@@ -16,11 +16,6 @@ from minigrad.ops.op import Op, Value
 def stand_in(a: Value) -> Any:
     """A plain array with the shape and the type of `a`, which takes no memory."""
     return np.broadcast_to(np.zeros((), a.tensor.dtype), a.shape)
-
-
-def positions(sizes: tuple[int, ...], start: int = 0) -> Any:
-    """The numbers from `start` upward, in a shape."""
-    return np.arange(start, start + np.prod(sizes, dtype=int)).reshape(sizes)
 
 
 def _view_vjp(g: Value, out: Value, x: Value, how: Any) -> Value:
@@ -107,7 +102,6 @@ RULES.update({
     np.hsplit: lambda ary, indices_or_sections: (
         np.split(ary, indices_or_sections, min(ary.ndim - 1, 1))
     ),
-    np.dsplit: lambda ary, indices_or_sections: np.split(ary, indices_or_sections, 2),
     np.real: lambda val: val,
     np.imag: np.zeros_like,
 })  # fmt: skip

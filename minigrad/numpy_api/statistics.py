@@ -7,48 +7,39 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from minigrad.numpy_api.array import asarray, from_tensor
+from minigrad.engine.forward import apply
+from minigrad.numpy_api.array import asarray, floats, from_tensor
 from minigrad.numpy_api.dispatch import QUESTIONS, RULES, implements
 from minigrad.ops import reduce, select
 from minigrad.ops.op import Op, Value
 from minigrad.tensors.arguments import to_dim, to_dims
 
 
-def floats(a: Value, dtype: Any = None) -> Value:
-    """`a` in the type in which NumPy takes its mean."""
-    a = asarray(a, dtype)
-    return a if a.dtype.kind == "f" else a.astype(float)
+def to_axes(name: str, axis: Any, a: Value) -> reduce.Dims:
+    """`axis` as an op takes it. To NumPy `()` means no axis, where to PyTorch it means all."""
+    return () if type(axis) is tuple and not axis else to_dims(name, axis, a.shape)
 
 
 def _along(op: Op, a: Value, axis: Any, keepdims: bool, **args: Any) -> Value:
-    dim = () if np.size(axis) == 0 else to_dims(op.name, axis, a.shape)
-    return from_tensor(op(asarray(a).tensor, dim=dim, keepdim=keepdims, **args))
+    dim = to_axes(op.name, axis, a)
+    return from_tensor(apply(op, a.tensor, dim=dim, keepdim=keepdims, **args))
 
 
-def _total(op: Op, ufunc: np.ufunc) -> Any:
+def _total(
+    op: Op, ufunc: np.ufunc, a: Value, axis: Any = None, dtype: Any = None, *,
+    keepdims: bool = False, initial: Value = None, where: Value = True,
+) -> Value:  # fmt: skip
     """The rule for `np.sum` or its like, which is `ufunc.reduce`."""
-
-    def rule(
-        a: Value,
-        axis: Any = None,
-        dtype: Any = None,
-        *,
-        keepdims: bool = False,
-        initial: Value = None,
-        where: Value = True,
-    ) -> Value:
-        a = asarray(a, dtype)
-        if where is not True:
-            neutral = initial if ufunc.identity is None else ufunc.identity
-            if neutral is None:
-                raise ValueError(f"{op.name} needs `initial` along with `where`")
-            a = np.where(where, a, asarray(neutral, a.dtype))
-        if initial is not None and not a.size:  # an extreme of nothing is `initial` alone
-            return np.full_like(np.sum(a, axis, a.dtype, keepdims=keepdims), initial)[()]
-        out = asarray(_along(op, a, axis, keepdims), dtype)
-        return out if initial is None else ufunc(out, asarray(initial, out.dtype))
-
-    return rule
+    a = asarray(a, dtype)
+    if where is not True:
+        neutral = initial if ufunc.identity is None else ufunc.identity
+        if neutral is None:
+            raise ValueError(f"{op.name} needs `initial` along with `where`")
+        a = np.where(where, a, asarray(neutral, a.dtype))
+    if initial is not None and not a.size:  # an extreme of nothing is `initial` alone
+        return np.full_like(np.sum(a, axis, a.dtype, keepdims=keepdims), initial)[()]
+    out = asarray(_along(op, a, axis, keepdims), dtype)
+    return out if initial is None else ufunc(out, asarray(initial, out.dtype))
 
 
 @implements(np.mean)
@@ -68,34 +59,25 @@ def _dispersion(op: Op) -> Any:
     )
 
 
-def _running(name: str) -> Any:
-    def rule(a: Value, axis: Any = None, dtype: Any = None) -> Value:
-        a = asarray(a.ravel() if axis is None or not a.ndim else a, dtype)
-        return asarray(getattr(a.tensor, name)(axis or 0), dtype)
-
-    return rule
+def _running(name: str, a: Value, axis: Any = None, dtype: Any = None) -> Value:
+    a = asarray(a.ravel() if axis is None or not a.ndim else a, dtype)
+    return asarray(getattr(a.tensor, name)(axis or 0), dtype)
 
 
-def _position(op: Op) -> Any:
-    return lambda a, axis=None, *, keepdims=False: op(
-        a, dim=None if axis is None else to_dim(op.name, axis, a.shape), keepdim=keepdims
-    )
+def _position(op: Op, a: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
+    return op(a, dim=None if axis is None else to_dim(op.name, axis, a.shape), keepdim=keepdims)
 
 
-def _skipping_nan(function: Any, neutral: int) -> Any:
-    return lambda a, *args, **kwargs: function(
-        np.where(np.isnan(a), asarray(neutral, a.dtype), a), *args, **kwargs
-    )
+def _skipping_nan(function: Any, neutral: int, a: Value, *args: Any, **kwargs: Any) -> Value:
+    return function(np.where(np.isnan(a), asarray(neutral, a.dtype), a), *args, **kwargs)
 
 
-def _nan_extreme(function: Any, neutral: float) -> Any:
-    def rule(a: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
-        if a.dtype.kind != "f":
-            return function(a, axis, keepdims=keepdims)
-        found = function(np.where(np.isnan(a), neutral, a), axis, keepdims=keepdims)
-        return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
-
-    return rule
+def _nan_extreme(function: Any, a: Value, axis: Any = None, *, keepdims: bool = False) -> Value:
+    if a.dtype.kind != "f":
+        return function(a, axis, keepdims=keepdims)
+    neutral = -np.inf if function is np.max else np.inf
+    found = function(np.where(np.isnan(a), neutral, a), axis, keepdims=keepdims)
+    return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
 
 
 @implements(np.nanmean)
@@ -124,14 +106,7 @@ def _nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = Fal
 
 
 @implements(np.average)
-def _average(
-    a: Value,
-    axis: Any = None,
-    weights: Value = None,
-    returned: bool = False,
-    *,
-    keepdims: bool = False,
-) -> Value:
+def _average(a: Value, axis: Any = None, weights: Value = None, *, keepdims: bool = False) -> Value:
     a = asarray(a)
     weights = np.ones_like(floats(a)) if weights is None else asarray(weights)
     if weights.shape != a.shape:
@@ -142,8 +117,7 @@ def _average(
     total = np.sum(weights, axis, keepdims=keepdims)
     if np.any(total == 0):
         raise ZeroDivisionError("the weights sum to zero")
-    average = np.sum(a * weights, axis, keepdims=keepdims) / total
-    return (average, total) if returned else average
+    return np.sum(a * weights, axis, keepdims=keepdims) / total
 
 
 def _quantile(
@@ -195,8 +169,8 @@ def _bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
 
 
 RULES.update({
-    np.sum: _total(reduce.sum, np.add),
-    np.prod: _total(reduce.prod, np.multiply),
+    np.sum: partial(_total, reduce.sum, np.add),
+    np.prod: partial(_total, reduce.prod, np.multiply),
     np.quantile: partial(_quantile, whole=1, skip_nan=False),
     np.percentile: partial(_quantile, whole=100, skip_nan=False),
     np.nanquantile: partial(_quantile, whole=1, skip_nan=True),
@@ -208,19 +182,19 @@ RULES.update({
     ),
     np.var: _dispersion(reduce.var),
     np.std: _dispersion(reduce.std),
-    np.cumsum: _running("cumsum"),
-    np.cumprod: _running("cumprod"),
-    np.nansum: _skipping_nan(np.sum, 0),
-    np.nanprod: _skipping_nan(np.prod, 1),
-    np.nancumsum: _skipping_nan(np.cumsum, 0),
-    np.nancumprod: _skipping_nan(np.cumprod, 1),
-    np.nanmax: _nan_extreme(np.max, -np.inf),
-    np.nanmin: _nan_extreme(np.min, np.inf),
-    np.argmax: _position(reduce.argmax),
-    np.argmin: _position(reduce.argmin),
+    np.cumsum: partial(_running, "cumsum"),
+    np.cumprod: partial(_running, "cumprod"),
+    np.nansum: partial(_skipping_nan, np.sum, 0),
+    np.nanprod: partial(_skipping_nan, np.prod, 1),
+    np.nancumsum: partial(_skipping_nan, np.cumsum, 0),
+    np.nancumprod: partial(_skipping_nan, np.cumprod, 1),
+    np.nanmax: partial(_nan_extreme, np.max),
+    np.nanmin: partial(_nan_extreme, np.min),
+    np.argmax: partial(_position, reduce.argmax),
+    np.argmin: partial(_position, reduce.argmin),
     np.any: lambda a, axis=None, *, keepdims=False: _along(reduce.any, a, axis, keepdims),
     np.all: lambda a, axis=None, *, keepdims=False: _along(reduce.all, a, axis, keepdims),
 })  # fmt: skip
-implements(np.max, np.amax)(_total(reduce.max, np.maximum))
-implements(np.min, np.amin)(_total(reduce.min, np.minimum))
+implements(np.max, np.amax)(partial(_total, reduce.max, np.maximum))
+implements(np.min, np.amin)(partial(_total, reduce.min, np.minimum))
 QUESTIONS.update([np.argmax, np.argmin, np.any, np.all])

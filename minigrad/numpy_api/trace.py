@@ -10,18 +10,9 @@ from minigrad.engine.backward import Rule, chain_rule
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
-from minigrad.numpy_api.array import (
-    Array,
-    Float,
-    NDArray,
-    Scalar,
-    asarray,
-    from_tensor,
-    is_traced,
-    kind_of,
-)
+from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
 from minigrad.numpy_api.guards import guarded, in_transform
-from minigrad.numpy_api.labels import with_axes
+from minigrad.numpy_api.labels import Labelled, axes_of
 from minigrad.ops.op import ShapeError, Traced, TracedNumber
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
@@ -61,11 +52,15 @@ def _argument(x: Any, variable: Tensor) -> Any:
     """What the function gets for `x`. It is a copy, as the function may write to it."""
     if isinstance(x, Tensor):
         return variable.clone()
-    if hasattr(type(x), "axes"):  # a Series or a DataFrame
-        return with_axes(Array(variable.clone()), x.axes)
-    if kind_of(x) in (Float, float, int, bool):
+    if axes := axes_of(x):
+        return Labelled(Array(variable.clone()), axes)
+    if x.__class__ in (Float, float, int, bool):
         return Float(variable.clone())
     return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
+
+
+def _without_objects(x: Any) -> Any:
+    return asarray(x) if type(x) is np.ndarray and is_traced(x) else x
 
 
 def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
@@ -95,10 +90,9 @@ class Trace:
             raise TypeError(f"argnums={argnums}, but {len(args)} argument(s) came by position")
         self.start, self.has_aux = leaf(False), has_aux
         self.given = leaves([*args, *kwargs.values()])
-        grad_mode.run(
-            True, self._call, f, argnums, [i % len(args) for i in positions], args, kwargs
-        )
-        self._settle([])
+        positions = [i % len(args) for i in positions]
+        grad_mode.run(True, self._call, f, argnums, positions, args, kwargs)
+        self._choose_result_type([])
 
     def _call(self, f: Any, argnums: Argnums, positions: list[int], args: Any, kwargs: Any) -> None:
         variables, args = {}, list(args)
@@ -114,10 +108,7 @@ class Trace:
             if self.has_aux:
                 if not isinstance(output, tuple | list) or len(output) != 2:
                     raise TypeError("with has_aux=True the function must return (result, aux)")
-                output, self.aux = output
-            self.aux = tree_map(
-                lambda x: asarray(x) if type(x) is np.ndarray and is_traced(x) else x, self.aux
-            )
+                output, self.aux = output[0], tree_map(_without_objects, output[1])
             if output is None:
                 raise TypeError("the function returned None: it must return what to differentiate")
             self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
@@ -126,7 +117,7 @@ class Trace:
         finally:
             _retire(self.inputs)
 
-    def _settle(self, vectors: Sequence[Any]) -> None:
+    def _choose_result_type(self, vectors: Sequence[Any]) -> None:
         """Decide what the results are, given that `vectors` go into them too.
 
         They stay in the graph if they depend on anything outside that needs a gradient.
@@ -165,7 +156,7 @@ class Trace:
             raise ShapeError(f"the {what} must have the nesting and the shapes {shapes}")
 
         found = matched(given, like)
-        self._settle(leaves(found))
+        self._choose_result_type(leaves(found))
         return [asarray(v).tensor for v in found]
 
     def pull(

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Array, asarray
+from minigrad.numpy_api.array import Array, asarray, positions
 from minigrad.numpy_api.dispatch import RULES, ask, implement_each, implements, promoted
+from minigrad.numpy_api.statistics import to_axes
 from minigrad.ops import algebra, arithmetic, reduce, select, shape
 from minigrad.ops.op import Value
 
@@ -68,10 +69,8 @@ def _reduce(ufunc: np.ufunc, a: Value, axis: Any = 0, keepdims: bool = False, **
     if any(option is not None for option in more.values()):
         raise NotImplementedError(f"it got {', '.join(more)}")
     if ufunc is np.logaddexp:
-        axes = np.lib.array_utils.normalize_axis_tuple(
-            range(a.ndim) if axis is None else axis, a.ndim
-        )
-        return reduce.logsumexp(promoted(ufunc, [a, a])[0], dim=axes, keepdim=keepdims)
+        a = promoted(ufunc, [a, a])[0]
+        return reduce.logsumexp(a, dim=to_axes("logaddexp", axis, a), keepdim=keepdims)
     if axis is None or isinstance(axis, tuple) or not a.shape[axis]:
         raise NotImplementedError("it needs one axis, with at least one entry")
     out = np.take(_accumulate(ufunc, a, axis), -1, axis)
@@ -97,7 +96,7 @@ def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     """Apply a ufunc in place, once for each time that the index names an entry."""
     if not isinstance(a, Array):
         raise NotImplementedError("its first argument is a plain array: use np.zeros_like(t)")
-    places = asarray(np.arange(a.size).reshape(a.shape))[indices]
+    places = asarray(positions(a.shape))[indices]
     values = [np.broadcast_to(asarray(b), places.shape).ravel() for b in others]
     if ufunc in (np.add, np.subtract) and a.dtype.kind == "f":
         at = {"indices": [(select.ARRAY,)], "shape": (a.size,)}

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from minigrad.numpy_api.array import asarray
-from minigrad.numpy_api.linalg import by_columns, floats
+from minigrad.numpy_api.array import asarray, floats
+from minigrad.numpy_api.linalg import by_columns
 from minigrad.ops import algebra, factor, matrices
 from minigrad.ops.op import Value
 from minigrad.ops.select import where
@@ -21,16 +21,10 @@ __getattr__ = rest_from(scipy.linalg)
 
 @replaces(scipy.linalg.solve_triangular)
 def solve_triangular(
-    a: Value,
-    b: Value,
-    trans: int | str = 0,
-    lower: bool = False,
-    unit_diagonal: bool = False,
-    overwrite_b: bool = False,
-    check_finite: bool = True,
+    a: Value, b: Value, trans: int | str = 0, lower: bool = False, unit_diagonal: bool = False
 ) -> Value:
     """Solve `a @ x == b`, or with `trans` `a.T @ x == b`, reading one triangle of `a`."""
-    a = floats(a)
+    a = floats(a).tensor
     if unit_diagonal:
         a = where(factor.identity(a) == 1, 1, a)
     if trans not in (0, "N"):
@@ -39,44 +33,31 @@ def solve_triangular(
 
 
 @replaces(scipy.linalg.cholesky)
-def cholesky(
-    a: Value, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
-) -> Value:
+def cholesky(a: Value, lower: bool = False) -> Value:
     """The upper triangular `u` with `u.T @ u == a`, or its transpose."""
     return np.linalg.cholesky(np.atleast_2d(asarray(a)), upper=not lower)
 
 
 @replaces(scipy.linalg.cho_factor)
-def cho_factor(
-    a: Value, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
-) -> Value:
+def cho_factor(a: Value, lower: bool = False) -> Value:
     """The first argument of `cho_solve`."""
     return cholesky(a, lower), lower
 
 
 @replaces(scipy.linalg.cho_solve)
-def cho_solve(
-    c_and_lower: Any, b: Value, overwrite_b: bool = False, check_finite: bool = True
-) -> Value:
+def cho_solve(c_and_lower: Any, b: Value) -> Value:
     """Solve a system, given the Cholesky factor of its matrix."""
     return by_columns(matrices.cholesky_solve, c_and_lower[0], b, lower=c_and_lower[1])
 
 
 @replaces(scipy.linalg.solve)
 def solve(
-    a: Value,
-    b: Value,
-    lower: bool = False,
-    overwrite_a: bool = False,
-    overwrite_b: bool = False,
-    check_finite: bool = True,
-    assume_a: str | None = None,
-    transposed: bool = False,
+    a: Value, b: Value, lower: bool = False, *, assume_a: Any = None, transposed: bool = False
 ) -> Value:
     """Solve `a @ x == b`. A matrix that is said to be symmetric is read from one triangle."""
     if assume_a in ("pos", "positive definite"):
         return cho_solve(cho_factor(a, lower), b)
-    a = floats(a)
+    a = floats(a).tensor
     if assume_a in ("sym", "symmetric", "her", "hermitian"):
         a = factor.mirrored(a, lower)
     elif assume_a not in (None, "gen", "general"):
@@ -85,21 +66,21 @@ def solve(
 
 
 @replaces(scipy.linalg.inv)
-def inv(a: Value, overwrite_a: bool = False, check_finite: bool = True) -> Value:
+def inv(a: Value) -> Value:
     """The inverse."""
-    return factor.inv(floats(a))
+    return factor.inv(floats(a).tensor)
 
 
 @replaces(scipy.linalg.det)
-def det(a: Value, overwrite_a: bool = False, check_finite: bool = True) -> Value:
+def det(a: Value) -> Value:
     """The determinant."""
-    return factor.det(floats(a))
+    return factor.det(floats(a).tensor)
 
 
 @replaces(scipy.linalg.expm)
 def expm(A: Value) -> Value:
     """The matrix exponential."""
-    return factor.matrix_exp(floats(A))
+    return factor.matrix_exp(floats(A).tensor)
 
 
 @replaces(scipy.linalg.solve_discrete_lyapunov)

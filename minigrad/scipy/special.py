@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-from minigrad.numpy_api.array import asarray
+from minigrad.numpy_api.array import asarray, floats
 from minigrad.numpy_api.dispatch import ask
-from minigrad.numpy_api.linalg import floats
 from minigrad.ops import reduce, special
 from minigrad.ops.op import Op, Value
 from minigrad.scipy.wrapping import replaces, rest_from
@@ -18,7 +17,7 @@ __getattr__ = rest_from(scipy.special)
 
 
 def _along(op: Op, x: Value, axis: Any, **args: Any) -> Value:
-    x = floats(x)
+    x = floats(x).tensor
     return op(x, dim=to_dims(op.name, axis, x.shape), **args)
 
 
@@ -29,7 +28,7 @@ def logsumexp(
     """`log(sum(b * exp(a)))`, without overflow."""
     if b is None and not return_sign:
         return _along(reduce.logsumexp, a, axis, keepdim=keepdims)
-    a, b = asarray(floats(a)), 1 if b is None else asarray(b)
+    a, b = floats(a), 1 if b is None else asarray(b)
     peak = ask(np.max, np.where(b != 0, a, -np.inf), axis, keepdims=True)
     peak = np.where(np.isfinite(peak), peak, 0)
     # An entry with the weight 0 may lie far above the peak.
@@ -54,7 +53,7 @@ def log_softmax(x: Value, axis: Any = None) -> Value:
 @replaces(scipy.special.polygamma)
 def polygamma(n: Value, x: Value) -> Value:
     """The `n`th derivative of `digamma`."""
-    return special.polygamma(n, floats(x))
+    return special.polygamma(n, floats(x).tensor)
 
 
 @replaces(scipy.special.multigammaln)
@@ -62,5 +61,5 @@ def multigammaln(a: Value, d: int) -> Value:
     """The logarithm of the gamma function in `d` dimensions."""
     if (asarray(a) <= (d - 1) / 2).any():
         raise ValueError(f"multigammaln needs a > (d - 1) / 2, which is {(d - 1) / 2}")
-    terms = special.gammaln(floats(a)[..., None] - np.arange(d) / 2)
+    terms = scipy.special.gammaln(floats(a)[..., None] - np.arange(d) / 2)
     return terms.sum(-1) + d * (d - 1) / 4 * np.log(np.pi)

@@ -55,7 +55,7 @@ class Frozen:
         if name.startswith("_"):
             raise AttributeError(name)
         if method := self._family._methods.get(name):
-            return lambda *x: method(*x, *self._args, **self._kwargs)
+            return lambda *x, **named: method(*x, *named.values(), *self._args, **self._kwargs)
         return getattr(self._family._original(*self._args, **self._kwargs), name)
 
 

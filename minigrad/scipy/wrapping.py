@@ -5,18 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad.numpy_api.array import is_traced
-from minigrad.numpy_api.dispatch import Rule, numpy_function
+from minigrad.numpy_api.dispatch import Rule, run_rule
+
+_IGNORED = {"check_finite", "overwrite_a", "overwrite_b"}
 
 
 def replaces(original: Callable[..., Any]) -> Callable[[Rule], Rule]:
     """Run the decorated rule if an argument is traced, and else SciPy's `original`."""
 
     def decorate(rule: Rule) -> Rule:
-        traced = numpy_function(rule)
-
         @functools.wraps(rule)
         def function(*args: Any, **kwargs: Any) -> Any:
-            return (traced if is_traced([args, [*kwargs.values()]]) else original)(*args, **kwargs)
+            if not is_traced([args, [*kwargs.values()]]):
+                return original(*args, **kwargs)
+            return run_rule(rule, args, {k: v for k, v in kwargs.items() if k not in _IGNORED})
 
         return function
 

@@ -6,7 +6,8 @@ import opcode
 import operator
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,9 +20,9 @@ from minigrad.tensors.storage import LOCK
 from minigrad.tensors.views import Views
 
 
-def refuse_scipy() -> None:
+def refuse_scipy(frames: Sequence[FrameType] = ()) -> None:
     """Raise if a function of SciPy's that `minigrad.scipy` stands in for wants a plain array."""
-    for frame, _ in traceback.walk_stack(sys._getframe(1)):
+    for frame in frames or (frame for frame, _ in traceback.walk_stack(sys._getframe(1))):
         module = frame.f_globals.get("__name__", "")
         if module == "scipy._lib._util":  # its decorator for batches converts on behalf of `f`
             module = getattr(frame.f_locals.get("f"), "__module__", module)

@@ -71,7 +71,8 @@ def test_a_tensor_keeps_pytorchs_meanings():
     x[0] * isinstance(x, np.ndarray) + x[1] * isinstance(x[0], float) + isinstance(x, float)
     (x[None] @ x[:, None]).item(); x.item(1) * x[None].item(0, 2); math.prod(x.tolist())
     x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
-    x[0] * len("%.3f" % x[1])
+    x[0] * len("%.3f" % x[1]); x[0] * isinstance(x[0], np.floating) * isinstance(x[0] > 0, np.bool_)
+    x[0] * isinstance(x.argmax(), np.integer) + x[1] * isinstance(x.item(0), np.floating)
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -123,6 +124,16 @@ def test_an_array_of_objects_can_be_added_to():
     check(f)
 
 
+@pytest.mark.parametrize("write", [np.add.at, np.put, lambda y, i, b: np.copyto(y, b)])
+def test_an_array_of_objects_can_be_written_to_by_numpys_functions(write):
+    def f(x):
+        y = np.array([x[0], x[1]])
+        write(y, [0, 0], x[2])
+        return y @ y
+
+    check(f)
+
+
 def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
     def total(x):
         rows = [np.zeros(3), np.ones(3)]
@@ -144,8 +155,13 @@ def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
     def part(x):
         np.zeros(4)[1:] += x
 
+    def on_one_line(x):
+        a = b = np.zeros(3)
+        a += x; b = b.sum()  # noqa: E702  # fmt: skip
+        return b
+
     check(total)
-    for f in shared, unbound, part:
+    for f in shared, unbound, part, on_one_line:
         with pytest.raises(TypeError, match=r"a = a \+ .*zeros_like"):
             mg.grad(f)(X)
 
@@ -253,6 +269,13 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     np.sum(table * x, axis=0).std(); (table * x).T.sum()[1]; np.nansum(np.cumsum(gaps * x[0]))
     np.sum(gaps * x[0]); (table * x).cumsum().values[1, 2]; np.where(s * x > 1, s * x, 0).std()
     np.sum(np.power(s, x)); np.sum((table @ x) ** 2); np.dot(table, x)[0]; (x[0] * s - s).iloc[0]
+    (s * x).iloc[1:].std(); (s * x).loc[[20, 30]].std(); (s * x)[s[::-1] > 3].sum(); (s * x) @ s
+    (s * x)[s * x > 1].std(); (s * x).transpose().std(); np.squeeze(s * x).std(); (s * x).dot(s)
+    copy.copy(s * x).std(); (table * x)[2].std(); np.transpose(table * x).sum().iloc[0]
+    (s * x).diff().dropna().std(); (s * x).shift(-1).mean(); ((s * x).cummax() / x).sum()
+    (gaps * x).cummin().sum(); x[np.argmax(gaps * x)]; x[0] * (10 in s * x); (x @ table.T).std()
+    ((table * x) @ table.T).std().sum(); (table @ np.outer(x, x)).sum().sum()
+    (np.ones((2, 2)) @ (table * x)).std().sum(); ((s * x) @ np.eye(3)).std()
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -260,7 +283,7 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
 def test_pandas(line):
     pd = pytest.importorskip("pandas")
     s = pd.Series([1.0, 2.0, 4.0], index=[30, 10, 20])
-    names = {"np": np, "s": s, "table": pd.DataFrame(DATA), "gaps": s.where(s > 1)}
+    names = {**globals(), "s": s, "table": pd.DataFrame(DATA), "gaps": s.where(s > 1)}
     check(lambda x: eval(line.strip(), {**names, "x": x}))
 
 
@@ -274,6 +297,16 @@ def test_pandas_labels_that_differ_are_refused():
     s = pytest.importorskip("pandas").Series([1.0, 2.0, 4.0])
     with pytest.raises(ValueError, match=r"labels.*\.values"):
         mg.grad(lambda x: (x * s - s[::-1]).std())(X)
+    with pytest.raises(ValueError, match=r"labels.*\.values"):
+        mg.grad(lambda x: (x * s) @ s[::-1])(X)
+
+
+def test_what_pandas_cannot_do_is_explained():
+    table = pytest.importorskip("pandas").DataFrame(DATA)
+    with pytest.raises(RuntimeError, match=r"x @ table\.T"):
+        mg.grad(lambda x: (table @ x).std())(X)
+    with pytest.raises(TypeError, match=r"\.values"):
+        mg.grad(lambda x: (table * x).__setitem__(0, 1.0))(X)
 
 
 def test_given_such_arrays_a_transform_computes_by_ops_alone():

@@ -81,6 +81,7 @@ COV = np.array([[2.0, 9], [0.5, 1]])  # only the lower triangle is read
         lambda s, v: s.dirichlet(v[:3]).pdf(v.reshape(2, 2) / 4),
         lambda s, v: s.norm(scale=v[0], loc=v[1]).cdf(v),
         lambda s, v: s.gamma.logpdf(v, scale=v[0], a=2),
+        lambda s, v: s.norm(v[0], v[1]).logpdf(x=v),
         lambda s, v: s.poisson.logpmf(k=2, mu=v),
         lambda s, v: s.norm.cdf([-np.inf, 0, np.inf], v[0], v[1]),
         lambda s, v: s.t(3).logpdf([v[0], v[1]]),
@@ -139,6 +140,12 @@ def test_tails_and_edges(f, x, first, second):
 def test_scipys_own_functions_name_the_import(f, module, convert):
     with pytest.raises(RuntimeError, match=rf"minigrad\.scipy\.{module}"):
         mg.grad(lambda x: f(x).sum())(convert(np.eye(2)))
+
+
+@pytest.mark.parametrize("f", [scipy.linalg.expm, scipy.linalg.cho_factor, scipy.special.logsumexp])
+def test_they_name_it_for_an_array_of_objects_too(f):
+    with pytest.raises(RuntimeError, match=r"minigrad\.scipy\.(linalg|special)"):
+        mg.grad(lambda a: f(np.array([[a, 1.0], [1.0, a]])))(2.0)
 
 
 def test_scipy_can_still_arrange_entries():

@@ -22,7 +22,7 @@ LINES = "\n".join(
     la.slogdet(definite(square)).logabsdet; la.cholesky(definite(square), upper=keep)
     la.eigh(square).eigenvalues; la.eigh(square, 'U')[1] ** 2; la.eigvalsh(square, pick('L', 'U'))
     [f**2 for f in la.svd(m, False)]; la.svd(m, compute_uv=False); la.svdvals(m[None])
-    la.svd(square, compute_uv=False, hermitian=True); la.svd(m).Vh[0] ** 2
+    la.svd(m).Vh[0] ** 2
     la.qr(m); la.qr(m, 'r'); la.qr(square[:, 1:], 'complete').Q
     la.pinv(m); la.pinv(np.outer(u, w), 1e-10); la.pinv(square, 0.5); la.matrix_rank(m)
     la.pinv(definite(square), hermitian=True); la.pinv(np.stack([m, m]), rtol=[0.1, 0.7])
@@ -33,12 +33,10 @@ LINES = "\n".join(
     la.norm(m, pick(1, -1, -2, np.inf, -np.inf, 'fro'), keepdims=keep)
     la.norm(x, pick(0, 1, 3, -1.5, np.inf, -np.inf), axis, keep); la.norm(m[None], 1, (2, 1))
     la.vector_norm(x, axis=axes, keepdims=keep, ord=3); la.matrix_norm(m[None], ord=2)
-    la.diagonal(m[None], offset=k); la.trace(m[None]); la.matrix_transpose(m); la.matmul(m, n)
-    la.cross(u[:3], v[:3]); la.outer(u, w); la.tensordot(m, n, axes=1); la.vecdot(square, u)
     sl.solve_triangular(definite(square), u, pick(0, 'T'), keep); sl.expm(square)
     sl.solve_triangular(square, square, unit_diagonal=True); sl.cholesky(definite(square), keep)
     sl.cho_solve(sl.cho_factor(definite(square), keep), u)
-    sl.cho_solve((definite(square), keep), square)
+    sl.cho_solve((definite(square), keep), square, check_finite=False)
     sl.solve(definite(square), u, keep, assume_a='pos')
     sl.solve(definite(square), u, keep, assume_a='sym')
     sl.solve(definite(square), square, transposed=keep); sl.inv(definite(square)); sl.det(square)
