@@ -27,7 +27,7 @@ from minigrad.trees import leaves
 _NUMERIC = (numbers.Number, list, tuple, range)
 # The methods of an array that are NumPy's functions of the same name.
 _METHODS = {
-    "all", "any", "argmax", "argmin", "argpartition", "argsort", "choose", "clip", "conj",
+    "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip", "conj",
     "conjugate", "cumprod", "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod",
     "put", "ravel", "repeat", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take",
     "trace", "var",
@@ -230,7 +230,7 @@ class NDArray(Views):
         return np.broadcast_to(entries, self.shape)  # read-only: a write would not reach us
 
     def _entries(self) -> Any:
-        found = [self] if isinstance(self, Scalar) else self.flat
+        found = [self] if isinstance(self, Scalar) else _Flat(self)
         return np.fromiter(found, object, self.size).reshape(self.shape).copy()
 
     def item(self, *index: Any) -> Any:
@@ -243,7 +243,7 @@ class NDArray(Views):
         """The entries as nested lists. Those that have a gradient keep it."""
         if not self._is_live():
             return self.tensor.tolist()
-        return [self[i].tolist() for i in range(self.shape[0])] if self.ndim else self.item()
+        return [row.tolist() for row in Array(self.tensor)] if self.ndim else self.item()
 
     def __float__(self) -> float:
         if not is_formatting():
@@ -330,7 +330,7 @@ class _Flat:
     """`x.flat`: the entries of an array in order, to read or to write."""
 
     def __init__(self, array: Any) -> None:
-        self.array = array
+        self.array = Array(array.tensor)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.array.__getitem__, np.ndindex(self.array.shape))
@@ -449,11 +449,13 @@ def from_tensor(tensor: Tensor) -> NDArray:
 
 def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
-    if type(x) is np.ndarray:
-        return x.dtype.hasobject and any(isinstance(entry, Traced) for entry in x.flat)
-    if isinstance(x, list | tuple):
-        return any(isinstance(part, TracedNumber) or is_traced(part) for part in leaves(x))
-    return isinstance(x, Traced)
+    if isinstance(x, Traced):
+        return True
+    if type(x) is np.ndarray or hasattr(type(x), "axes"):  # or a Series or a DataFrame
+        array = np.asarray(x)
+        return array.dtype.hasobject and any(isinstance(entry, Traced) for entry in array.flat)
+    parts = leaves(x) if isinstance(x, list | tuple) else ()
+    return any(isinstance(part, TracedNumber) or is_traced(part) for part in parts)
 
 
 def asarray(x: Any, dtype: Any = None) -> Any:

@@ -157,7 +157,7 @@ class Op:
             out = quiet(self.forward, *values, **args) if args else quiet(self.forward, *values)
         except (ValueError, IndexError) as error:
             raise self._explain(error, values) from None
-        if getattr(out, "dtype", None) is getattr(values[0], "dtype", None):
+        if not values or getattr(out, "dtype", None) is getattr(values[0], "dtype", None):
             return out
         return self._promote(out, values, args) if self.promotes and hasattr(out, "dtype") else out
 

@@ -276,6 +276,7 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     (gaps * x).cummin().sum(); x[np.argmax(gaps * x)]; x[0] * (10 in s * x); (x @ table.T).std()
     ((table * x) @ table.T).std().sum(); (table @ np.outer(x, x)).sum().sum()
     (np.ones((2, 2)) @ (table * x)).std().sum(); ((s * x) @ np.eye(3)).std()
+    s @ (s * x); (s * x).tolist()[0]; np.asarray(s * x).std(); special.logsumexp(table @ x)
     """.strip()
     .replace("\n", ";")
     .split(";"),
@@ -283,7 +284,14 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
 def test_pandas(line):
     pd = pytest.importorskip("pandas")
     s = pd.Series([1.0, 2.0, 4.0], index=[30, 10, 20])
-    names = {**globals(), "s": s, "table": pd.DataFrame(DATA), "gaps": s.where(s > 1)}
+    special = pytest.importorskip("minigrad.scipy.special")
+    names = {
+        **globals(),
+        "special": special,
+        "s": s,
+        "table": pd.DataFrame(DATA),
+        "gaps": s.where(s > 1),
+    }
     check(lambda x: eval(line.strip(), {**names, "x": x}))
 
 
