@@ -1,6 +1,7 @@
-"""Mark where a graph first holds a NaN or an infinity: in a leaf, going forward and going back."""
+"""Mark where a graph first holds a NaN or an infinity, and the op that fails a gradient check."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -64,3 +65,16 @@ def mark(ops: dict[Box, Op], outputs: list[Box]) -> None:
     uses += [(x, "") for x in outputs if x.is_leaf]
     in_leaf = _mark_leaf(uses, failed=any(_bad(box.value) for box in outputs))
     _mark_backward(list(ops), explained=_mark_forward(ops) or in_leaf)
+
+
+def blame(ops: list[Box], report: Any) -> str:
+    """Mark the culprit of a failed gradcheck report, and return a caption on it."""
+    culprit = report.culprit if report.verdict == "fail" else None
+    if not culprit:
+        return f"gradcheck: {report.verdict}, and no op is blamed."
+    calls, wrong = [box for box in ops if box.title == culprit], set(report.culprit_calls)
+    guilty = [box for k, box in enumerate(calls) if k in wrong or not wrong]
+    for box in guilty:
+        box.mark = "; ".join(filter(None, [box.mark, "wrong gradient"]))
+    where = "It is marked." if guilty else "It is no op of this graph, so none is marked."
+    return f"gradcheck blames {culprit}. {where}"

@@ -11,6 +11,13 @@ WIDE = 8
 """An op with more inputs than this gets one box for all its leaves of a kind."""
 
 
+def _weight_gradient_sizes(ops: tuple[Box | None, ...]) -> list[float]:
+    """What is left to plot after `backward()`, if each of these ops has a weight of its own."""
+    weights = {x for op in ops if op for x in op.sources[1:2] if x.kind == "parameter"}
+    sizes = [largest(op.sources[1].grad) for op in ops if op and len(weights) == len(ops)]
+    return [] if None in sizes else [size or 0 for size in sizes]
+
+
 def _gradient_sizes(steps: list[loops.Step]) -> list[float]:
     """How large the gradient is at each step, measured on the state that the steps hand on."""
     read = {x for box in steps[-1] if box for x in box.sources}
@@ -18,6 +25,7 @@ def _gradient_sizes(steps: list[loops.Step]) -> list[float]:
     rows = [[largest(box.grad if box else None) for box in column] for column in columns]
     # A first step may lack the op. Of several states take the one that varies: not a running sum.
     known = [[size or 0 for size in row] for row in rows if None not in row[1:]]
+    known = known or list(filter(None, map(_weight_gradient_sizes, zip(*steps))))[:1]
     return min(known, key=lambda row: min(row) / (max(row) or 1), default=[])
 
 

@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
+from minigrad.engine.memory import Placeholder
 from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, Frame
-from minigrad.viz.labels import known, number
+from minigrad.viz.labels import known, largest, number
 
 PRODUCTS = ("linear", "matmul", "einsum", "conv2d", "conv_transpose2d")
 # What may stand between a layer's product and its activation, besides norms and pools.
@@ -98,6 +99,24 @@ def _saturated(out: Array, low: int, high: int) -> int:
     return saturated if stuck or (2 * saturated > units and out.size >= 8) else 0
 
 
+def _moved(relu: Box, ops: list[Box], weights: dict[Box, Box]) -> Array:
+    """A stand-in for a ReLU's lost input: 1 where a unit's parameters got a gradient, else 0."""
+    before = relu.sources[0]
+    grads = [x.grad for x in before.sources if _parameter(x) and known(x.grad)]
+    if before.title not in ("linear", "conv2d", "add") or not grads or len(relu.value.shape) < 2:
+        return None
+    # A unit has a row of the weight and an entry of the bias. The bias tells more, if there is one.
+    grad = grads[-1].ravel() if before.title == "add" else grads[-1]
+    moved = grad.any(axis=tuple(range(1, grad.ndim)))
+    # Perhaps no gradient came this far. If one did and met only zeros, the next layer's bias has a
+    # gradient and its weight has none.
+    after = list(itertools.takewhile(lambda op: op.title != "relu", ops[ops.index(relu) + 1 :]))
+    weight = next((weights[op] for op in after if op in weights), relu)
+    arrived = any(largest(x.grad) for op in after for x in op.sources if x.kind == "parameter")
+    is_telling = moved.any() or (arrived and largest(weight.grad) == 0)
+    return np.tile(moved * 1.0, (relu.value.shape[0], 1)) if is_telling else None
+
+
 def _predicts(op: Box) -> bool:
     """Whether an op compares a prediction with targets, and the two agree."""
     results = [x.value for x in op.sources if x.kind == "result" and known(x.value)]
@@ -127,9 +146,13 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
     for group in calls.values():
         op, layer = group[-1]
         arrays = [x.sources[0].value if x.title == "relu" else x.value for x, _ in group]
-        if not all(known(x) and x.size for x in [*arrays, op.value]):
+        table = None
+        if all(known(x) and x.size for x in [*arrays, op.value]):
+            table = _by_unit(arrays, layer)
+        elif op.title == "relu" and type(op.value) is Placeholder:
+            table = _moved(op, ops, weights)
+        if table is None or not table.size:
             continue
-        table = _by_unit(arrays, layer)
         if op.title == "relu":
             count, state = _dead(table), "dead"
         else:
@@ -168,9 +191,11 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:
     start: dict[Box, float] = {}  # the gradient's norm at the last layer that a tensor feeds
     seen: set[Box] = set()
     found: set[bool] = set()  # of each fault marked so far, whether it is a vanishing
+    # Where backward() has freed the layers' gradients, those of their weights must do.
+    is_freed = any(type(op.grad) is Placeholder for op in weights)
     for op in reversed(ops):
-        if op in weights and known(op.grad):
-            norm = float(np.hypot.reduce(np.ravel(op.grad), dtype=float))
+        if op in weights and known(grad := (weights[op] if is_freed else op).grad):
+            norm = float(np.hypot.reduce(np.ravel(grad), dtype=float))
             ratio = norm / start[op] if start.get(op) else 1
             start.setdefault(op, norm)
             least = VANISHING_IN_TIME if weights[op] in seen else VANISHING

@@ -61,6 +61,8 @@ def numbers(x: Array, few: int = FEW) -> list[str]:
         lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
         # A comma at its end tells a line that runs on from a row of a matrix.
         return [line + "," * (width != x.shape[-1]) for line in lines[:-1]] + lines[-1:]
+    if x.dtype == bool:
+        return [f"True in {x.sum():,} of {x.size:,}"]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
     lines = [" to ".join(ends)] if ends else []

@@ -19,12 +19,8 @@ LEAST = 12
 
 def _signature(box: Box, exact: bool) -> Hashable:
     """What an op has in common with the same op in another step."""
-    return (
-        box.title,
-        box.kind,
-        *[frame.cls for frame in box.path],
-        exact and getattr(box.value, "shape", None),
-    )
+    shape = exact and getattr(box.value, "shape", None)
+    return box.title, box.kind, shape, *[frame.cls for frame in box.path]
 
 
 def _leaves(box: Box, exact: bool) -> frozenset[Hashable]:
@@ -38,9 +34,8 @@ def _encode(ops: list[Box], exact: bool) -> tuple[Array, Array]:
     places: dict[Box, int] = {box: i for i, box in enumerate(ops)}
     codes, wiring = [], np.full((3, len(ops)), -1)
     for i, box in enumerate(ops):
-        codes.append(
-            signatures.setdefault((_signature(box, exact), _leaves(box, exact)), len(signatures))
-        )
+        key = _signature(box, exact), _leaves(box, exact)
+        codes.append(signatures.setdefault(key, len(signatures)))
         for slot, x in enumerate(box.sources[:3]):
             if x in places or (exact and x.kind == "parameter"):
                 wiring[slot, i] = places.setdefault(x, len(places))

@@ -4,6 +4,7 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,16 +15,17 @@ from minigrad.numpy_api.array import NDArray
 from minigrad.ops.op import observer, quietly
 from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole
-from minigrad.viz import dot, explorer, folding, summaries
-from minigrad.viz.diagram import Diagram
+from minigrad.viz import anomalies, dot, explorer, folding, health, scalars, summaries
+from minigrad.viz.diagram import Box, Diagram
 from minigrad.viz.listing import listing
 from minigrad.viz.reading import Outputs, Reader
 from minigrad.viz.rendering import render
 
 FREED = (
-    "backward() freed large tensors. To see their numbers and have their layers checked, draw "
-    "before it, or call backward(retain_graph=True)."
+    "backward() freed large tensors. To see all numbers as they were and have every layer checked, "
+    "draw before it, or call backward(retain_graph=True)."
 )
+NOW = "value now, grad now: with the weights as they are at present, and without dropout."
 FOLDED = "Loops: 1st grad is from the first step. Bars show each step's grad, log scale."
 
 
@@ -82,6 +84,26 @@ def _outputs(output: object) -> Outputs:
     return found
 
 
+def _read(
+    outputs: Outputs, model: Module, gradients: bool
+) -> tuple[list[Box], list[Box], list[str]]:
+    """The boxes of the ops and of the outputs, with their marks, and a caption."""
+    reader = Reader(outputs, model, gradients)
+    ops, notes = list(reader.ops), reader.caption
+    scalars.add_terms(ops)
+    scalars.add_symbols(ops)
+    anomalies.mark(reader.ops, reader.outputs)
+    boxes = [x for op in ops for x in (*op.sources, op)]
+    if reader.copies and any(Placeholder in (type(x.value), type(x.grad)) for x in boxes):
+        with suppress(ValueError, RuntimeError):  # the weights may have left an op's domain
+            reader.fill_in(Reader(outputs, model, gradients, now=True))
+        notes.append(FREED)
+    if any((op.value_label, op.grad_label) != ("value", "grad") for op in ops):
+        notes.append(NOW)
+    health.mark(ops)
+    return ops, reader.outputs, notes
+
+
 def draw(
     output: Tensor | Sequence[Tensor] | Mapping[str, Tensor],
     model: Module | None = None,
@@ -111,17 +133,16 @@ def draw(
     if max_nodes is not None and max_nodes < 10:
         raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
     model = Module() if model is None else model
-    reader = observer.run(None, quietly, Reader, _outputs(output), model, gradients)
-    notes = reader.caption + ([] if report is None else reader.blame(report))
-    whole = folding.arrange(reader.ops, fold)
+    ops, outputs, notes = observer.run(None, quietly, _read, _outputs(output), model, gradients)
+    if report is not None:
+        notes.append(anomalies.blame(ops, report))
+    whole = folding.arrange(ops, fold)
     used = {use.source for uses in whole.arrows.values() for use in uses}
-    whole.boxes += [box for box in dict.fromkeys(reader.outputs) if box.is_leaf and box not in used]
-    if reader.copies and any(Placeholder in (type(x.value), type(x.grad)) for x in whole.boxes):
-        notes.append(FREED)
+    whole.boxes += [box for box in dict.fromkeys(outputs) if box.is_leaf and box not in used]
     if any(path[-1].steps for path in whole.paths()):
         notes.append(FOLDED)
     # A small graph is worth seeing whole. Of a large one, an overview serves better.
-    max_nodes = max_nodes or (120 if len(reader.ops) <= 1000 else 60)
+    max_nodes = max_nodes or (120 if len(ops) <= 1000 else 60)
 
     def fit(depth: int | None, max_nodes: int) -> Diagram:
         diagram = summaries.fit(whole, depth, max_nodes)
@@ -130,7 +151,7 @@ def draw(
     @functools.cache
     def page() -> str:
         # The page can open and close modules itself, so it takes more boxes if they are in some.
-        room = max(max_nodes, explorer.BOXES if any(op.path for op in reader.ops) else 0)
+        room = max(max_nodes, explorer.BOXES if any(op.path for op in ops) else 0)
         return quietly(explorer.page, fit(None, room), rankdir, depth, timeout)
 
     diagram = fit(depth, max_nodes)

@@ -1,13 +1,12 @@
 """Read a graph into one box per tensor, and change nothing in it."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import CONSTANT, Node, ancestors
 from minigrad.nn.module import Module, Scope
-from minigrad.ops.op import Array, Results
+from minigrad.ops.op import Array, Op, Results
 from minigrad.tensors.core import Parameter, Tensor
-from minigrad.viz import anomalies, health, scalars
 from minigrad.viz.diagram import Box, Frame, Kind, Path
 from minigrad.viz.gradients import Gradients
 from minigrad.viz.labels import known
@@ -16,29 +15,53 @@ from minigrad.viz.replay import recall, replay
 Outputs: TypeAlias = dict[str | int, Tensor]
 """The tensors to draw, by name or else by position."""
 
+INDEXING = ("index", "assign", "gather", "max", "min")
+COMPILED = (
+    "No graph: a function under mg.compile records none. To draw the net, compute its loss "
+    "outside that function."
+)
+
 
 class Reader:
-    """Gives the nodes behind some outputs the names, numbers and marks that the user will see."""
+    """Gives the nodes behind some outputs the names and numbers that the user will see.
 
-    def __init__(self, outputs: Outputs, model: Module, gradients: bool) -> None:
+    With `now`, the numbers are those that the same batch gives with the present weights.
+    """
+
+    def __init__(self, outputs: Outputs, model: Module, gradients: bool, now: bool = False) -> None:
         tensors = [*model.named_parameters(), *model.named_buffers()]
         self.names = {id(tensor): name for name, tensor in tensors}
         self.modules = {(id(m), type(m)): n for n, m in model.named_modules()}
         self.paths: dict[int, Path] = {id(None): ()}
         self.boxes: dict[Node | int, Box] = {}
         self.gradients, self.backward = Gradients(), Frame("backward pass")
-        nodes = [
-            node for node in ancestors(*[x._current_node() for x in outputs.values()]) if node.op
-        ]
-        self.copies = replay(nodes) if any("gradients" in node.notes for node in nodes) else {}
+        roots = [x._current_node() for x in outputs.values()]
+        nodes = [node for node in ancestors(*roots) if node.op]
+        self.copies = replay(nodes, now) if any("gradients" in x.notes for x in nodes) else {}
         self.caption = self._find_gradients(outputs) if gradients else []
-        ops = {self._result(self.copies.get(node, node)): node.op for node in nodes if node.op}
-        self.ops = list(ops)
+        if not all(node.inputs for node in nodes):
+            self.caption = [COMPILED]
+        # Transforms copy what goes in and out, which tells a reader of a derivative nothing.
+        is_derivative = any(node.notes.get("backward") for node in nodes)
+        self.ops: dict[Box, Op] = {}
+        for node in (self.copies.get(node, node) for node in nodes):
+            assert node.op
+            box = self.boxes[node] = self._result(node, node.op)
+            if is_derivative and box.title == "clone" and box.sources and not box.name:
+                self.boxes[node] = box.sources[0]
+            else:
+                self.ops[box] = node.op
         self.outputs = [self._output(key, x, len(outputs) > 1) for key, x in outputs.items()]
-        scalars.add_terms(self.ops)
-        scalars.add_symbols(self.ops)
-        anomalies.mark(ops, self.outputs)
-        health.mark(self.ops)
+
+    def fill_in(self, present: "Reader") -> None:
+        """Where an op's numbers are lost, show those of the `present` weights, and say so."""
+        for box, twin in zip(self.ops, present.ops):
+            if type(box.value) is Placeholder and known(twin.value):
+                box.value, box.value_label = twin.value, "value now"
+            if type(box.grad) is Placeholder and known(twin.grad):
+                box.grad, box.grad_label = twin.grad, "grad now"
+            box.shares = tuple(old or new for old, new in zip(box.shares, twin.shares))
+            box.results = twin.results
 
     def _find_gradients(self, outputs: Outputs) -> list[str]:
         """Find those of the first output that can serve as a loss, and return a caption on them."""
@@ -77,13 +100,7 @@ class Reader:
             weight, name = isinstance(tensor, Parameter), self.names.get(id(tensor))
             kind: Kind = "parameter" if weight or node.requires_grad else "input"
             mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool
-            is_index = value.dtype.kind == "i" and user in (
-                "index",
-                "assign",
-                "gather",
-                "max",
-                "min",
-            )
+            is_index = value.dtype.kind == "i" and user in INDEXING
             role = "mask" if mask else "indices" if is_index else kind
             title = str(node.notes.get("name") or name or role)
             box = self.boxes[key] = Box(kind, title, value, self.gradients.grads.get(node))
@@ -96,20 +113,17 @@ class Reader:
                     box.grad, box.grad_label = tensor.grad._array(), "grad now"
         return self.boxes[key]
 
-    def _result(self, node: Node) -> Box:
-        assert node.op
+    def _result(self, node: Node, op: Op) -> Box:
         inputs: list[Box | float] = []
         for parent, x in zip(node.inputs, node.values):
             if parent.op or (parent is CONSTANT and isinstance(x, int | float)):
                 inputs.append(self.boxes.get(parent, x))
             else:
-                inputs.append(self._leaf(parent, x, node.op.name))
+                inputs.append(self._leaf(parent, x, op.name))
         for source, x in zip(inputs, node.values):  # a view's node may keep only its shape
             if isinstance(source, Box) and type(source.value) is Placeholder and known(x):
                 source.value = x
-        box = self.boxes[node] = Box(
-            "result", node.op.name, node.value, self.gradients.grads.get(node)
-        )
+        box = Box("result", op.name, node.value, self.gradients.grads.get(node))
         if type(node.value) is Results:
             box.value, box.results = None, node.value
         box.path, box.name = self._path(node.notes.get("scope")), str(node.notes.get("name") or "")
@@ -117,18 +131,6 @@ class Reader:
             box.kind, box.path = "backward", (*box.path, self.backward)
         else:
             self.backward = Frame(self.backward.name)  # the next pass gets a frame of its own
-        box.settings, box.inputs = node.op.describe(**node.args), tuple(inputs)
+        box.settings, box.inputs = op.describe(**node.args), tuple(inputs)
         box.shares = tuple(self.gradients.shares.get((node, i)) for i in range(len(inputs)))
         return box
-
-    def blame(self, report: Any) -> list[str]:
-        """Mark the culprit of a failed gradcheck report, and return a caption on it."""
-        culprit = report.culprit if report.verdict == "fail" else None
-        if not culprit:
-            return [f"gradcheck: {report.verdict}, and no op is blamed."]
-        calls, wrong = [box for box in self.ops if box.title == culprit], set(report.culprit_calls)
-        guilty = [box for k, box in enumerate(calls) if k in wrong or not wrong]
-        for box in guilty:
-            box.mark = "; ".join(filter(None, [box.mark, "wrong gradient"]))
-        where = "It is marked." if guilty else "It is no op of this graph, so none is marked."
-        return [f"gradcheck blames {culprit}. {where}"]

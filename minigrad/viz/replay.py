@@ -1,7 +1,9 @@
 """Get back the arrays that `backward()` freed, as far as the leaves that are still held allow."""
 
+import numpy as np
+
 from minigrad.engine.memory import Placeholder
-from minigrad.engine.node import Node, record
+from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops.op import Array, Results
 
 
@@ -15,18 +17,35 @@ def _is_freed(value: Array) -> bool:
     return any(map(_is_freed, value)) if type(value) is Results else type(value) is Placeholder
 
 
-def replay(nodes: list[Node]) -> dict[Node, Node]:
-    """A copy of each node, oldest first, that is `released` only if its arrays are lost."""
+def _present(op: str, source: Node, value: Array) -> Array:
+    """An op's input if it ran now: weights are as they are at present, and dropout is off."""
+    tensor = (owner := source.notes.get("owner")) and owner()
+    if source.op:
+        return source.value
+    if source.requires_grad and tensor is not None and tensor.shape == value.shape:
+        return tensor._array()
+    is_lost_mask = op == "dropout" and source is CONSTANT and _is_freed(recall(value))
+    return np.ones(value.shape, value.dtype) if is_lost_mask else recall(value)
+
+
+def replay(nodes: list[Node], now: bool) -> dict[Node, Node]:
+    """A copy of each node, oldest first, that is `released` only if its arrays are lost.
+
+    With `now`, the whole forward pass runs again on the present weights.
+    """
     copies: dict[Node, Node] = {}
     for node in nodes:
         assert node.op
         inputs = tuple(copies.get(x, x) for x in node.inputs)
-        values = [
-            x.value if x.op and _is_freed(v) else recall(v) for x, v in zip(inputs, node.values)
-        ]
+        pairs = list(zip(inputs, node.values))
+        values = [x.value if x.op and _is_freed(v) else recall(v) for x, v in pairs]
+        if now:
+            values = [_present(node.op.name, x, v) for x, v in pairs]
         # A user's op has lost what its forward pass saved, and must not be run again.
-        lost = any(map(_is_freed, values)) or (node.op.kind == "user" and node.released)
-        value = node.op.run(values, node.args) if _is_freed(node.value) and not lost else node.value
+        lost = not values or any(map(_is_freed, values))
+        lost = lost or (node.op.kind == "user" and (node.released or now))
+        is_needed = now or _is_freed(node.value)
+        value = node.op.run(values, node.args) if is_needed and not lost else node.value
         copy = copies[node] = record(node.op, inputs, tuple(values), node.args, value)
         copy.order, copy.notes, copy.released = node.order, node.notes, node.released and lost
     return copies

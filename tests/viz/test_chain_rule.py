@@ -167,3 +167,23 @@ def test_an_array_under_a_transform_can_be_drawn():
 
     assert mg.grad(f)(2.0) == pytest.approx(2 * math.cos(2) + math.sin(2))
     assert "-0.8323 + 0.9093 = 0.077" in str(pictures[0])
+
+
+def test_a_transform_adds_no_copies_to_the_picture():
+    picture = mg.draw({"slope": mg.grad(lambda x: x.sin())(weight(2.0, "x"))})
+    assert "clone" not in str(picture) and "cos(x)" in str(picture) and "slope = " in str(picture)
+    assert f"grad  {-math.sin(2):.4g}" in str(picture)
+
+
+def test_the_result_of_a_compiled_step_says_that_it_has_no_graph():
+    pytest.importorskip("llvmlite")
+    w = weight(2.0, "w")
+
+    @mg.compile
+    def step():
+        (loss := w * w).backward()
+        return loss
+
+    for _ in range(3):
+        text = str(mg.draw(step()))
+        assert "No graph: a function under mg.compile" in text and "mul()" not in text

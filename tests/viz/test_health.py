@@ -197,3 +197,48 @@ def test_a_new_transformer_has_no_marks_and_all_its_numbers():
     model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 4, 64), 4)
     text = str(mg.draw(F.mse_loss(model(mg.randn(6, 4, 32)), mg.randn(6, 4, 32)), model))
     assert "× 4 steps" in text and not re.search("!!|not kept|freed", text)
+
+
+def trained_once(model, keep_batch):
+    """The loss at the end of a training loop, and the batch if the program still holds it."""
+    x = mg.randn(32, 16)
+    loss = F.mse_loss(model(x), mg.randn(32, 16))
+    loss.backward()
+    mg.optim.SGD(model.parameters(), lr=1e-3).step()
+    return loss, x if keep_batch else None
+
+
+@pytest.mark.parametrize("keep_batch", [True, False])
+@pytest.mark.parametrize("dead", [14, 16])
+def test_a_dead_layer_shows_after_a_training_step(dead, keep_batch):
+    model = stack(8, nn.ReLU, gain=2**0.5)
+    model[6].bias.data = mg.tensor([-50.0] * dead + [5.0] * (16 - dead))
+    for layer in model[8::2]:
+        layer.bias.data = mg.full((16,), 5.0)
+    loss, _batch = trained_once(model, keep_batch)
+    assert marks(loss, model) == [f"7: ReLU, {dead} of 16 units dead"]
+    assert "at step 8" in str(mg.draw(loss, model))  # the plot of the gradient
+
+
+@pytest.mark.parametrize("keep_batch", [True, False])
+def test_gradients_are_judged_after_a_training_step(keep_batch):
+    sick, healthy, zero = stack(12, nn.Sigmoid), stack(4, nn.ReLU, 2**0.5), stack(2, nn.ReLU)[:3]
+    zero[2].weight.data = mg.zeros(16, 16)  # no gradient reaches the ReLU, which is not its fault
+    loss, _batch = trained_once(sick, keep_batch)
+    assert "gradient vanishes" in marks(loss, sick)[0]
+    loss, _batch = trained_once(healthy, keep_batch)
+    assert not marks(loss, healthy)
+    loss = loss_of(zero)
+    loss.backward()
+    assert not marks(loss, zero)
+
+
+def test_what_was_freed_is_worked_out_with_the_present_weights_and_says_so():
+    model = nn.Sequential(nn.Dropout(0.5), *stack(1, nn.Tanh, gain=50))
+    x = mg.randn(32, 16, requires_grad=True)
+    loss = model(x).sum()
+    loss.backward()
+    mg.optim.SGD(model.parameters(), lr=0.1).step()
+    text, now = str(mg.draw(loss, model)), model[1](x)
+    assert f"value now {now.min():.4g} to {now.max():.4g}" in text and "without dropout" in text
+    assert "2: Tanh, 16 of 16 units saturated" in text
