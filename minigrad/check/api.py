@@ -50,10 +50,7 @@ def gradcheck(
     """
     grad = None if grad is False else grad
     settings = Settings(fixed_step(method, step), method == "central")
-    report = run_check(fn, inputs, settings, order, params, (grad, vjp, backward))
-    if raise_exception and not report:
-        raise GradcheckError(report)
-    return report
+    return run_check(fn, inputs, settings, order, raise_exception, params, (grad, vjp, backward))
 
 
 def run_check(
@@ -61,6 +58,7 @@ def run_check(
     inputs: Any,
     settings: Settings,
     order: int,
+    raise_exception: bool,
     params: Any = None,
     by_hand: tuple[Any, Any, Any] = (None, None, None),
 ) -> Report:
@@ -109,13 +107,15 @@ def run_check(
 
     with np.errstate(all="ignore"), closing(settings.progress):  # steps may leave the domain
         try:
-            return check(settings)
+            report = check(settings)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
             # PyTorch and JAX refuse to mix float32 and float64 in many ops.
             if not library or not re.search(r"(?i)float\d|double|dtype|^$", str(error)):
                 raise
-        report = check(replace(settings, float32=True))
-        return replace(report, notes=(*report.notes, NARROW))
+            report = check(replace(settings, float32=True)).add(NARROW)
+    if raise_exception and not report:
+        raise GradcheckError(report)
+    return report
 
 
 def find_library(fn: Any, inputs: Any, params: Any) -> str | None:

@@ -219,9 +219,8 @@ class Checker:
         unknown = ~(slope.error <= (np.inf if settings.step else RESOLUTION * slope.steepest))
         # In a sum of outputs, the rounding of one that has nothing to do with this line would
         # hide the errors of those that do.
-        involved = slope.moves | (
-            self.claimed_to_move(line) if self.one_hots else ~slope.moves.any()
-        )
+        expected = self.claimed_to_move(line) if self.one_hots else ~slope.moves.any()
+        involved = slope.moves | expected
         value, kinks, error, steepest = (
             np.where(involved & ~unknown, part, 0.0)
             for part in (slope.value, slope.kink, slope.error, slope.steepest)

@@ -43,36 +43,34 @@ KINKS_NOTE = (
 
 def blame(program: Program, report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
-    failed, notes = [item for item in report.inputs if item.failed], list(report.notes)
+    failed = [item for item in report.inputs if item.failed]
     if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
         return report
     padded = [item for item in failed if is_padding(program, item)]
-    notes += [PADDING_NOTE.format(item.name, item.row) for item in padded]
+    report = report.add(*[PADDING_NOTE.format(item.name, item.row) for item in padded])
     if padded and padded == failed:
-        return replace(report, culprit=PADDING, notes=tuple(notes))
+        return replace(report, culprit=PADDING)
     if not program.sandbox.is_minigrad:  # PyTorch's nodes cannot be run again
         own = {getattr(node, "_forward_cls", None) for node in program.sandbox.graph(program.run())}
-        if names := sorted(function.__name__ for function in own if function):
-            notes.append(f"Check the graph's own Functions one by one: {', '.join(names)}.")
-        return replace(report, notes=tuple(notes))
+        names = ", ".join(sorted(function.__name__ for function in own if function))
+        return report.add(f"Look first at the backward of {names}.") if names else report
     ops = check_nodes(program, report, replace(BRIEF, progress=settings.progress))
-    if at_fault := calls_with(ops, "fail"):
-        for name, calls in at_fault.items():
-            notes.append(f"{name} fails on its own, in {len(calls)} call(s).")
-            notes += [
-                f"{name}, {x.name}: {x.pattern}." for x in ops[name][calls[0]].inputs if x.pattern
-            ]
-    elif unsure := calls_with(ops, "inconclusive"):
-        notes.append(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
+    at_fault = calls_with(ops, "fail")
+    for name, calls in at_fault.items():
+        first = ops[name][calls[0]]
+        patterns = [f"{name}, {x.name}: {x.pattern}." for x in first.inputs if x.pattern]
+        report = report.add(f"{name} fails on its own, in {len(calls)} call(s).", *patterns)
+    if not at_fault and (unsure := calls_with(ops, "inconclusive")):
+        report = report.add(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
         if not all(np.isfinite(item.claimed) for item in failed):  # a cut makes no NaN
             at_fault = unsure
     if at_fault:
         name, calls = next(iter(at_fault.items()))
-        return replace(report, culprit=name, culprit_calls=calls, notes=tuple(notes))
+        return replace(report, culprit=name, culprit_calls=calls)
     if failed and all(item.spread and np.isfinite(item.claimed) for item in failed):
         inputs = tuple(replace(item, pattern=None) for item in report.inputs)
-        return replace(report, verdict="inconclusive", inputs=inputs, notes=(*notes, KINKS_NOTE))
-    return replace(report, culprit=CUT, notes=(*notes, CUT_NOTE))
+        return report.add(KINKS_NOTE, verdict="inconclusive", inputs=inputs)
+    return report.add(CUT_NOTE, culprit=CUT)
 
 
 def is_padding(program: Program, item: InputReport) -> bool:

@@ -97,9 +97,8 @@ def bisect(checker: Checker, line: Line) -> Line:
 
 def estimate(checker: Checker, line: Line) -> Comparison:
     """A cheap comparison by one step. That is too little to fail a gradient on."""
-    return checker.compare(
-        line, fixed_step_slope(line, SHORT_STEP * line.input_scale, central=True)
-    )
+    slope = fixed_step_slope(line, SHORT_STEP * line.input_scale, central=True)
+    return checker.compare(line, slope)
 
 
 def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> None:

@@ -14,6 +14,7 @@ from minigrad.check.report import USAGE, Report
 from minigrad.check.sandbox import Sandbox
 from minigrad.check.verdict import check_arrays
 
+ORDER = "Gradients come in the order of the arguments, with None for any that is to be skipped."
 UNREAD = "If the function reads that array from elsewhere, such as a model, give it as params=."
 
 
@@ -56,14 +57,14 @@ class HandWritten:
                     replace(settings, one_point=self.is_fixed, float32=settings.float32 or narrow),
                 )
         except WrongShape as error:
-            return Report("fail", notes=(str(error),))
-        notes = list(report.notes)
+            return Report("fail", notes=(str(error), *[ORDER] * (len(self.trees) > 1)))
         if unchecked:
-            notes.append(f"Not checked, as no gradient came back for it: {', '.join(unchecked)}.")
+            report = report.add(
+                f"Not checked, as no gradient came back for it: {', '.join(unchecked)}."
+            )
         if self.params is None and any("does not change" in str(x.pattern) for x in report.inputs):
-            notes.append(UNREAD)
-        evaluations = report.evaluations + 1
-        return replace(report, evaluations=evaluations, notes=tuple(notes), source="hand-written")
+            report = report.add(UNREAD)
+        return replace(report, evaluations=report.evaluations + 1, source="hand-written")
 
     def choose_point(self) -> tuple[dict[str, Array], list[str]]:
         """Run once, to see which arrays have a gradient. Also name the floats that are left out."""
@@ -192,10 +193,10 @@ def call(function: Any, args: list[Any], keyword: str) -> Any:
         raise TypeError(f"{keyword}= must be a function of {len(args)} argument(s) here.{USAGE}")
     try:
         return function(*args)
-    except Exception as error:
-        if keyword == "vjp" and isinstance(args[-1], tuple):
-            raise TypeError(f"vjp= failed on a tuple of upstream gradients.{USAGE}") from error
-        raise
+    except (TypeError, ValueError, IndexError, AttributeError) as error:
+        kind = ValueError if isinstance(error, ValueError | IndexError) else TypeError
+        given = ", ".join(str(getattr(x, "shape", type(x).__name__)) for x in args)
+        raise kind(f"{keyword}= was called with ({given}), and raised {error!r}.{USAGE}") from error
 
 
 def chain(g: Array, slope: Array, x: Array) -> Array:

@@ -33,7 +33,8 @@ def check_jax(
     paths, structure = jax.tree_util.tree_flatten_with_path(list(args.values()))
     leaves = {list(args)[path[0].idx] + jax.tree_util.keystr(path[1:]): x for path, x in paths}
     names = [name for name, x in leaves.items() if is_float(x) and x.size]
-    names = names or [name for name, x in leaves.items() if isinstance(x, float)]
+    numbers = [name for name, x in leaves.items() if type(x) is float]
+    names, numbers = (names, numbers) if names else (numbers, [])
     if not names:
         raise ValueError(f"nothing to check: no argument holds floats.{USAGE}")
 
@@ -56,6 +57,8 @@ def check_jax(
         point["upstream gradient"] = random_weights(np.random.default_rng(0), shape)
         second = check_pure(gradient, point, settings)
         report = replace(second, order=2, evaluations=report.evaluations + second.evaluations)
+    if numbers:
+        return report.add(f"Not checked: {', '.join(numbers)}. To check a float, make it an array.")
     return report
 
 
@@ -72,10 +75,9 @@ def jitted(function: Callable[..., Any]) -> Callable[..., Any]:
             chosen, compiled = function, jax.jit(function)
             results = [jax.tree.leaves(function(*args)) for _ in range(2)]
             with suppress(TypeError, ValueError, IndexError):
-                triples = zip(*results, jax.tree.leaves(compiled(*args)), strict=True)
-                if all(
-                    np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in triples
-                ):
+                runs = zip(*results, jax.tree.leaves(compiled(*args)), strict=True)
+                agree = (np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in runs)
+                if all(agree):
                     chosen = compiled
         return chosen(*args)
 

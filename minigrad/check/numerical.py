@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from minigrad.check.flat_function import Array, FlatFunction, Line, real_array
+from minigrad.check.flat_function import Array, FlatFunction, real_array
 from minigrad.check.slopes import difference, sweep
 
 Method = Literal["adaptive", "central", "forward"]
@@ -32,19 +32,16 @@ def numerical_grad(
         jacobian = np.empty((flat.y.size, x.size))
         for entry in range(x.size):
             line = flat.along_entry(entry)
-            jacobian[:, entry] = (
-                adaptive(line) if step is None else difference(line, step, method == "central")
-            )
+            if step is None:
+                jacobian[:, entry] = next(sweep(line, np.ones(flat.y.shape, dtype=bool))).value
+            else:
+                jacobian[:, entry] = difference(line, step, method == "central")
         if not flat.is_repeatable():
             raise ValueError(
                 "f gave two results for the same x, so its differences mean nothing. "
                 "Draw any random numbers outside f, or seed them inside it."
             )
     return jacobian.reshape(flat.output_shape + x.shape)
-
-
-def adaptive(line: Line) -> Array:
-    return next(sweep(line, np.ones(line.f.y.shape, dtype=bool))).value
 
 
 def fixed_step(method: str, step: float | None) -> float | None:

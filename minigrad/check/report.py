@@ -1,8 +1,9 @@
 """What a check hands back, and how it reads in a terminal and in a notebook."""
 
 import html
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -69,6 +70,10 @@ class Report:
     def __bool__(self) -> bool:
         return self.verdict == "pass"
 
+    def add(self, *notes: str, **changes: Any) -> "Report":
+        """A copy with more notes, and with any other `changes`."""
+        return replace(self, notes=(*self.notes, *notes), **changes)
+
     def __repr__(self) -> str:
         rows = self._rows()
         widths = [max(map(len, column)) for column in zip(*rows)]
@@ -76,7 +81,7 @@ class Report:
         return "\n  ".join([self._headline(), *table, *self._remarks()])
 
     def _repr_html_(self) -> str:
-        def tags(tag: str, texts: "tuple[str, ...] | list[str]") -> str:
+        def tags(tag: str, texts: Iterable[str]) -> str:
             return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
 
         rows = (f"<tr>{tags('td' if i else 'th', row)}</tr>" for i, row in enumerate(self._rows()))

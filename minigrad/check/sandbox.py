@@ -55,9 +55,8 @@ class Sandbox:
 
     def stale(self, targets: dict[str, Any]) -> dict[Any, str]:
         """Nodes that only a result computed from `targets` before the check would lead to."""
-        return {
-            x._current_node(): name for name, x in targets.items()
-        }  # `load` gives them new ones
+        # `load` gives the targets new nodes.
+        return {x._current_node(): name for name, x in targets.items()}
 
     @contextmanager
     def open(self) -> Iterator[Self]:

@@ -50,7 +50,13 @@ def check_tensors(
     stale = sandbox.stale({name: x for name, x in weights if x.requires_grad})
     with sandbox.open():
         program = Program(run, list(targets.values()), point, sandbox)
-        graph = sandbox.graph(program.run())
+        out = program.run()
+        if sandbox.is_minigrad and sandbox.node(out).released:
+            raise ValueError(
+                "nothing to check: the function calls backward() itself, as a training step does, "
+                f"which frees the graph. Give one that only computes the loss.{USAGE}"
+            )
+        graph = sandbox.graph(out)
         is_used = not graph.isdisjoint(map(sandbox.node, program.targets))
         if early := [name for node, name in stale.items() if node in graph]:
             raise ValueError(
@@ -66,6 +72,8 @@ def check_tensors(
         if report and order == 2:
             second = program.check_second_order(settings)
             report = replace(second, evaluations=report.evaluations + second.evaluations)
+        if isinstance(fn, sandbox.module_type) and not weights and list(fn.parameters()):
+            report = report.add("To check the module's parameters, give it as params= too.")
         return blame(program, report, settings) if report.verdict == "fail" else report
 
 

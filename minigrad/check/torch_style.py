@@ -5,7 +5,6 @@ from typing import Any
 
 from minigrad.check.api import run_check
 from minigrad.check.compare import Settings
-from minigrad.check.report import GradcheckError
 
 # These choose how PyTorch checks, or turn on checks of features that minigrad does not have.
 IGNORED = ("check_", "nondet_tol", "fast_mode", "masked", "gen_non_contig_grad_outputs")
@@ -40,7 +39,4 @@ def passes(
 ) -> bool:
     if unknown := [name for name in others if not name.startswith(IGNORED)]:
         raise TypeError(f"gradcheck has no argument {', '.join(unknown)}")
-    report = run_check(func, inputs, Settings(atol=atol, rtol=rtol), order)
-    if raise_exception and not report:
-        raise GradcheckError(report)
-    return bool(report)
+    return bool(run_check(func, inputs, Settings(atol=atol, rtol=rtol), order, raise_exception))

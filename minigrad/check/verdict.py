@@ -55,9 +55,8 @@ def check_arrays(
     if too_flat and worst <= Status.BELOW_NOISE and not (settings.step or settings.one_point):
         rescaled = {name: x / (np.abs(x, dtype=float).max() or 1) for name, x in point.items()}
         with suppress(*DOMAIN_ERRORS):
-            return look_elsewhere(
-                report, Checker(FlatFunction(function, rescaled), backward, settings)
-            )
+            elsewhere = Checker(FlatFunction(function, rescaled), backward, settings)
+            return look_elsewhere(report, elsewhere)
     return report
 
 
@@ -66,10 +65,9 @@ def look_elsewhere(report: Report, checker: Checker) -> Report:
     second, _ = examine(checker)
     report = replace(report, evaluations=report.evaluations + checker.f.evaluations)
     if second.verdict == "fail":  # that casts doubt on the first point, but proves nothing of it
-        return replace(report, verdict="inconclusive", notes=(*report.notes, WRONG_ELSEWHERE))
+        return report.add(WRONG_ELSEWHERE, verdict="inconclusive")
     if second and second.accuracy is not None:
-        notes = (*report.notes, RIGHT_ELSEWHERE.format(second.accuracy))
-        return replace(report, verdict="pass", accuracy=None, notes=notes)
+        return report.add(RIGHT_ELSEWHERE.format(second.accuracy), verdict="pass", accuracy=None)
     return report
 
 
@@ -92,9 +90,7 @@ def examine(checker: Checker) -> tuple[Report, Status]:
         notes.append(FLOAT32)
     elif verdict != "pass" and all(map(may_be_solver, comparisons.values())):
         notes.append(SOLVER)
-    zeros = [
-        name for name, slope, rest in zip(comparisons, confirmed, in_noise) if not slope + rest
-    ]
+    zeros = [name for name, slope in zip(comparisons, confirmed + in_noise) if not slope]
     if zeros and verdict == "pass":
         notes.append(f"{', '.join(zeros)}: the gradient is zero here, which hides a wrong factor.")
     if (checked := sum(item.checked for item in inputs)) < (size := f.x.size):

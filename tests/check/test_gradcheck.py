@@ -339,3 +339,24 @@ def test_the_plot_shows_why_the_forward_difference_stalls():
     example = runpy.run_path(str(EXAMPLES / "step_size.py"))
     size = abs(example["exact_derivative"]())
     assert example["error"]("forward") > size / 10 and example["error"]("adaptive") < size / 1e6
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_training_step_is_refused_and_not_blamed(compiled):
+    w = mg.tensor([1.0, 2.0], requires_grad=True)
+
+    def step():
+        (loss := (w * w).sum()).backward()
+        return loss
+
+    if compiled:
+        pytest.importorskip("llvmlite")
+    with pytest.raises(ValueError, match="calls backward"):
+        mg.gradcheck(mg.compile(step) if compiled else step, params=w)
+    assert w.grad is None
+
+
+def test_a_module_whose_parameters_go_unchecked_says_so():
+    layer, x = mg.nn.Linear(2, 1), mg.randn(2, requires_grad=True)
+    assert "params=" in str(mg.gradcheck(layer, x))
+    assert "params=" not in str(mg.gradcheck(layer, x, params=layer))

@@ -186,6 +186,11 @@ def test_a_jax_custom_vjp(jax, slip):
     assert "JAX" in str(report) and jnp.ones(1).dtype == jnp.float32
 
 
+def test_a_python_float_that_jax_leaves_unchecked_is_named(jax):
+    report = mg.gradcheck(lambda x, gain: gain * x, (jax.numpy.ones(2), 2.0))
+    assert report and "Not checked: gain" in str(report)
+
+
 def test_jax_branches_second_derivatives_and_hand_gradients(jax):
     x = jax.numpy.array([0.5, -1.0])
     assert mg.gradcheck(lambda x: x**3 if x[0] > 0 else x, x).accuracy < 1e-8
