@@ -153,6 +153,10 @@ class Diagram:
                 ranks[source] = min(ranks[source], ranks[target] - 1)
         return ranks
 
+    def rows(self) -> int:
+        """The length of the longest path, in boxes."""
+        return 1 - min(self.ranks().values())
+
 
 def shared(a: Path, b: Path) -> Path:
     """The frames that are around both."""

@@ -37,6 +37,14 @@ def _weight(op: Box) -> Box | None:
     return next(filter(None, map(_parameter, op.sources[1::-1] if is_product else [])), None)
 
 
+def _activation(op: Box) -> str:
+    """The op's name, but "relu" also for `maximum(0, x)` and `x.clamp(min=0)`."""
+    if op.title not in ("maximum", "clamp") or (known(op.value) and np.any(op.value < 0)):
+        return op.title
+    others = [getattr(x, "value", x) for x in op.inputs if x is not op.sources[0]]
+    return "relu" if list(map(largest, others)) == [0] else op.title
+
+
 def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 12) -> Box | None:
     """The layer whose result `op` reads. A hinge loss's ReLU, for one, has none."""
     for x in reversed(op.sources if reach else []):
@@ -110,7 +118,7 @@ def _moved(relu: Box, ops: list[Box], weights: dict[Box, Box]) -> Array:
     moved = grad.any(axis=tuple(range(1, grad.ndim)))
     # Perhaps no gradient came this far. If one did and met only zeros, the next layer's bias has a
     # gradient and its weight has none.
-    after = list(itertools.takewhile(lambda op: op.title != "relu", ops[ops.index(relu) + 1 :]))
+    after = list(itertools.takewhile(lambda op: op.title != relu.title, ops[ops.index(relu) + 1 :]))
     weight = next((weights[op] for op in after if op in weights), relu)
     arrived = any(largest(x.grad) for op in after for x in op.sources if x.kind == "parameter")
     is_telling = moved.any() or (arrived and largest(weight.grad) == 0)
@@ -137,7 +145,7 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
     # A layer that runs at each step of a loop is judged on all its steps together.
     calls: dict[tuple[object, ...], list[tuple[Box, Box]]] = {}
     for op in ops:
-        if op.title in ("relu", *RANGES) and op.kind == "result":
+        if op.sources and _activation(op) in ("relu", *RANGES) and op.kind == "result":
             if layer := _layer_before(op, weights):
                 gate = op.sources[0].settings  # which part of the layer's result it takes
                 calls.setdefault((op.title, weights[layer], gate), []).append((op, layer))
@@ -145,15 +153,15 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
                 calls[op,] = [(op, op)]
     for group in calls.values():
         op, layer = group[-1]
-        arrays = [x.sources[0].value if x.title == "relu" else x.value for x, _ in group]
+        arrays = [x.value if x.title in RANGES else x.sources[0].value for x, _ in group]
         table = None
         if all(known(x) and x.size for x in [*arrays, op.value]):
             table = _by_unit(arrays, layer)
-        elif op.title == "relu" and type(op.value) is Placeholder:
+        elif op.title not in RANGES and type(op.value) is Placeholder:
             table = _moved(op, ops, weights)
         if table is None or not table.size:
             continue
-        if op.title == "relu":
+        if op.title not in RANGES:
             count, state = _dead(table), "dead"
         else:
             count, state = _saturated(table, *RANGES[op.title]), "saturated"

@@ -10,6 +10,7 @@ from minigrad.nn.module import Module
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import generator
 from minigrad.utils.state import Snapshot
+from minigrad.viz.replay import owner
 
 
 @contextlib.contextmanager
@@ -22,7 +23,7 @@ def isolated(nodes: list[Node]) -> Iterator[None]:
     # A backward() in there frees any graph that it goes through, runs its hooks and fills .grad.
     reached = Snapshot([], saved, Tensor, Module).of_type(Tensor)
     graph = ancestors(*nodes, *[x._current_node() for x in reached])
-    owners = [owner() for node in graph if (owner := node.notes.get("owner"))]
+    owners = list(map(owner, graph))
     hooks = [node.notes.get("hooks") for node in graph]
     state = Snapshot([generator(), hooks], [saved, owners], Tensor, Module)
     tensors = [x._base() for x in state.of_type(Tensor)]  # a view follows its base

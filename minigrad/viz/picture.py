@@ -1,6 +1,7 @@
 """`draw`, and the picture that it returns."""
 
 import functools
+import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +17,7 @@ from minigrad.ops.op import observer, quietly
 from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole
 from minigrad.viz import anomalies, dot, explorer, folding, health, scalars, summaries
-from minigrad.viz.diagram import Box, Diagram
+from minigrad.viz.diagram import Box
 from minigrad.viz.listing import listing
 from minigrad.viz.reading import Outputs, Reader
 from minigrad.viz.rendering import render
@@ -27,6 +28,9 @@ FREED = (
 )
 NOW = "value now, grad now: with the weights as they are at present, and without dropout."
 FOLDED = "Loops: 1st grad is from the first step. Bars show each step's grad, log scale."
+
+ROWS = 48
+"""Modules are closed to keep a picture this short, unless `max_nodes` is given."""
 
 
 @dataclass(eq=False)
@@ -137,24 +141,21 @@ def draw(
     if report is not None:
         notes.append(anomalies.blame(ops, report))
     whole = folding.arrange(ops, fold)
+    whole.caption = notes
     used = {use.source for uses in whole.arrows.values() for use in uses}
     whole.boxes += [box for box in dict.fromkeys(outputs) if box.is_leaf and box not in used]
     if any(path[-1].steps for path in whole.paths()):
-        notes.append(FOLDED)
+        whole.caption.append(FOLDED)
     # A small graph is worth seeing whole. Of a large one, an overview serves better.
+    rows = math.inf if max_nodes else ROWS
     max_nodes = max_nodes or (120 if len(ops) <= 1000 else 60)
-
-    def fit(depth: int | None, max_nodes: int) -> Diagram:
-        diagram = summaries.fit(whole, depth, max_nodes)
-        return Diagram(diagram.boxes, diagram.arrows, diagram.caption + notes)
 
     @functools.cache
     def page() -> str:
         # The page can open and close modules itself, so it takes more boxes if they are in some.
         room = max(max_nodes, explorer.BOXES if any(op.path for op in ops) else 0)
-        return quietly(explorer.page, fit(None, room), rankdir, depth, timeout)
+        return quietly(explorer.page, summaries.fit(whole, None, room), rankdir, depth, timeout)
 
-    diagram = fit(depth, max_nodes)
-    rows = 1 - min(diagram.ranks().values()) if rankdir == "TB" else 0
-    height = min(max(200 + 85 * rows, 480), 900)
+    diagram = summaries.fit(whole, depth, max_nodes, rows)
+    height = min(max(200 + 85 * diagram.rows(), 480), 900) if rankdir == "TB" else 480
     return Picture(dot.source(diagram, rankdir), listing(diagram), page, height, timeout)

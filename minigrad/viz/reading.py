@@ -10,7 +10,7 @@ from minigrad.tensors.core import Parameter, Tensor
 from minigrad.viz.diagram import Box, Frame, Kind, Path
 from minigrad.viz.gradients import Gradients
 from minigrad.viz.labels import known
-from minigrad.viz.replay import recall, replay
+from minigrad.viz.replay import owner, recall, replay
 
 Outputs: TypeAlias = dict[str | int, Tensor]
 """The tensors to draw, by name or else by position."""
@@ -96,7 +96,7 @@ class Reader:
         value = recall(value)
         key = id(value) if node is CONSTANT else node
         if key not in self.boxes:
-            tensor = (owner := node.notes.get("owner")) and owner()
+            tensor = owner(node)
             weight, name = isinstance(tensor, Parameter), self.names.get(id(tensor))
             kind: Kind = "parameter" if weight or node.requires_grad else "input"
             mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool

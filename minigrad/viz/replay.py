@@ -1,10 +1,12 @@
 """Get back the arrays that `backward()` freed, as far as the leaves that are still held allow."""
 
+from typing import Any
+
 import numpy as np
 
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops.op import Array, Results
+from minigrad.ops.op import Array, Op, Results
 
 
 def recall(value: Array) -> Array:
@@ -17,15 +19,20 @@ def _is_freed(value: Array) -> bool:
     return any(map(_is_freed, value)) if type(value) is Results else type(value) is Placeholder
 
 
-def _present(op: str, source: Node, value: Array) -> Array:
-    """An op's input if it ran now: weights are as they are at present, and dropout is off."""
-    tensor = (owner := source.notes.get("owner")) and owner()
+def owner(node: Node) -> Any:
+    """The tensor that a leaf stands for, or None if it is gone."""
+    return node.notes["owner"]() if node.notes.get("owner") else None
+
+
+def _input(op: Op, source: Node, value: Array, now: bool) -> Array:
+    """An op's input as it was or, with `now`, with the present weights and without dropout."""
     if source.op:
-        return source.value
-    if source.requires_grad and tensor is not None and tensor.shape == value.shape:
+        return source.value if now or _is_freed(value) else value
+    value, tensor = recall(value), owner(source)
+    if now and source.requires_grad and tensor is not None and tensor.shape == value.shape:
         return tensor._array()
-    is_lost_mask = op == "dropout" and source is CONSTANT and _is_freed(recall(value))
-    return np.ones(value.shape, value.dtype) if is_lost_mask else recall(value)
+    is_lost_mask = op.name == "dropout" and source is CONSTANT and _is_freed(value)
+    return np.ones(value.shape, value.dtype) if now and is_lost_mask else value
 
 
 def replay(nodes: list[Node], now: bool) -> dict[Node, Node]:
@@ -37,10 +44,7 @@ def replay(nodes: list[Node], now: bool) -> dict[Node, Node]:
     for node in nodes:
         assert node.op
         inputs = tuple(copies.get(x, x) for x in node.inputs)
-        pairs = list(zip(inputs, node.values))
-        values = [x.value if x.op and _is_freed(v) else recall(v) for x, v in pairs]
-        if now:
-            values = [_present(node.op.name, x, v) for x, v in pairs]
+        values = [_input(node.op, x, value, now) for x, value in zip(inputs, node.values)]
         # A user's op has lost what its forward pass saved, and must not be run again.
         lost = not values or any(map(_is_freed, values))
         lost = lost or (node.op.kind == "user" and (node.released or now))

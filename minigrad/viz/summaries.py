@@ -1,5 +1,6 @@
 """Make a diagram smaller: close modules, and summarise what still does not fit."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import reduce
@@ -11,6 +12,7 @@ from minigrad.viz.labels import counted
 
 def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
     merged = Diagram(list(dict.fromkeys(into.get(x, x) for x in reversed(diagram.boxes)))[::-1])
+    merged.caption = list(diagram.caption)
     for (source, target, slot, loop), uses in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
@@ -49,6 +51,7 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
             last, count = ops[-1], sum(op.count for op in ops)
             module = Box("summary", str(path[-1]), last.value, last.grad, path[:-1], last.name)
             module.count, module.is_output = count, any(op.is_output for op in ops)
+            module.value_label, module.grad_label = last.value_label, last.grad_label
             module.note = counted(len(ops), "op")
             if weights := sum(box.kind == "parameter" for box in boxes):
                 module.note += f", {counted(weights, 'parameter')}"
@@ -96,20 +99,26 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             del cut.arrows[arrow]
             far[0].note = far[0].note or "also linked to left-out ops"
     ops = counted(_tally(list(into)).total(), "op")
-    cut.caption = [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
+    cut.caption += [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
     return cut
 
 
-def fit(diagram: Diagram, depth: int | None, max_nodes: int) -> Diagram:
-    """The diagram in at most `max_nodes` boxes."""
+def fit(diagram: Diagram, depth: int | None, max_nodes: int, rows: float = math.inf) -> Diagram:
+    """The diagram in at most `max_nodes` boxes, and `rows` high if closing modules will do."""
+
+    def fits(diagram: Diagram) -> bool:
+        return len(diagram.boxes) <= max_nodes and diagram.rows() <= rows
+
     if depth is not None:
         diagram = collapse(diagram, depth)
-    elif len(diagram.boxes) > max_nodes:
+    elif not fits(diagram):
         deepest = max(sum(bool(frame.cls) for frame in box.path) for box in diagram.boxes)
         for level in reversed(range(min(deepest, 9))):
             closed = collapse(diagram, level)
             # With the whole model in one box there would be nothing left to see.
-            if len(closed.boxes) <= max_nodes and (level or len(closed.boxes) > 10):
-                closed.caption = [f"Modules are closed at depth={level}. Raise max_nodes to open."]
+            if fits(closed) and (level or len(closed.boxes) > 10):
+                closed.caption += [f"Modules are closed at depth={level}. Raise max_nodes to open."]
                 return closed
+        if rows < math.inf:
+            return fit(diagram, depth, max_nodes)
     return diagram if len(diagram.boxes) <= max_nodes else _cut(diagram, max_nodes)

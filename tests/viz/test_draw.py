@@ -436,3 +436,10 @@ def test_an_irregular_graph_is_summarised_around_its_nan(ops, budget):
 def test_bad_arguments_are_named(arguments, error):
     with pytest.raises(error, match=r"tensor|model|depth|max_nodes|rankdir"):
         mg.draw(**{"output": weight(1.0)} | arguments)
+
+
+def test_a_tall_picture_closes_its_modules_unless_room_is_given():
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16), 2)
+    loss = model(mg.randn(4, 2, 8)).sum()
+    assert "Modules are closed" in str(mg.draw(loss, model))
+    assert "Modules are closed" not in str(mg.draw(loss, model, max_nodes=200))

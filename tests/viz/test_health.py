@@ -242,3 +242,12 @@ def test_what_was_freed_is_worked_out_with_the_present_weights_and_says_so():
     text, now = str(mg.draw(loss, model)), model[1](x)
     assert f"value now {now.min():.4g} to {now.max():.4g}" in text and "without dropout" in text
     assert "2: Tanh, 16 of 16 units saturated" in text
+    assert f"value now {now.min():.4g}" in str(mg.draw(loss, model, depth=1))
+
+
+@pytest.mark.parametrize("relu", [lambda z: np.maximum(0, z), lambda z: z.clamp(min=0)])
+def test_a_relu_by_another_name(relu):
+    z = mg.randn(32, 4) @ mg.randn(4, 16, requires_grad=True, name="w")
+    (mark,) = marks(relu(z + -50).sum())
+    assert mark.endswith("after w, 16 of 16 units dead")
+    assert not marks(relu(z).sum()) and not marks((z + -50).clamp(max=0).sum())
