@@ -45,6 +45,9 @@ class Compiled:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if observer.get():  # another trace, or `detect_anomaly`, must see each op
             return self.__wrapped__(*args, **kwargs)
+        if self._wait and not self._versions:
+            self._wait = max(self._wait - 1, 0)
+            return self.__wrapped__(*args, **kwargs)
         with LOCK:
             branch = None
             for version in self._versions:

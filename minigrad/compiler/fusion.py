@@ -152,7 +152,7 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
     exprs = _needed(roots)
     stored = _with_memory(exprs, roots)
     for expr in exprs:
-        if expr not in stored or expr.kind in ("input", "constant", "result"):
+        if expr not in stored or expr.kind in ("input", "constant", "empty", "result"):
             continue
         whole = memory_of(expr)
         if expr.kind == "call":

@@ -129,7 +129,8 @@ def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
     xs = list(map(like.lift, parts))
     shape, start = list(xs[0].shape), 0
     shape[axis] = sum(x.shape[axis] for x in xs)
-    out = _full_like(like, like, 0, np.result_type(*{x.dtype for x in xs}), shape=shape)
+    blank = np.zeros(shape, np.result_type(*{x.dtype for x in xs}))
+    out = like.of(like.graph.new("empty", (), None, blank))
     for x in xs:
         out.swapaxes(0, axis)[start : (start := start + x.shape[axis])] = x.swapaxes(0, axis)
     return out

@@ -16,6 +16,7 @@ from minigrad.ops.op import Array
 Kind: TypeAlias = Literal[
     "input",
     "constant",
+    "empty",  # memory that stores are about to fill
     "map",  # an elementwise op that the processor has; its inputs broadcast
     "view",  # entries of the first input by a `Layout`, moved by the second input if there is one
     "store",  # the first input, with the second written or accumulated into such a view of it
