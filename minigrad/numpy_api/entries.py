@@ -115,8 +115,11 @@ def _pad(
 
 @implements(np.roll)
 def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
+    if axis is None and a.ndim == 1:
+        axis = 0
     if axis is None:
-        return _roll(a.ravel(), shift, 0).reshape(a.shape)
+        flat = Array(apply(shape.reshape, a.tensor, shape=(a.size,)))
+        return apply(shape.reshape, _roll(flat, shift), shape=a.shape)
     if type(shift) is type(axis) is int:
         return apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,))
     shifts, dims = zip(*[map(int, pair) for pair in np.broadcast(np.asarray(shift), axis)])

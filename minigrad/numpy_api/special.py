@@ -8,13 +8,7 @@ from minigrad.numpy_api.dispatch import RULES
 from minigrad.ops import arithmetic, special
 
 RULES.update({scipy.special.expm1: arithmetic.expm1, scipy.special.log1p: arithmetic.log1p})
-RULES.update(
-    (getattr(scipy.special, name.format(order)), functools.partial(op, order))
-    for name, op in {
-        "j{}": special.jv,
-        "i{}": special.iv,
-        "k{}": special.kv,
-        "i{}e": special.ive,
-    }.items()
-    for order in (0, 1)
-)
+_BESSEL = {"j{}": special.jv, "i{}": special.iv, "k{}": special.kv, "i{}e": special.ive}
+for name, op in _BESSEL.items():
+    for order in (0, 1):
+        RULES[getattr(scipy.special, name.format(order))] = functools.partial(op, order)

@@ -27,11 +27,18 @@ add_scaled = elementwise(
 neg = elementwise("neg", operator.neg, lambda g, out, x: -g)
 
 
+def _by_squaring(x: Array, n: int) -> Array:
+    even = x * x if n < 4 else _by_squaring(x * x, n // 2)
+    return even * x if n % 2 else even
+
+
 def _power(x: Array, y: Array) -> Array:
-    # NumPy has fast paths up to the square. Beyond it, multiplying is many times faster.
-    if type(y) in (int, float) and y in (3, 4, 5, 6, -2, -3) and np.result_type(x).kind == "f":
-        base = x if y > 0 else 1 / x
-        return math.prod([base] * (int(math.fabs(y)) - 1), start=base)
+    # NumPy has fast paths up to the square. Beyond it, multiplying is many times faster. Each
+    # factor adds a rounding error, of which float64 can afford more.
+    if type(y) in (int, float) and (dtype := np.result_type(x)).kind == "f":
+        low, high = (-13, 13) if dtype == np.float64 else (-3, 6)
+        if (low <= y <= -2 or 3 <= y <= high) and y % 1 == 0:
+            return _by_squaring(x if y > 0 else 1 / x, int(math.fabs(y)))
     return x**y
 
 
