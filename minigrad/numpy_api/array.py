@@ -330,7 +330,7 @@ class _Flat:
     """`x.flat`: the entries of an array in order, to read or to write."""
 
     def __init__(self, array: Any) -> None:
-        self.array = Array(array.tensor)
+        self.array: Any = Array(array.tensor)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.array.__getitem__, np.ndindex(self.array.shape))

@@ -32,6 +32,7 @@ RULES.update({
     np.fabs: abs,
     np.floor_divide: arithmetic.floor_divide,
     np.remainder: arithmetic.remainder,
+    np.fmod: arithmetic.fmod,
     np.divmod: lambda x, y: (arithmetic.floor_divide(x, y), arithmetic.remainder(x, y)),
     np.invert: arithmetic.invert,
     np.bitwise_and: arithmetic.and_,

@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,6 +164,14 @@ def test_every_function_has_a_line_and_every_line_runs(monkeypatch):
         monkeypatch.setattr(NDArray, "_dispatch", staticmethod(outermost))
         run(line, {name: traced(x) for name, x in arrays.items()}, settings)
     assert {function.__name__ for function in set(DIFFERENTIABLE) - called} == set()
+
+
+def test_every_function_that_the_docs_list_has_a_rule():
+    page = (Path(__file__).parents[2] / "docs" / "numpy.md").read_text(encoding="utf-8")
+    table = page.partition("| Group | Names in `np` |")[2].partition("\n\n")[0]
+    known = {name for name in re.findall(r"`(\w+)`", table) if hasattr(np, name)}
+    assert len(known) > 100
+    assert {name for name in known if not dispatch.rule_for(getattr(np, name))} == set()
 
 
 @pytest.mark.parametrize(
