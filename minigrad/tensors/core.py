@@ -124,7 +124,7 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
 
 def _add_in_place_twins() -> None:
     """Give `Tensor` an `exp_` for its `exp`, and so on, as PyTorch does."""
-    queries = ("_", "is", "allclose", "equal", "logaddexp", "max", "min", "where")
+    queries = ("_", "is", "allclose", "equal", "logaddexp", "max", "min", "positive", "where")
     names = [name for name in vars(Elementwise) if not name.startswith(queries)]
     names += ["addmm", "index_add", "scatter", "scatter_add", "tril", "triu"]
     reshaping = ["squeeze", "t", "transpose", "unsqueeze"]

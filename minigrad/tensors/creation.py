@@ -18,7 +18,7 @@ from minigrad.tensors.random import Generator, sample
 
 __all__ = [
     "arange", "empty", "empty_like", "eye", "from_numpy", "full", "full_like",
-    "linspace", "normal", "ones", "ones_like", "rand", "rand_like",
+    "linspace", "logspace", "normal", "ones", "ones_like", "rand", "rand_like",
     "randint", "randint_like", "randn", "randn_like", "randperm", "tensor", "zeros", "zeros_like",
 ]  # fmt: skip
 
@@ -99,6 +99,13 @@ def arange(
 def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`."""
     return _computed(np.linspace(float(start), float(end), steps), options)
+
+
+def logspace(
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+) -> Tensor:
+    """`base` to the powers `linspace(start, end, steps)`."""
+    return _computed(np.logspace(float(start), float(end), steps, base=base), options)
 
 
 def _float_type(options: Options) -> Any:

@@ -119,6 +119,7 @@ class Elementwise(Writes):
     cosh = _unary(arithmetic.cosh, "The hyperbolic cosine.")
     tanh = _unary(arithmetic.tanh, "The hyperbolic tangent.")
     asinh = _unary(arithmetic.asinh, "The inverse of `sinh`.")
+    acosh = _unary(arithmetic.acosh, "The inverse of `cosh`.")
     atanh = _unary(arithmetic.atanh, "The inverse of `tanh`.")
     erf = _unary(error_function.erf, "The error function.")
     erfc = _unary(error_function.erfc, "`1 - erf(x)`, accurate for large `x`.")
@@ -131,6 +132,7 @@ class Elementwise(Writes):
     isnan = _unary(arithmetic.isnan, "True where an entry is NaN.")
     isinf = _unary(arithmetic.isinf, "True where an entry is infinite.")
     isfinite = _unary(arithmetic.isfinite, "True where an entry is neither NaN nor infinite.")
+    fmod = _binary(arithmetic.fmod, "The remainder with the sign of `x`.")
     maximum = _binary(arithmetic.maximum, "The larger of two. A tie splits the gradient.")
     minimum = _binary(arithmetic.minimum, "The smaller of two. A tie splits the gradient.")
     atan2 = _binary(arithmetic.atan2, "The angle of the point `(other, x)`.")
@@ -235,6 +237,25 @@ class Elementwise(Writes):
         """`clamp(max=max)`."""
         return self.clamp(max=max)
 
+    def float_power(self, exponent: Value) -> Tensor:
+        """`pow` in float64."""
+        return self[...].double().pow(exponent)
+
+    def logit(self, eps: float | None = None) -> Tensor:
+        """The inverse of `sigmoid`, of entries that are first kept `eps` away from 0 and 1."""
+        x = self if eps is None else self.clamp(eps, 1 - eps)
+        return (x / (1 - x)).log()
+
+    def lerp(self, end: Value, weight: Value) -> Tensor:
+        """The point that is a share `weight` of the way to `end`."""
+        # Measured from the nearer end, the weights 0 and 1 give the ends exactly.
+        gap = end - self
+        return apply(select.where, weight < 0.5, self + weight * gap, end - (1 - weight) * gap)
+
+    def logical_xor(self, other: Value) -> Tensor:
+        """True where just one of the entries is 0."""
+        return apply(arithmetic.xor, self != 0, other != 0)
+
     def where(self, condition: Value, other: Value) -> Tensor:
         """This tensor where `condition` holds, and `other` elsewhere."""
         return apply(select.where, to_mask("where", condition), self, other)
@@ -252,6 +273,7 @@ class Elementwise(Writes):
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
 
     clip, multiply, divide, subtract, negative = clamp, mul, div, sub, neg
-    true_divide = __truediv__
-    arcsin, arccos, arctan, arctan2, arcsinh, arctanh = asin, acos, atan, atan2, asinh, atanh
+    true_divide, absolute, positive = __truediv__, abs, __pos__
+    arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
+    arcsinh, arccosh, arctanh = asinh, acosh, atanh
     bitwise_and, bitwise_or, bitwise_xor, bitwise_not = __and__, __or__, __xor__, __invert__

@@ -15,21 +15,21 @@ The variables are drawn afresh for each example:
 # Names, and the arguments that follow the tensor, with | between the ways to call them. Each runs
 # as `x.name(...)`, `lib.name(x, ...)` and `x.name_(...)`, wherever both libraries have that.
 METHODS = {
-    """abs acos arccos arcsin arcsinh arctan arctanh asin asinh atan atanh
+    """abs absolute acos acosh arccos arccosh arcsin arcsinh arctan arctanh asin asinh atan atanh
     bitwise_not ceil cos cosh erf erfc exp exp2 expm1 floor isfinite isinf isnan log log10
-    log1p log2 logical_not neg negative reciprocal relu rsqrt sigmoid sign sin sinh sqrt
+    log1p log2 logical_not neg negative positive reciprocal relu rsqrt sigmoid sign sin sinh sqrt
     square tan tanh trunc __abs__ __neg__ __pos__ __invert__""": "",
     """atleast_1d atleast_2d bool byte clone contiguous cpu detach dim double element_size float int
     is_contiguous is_floating_point is_tensor item long ndimension nelement numel ravel short t
     tolist trace zero __bool__ __float__ __index__ __int__ __len__ __iter__ __array__ numpy""": "",
     """bitwise_and bitwise_or bitwise_xor eq ge gt le lt ne mul multiply true_divide floor_divide
-    remainder pow clamp_min clamp_max __add__ __sub__ __mul__ __truediv__
+    remainder fmod pow float_power clamp_min clamp_max __add__ __sub__ __mul__ __truediv__
     __floordiv__ __mod__ __pow__ __and__ __or__ __xor__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__
     __iadd__ __isub__ __imul__ __itruediv__ __ifloordiv__ __imod__ __ipow__ __iand__ __ior__
     __ixor__""": "y | z | n",
     """__radd__ __rsub__ __rmul__ __rtruediv__ __rfloordiv__ __rmod__ __rpow__ __rand__ __ror__
     __rxor__ __contains__""": "n",
-    """arctan2 atan2 hypot logaddexp logical_and logical_or maximum minimum equal copy
+    """arctan2 atan2 hypot logaddexp logical_and logical_or logical_xor maximum minimum equal copy
     expand_as type_as""": "y | z",
     "add sub subtract": "y | n | y, alpha=2 | other=z, alpha=n",
     "div divide": "y | n | y, rounding_mode='floor' | z, rounding_mode='trunc'",
@@ -51,6 +51,8 @@ METHODS = {
     "argmax argmin median": "| d | d, flag | axis=d, keepdims=flag",
     "max min": "| d | y | dim=d, keepdim=flag | axis=d",
     "cumsum cumprod softmax log_softmax": "d | dim=d, dtype=t",
+    "lerp": "z, n | z, w",
+    "logit": "| 0.25",
     "unsqueeze": "d | dim=d",
     "diff": "| k, d",
     "argsort sort": "stable=True | dim=d, descending=flag, stable=True",
@@ -130,7 +132,7 @@ FUNCTIONS = {
     "full": "f(size, n) | f(size, 1, dtype=t)",
     "eye": "f(k) | f(3, k, dtype=t)",
     "arange": "f(k) | f(i, 3) | f(0, 2, 0.25) | f(3, i, -1, dtype=t) | f(n)",
-    "linspace": "f(n, 3, 5) | f(0, 2, steps=k) | f(0, 2, 3, dtype=t)",
+    "linspace logspace": "f(n, 3, 5) | f(0, 2, steps=k) | f(0, 2, 3, dtype=t)",
     "Size": "f(size) | f(size).numel() | isinstance(x.shape, f) | x.shape == f(x.shape)",
     "finfo": "[f(t).eps, f(t).tiny, f(t).min, f(t).max, f().bits]",
     "iinfo": "f(lib.int64).max",
