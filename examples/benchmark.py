@@ -119,30 +119,31 @@ def eager(quick):
 
 
 def with_torch_compile(work):
-    """It needs a C++ compiler, and is left out where it does not run."""
+    """It is left out where it does not run, as without a C++ compiler, or gives other losses."""
     torch = LIBS["torch"]
+    torch.compiler.reset()
+    steps = work.eager(torch), torch.compile(work.eager(torch))
     try:
-        torch.compile(work.eager(torch))()
+        np.testing.assert_allclose(*[[step().item() for _ in range(3)] for step in steps], 1e-9)
     except Exception:
         return None
+    torch.compiler.reset()
     return torch.compile(work.eager(torch))
 
 
 def compiled(quick):
-    entries = {}
+    best, starts = {}, {}
     for name, work in {**tiny.WORKLOADS, "rk4": tiny.RungeKutta()}.items():
         steps = contenders(work.eager, compiled=True)
         steps.pop("torch", None)
         if "jax" in OTHERS and not (quick and isinstance(work, tiny.Loop)):
             steps |= {"jax.jit": peers.with_jax(work), "lax.scan": peers.with_jax(work, scan=True)}
         if "torch" in LIBS and not quick and name != "rk4":  # that one takes it many minutes
-            LIBS["torch"].compiler.reset()
             steps["torch.compile"] = with_torch_compile(work)
-        entries[name] = {k: step for k, step in steps.items() if step}
-    best, starts = race(entries, quick)
+        found = race({name: {k: step for k, step in steps.items() if step}}, quick)
+        best, starts = best | found[0], starts | found[1]
+        starts[name].pop("torch.compile", None)  # its kernels are on disk by now
     times("µs per step", best, ("jax.jit", "mg.compile"), ("lax.scan", "mg.compile"))
-    for found in starts.values():
-        found.pop("torch.compile", None)  # it has compiled already
     times("ms for the first three steps", starts, scale=1e3)
 
 

@@ -115,9 +115,8 @@ class Scalars(Loop):
 
     def scanned(self, jax, weights):
         (x,) = weights
-        return jax.lax.scan(lambda y, _: (jax.numpy.maximum(y * x + 0.5, 0), None), x, length=100)[
-            0
-        ]
+        y, _ = jax.lax.scan(lambda y, _: (jax.numpy.maximum(y * x + 0.5, 0), None), x, length=100)
+        return y
 
     def by_hand(self, weights):
         x = weights[0][()]
