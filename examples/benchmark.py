@@ -160,7 +160,7 @@ def tutorials(quick):
 
 def scientific(quick):
     def value(function, x):
-        return lambda: np.float64(function(x)[0])
+        return lambda: np.linalg.norm(function(x)[1])  # so that the gradients are compared
 
     entries = {}
     for name, make in science.WORKLOADS.items():
@@ -173,7 +173,7 @@ def scientific(quick):
 
             steps["autograd"] = value(autograd.value_and_grad(make(autograd.numpy)[0]), x)
     best, _ = race(entries, quick)
-    times("ms per gradient", best, ("autograd", "minigrad"), ("autograd", "mg.compile"), scale=1e3)
+    times("µs per gradient", best, ("autograd", "minigrad"), ("autograd", "mg.compile"))
 
 
 def loops(quick):

@@ -62,13 +62,16 @@ def _with_memory(exprs: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
                 stored.add(place_of(x).expr)
             elif x.kind == "map":  # its entries must not be worked out more than once each
                 points = math.prod(expr.detail[0].shape) if is_store and i else expr.value.size
-                if uses[x] > 1 or x.value.size < points:
+                if x.value.size < points:
                     stored.add(x)
     sizes: dict[Expr, int] = {}
     for expr in exprs:
         if expr.kind == "map":
             sizes[expr] = 1 + sum(sizes.get(x, 0) for x in expr.inputs if x not in stored)
-            if sizes[expr] >= MOST_FUSED or expr.detail in APPROXIMATE:  # so it is checked alone
+            # To repeat one instruction on scalars takes less time than a kernel of its own.
+            is_shared = uses[expr] > 1 and (expr.value.size > 1 or sizes[expr] > 1)
+            is_checked_alone = expr.detail in APPROXIMATE
+            if is_shared or is_checked_alone or sizes[expr] >= MOST_FUSED:
                 stored.add(expr)
     return stored
 
