@@ -45,7 +45,7 @@ read = Op("read", lambda x: x, kind="exit")
 lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
 # It tells an observer that NumPy code has asked for a type that minigrad lacks.
 substitute_type = Op("substitute_type", lambda dtype: None, kind="exit")
-all_finite = Op("all_finite", kernels.all_finite, kind="exit")
+all_finite = Op("all_finite", lambda *xs: all(map(kernels.all_finite, xs)), kind="exit")
 
 
 def _in_range(labels: Array, count: int) -> bool:

@@ -80,7 +80,7 @@ class BackwardPass:
             if "owner" in notes or node in keep:
                 self.grads[node] = self._tensor(g)
             visited[node] = g if isinstance(g, float) else _remnant(g, node)
-        return not (is_trial and has_selection) or all(map(memory.all_finite, self.grads.values()))
+        return not (is_trial and has_selection) or memory.all_finite(*self.grads.values())
 
     def _tensor(self, g: Value) -> Tensor:
         return dense(g) if self.on_tensors else self.wrap(dense(g))

@@ -43,7 +43,7 @@ def mark_grads_used(tensors: Iterable[Tensor]) -> None:
 
 def are_finite(*tensors: Tensor) -> bool:
     """Whether no entry of any of them is NaN or infinite."""
-    return all(memory.all_finite.run((x._array(),)) for x in tensors)
+    return memory.all_finite.run([x._array() for x in tensors])  # type: ignore[no-any-return]
 
 
 def assign_all(
@@ -57,23 +57,25 @@ def assign_all(
     With `add_up`, targets that share entries each add their change to them.
     """
     with LOCK:
-        arrays = [(target, source.to(target.dtype)._array()) for target, source in pairs]
-        # By `id`, as a storage that is held here would never be found to be alone.
-        storages = [id(target._alias.storage) for target, _ in pairs if target._alias]
-        if add_up and len(set(storages)) < len(storages):
+        arrays, storages = [], []
+        for target, source in pairs:
+            arrays.append((target, source.to(target._value.dtype)._array()))
+            if target._alias:  # by `id`, as a storage that is held here would never be alone
+                storages.append(id(target._alias.storage))
+        if storages and add_up and len(set(storages)) < len(storages):
             arrays = _added_up(arrays)
-
-        def assign() -> None:
-            for target, array in arrays:
-                target._replace(array)
-            if also:
-                also()
-
         try:
-            assign()
+            _assign(arrays, also)
         except BaseException:  # Ctrl-C, or whatever another signal's handler raises
-            assign()
+            _assign(arrays, also)
             raise
+
+
+def _assign(arrays: list[tuple[Tensor, Array]], also: Callable[[], object] | None) -> None:
+    for target, array in arrays:
+        target._replace(array)
+    if also:
+        also()
 
 
 def _added_up(arrays: list[tuple[Tensor, Array]]) -> list[tuple[Tensor, Array]]:
