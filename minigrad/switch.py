@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import AsyncGenerator, Callable, Generator
 from contextvars import ContextVar, copy_context
 from threading import get_ident
 from typing import Any, ClassVar, Generic, TypeVar, cast
@@ -127,9 +127,25 @@ class Switch:
                 except BaseException as error:
                     resume, sent = items.throw, error
 
+        async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+            items = function(*args, **kwargs)
+            resume, sent = items.asend, None
+            while True:
+                try:
+                    with self:
+                        item = await resume(sent)
+                except StopAsyncIteration:
+                    return
+                try:
+                    resume, sent = items.asend, (yield item)
+                except BaseException as error:
+                    resume, sent = items.athrow, error
+
         wrapper: Callable[..., Any] = plain
         if inspect.iscoroutinefunction(function):
             wrapper = coroutine
         elif inspect.isgeneratorfunction(function):
             wrapper = generator
+        elif inspect.isasyncgenfunction(function):
+            wrapper = async_generator
         return cast(F, functools.wraps(function)(wrapper))

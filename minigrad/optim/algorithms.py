@@ -10,7 +10,7 @@ from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import tensor
 
-__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RMSprop"]
+__all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop"]
 
 
 class Options(TypedDict, total=False):
@@ -142,6 +142,35 @@ class AdamW(Adam):
 
     def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
         return p * (1 - group["lr"] * group["weight_decay"]), _gradient(p, g, group, decay=False)
+
+
+class RAdam(_BuiltIn):
+    """Adam that holds back its first steps, while the root mean square rests on few gradients."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        **options: Unpack[Options],
+    ) -> None:
+        super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
+
+    def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
+        g, (beta1, beta2) = _gradient(p, g, group), group["betas"]
+        mean = average(state.get("exp_avg", 0), g, beta1)
+        square = average_square(state.get("exp_avg_sq", 0), g, beta2)
+        new = {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
+        step = new["step"].item()
+        lr, second = group["lr"] / (1 - beta1**step), 1 - beta2**step
+        limit = 2 / (1 - beta2) - 1
+        n = limit - 2 * step * beta2**step / second  # about how many gradients `square` rests on
+        if n <= 5:
+            return p.add(mean, alpha=-lr), new
+        lr *= (second * (n - 4) * (n - 2) * limit / ((limit - 4) * (limit - 2) * n)) ** 0.5
+        return add_normalized(p, mean, square, group["eps"], -lr), new
 
 
 class Adamax(_BuiltIn):

@@ -23,6 +23,8 @@ OPTIMISERS = [
     "RMSprop(ps, momentum=0.5, centered=True)",
     "Adagrad(ps)",
     "Adagrad(ps, 0.1, 0.2, 0.3, 0.4, 0.5)",
+    "RAdam(ps)",
+    "RAdam(ps, 0.1, (0.8, 0.9), 0.01, 0.1)",
     "Adadelta(ps)",
     "Adadelta([{'params': ps[0], 'lr': 2.0, 'tag': 'a'}, {'params': ps[1]}], 0.5, 0.6, 0.01, 0.1)",
     "LBFGS(ps, 0.1, max_iter=2)",

@@ -52,6 +52,18 @@ class TestGradMode:
 
         assert [(mode, mg.is_grad_enabled()) for mode in modes()] == [(False, True), (True, True)]
 
+    def test_and_so_does_an_async_one(self):
+        @mg.no_grad
+        async def modes():
+            for _ in range(2):
+                await asyncio.sleep(0)
+                yield mg.is_grad_enabled()
+
+        async def main():
+            return [(mode, mg.is_grad_enabled()) async for mode in modes()]
+
+        assert asyncio.run(main()) == [(False, True)] * 2
+
     @pytest.mark.parametrize("where", ["forward", "backward"])
     @pytest.mark.parametrize("error", [KeyboardInterrupt, ValueError])
     def test_after_an_interrupted_pass(self, where, error):
