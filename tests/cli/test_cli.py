@@ -313,12 +313,11 @@ def test_an_ascii_stdout(tmp_path):
 @pytest.mark.parametrize("interrupt", [False, True])
 def test_a_closed_pipe_and_ctrl_c_end_it_quietly(interrupt):
     command = [*COMMAND, "--epochs", "1000000", "--log-every", "100"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # Off in background jobs.
-    ) as process:
+    # A background job ignores Ctrl-C, and a child would inherit that.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    signal.signal(signal.SIGINT, previous)
+    with process:
         assert process.stdout.readline().startswith(b"epoch")
         process.send_signal(signal.SIGINT) if interrupt else process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 130 if interrupt else 1)

@@ -139,6 +139,7 @@ class TestLogs:
             (lambda: {"losses": []}, lambda log, i: log["losses"].append(i / 2)),
         ],
     )
+    @pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
     def test_a_step_does_not_read_them_again(self, start, grow):
         def lines_run(steps):
             model = nn.Sequential(nn.Linear(1, 1))

@@ -131,6 +131,7 @@ class TestGradModeEndsWithItsBlock:
         assert mg.is_grad_enabled()
 
     @pytest.mark.parametrize("decorated", [False, True])
+    @pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
     def test_at_ctrl_c_on_any_line(self, decorated):
         def block():
             with mg.no_grad():

@@ -162,6 +162,7 @@ def interrupt_at(line, modules, function):
         (lambda ps: optim.LBFGS(ps, max_iter=1), 1, "optim|updates|switch"),
     ],
 )
+@pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
 def test_ctrl_c_leaves_a_whole_step_or_none(make, earlier_steps, modules):
     def outcome(line):
         a, b = leaf([1, 2]), leaf([3])
@@ -213,6 +214,7 @@ def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
     assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in unbroken]
 
 
+@pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
 def test_ctrl_c_in_backward_adds_to_every_gradient_or_to_none():
     def outcome(line):
         a, b, c = leaf(1), leaf(2), leaf(3)
