@@ -3,12 +3,12 @@
 import builtins
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.arithmetic import abs, exp, sign
+from minigrad.ops.arithmetic import abs, exp, hypot, log1p, sign
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.kernels import all_finite, in_float_range, ones, vdot
 from minigrad.ops.op import Array, Kind, Op, Value
@@ -236,6 +236,27 @@ def _norm_vjp(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
 norm = _reduction("norm", _norm, _norm_vjp)
 
 
+class Root(NamedTuple):
+    """An op's result `r` as the square root of a sum of squares over `dim`."""
+
+    dim: Dims = None
+    keepdim: bool = False
+    half_slope: Callable[[Value], Value] = lambda x: x  # the gradient of r**2 / 2
+
+
+def _std_as_root(dim: Dims, keepdim: bool, correction: float, eps: float = 0) -> Root:
+    return Root(dim, keepdim, lambda x: var.vjps[0](0.5, None, x, dim, True, correction=correction))
+
+
+ROOTS: dict[Any, Callable[..., Root | None]] = {
+    abs.forward: Root,
+    hypot.forward: Root,
+    norm.forward: lambda dim, keepdim, p: Root(dim, keepdim) if p == 2 else None,
+    std.forward: _std_as_root,
+}
+"""By an op's forward pass, the `Root` that it is with given settings."""
+
+
 def _normalize_vjp(g: Value, out: Value, x: Value, dim: Dims, eps: float) -> Value:
     g = g - mean(g, dim=dim, keepdim=True) - out * mean(g * out, dim=dim, keepdim=True)
     return g / std(x, dim=dim, keepdim=True, correction=0, eps=eps)
@@ -297,6 +318,17 @@ log_softmax = Op(
     lambda g, out, x, dim: g - exp(out) * sum(g, dim=dim, keepdim=True),
 )
 logsumexp = _reduction("logsumexp", _logsumexp, lambda g, out, x, dim: g * softmax(x, dim=dim))
+
+
+def softmax_log_odds(x: Value, dim: Dims) -> Value:
+    """`log(p / (1 - p))` for `p = softmax(x)`, with a slope that does not saturate."""
+    if _count(x, dim) == 1:
+        raise ValueError("a softmax of one logit is always 1, and cannot learn: use sigmoid")
+    chances = softmax(x, dim=dim)
+    top = chances > 0.75  # here `1 - p` loses digits, so add up the others instead
+    others = logsumexp(where(top, -math.inf, x), dim=dim, keepdim=True)
+    rest = logsumexp(x, dim=dim, keepdim=True) + log1p(-where(top, 0, chances))
+    return x - where(top, others, rest)
 
 
 def _cumsum(x: Array, dim: int) -> Array:

@@ -20,18 +20,16 @@ from minigrad.ops.select import dense, where
 from minigrad.ops.shape import cast
 from minigrad.tensors.base import Base
 
-_ROOTS = {op.forward for op in (arithmetic.abs, arithmetic.hypot, reduce.norm, reduce.std)}
 _ARITHMETIC = {
     **{op: op for op in (arithmetic.add, arithmetic.mul, arithmetic.div)},
     **{arithmetic.sub: arithmetic.add, arithmetic.neg: arithmetic.abs},
 }
 
 
-def _is_root(node: Node) -> bool:
-    """Whether a node is the square root of a sum of squares."""
-    if node.op is None or node.released:
-        return False
-    return node.op.forward in _ROOTS and node.args.get("p", 2) == 2
+def _as_root(node: Node) -> reduce.Root | None:
+    """How a node is the square root of a sum of squares, if it is one."""
+    describe = reduce.ROOTS.get(node.op.forward) if node.op and not node.released else None
+    return describe(**node.args) if describe else None
 
 
 def through_kinks(rule: Rule) -> Rule:
@@ -42,7 +40,7 @@ def through_kinks(rule: Rule) -> Rule:
     def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
         if node.op in (spectral.eigh_op, spectral.svd_op):
             return ((i, share + _at_tie(node, g)) for i, share in rule(node, g))
-        if _is_root(node) and (zero := node.value == 0).any():
+        if (root := _as_root(node)) and (zero := node.value == 0).any():
             g = total = dense(g)
             for i in reversed(range(len(earlier))):
                 if _same(earlier[i][0], node):
@@ -54,7 +52,7 @@ def through_kinks(rule: Rule) -> Rule:
             if (zero & ~kink).any():
                 earlier.append((node, where(kink, 0, total)))
             if total.requires_grad and kink.any():
-                return _at_zero(node, total, kink, rule(node, g))
+                return _at_zero(node, root, total, kink, rule(node, g))
         return rule(node, g)
 
     return wrapper
@@ -71,21 +69,19 @@ def _uncancelled(x: Value, depth: int = 6) -> Value:
 
 
 def _at_zero(
-    node: Node, g: Value, kink: Value, shares: Iterable[tuple[int, Value]]
+    node: Node, root: reduce.Root, g: Value, kink: Value, shares: Iterable[tuple[int, Value]]
 ) -> Iterator[tuple[int, Value]]:
     """A root r passes on g / r times the gradient of r**2 / 2. At 0, g / r tends to dg/dr."""
     seed = cast(kink, dtype=g.dtype)
     found = _slopes(g, seed, node)
     slope = sum(found.own, seed * 0)
     ratio, undefined = where(kink & slope.isfinite(), slope, 0), _has_no_limit(node, g, seed, slope)
-    dim, keepdim = node.args.get("dim"), node.args.get("keepdim", False)
+    dim, keepdim, half_slope = root
     kink, undefined, ratio = (
         reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, kink & undefined, ratio)
     )
     for i, share in shares:
-        x = where(kink, node.values[i], 0)
-        if "correction" in node.args:  # std
-            x = reduce.var.vjps[0](0.5, None, x, dim, True, correction=node.args["correction"])
+        x = half_slope(where(kink, node.values[i], 0))
         if undefined.any():
             share = share + where(undefined, _change(x), 0) ** 0.5
         # The limit is right up to the third derivative. Later ones must not come out finite.
@@ -166,7 +162,7 @@ def _slopes(y: Value, seed: Value, kink: Node) -> _Slopes:
         for node, g in walk({y._current_node(): seed}, on_tensors(rule, y._wrap)):
             if _same(node, kink):
                 own.append(dense(g))
-            elif _is_root(node):
+            elif _as_root(node):
                 others.append((node, dense(g)))
     return _Slopes(own, others, is_complete)
 

@@ -1,7 +1,5 @@
 """A way back from chances to their logits that does not pass through a saturated slope."""
 
-import math
-
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import activation, arithmetic, reduce
 from minigrad.tensors.core import Tensor, wrap
@@ -20,14 +18,8 @@ def _log_odds(node: Node) -> Node:
     """The node of `log(p / (1 - p))`, for the chances `p` that a sigmoid or a softmax gave."""
     if node.op is activation.sigmoid:
         return node.inputs[0]
-    z, dim = wrap(node.values[0], node.inputs[0]), node.args["dim"]
-    if all(z.shape[d] == 1 for d in dim):
-        raise ValueError("a softmax of one logit is always 1, and cannot learn: use sigmoid")
-    chances = reduce.softmax(z, dim=dim)
-    top = chances > 0.75  # here `1 - p` loses digits, so add up the others instead
-    others = z.masked_fill(top, -math.inf).logsumexp(dim, True)
-    rest = z.logsumexp(dim, True) + (-chances.masked_fill(top, 0)).log1p()
-    return (z - others.where(top, rest))._current_node()
+    odds: Tensor = reduce.softmax_log_odds(wrap(node.values[0], node.inputs[0]), **node.args)
+    return odds._current_node()
 
 
 def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
