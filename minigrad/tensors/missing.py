@@ -1,8 +1,8 @@
 """The error for a name that PyTorch may have, and minigrad does not."""
 
+import os
 from collections.abc import Callable
 from inspect import getattr_static
-from pathlib import Path
 from typing import NoReturn
 
 
@@ -44,5 +44,6 @@ class Lacking:
         return [name for name, item in found.items() if not isinstance(item, _Refusal)]
 
 
-for _name in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split():
-    setattr(Lacking, _name, _Refusal(_name))
+with open(os.path.join(os.path.dirname(__file__), "missing.txt"), encoding="utf-8") as _file:
+    for _name in _file.read().split():
+        setattr(Lacking, _name, _Refusal(_name))
