@@ -41,7 +41,8 @@ class Effects:
         self.known |= {id(twin): variable for _, twin, variable in trace.nests}
         # Each storage that outlasts the call, and perhaps a variable to take views of it from.
         self.storages: dict[Storage, str | None] = {x.storage: None for x in given.values()}
-        for slot, value in trace.state.writes():
+        self.stores = dict(trace.state.writes())  # each slot that gets a new value
+        for slot, value in self.stores.items():
             self.changes.append(f"{slot.source(self.code)} = {self._make(value)}")
         for external in trace.externals.values():
             count = len(self.changes)

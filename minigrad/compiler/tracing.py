@@ -33,7 +33,10 @@ class Trace:
     """After `run`, the guards that the run rested on are in `code`, and its ops are on `tape`."""
 
     def __init__(self, changing: set[Any], integers: dict[str, int | None]) -> None:
-        """`integers` has those among earlier calls' arguments, with None for any that varied."""
+        """`integers` has those among earlier calls' arguments, with None for any that varied.
+
+        For a dataclass it has the `id` of the first one that was passed.
+        """
         self.code, self.integers = Code(), integers
         self.state = State(self.code, changing, self._bind_variable)
         self.reach = Reach(self.state, self._adopt)
@@ -85,7 +88,7 @@ class Trace:
         if any(external.storage.version for _, external in self.arrays):
             raise Untraceable("it writes to a NumPy array that it was given", "Pass a tensor.")
         effects = Effects(self, result)
-        for owner in [slot.owner for slot, _ in self.state.writes()]:
+        for owner in [slot.owner for slot in effects.stores]:
             for nest, _, variable in self.nests:
                 if nest is owner:  # the trace read a twin, in which that change did not show
                     raise Untraceable("it changes a list or a dict that it was given", outside)

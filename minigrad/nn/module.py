@@ -15,6 +15,7 @@ from minigrad.nn.search import Findable, Member, Search, search_quickly
 from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
+from minigrad.tensors.gradients import HookHandle
 from minigrad.tensors.snapshots import DRIFTED, has_drifted, watch
 from minigrad.tensors.updates import assign_all, zero_grads
 
@@ -32,12 +33,6 @@ class KeyMismatch(NamedTuple):
 
 
 Hook: TypeAlias = Callable[..., Any]
-
-
-class HookHandle(NamedTuple):
-    """What registering a hook returns. Call `remove()` to stop the hook."""
-
-    remove: Callable[[], object]
 
 
 class Module(Findable):

@@ -425,13 +425,18 @@ def _to_index(index: Any) -> list[Any]:
     return list(map(plain, index if isinstance(index, tuple) else (index,)))
 
 
+def _report_if_foreign(dtype: np.dtype[Any]) -> None:
+    """Tell a compiler of a type that minigrad lacks. A transform replaces it in eager code too."""
+    if dtype not in DTYPES and not in_transform():
+        memory.substitute_type.run((), {"dtype": dtype})
+
+
 def nearest_dtype(dtype: Any) -> np.dtype[Any]:
     """Which of minigrad's four types stands for one of NumPy's."""
     dtype = np.dtype(dtype)
     if dtype.kind not in "fiub":
         raise TypeError(f"minigrad computes with real numbers, not {dtype}")
-    if dtype not in DTYPES and not in_transform():
-        memory.substitute_type.run((), {"dtype": dtype})
+    _report_if_foreign(dtype)
     if dtype.kind == "f":
         return float32 if dtype.itemsize <= 4 else float64
     return bool_ if dtype.kind == "b" else int64
@@ -467,8 +472,7 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     elif isinstance(x, list | tuple) and is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     elif not (array := np.asanyarray(x)).dtype.hasobject:
-        if array.dtype not in DTYPES and not in_transform():
-            memory.substitute_type.run((), {"dtype": array.dtype})
+        _report_if_foreign(array.dtype)
         x = from_tensor(wrap(to_array(array)))
     elif is_traced(array):
         flat = apply(shape.stack, *in_common_type(array.ravel().tolist()), dim=0)

@@ -61,6 +61,14 @@ def _next_step(state: State) -> Tensor:
     return state["step"] + 1 if state else tensor(1.0, float64)
 
 
+def _moments(g: Tensor, state: State, group: Group) -> State:
+    """Adam's next state: the count of steps, and the running means of `g` and of its square."""
+    beta1, beta2 = group["betas"]
+    mean = average(state.get("exp_avg", 0), g, beta1)
+    square = average_square(state.get("exp_avg_sq", 0), g, beta2)
+    return {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
+
+
 class SGD(_BuiltIn):
     """Gradient descent, with momentum and weight decay if given."""
 
@@ -113,9 +121,8 @@ class Adam(_BuiltIn):
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
-        mean = average(state.get("exp_avg", 0), g, beta1)
-        square = average_square(state.get("exp_avg_sq", 0), g, beta2)
-        new = {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
+        new = _moments(g, state, group)
+        mean, square = new["exp_avg"], new["exp_avg_sq"]
         if group["amsgrad"]:
             square = new["max_exp_avg_sq"] = square.maximum(state.get("max_exp_avg_sq", 0))
         # Both averages started at 0, and are too small by these factors.
@@ -159,11 +166,8 @@ class RAdam(_BuiltIn):
         super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g, (beta1, beta2) = _gradient(p, g, group), group["betas"]
-        mean = average(state.get("exp_avg", 0), g, beta1)
-        square = average_square(state.get("exp_avg_sq", 0), g, beta2)
-        new = {"step": _next_step(state), "exp_avg": mean, "exp_avg_sq": square}
-        step = new["step"].item()
+        new, (beta1, beta2) = _moments(_gradient(p, g, group), state, group), group["betas"]
+        mean, square, step = new["exp_avg"], new["exp_avg_sq"], new["step"].item()
         lr, second = group["lr"] / (1 - beta1**step), 1 - beta2**step
         limit = 2 / (1 - beta2) - 1
         n = limit - 2 * step * beta2**step / second  # about how many gradients `square` rests on

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import weakref
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from minigrad.engine.backward import chain_rule
 from minigrad.engine.node import CONSTANT, Node, leaf
@@ -30,15 +30,10 @@ class GradState(enum.Enum):
     CARRIED_OVER = enum.auto()  # a backward pass has added to it after that step
 
 
-class HookHandle:
-    """What `register_hook` returns."""
+class HookHandle(NamedTuple):
+    """What registering a hook returns. Call `remove()` to stop the hook."""
 
-    def __init__(self, node: Node, hook: Callable[[Tensor], Any]) -> None:
-        self._node, self._hook = node, hook
-
-    def remove(self) -> None:
-        """Stop calling the hook."""
-        self._node.note(hooks=tuple(h for h in self._node.notes["hooks"] if h is not self._hook))
+    remove: Callable[[], object]
 
 
 class Gradients(Views):
@@ -199,8 +194,12 @@ class Gradients(Views):
         def own(grad: Tensor) -> Any:  # the same function may be registered twice
             return hook(grad)
 
-        self._node.note(hooks=(*self._node.notes.get("hooks", ()), own))
-        return HookHandle(self._node, own)
+        def remove() -> None:
+            node.note(hooks=tuple(other for other in node.notes["hooks"] if other is not own))
+
+        node = self._node
+        node.note(hooks=(*node.notes.get("hooks", ()), own))
+        return HookHandle(remove)
 
     @property
     def grad_fn(self) -> Op | None:
