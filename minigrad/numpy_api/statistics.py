@@ -42,6 +42,14 @@ def _total(
     return out if initial is None else ufunc(out, asarray(initial, out.dtype))
 
 
+def _weighted(a: Value, weights: Value, total: Value, axis: Any, keepdims: bool) -> Value:
+    """`sum(a * weights) / total`, which may fit where that sum does not. `total` has all axes."""
+    out = np.sum(a * weights, axis, keepdims=True) / total
+    if np.any(~np.isfinite(out) & (abs(total) > 1)):
+        out = np.sum(a * (weights / total), axis, keepdims=True)
+    return out if keepdims else np.squeeze(out, axis)[()]
+
+
 @implements(np.mean)
 def _mean(
     a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Value = True
@@ -49,8 +57,8 @@ def _mean(
     a = floats(a, dtype)
     if where is True:
         return _along(reduce.mean, a, axis, keepdims)
-    count = np.sum(np.broadcast_to(where, a.shape), axis, a.dtype, keepdims=keepdims)
-    return np.sum(a, axis, keepdims=keepdims, where=where) / count
+    count = np.sum(np.broadcast_to(where, a.shape), axis, a.dtype, keepdims=True)
+    return _weighted(np.where(where, a, 0), 1, count, axis, keepdims)
 
 
 def _dispersion(op: Op) -> Any:
@@ -85,24 +93,24 @@ def _nanmean(a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = 
     return _mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
-def _known_deviations(a: Value, axis: Any, ddof: float, keepdims: bool) -> tuple[Value, Value]:
+def _known_deviations(a: Value, axis: Any, ddof: float) -> tuple[Value, Value]:
     """The deviations from the mean, with 0 for NaN, and their degrees of freedom."""
     a, known = floats(a), ~np.isnan(a)
-    freedom = np.sum(known, axis, a.dtype, keepdims=keepdims) - ddof
+    freedom = np.sum(known, axis, a.dtype, keepdims=True) - ddof
     deviations = np.where(known, a - np.nanmean(a, axis, keepdims=True), 0)
     return deviations, np.where(freedom > 0, freedom, np.nan)
 
 
 @implements(np.nanvar)
 def _nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
-    deviations, freedom = _known_deviations(a, axis, ddof, keepdims)
-    return np.sum(deviations**2, axis, keepdims=keepdims) / freedom
+    deviations, freedom = _known_deviations(a, axis, ddof)
+    return _weighted(deviations, deviations, freedom, axis, keepdims)
 
 
 @implements(np.nanstd)
 def _nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
-    deviations, freedom = _known_deviations(a, axis, ddof, keepdims)
-    return np.linalg.vector_norm(deviations, axis=axis, keepdims=keepdims) / np.sqrt(freedom)
+    deviations, freedom = _known_deviations(a, axis, ddof)
+    return np.linalg.vector_norm(deviations / np.sqrt(freedom), axis=axis, keepdims=keepdims)
 
 
 @implements(np.average)
@@ -114,10 +122,12 @@ def _average(a: Value, axis: Any = None, weights: Value = None, *, keepdims: boo
             raise ValueError("the weights need the shape of the array, or its length along axis")
         weights = np.moveaxis(weights.reshape((-1,) + (1,) * (a.ndim - 1)), 0, axis)
     weights = np.broadcast_to(weights.astype(np.result_type(floats(a), weights)), a.shape)
-    total = np.sum(weights, axis, keepdims=keepdims)
+    # Only their ratios count, and near 1 their products and their sum stay in range.
+    weights = weights / reduce.magnitude(weights, dim=to_axes("average", axis, a))
+    total = np.sum(weights, axis, keepdims=True)
     if np.any(total == 0):
         raise ZeroDivisionError("the weights sum to zero")
-    return np.sum(a * weights, axis, keepdims=keepdims) / total
+    return _weighted(a, weights, total, axis, keepdims)
 
 
 def _quantile(

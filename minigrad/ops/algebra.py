@@ -18,14 +18,15 @@ def _rows(x: Value) -> Value:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if type(a) is type(b) is ndarray and a.ndim:
-        if a.ndim == b.ndim == 2:
-            return product(a, b)
-        if a.ndim > b.ndim == 2:  # one large product beats many small ones
-            return product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
-        if a.shape[-1] > BLOCK and a.dtype == b.dtype == np.float32:
-            return np.matmul(a, b, dtype=np.float64).astype(np.float32)
-    return np.matmul(a, b)
+    if not (getattr(a, "ndim", 0) and getattr(b, "ndim", 0)):
+        return np.matmul(a, b)  # it raises
+    if a.ndim > b.ndim == 2 and type(a) is ndarray:  # one large product beats many small ones
+        return product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    if a.ndim > 1 < b.ndim:
+        return product(a, b)
+    if a.shape[-1] > BLOCK and a.dtype == b.dtype == np.float32:
+        return (a.astype(np.float64) @ b.astype(np.float64)).astype(np.float32)
+    return a @ b
 
 
 def _left_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
@@ -56,7 +57,7 @@ matmul = Op(
 def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
     if weight.ndim != 2:
         raise ShapeError("the weight must have the shape (out_features, in_features)")
-    out = x.dot(weight.T) if x.ndim == 2 else _matmul(x, weight.T)
+    out = x.dot(weight.T) if x.ndim == 2 and x.shape[1] <= BLOCK else _matmul(x, weight.T)
     if bias is None:
         return out
     if bias.ndim != 1 or bias.dtype is not out.dtype:

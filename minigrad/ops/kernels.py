@@ -3,12 +3,13 @@
 import functools
 import inspect
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.op import Array, Value
+from minigrad.ops.op import Array, Traced, Value
 
 _FLOATS = (float, np.float32)
 
@@ -30,14 +31,21 @@ def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
     return np.ones(shape, dtype)
 
 
+def add_up(parts: Iterable[Array]) -> Array:
+    """The sum of some arrays. Those of float32 are added in float64."""
+    total: Array = 0
+    for part in parts:
+        total = total + (part.astype(np.float64) if part.dtype == np.float32 else part)
+    return total.astype(part.dtype, copy=False)
+
+
 def product(a: Value, b: Value) -> Value:
-    """`a @ b` for two matrices, both arrays or both tensors."""
-    if type(a) is not ndarray:
-        return a @ b
-    if len(b) <= BLOCK or not a.dtype == b.dtype == np.float32:
-        return a.dot(b)
-    blocks = (a[:, i : i + BLOCK] @ b[i : i + BLOCK] for i in range(0, len(b), BLOCK))
-    return sum(block.astype(np.float64) for block in blocks).astype(np.float32)  # type: ignore[union-attr]
+    """`a @ b` for matrices or batches of them, both arrays or both tensors."""
+    length = a.shape[-1]
+    if length > BLOCK and not isinstance(a, Traced) and a.dtype == b.dtype == np.float32:
+        starts = range(0, max(length, b.shape[-2]), BLOCK)  # so that unequal sizes raise
+        return add_up(a[..., i : i + BLOCK] @ b[..., i : i + BLOCK, :] for i in starts)
+    return a.dot(b) if type(a) is ndarray and a.ndim == b.ndim == 2 else a @ b
 
 
 def all_finite(x: Array) -> bool:

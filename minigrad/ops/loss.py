@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.ops import reduce
 from minigrad.ops.activation import log1p_exp, logaddexp, sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
 from minigrad.ops.kernels import BLOCK, ones, vdot
@@ -18,8 +19,7 @@ from minigrad.ops.select import where
 def _reduce(losses: Array, reduction: str) -> Array:
     if reduction == "none":
         return losses
-    total = np.add.reduce(losses, None)
-    return total / losses.size if reduction == "mean" else total
+    return (reduce.mean if reduction == "mean" else reduce.sum).forward(losses, None, False)
 
 
 def _per_entry(g: Value, target: Value, reduction: str) -> Value:
@@ -46,8 +46,11 @@ def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     gap = x - y
     if reduction == "none":
         return gap * gap
-    total = vdot(gap, gap) if type(gap) is np.ndarray and gap.size <= BLOCK else np.sum(gap * gap)
-    return total / gap.size if reduction == "mean" else total
+    count = gap.size if reduction == "mean" else 1
+    if type(gap) is np.ndarray and gap.size <= BLOCK and (total := vdot(gap, gap)) < math.inf:
+        return total / count
+    # A mean may fit where the squares do not.
+    return np.sum(gap * (gap * (1 / count)))
 
 
 def _mse_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
@@ -64,7 +67,7 @@ l1_loss = _loss(
 
 def _smooth_l1(x: Array, y: Array, beta: float) -> Array:
     gap = np.abs(x - y)
-    return np.where(gap < beta, gap * gap / (2 * beta), gap - beta / 2)
+    return np.where(gap < beta, gap * (gap / (2 * beta)), gap - beta / 2)
 
 
 def _smooth_l1_slope(x: Value, y: Value, beta: float) -> Value:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from minigrad.ops.arithmetic import tanh
+from minigrad.ops.kernels import product
 from minigrad.ops.op import Array, Op, Results, Value
 from minigrad.ops.shape import cat, stack
 
@@ -44,7 +45,7 @@ def _lstm_vjp(
         g_h, g_c = rows[-1] @ weight, g_c * keep
     g_inputs, earlier = stack(*rows[::-1], dim=0), cat(h[None], hs[:-1], dim=0)
     count = hs.shape[0] * hs.shape[1]
-    g_weight = g_inputs.reshape(count, len(weight)).T @ earlier.reshape(count, h.shape[1])
+    g_weight = product(g_inputs.reshape(count, len(weight)).T, earlier.reshape(count, h.shape[1]))
     return (g_inputs, g_h, g_c, g_weight).__getitem__
 
 

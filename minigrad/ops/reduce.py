@@ -157,7 +157,7 @@ def _keep(x: Array, dim: Dims, keepdim: bool) -> Array:
 def _center(x: Array, dim: Dims) -> Array:
     # The second pass removes the rounding of the first, so equal values give exactly 0.
     x = x - _mean(x, dim, True)
-    return x - _sum(x, dim, True) / _count(x, dim)
+    return x - _mean(x, dim, True)
 
 
 def _degrees_of_freedom(x: Value, dim: Dims, correction: float) -> float:

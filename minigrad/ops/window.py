@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from minigrad.ops import reduce
-from minigrad.ops.kernels import all_finite
+from minigrad.ops.kernels import add_up, all_finite, product
 from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.ops.select import where
 
@@ -196,9 +196,7 @@ def _conv_transpose2d(y: Array, weight: Array, window: Window, groups: int, shap
 
 def _conv2d_weight(x: Array, y: Array, window: Window, groups: int) -> Array:
     strips = _Strips(x.shape, y.shape[2:], window, groups, x, y)
-    total: Array = sum(
-        patches @ row.mT for row, patches in zip(_matrices(y, groups), strips.matrices(x))
-    )
+    total = add_up(map(product, strips.matrices(x), _matrices(y, groups).mT))
     height, width = window.size
     return np.reshape(total.mT, (y.shape[1], height, -1, width)).swapaxes(1, 2).copy()
 

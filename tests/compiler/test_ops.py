@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 import op_cases
+from minigrad.nn import functional as F
 from minigrad.trees import leaves
 from twins import assert_alike, snapshot
 
@@ -72,6 +73,15 @@ def test_exp_and_tanh_to_the_last_places(f, dtype):
 def test_a_long_sum_in_float32():
     mean = mg.compile(lambda x: x.mean(0), fullgraph=True)
     assert mean(mg.full((10**6, 2), 0.1, dtype=mg.float32)).tolist() == pytest.approx([0.1] * 2)
+
+
+@pytest.mark.parametrize("layer", [F.linear, lambda x, w: F.conv1d(x[..., None], w[..., None])])
+def test_a_float32_weight_that_many_rows_share(layer):
+    def slope(w, x):
+        return mg.autograd.grad(layer(x, w).sum(), w)[0]
+
+    w, x = mg.ones(2, 2).float().requires_grad_(), mg.full((10**5, 2), 0.1, dtype=mg.float32)
+    np.testing.assert_allclose(mg.compile(slope, fullgraph=True)(w, x), 1e4, rtol=5e-5)
 
 
 def test_a_wrong_kernel_is_caught(monkeypatch):

@@ -221,6 +221,12 @@ class TestRangeAndRounding:
             lambda w, x: w[:, 0] @ x.T,
             lambda w, x: mg.einsum("ij,jk->ik", x, w),
             lambda w, x: w[mg.arange(2).expand(x.shape), 0] * x,
+            lambda w, x: F.embedding(mg.arange(2).expand(x.shape), w)[..., 0] * x,
+            lambda w, x: F.linear(x, mg.eye(2).float(), w[:, 0]) * x,
+            lambda w, x: F.conv1d(x[..., None], w[None]),
+            lambda w, x: F.conv1d(x.T, w[None]),
+            lambda w, x: F.conv2d(x.T.reshape(2, 5000, 200), w[None, ..., None]),
+            lambda w, x: F.conv_transpose2d(x[..., None, None], w[..., None, None]),
         ],
     )
     def test_a_float32_weight_that_many_rows_share(self, f):
@@ -234,6 +240,45 @@ class TestRangeAndRounding:
             np.testing.assert_allclose(found, 1e4, rtol=1e-6)
             assert found.dtype == mg.float32
         assert F.mse_loss(x, x * 0).item() == pytest.approx(0.01)
+
+    @pytest.mark.parametrize(("dtype", "huge"), [(mg.float32, 3e38), (mg.float64, 1.6e308)])
+    @pytest.mark.parametrize(
+        "mean",
+        [
+            "F.l1_loss(x, x * 0)",
+            "F.huber_loss(x, x * 0)",
+            "F.mse_loss((x.sqrt() * 2).diag().diag(), x * 0)",
+            "F.binary_cross_entropy_with_logits(x, x * 0)",
+            "F.binary_cross_entropy_with_logits(x, x * 0, ones)",
+            "F.nll_loss(-x, labels)",
+            "F.nll_loss(-x, labels, ones)",
+            "F.cross_entropy(-x * F.one_hot(labels, 4), labels)",
+            "F.kl_div(-x, x * 0 + 0.25, reduction='batchmean')",
+            "F.avg_pool1d(x, 2)",
+            "F.avg_pool2d(x[None], 3, 1, 1, count_include_pad=False)",
+            "F.adaptive_avg_pool2d(x[None], 1)",
+            "np.nanmean(x.masked_fill(mg.eye(4).bool(), NAN), 1)",
+            "np.mean(x, where=x > 0)",
+            "np.average(x, 0, ones * 9)",
+            "np.average(x, weights=x.detach())",
+            "np.nanstd(x * signs)",
+            "np.nanvar(x.sqrt() * signs)",
+            "(x * signs).std(unbiased=False)",
+            "F.rms_norm(x, [4]) * x.detach()",
+            "F.cosine_similarity(x, x) * x.detach()",
+        ],
+    )
+    def test_a_mean_that_fits_though_its_sum_does_not(self, mean, dtype, huge):
+        x, ones = mg.full((4, 4), huge, dtype=dtype, requires_grad=True), mg.ones(4, dtype=dtype)
+        names = {"x": x, "ones": ones, "labels": mg.arange(4), "signs": mg.tensor([1, 1, -1, -1])}
+        out = eval(mean, globals() | names)
+        out.flatten()[0].backward()
+        np.testing.assert_allclose(out.detach(), huge, rtol=1e-6)
+        assert out.dtype == dtype and x.grad.isfinite().all()
+
+    def test_a_weighted_mean_of_tiny_values(self):
+        x = mg.tensor([1e-30, 3e-30], mg.float32)
+        assert np.average(x, weights=x).item() == pytest.approx(2.5e-30, abs=0, rel=1e-6)
 
     def test_composed_functions_of_huge_values(self):
         x = mg.tensor([3e25, -4e25], mg.float32, requires_grad=True)

@@ -4,7 +4,6 @@ A function that takes `n` first is both the one for `n` = 1 and the one for `n` 
 """
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -156,11 +155,11 @@ def avg_pool(
     """The mean of each window."""
     x, frame = floats(f"avg_pool{n}d", input), _pool_window(n, kernel_size, stride, padding, 1)
     _check_dims(n, f"avg_pool{n}d", x)
-    total = _slide(n, window.unfold, x, window=frame).sum(0)
+    means = _slide(n, window.unfold, x, window=frame).mean(0)
     if count_include_pad:
-        return total / math.prod(frame.size)
+        return means
     inside = full((1, *x.shape[-n:]), 1, dtype=x.dtype)
-    return total / _slide(n, window.unfold, inside, window=frame).sum(0)
+    return means / _slide(n, window.unfold, inside, window=frame).mean(0)
 
 
 def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor]) -> Tensor:

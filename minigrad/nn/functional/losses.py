@@ -1,5 +1,6 @@
 """Losses. None of them broadcasts its input against its target."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,10 +38,10 @@ def to_reduction(
     return name
 
 
-def _reduce(losses: Tensor, reduction: str, count: Value) -> Tensor:
+def _reduce(losses: Tensor, reduction: str) -> Tensor:
     if reduction == "none":
         return losses
-    return losses.sum() if reduction == "sum" else losses.sum() / count
+    return losses.sum() if reduction == "sum" else losses.mean()
 
 
 def _pair(name: str, x: Value, y: Value) -> tuple[Tensor, Tensor]:
@@ -106,8 +107,8 @@ def kl_div(
     reduction = to_reduction(reduction, KL_REDUCTIONS, **old_flags)
     x, y = _pair("kl_div", input, target)
     chances, logs = (y.exp(), y) if log_target else (y, y.log())
-    count = len(x) if reduction == "batchmean" and x.ndim else x.numel()
-    return _reduce(where(chances == 0, 0, chances * (logs - x)), reduction, count)
+    out = _reduce(where(chances == 0, 0, chances * (logs - x)), reduction)
+    return out * math.prod(x.shape[1:]) if reduction == "batchmean" else out
 
 
 def _factor(name: str, factor: Value, x: Tensor) -> Tensor:
@@ -123,7 +124,7 @@ def _binary(op: Op, x: Tensor, y: Value, weight: Value, reduction: str, *others:
     if weight is None:
         return _paired(op, x, y, reduction, *others)
     losses = _paired(op, x, y, "none", *others) * _factor("weight", weight, x)
-    return _reduce(losses, reduction, x.numel())
+    return _reduce(losses, reduction)
 
 
 def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
@@ -200,7 +201,6 @@ def _classify(
             f"labels need shape {samples}, not {y.shape}. Reshape to (N, classes) and (N,)."
         )
     rows, classes = _as_rows(x), x.shape[x.ndim > 1]
-    count: Value = len(rows)
     if soft:
         if x.ndim == 1 and ((y == 0) | (y == 1)).all() and y.sum() != 1:
             raise ShapeError(
@@ -220,8 +220,9 @@ def _classify(
         if smoothing:
             spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
             losses = losses * (1 - smoothing) + spread * smoothing
-        count = picked.sum()
-    return _reduce(losses.reshape(samples) if reduction == "none" else losses, reduction, count)
+        if reduction == "mean":
+            return losses.mean() / picked.mean()
+    return _reduce(losses.reshape(samples) if reduction == "none" else losses, reduction)
 
 
 def nll_loss(

@@ -13,17 +13,25 @@ from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.storage import LOCK
-from minigrad.tensors.updates import assign_all
+from minigrad.tensors.updates import are_finite, assign_all
 
 __all__ = ["batch_norm", "cosine_similarity", "group_norm", "layer_norm", "normalize", "rms_norm"]
 
 _group_norm = reduce.layer_norm.named("group_norm")
 
 
+def _with_norms(x: Tensor, p: float, dim: int | Sequence[int]) -> tuple[Tensor, Tensor]:
+    """The vectors along `dim` and their norms. One whose norm would overflow is scaled down."""
+    if not are_finite(norms := x.norm(p, dim, keepdim=True)):
+        x = x.where(norms.isfinite(), x / x.numel())
+        norms = x.norm(p, dim, keepdim=True)
+    return x, norms
+
+
 def normalize(input: Value, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
     """Scale the vectors along `dim` to a norm of 1."""
-    x = as_tensor(input)
-    return x / x.norm(p, dim, keepdim=True).clamp(min=eps)
+    x, norms = _with_norms(as_tensor(input), p, dim)
+    return x / norms.clamp(min=eps)
 
 
 def cosine_similarity(x1: Value, x2: Value, dim: int = 1, eps: float = 1e-8) -> Tensor:
@@ -65,7 +73,8 @@ def rms_norm(
     x = floats("rms_norm", input)
     dims = _last_dims("rms_norm", x, normalized_shape)
     # Unlike the squares themselves, `norm` and `hypot` stay in range.
-    root = x.norm(dim=dims, keepdim=True) / math.prod(x.shape[d] for d in dims) ** 0.5
+    x, norms = _with_norms(x, 2, dims)
+    root = norms / math.prod(x.shape[d] for d in dims) ** 0.5
     return _affine(x / root.hypot((np.finfo(x.dtype).eps if eps is None else eps) ** 0.5), weight)
 
 
