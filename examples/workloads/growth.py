@@ -24,6 +24,22 @@ def write_rows(count):
     rows.sum().backward()
 
 
+def add_to_rows(count):
+    w, rows = mg.ones(1, 16, requires_grad=True), mg.zeros(count, 16)
+    for i in mg.arange(count):
+        rows.index_add_(0, i, w)
+    rows.sum().backward()
+
+
+def losses_of_rows(count):
+    z, rows = mg.full((16,), -40.0, requires_grad=True), mg.zeros(count, 16)
+    total, loss, target = 0, nn.BCELoss(), mg.ones(16)
+    for i in range(count):
+        rows[i] = z.sigmoid()
+        total = total + loss(rows[i], target)
+    total.backward()
+
+
 def replay_buffer(count):
     buffer, row = mg.zeros(count, 16), mg.ones(16)
     for i in range(count):
@@ -58,6 +74,8 @@ LOOPS = {
     "`y = y + 1.0`, then backward": chain,
     "`x[i].sum()` added up, then backward": read_rows,
     "`x[i] = x[i - 1] + w`, then backward": write_rows,
+    "`x.index_add_(0, i, row)`, then backward": add_to_rows,
+    "`BCELoss` of each row as it is written, all confidently wrong": losses_of_rows,
     "`buffer[i] = row` and `buffer[rows]` in turn": replay_buffer,
     "a `DataLoader` batch, while `X[0].numpy()` is held": epoch_with_an_array_held,
     "`zero_grad()` on a module with a growing list": log_on_a_module,

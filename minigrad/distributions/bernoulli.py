@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from minigrad.distributions.distribution import Distribution, clamp_probs, one_of
-from minigrad.nn.functional import softplus
+from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_slope, one_of
+from minigrad.nn.functional import logsigmoid
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import rand
@@ -22,8 +22,12 @@ class Bernoulli(Distribution):
         super().__init__(x.shape, (), validate_args)
         if probs is None:
             self.probs, self.logits = x.sigmoid(), x
+            self._log_one, self._log_zero = logsigmoid(x), logsigmoid(-x)
         else:
-            self.probs, self.logits = x, clamp_probs(x).log() - (-clamp_probs(x)).log1p()
+            clamped = clamp_probs(x)
+            self._log_one = keep_log_slope(clamped.log(), x)
+            self._log_zero = keep_log_slope((-clamped).log1p(), 1 - x)
+            self.probs, self.logits = x, self._log_one - self._log_zero
         self._require((self.probs >= 0) & (self.probs <= 1), "probs from 0 to 1, and no NaN")
 
     mean = property(lambda self: self.probs)
@@ -37,9 +41,10 @@ class Bernoulli(Distribution):
     def _cross_entropy(self, chance: Tensor) -> Tensor:
         """The mean of `-log_prob` over draws that are 1 with the given chance."""
         # An outcome that never comes adds 0, even if its logit is infinite.
-        if_one = softplus(where(chance.eq(0) & self.logits.isinf(), 0, -self.logits), threshold=40)
-        if_zero = softplus(where(chance.eq(1) & self.logits.isinf(), 0, self.logits), threshold=40)
-        return chance * if_one + (1 - chance) * if_zero
+        is_certain = self.logits.isinf()
+        if_one: Tensor = where(chance.eq(0) & is_certain, 0, self._log_one)
+        if_zero = where(chance.eq(1) & is_certain, 0, self._log_zero)
+        return -(chance * if_one + (1 - chance) * if_zero)
 
     def log_prob(self, value: Value) -> Tensor:
         value = as_tensor(value, self.probs.dtype)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.distributions.distribution import Distribution, clamp_probs, one_of
+from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_slope, one_of
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 
@@ -25,8 +25,8 @@ class Categorical(Distribution):
         if probs is None:
             self.probs, self.logits = x.softmax(-1), x.log_softmax(-1)
         else:
-            self.probs = x / x.sum(-1, keepdim=True)
-            self.logits = clamp_probs(self.probs).log()
+            self.probs = x / (total := x.sum(-1, keepdim=True))
+            self.logits = keep_log_slope(clamp_probs(self.probs).log(), x, total)
             self._require(x >= 0, "probs of at least 0, and no NaN. Pass raw scores as logits=")
         self._require(self.probs.sum(-1) > 0, "a chance above 0 in each row, and no NaN")
 

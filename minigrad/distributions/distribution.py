@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.dtypes import get_default_dtype
+from minigrad.nn.functional import logsigmoid
+from minigrad.ops.dtypes import float32, get_default_dtype
 from minigrad.ops.op import Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.logits import bypass_sigmoid
 
 __all__ = ["Distribution"]
 
@@ -71,3 +73,24 @@ def clamp_probs(probs: Tensor) -> Tensor:
     """Chances moved just off 0 and 1, as in PyTorch, so that their logarithms are finite."""
     eps = float(np.finfo(probs.dtype).eps)
     return probs.clamp(eps, 1 - eps)
+
+
+def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
+    """Give `logs`, of the clamped chances `weights / total`, back the slope that the clamp took.
+
+    Without it a model that is sure of a wrong answer would stop learning.
+    """
+    if not (logs.requires_grad and (weights < total * np.finfo(logs.dtype).eps ** 0.5).any()):
+        return logs
+
+    def log(x: Tensor) -> Tensor:
+        least = 1e-30 if x.dtype == float32 else 1e-290  # the slope, 1 / chance, must stay in range
+        return (x / total).masked_fill(x < total * least, 1).log()
+
+    steady = log(weights)
+    if bypass := bypass_sigmoid(weights):
+        # What arrives by way of the sigmoid or softmax is taken back, and goes round it instead.
+        direct, indirect = bypass
+        odds = clamp_probs(weights.detach()).logit() + (direct - direct.detach())
+        steady = steady - log(indirect) + logsigmoid(odds) - as_tensor(total, logs.dtype).log()
+    return logs.detach() + (steady - steady.detach())

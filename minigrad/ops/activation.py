@@ -53,6 +53,8 @@ def log1p_exp(x: Array) -> Array:
 
 
 leaky_relu = elementwise("leaky_relu", _leaky_relu, _leaky_relu_vjp)
+# Near 1 this slope has only the digits of `1 - out`. That rounding cancels in `log(1 - out)`, as it
+# does in PyTorch, where the true slope would be off by up to a half.
 sigmoid = elementwise(
     "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
 )

@@ -25,7 +25,8 @@ NO_ARGS: Args = {}
 
 Kind: TypeAlias = Literal[
     "elementwise",  # each entry of the result depends on the inputs' entries at that place alone
-    "move",  # rearranges entries, or adds them up
+    "move",  # rearranges entries
+    "sum",  # adds entries up
     "select",  # leaves some entries out
     "user",  # a user's code, which may have side effects
     "random",  # its first input is a generator, which it advances

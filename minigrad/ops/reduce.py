@@ -70,9 +70,9 @@ def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
     return _sum(x * scale, dim, keepdim) / (count * scale)
 
 
-sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), "move")
+sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), "sum")
 mean = _reduction(
-    "mean", _mean, lambda g, out, x, dim: broadcast(g / _count(x, dim), shape=x.shape), "move"
+    "mean", _mean, lambda g, out, x, dim: broadcast(g / _count(x, dim), shape=x.shape), "sum"
 )
 
 
@@ -342,7 +342,7 @@ def _cumsum_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:
     return cumsum(g[backwards], dim=dim)[backwards]
 
 
-cumsum = Op("cumsum", _cumsum, _cumsum_vjp, kind="move")
+cumsum = Op("cumsum", _cumsum, _cumsum_vjp, kind="sum")
 
 argmax = Op("argmax", lambda x, dim, keepdim: np.argmax(x, dim, keepdims=keepdim), needs=max.needs)
 argmin = Op("argmin", lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim), needs=max.needs)

@@ -115,7 +115,7 @@ def _scatter_vjp(
     return lambda i: pick(g, *places[i])
 
 
-scatter = Op("scatter", _scatter, joint_vjp=_scatter_vjp, kind="move")
+scatter = Op("scatter", _scatter, joint_vjp=_scatter_vjp, kind="sum")
 
 
 def pick(x: Value, at: Index, arrays: Sequence[Value]) -> Value:
@@ -193,16 +193,17 @@ def _assign_vjp(
     rest = g if type(g) is Sparse else Sparse(x.shape, g)
     piece = rest.pop(at, arrays)
     if _may_repeat(arrays):
-        piece = where(last_writes(*arrays, at=at, shape=x.shape), piece, 0)
+        last = last_writes(*arrays, at=at, shape=x.shape)
+        piece = where(last == np.arange(math.prod(last.shape)).reshape(last.shape), piece, 0)
     return (rest, piece).__getitem__
 
 
 def _last_writes(*arrays: Array, at: Index, shape: tuple[int, ...]) -> Array:
-    """Of several writes to one entry only the last counts. This tells which those are."""
+    """Of several writes to one entry only the last counts. For each write, this is its number."""
     last, place = np.empty(shape, np.int64), join_index(at, arrays)
     size = last[place].shape
-    last[place] = writes = np.arange(math.prod(size)).reshape(size)
-    return last[place] == writes
+    last[place] = np.arange(math.prod(size)).reshape(size)
+    return last[place]
 
 
 def _take(x: Array, *arrays: Array, at: Index) -> Array:

@@ -126,7 +126,7 @@ def _add_in_place_twins() -> None:
     """Give `Tensor` an `exp_` for its `exp`, and so on, as PyTorch does."""
     queries = ("_", "is", "allclose", "equal", "logaddexp", "max", "min", "positive", "where")
     names = [name for name in vars(Elementwise) if not name.startswith(queries)]
-    names += ["addmm", "index_add", "scatter", "scatter_add", "tril", "triu"]
+    names += ["addmm", "tril", "triu"]
     reshaping = ["squeeze", "t", "transpose", "unsqueeze"]
     for name in names + reshaping:
         if not hasattr(Tensor, f"{name}_"):

@@ -30,7 +30,7 @@ R = TypeVar("R")
 
 _METHODS_ONLY = {
     *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("unfold", "view", "view_as", "where"),
+    *("index_copy", "index_fill", "index_put", "unfold", "view", "view_as", "where"),
 }
 
 
@@ -54,7 +54,7 @@ FROM_METHODS = {
     name: as_function(method)
     for family in (Elementwise, Reductions, Shapes, Indexing, Sorting, Products)
     for name, method in vars(family).items()
-    if inspect.isfunction(method) and not name.startswith("_") and name not in _METHODS_ONLY
+    if inspect.isfunction(method) and name.strip("_") == name and name not in _METHODS_ONLY
 }
 """`exp(x)` for `x.exp()`, and so on for every method of these families."""
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -11,16 +12,28 @@ from minigrad.engine.forward import apply
 from minigrad.ops import memory, select, shape
 from minigrad.ops.dtypes import int64, to_array
 from minigrad.ops.op import Array, Op, ShapeError, Value
-from minigrad.tensors.arguments import to_dim, to_mask, to_shape
+from minigrad.tensors.arguments import named, to_dim, to_mask, to_shape
 from minigrad.tensors.random import Generator, sample
 from minigrad.tensors.shapes import Shapes
+from minigrad.tensors.storage import LOCK
+from minigrad.tensors.writes import Writes
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-class Indexing(Shapes):
-    """Each returns a copy. An index is a tensor of integers that count from 0."""
+def _on_a_copy(method: Callable[..., Any]) -> Callable[..., Tensor]:
+    """The twin of an in-place method that leaves the tensor as it is: `scatter` for `scatter_`."""
+
+    @functools.wraps(method)
+    def twin(self: Indexing, *args: Any, **kwargs: Any) -> Any:
+        return method(self.clone(), *args, **kwargs)
+
+    return named(twin, method.__name__[:-1], f"`{method.__name__}` on a copy.")
+
+
+class Indexing(Shapes, Writes):
+    """Each returns a copy, or works in place. An index is a tensor of integers from 0."""
 
     __slots__ = ()
 
@@ -46,40 +59,65 @@ class Indexing(Shapes):
         """The NumPy index for whole slices along `dim`."""
         return shape.along(to_dim(name, dim, self.shape), self._index(name, index, 1, 0).flatten())
 
-    def _plus(self, at: Sequence[Any], source: Tensor) -> Tensor:
-        parts, arrays = select.split_index(at)
-        return apply(select.scatter, source, *arrays, indices=[parts], shape=self.shape) + self
+    def _add_at(self, at: tuple[Any, ...], source: Tensor) -> Self:
+        """Add `source` in place, once for each time that the index names an entry."""
+        (parts, arrays), count = select.split_index(at), source.numel()
+        with LOCK:
+            if self.numel() <= 8 * count + 4096:
+                totals = apply(select.scatter, source, *arrays, indices=[parts], shape=self.shape)
+                return self._become(totals + self)
+            # Few entries change, so leave the rest alone. The last write to each brings its total.
+            last = select.last_writes(*arrays, at=parts, shape=self.shape)
+            totals = apply(select.scatter, source, last, indices=[(select.ARRAY,)], shape=(count,))
+            return self._put(at, self[at] + totals.reshape(source.shape))
 
-    def _replaced(self, at: tuple[Any, ...], source: Value) -> Tensor:
-        out = self.clone()
-        out[at] = source
-        return out
+    def _put(self, at: tuple[Any, ...], source: Value) -> Self:
+        self[at] = source
+        return self
 
     def gather(self, dim: int, index: Value) -> Tensor:
         """Pick entries along `dim`: for a matrix and `dim=1`, `out[i, j] = x[i, index[i, j]]`."""
         return self._take(select.gather, self._entries("gather", dim, index))
 
-    def scatter(self, dim: int, index: Tensor, src: Value = None, *, value: Value = None) -> Tensor:
-        """The reverse of `gather`: for a matrix and `dim=1`, `out[i, index[i, j]] = src[i, j]`."""
+    def scatter_(self, dim: int, index: Tensor, src: Value = None, *, value: Value = None) -> Self:
+        """The reverse of `gather`: for a matrix and `dim=1`, `x[i, index[i, j]] = src[i, j]`."""
         source = src if value is None else value
         if np.ndim(source):
             source = source[tuple(map(slice, index.shape))]
-        return self._replaced(self._entries("scatter", dim, index), source)
+        return self._put(self._entries("scatter", dim, index), source)
 
-    def scatter_add(self, dim: int, index: Tensor, src: Tensor) -> Tensor:
-        """Like `scatter`, but adds `src`, once for each time that a place is named."""
+    def scatter_add_(self, dim: int, index: Tensor, src: Tensor) -> Self:
+        """Like `scatter_`, but adds `src`, once for each time that a place is named."""
         source = src[tuple(map(slice, index.shape))].expand(index.shape)
-        return self._plus(self._entries("scatter_add", dim, index), source)
+        return self._add_at(self._entries("scatter_add", dim, index), source)
 
     def index_select(self, dim: int, index: Value) -> Tensor:
         """The slices along `dim` that a vector of indices names."""
         return self._take(select.take, self._slices("index_select", dim, index))
 
-    def index_add(self, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
+    def index_add_(self, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Self:
         """Add the slices of `alpha * source` to those that `index` names."""
         sizes = list(self.shape)
         sizes[dim] = index.numel()
-        return self._plus(self._slices("index_add", dim, index), (alpha * source).expand(sizes))
+        return self._add_at(self._slices("index_add", dim, index), (alpha * source).expand(sizes))
+
+    def index_copy_(self, dim: int, index: Tensor, source: Tensor) -> Self:
+        """Write the slices of `source` over those that `index` names."""
+        return self._put(self._slices("index_copy", dim, index), source)
+
+    def index_fill_(self, dim: int, index: Tensor, value: Value) -> Self:
+        """Fill the slices that `index` names with one value."""
+        return self._put(self._slices("index_fill", dim, index), value)
+
+    def index_put_(
+        self, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False
+    ) -> Self:
+        """`x[indices] = values`. With `accumulate` they are added, as in `scatter_add_`."""
+        at = tuple(x if isinstance(x, Shapes) else to_array(x) for x in indices)
+        return self._add_at(at, values.expand_as(self[at])) if accumulate else self._put(at, values)
+
+    scatter, scatter_add, index_add = map(_on_a_copy, (scatter_, scatter_add_, index_add_))
+    index_copy, index_fill, index_put = map(_on_a_copy, (index_copy_, index_fill_, index_put_))
 
     def take(self, index: Tensor) -> Tensor:
         """Pick from the flattened entries."""
@@ -126,7 +164,7 @@ class Indexing(Shapes):
         """Matrices with the last dimension on a diagonal."""
         side, steps = self.size(-1) + abs(offset), np.arange(self.size(-1))
         zeros = self._wrap(np.zeros((*self.shape[:-1], side, side), self.dtype))
-        return zeros._replaced((..., steps + max(-offset, 0), steps + max(offset, 0)), self)
+        return zeros._put((..., steps + max(-offset, 0), steps + max(offset, 0)), self)
 
     def flip(self, *order: Any, dims: Any = None) -> Tensor:
         """Reverse the order along `dims`."""

@@ -1,17 +1,16 @@
 """A way back from chances to their logits that does not pass through a saturated slope."""
 
+from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import activation, arithmetic, reduce
 from minigrad.tensors.core import Tensor, wrap
-
-_ADDING = ("sum", "mean", "cumsum", "scatter")
 
 
 def _passes_chances_on(node: Node) -> bool:
     """Whether each entry of the result is one of an input's, or 1 minus that."""
     if node.op is arithmetic.sub:
         return isinstance(node.values[0], int | float) and node.values[0] == 1
-    return bool(node.op and node.op.kind in ("move", "select") and node.op.name not in _ADDING)
+    return bool(node.op and node.op.kind in ("move", "select"))
 
 
 def _log_odds(node: Node) -> Node:
@@ -26,23 +25,30 @@ def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
     """The same values twice, with graphs of their own back to the logits; or nothing, if they do
     not come from a sigmoid or a softmax. The first graph leaves that op out, and the second has it.
 
-    Each copies the part of the graph that only moves entries from that op to `chances`.
+    Each copies the part of the graph that only moves entries from that op to `chances`. A node
+    notes its copies, so that a loop of losses on one buffer copies each write once.
     """
     values = chances._array()
-    seen, todo = set(), [chances._node]
+    copies: dict[Node, tuple[Node, ...]] = {}
+    todo = [chances._node] if grad_mode.get() else []
     while todo:
-        if (node := todo.pop()) not in seen and not node.released:
-            seen.add(node)
-            todo += node.inputs if _passes_chances_on(node) else ()
-    direct: dict[Node, Node] = {}
-    indirect: dict[Node, Node] = {}
-    for node in sorted(seen, key=lambda node: -node.order):
-        if node.op in (activation.sigmoid, reduce.softmax):
-            direct[node], indirect[node] = _log_odds(node), _copy(node, node.inputs)
-        elif _passes_chances_on(node) and any(x in direct for x in node.inputs):
-            for copies in direct, indirect:
-                copies[node] = _copy(node, tuple(copies.get(x, CONSTANT) for x in node.inputs))
-    return [wrap(values, copies[chances._node]) for copies in (direct, indirect) if copies]
+        if (node := todo.pop()) not in copies and not node.released:
+            copies[node] = node.notes.get("bypass")  # type: ignore[assignment]
+            todo += node.inputs if copies[node] is None and _passes_chances_on(node) else ()
+    for node in sorted(copies, key=lambda node: -node.order):
+        if node.op and copies[node] is None:
+            copies[node] = _copies(node, [copies.get(x) for x in node.inputs])
+            node.note(bypass=copies[node])
+    return [wrap(values, node) for node in copies.get(chances._node) or ()]
+
+
+def _copies(node: Node, inputs: list[tuple[Node, ...] | None]) -> tuple[Node, ...]:
+    """A node in each of the two graphs, given its inputs in those; or none."""
+    if node.op in (activation.sigmoid, reduce.softmax):
+        return _log_odds(node), _copy(node, node.inputs)
+    if not (_passes_chances_on(node) and any(inputs)):
+        return ()
+    return tuple(_copy(node, tuple(x[i] if x else CONSTANT for x in inputs)) for i in (0, 1))
 
 
 def _copy(node: Node, inputs: tuple[Node, ...]) -> Node:

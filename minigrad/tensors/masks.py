@@ -33,9 +33,8 @@ def masked(rule: Rule, roots: Iterable[Node], constant: Callable[[Array], Value]
         if counts is None and kind == "select":
             counts = constant(np.broadcast_to(np.float32(1), node.value.shape))
         # An op that only routes gradients routes the counts in the same way.
-        routed = (
-            dict(rule(node, counts)) if counts is not None and kind in ("move", "select") else {}
-        )
+        routes = counts is not None and kind in ("move", "sum", "select")
+        routed = dict(rule(node, counts)) if routes else {}
         for i, share in rule(node, g):
             passed = routed.get(i)
             if mask is not None and kind == "elementwise":

@@ -112,6 +112,7 @@ class BackwardPass:
             if node.op:
                 if node.notes is not before:  # neighbours mostly share their notes
                     before, after = node.notes, {**node.notes, "gradients": gradients}
+                    after.pop("bypass", None)  # those copies of the node hold its arrays too
                 node.notes = after  # type: ignore[assignment]
         if not retain_graph:
             release(nodes)

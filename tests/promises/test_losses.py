@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
 import pytest
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.engine.node import ancestors
 from minigrad.nn import functional as F
 
 
@@ -72,6 +74,59 @@ class TestAConfidentWrongAnswer:
         F.binary_cross_entropy(p, mg.full_like(p, label), 3 * mg.ones(12)).backward()
         slopes = [(0.5 + math.tanh(x / 2) / 2 - label) * 3 / 12 for x in logits]
         assert z.grad.tolist() == pytest.approx(slopes, abs=1e-6)
+
+    @pytest.mark.parametrize("dtype", [mg.float64, mg.float32])
+    @pytest.mark.parametrize(
+        "log_prob",
+        [
+            "Bernoulli(z.sigmoid()).log_prob(label)",
+            "Bernoulli((1 - (-z).sigmoid())[None]).log_prob(label)",
+            "Bernoulli(pair.softmax(1)[:, 1]).log_prob(label)",
+            "Categorical(pair.softmax(1)).log_prob(label)",
+            "Categorical(mg.stack([1 - z.sigmoid(), z.sigmoid()], 1)).log_prob(label)",
+            "Categorical(mg.cat([pair, pair], 1).softmax(1)[:, :2]).log_prob(label)",
+        ],
+    )
+    @pytest.mark.parametrize("label", [0, 1])
+    def test_has_its_slope_in_a_distribution(self, log_prob, label, dtype):
+        logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
+        z = mg.tensor(logits, dtype=dtype, requires_grad=True)
+        names = {**vars(mg.distributions), "mg": mg, "label": label}
+        found = eval(log_prob, names, {"z": z, "pair": mg.stack([z * 0, z], 1)})
+        (slope,) = mg.autograd.grad(found.sum(), z, create_graph=True)
+        chances = 0.5 + np.tanh(np.divide(logits, 2)) / 2
+        np.testing.assert_allclose(slope.detach(), label - chances, atol=1e-6)
+        with mg.no_grad():  # the value is the same with no graph
+            assert found.equal(eval(log_prob, names, {"z": z, "pair": mg.stack([z * 0, z], 1)}))
+
+    def test_in_a_distribution_behind_other_ops(self):
+        z = mg.tensor([0.0, -50.0, 7.0], mg.float32, requires_grad=True)
+        allowed = z.softmax(0) * mg.tensor([1, 1, 0])
+        mg.distributions.Categorical(allowed).log_prob(1).backward()
+        assert z.grad.tolist() == pytest.approx([-1, 1, 0], abs=1e-6)
+
+    @pytest.mark.parametrize("z", [15.0, 16.0, 30.0])
+    def test_in_a_loss_written_by_hand(self, z):
+        z = mg.tensor(z, mg.float32 if z < 17 else mg.float64, requires_grad=True)
+        (1 - z.sigmoid()).log().backward()
+        assert z.grad.item() == pytest.approx(-1)
+
+    def test_in_a_loop_that_writes_a_buffer(self):
+        def run(count):
+            z, rows, total = mg.full((count,), -1000.0, requires_grad=True), mg.zeros(count), 0
+            for i in range(count):
+                rows[i] = z[i].sigmoid()
+                total = total + F.binary_cross_entropy(rows[i], 1.0)
+            total.backward()
+            assert z.grad.tolist() == [-1] * count
+            return len(ancestors(total._node))
+
+        assert run(100) <= 10 * run(10)
+
+    def test_a_sum_of_chances_is_no_sigmoid(self):
+        z = mg.tensor([-30.0, -30.0], requires_grad=True)
+        F.binary_cross_entropy(z.sigmoid().sum(), 1.0).backward()
+        assert z.grad.tolist() == pytest.approx([-0.5, -0.5])
 
     def test_behind_one_minus_a_sigmoid(self):
         z = mg.tensor([35.0, 1000.0], requires_grad=True)

@@ -7,6 +7,7 @@ import minigrad as mg
 from helpers import Scale, leaf
 from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.ops.op import observer, unobserved
 
 
 class TestEdits:
@@ -191,3 +192,44 @@ class TestGradientsShareNoMemory:
             (w * 1).backward()
             optimizer.step()
         assert w.item() == -2.5
+
+
+class TestWritesToAFewEntriesOfMany:
+    @pytest.mark.parametrize(
+        "write",
+        [
+            "x.index_add_(0, rows, w, alpha=2)",
+            "x.T.index_add_(1, rows, w.T)",
+            "x[2:].scatter_add_(0, rows[:, None].expand(3, 4), w)",
+            "x.index_put_((rows, rows), w[:, 0], accumulate=True)",
+            "x.index_put_((lib.arange(2000) == 3,), w[0], accumulate=True)",
+            "x.scatter_(0, rows[1:, None], w[1:, :1])",
+            "x.index_copy_(0, rows[1:], w[1:])",
+            "x.index_fill_(0, rows, w[0, 0])",
+        ],
+    )
+    def test_have_pytorchs_values_and_derivatives(self, write):
+        def run(lib):
+            w = lib.tensor(np.arange(12.0).reshape(3, 4), requires_grad=True)
+            x = lib.ones(2000, 4, dtype=w.dtype) * w[1]
+            for _ in range(2):
+                eval(write, {"lib": lib, "x": x, "w": w.sin(), "rows": lib.tensor([1, 3, 1])})
+            (first,) = lib.autograd.grad(x[:9].exp().sum(), w, create_graph=True)
+            first.square().sum().backward()
+            return [found.detach().numpy() for found in (x, first, w.grad)]
+
+        for ours, theirs in zip(run(mg), run(pytest.importorskip("torch"))):
+            np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-9)
+
+    @pytest.mark.parametrize("write", [mg.Tensor.index_add_, mg.Tensor.scatter_])
+    def test_copy_none_of_the_rest(self, write):
+        x, w, computed = mg.zeros(10_000), leaf([1]), []
+        x[0] = 0  # the first write moves it to memory of its own
+
+        def note(op, values, args):
+            out = unobserved(op, values, args)
+            computed.append(0 if op.kind == "write" else np.size(out))
+            return out
+
+        observer.run(note, write, x, 0, mg.tensor([5]), w)
+        assert x[5] == 1 and max(computed) == 1

@@ -221,7 +221,7 @@ def listed(name, call, drawn):
         rows["`from_numpy`"] = {"sharing"}
     if name == "unfold":
         rows["`unfold`"] = {"sharing"}
-    if x.dtype == bool and re.match("add|baddbmm|einsum|index_add|pow|square|sub", name):
+    if x.dtype == bool and re.match("add|baddbmm|einsum|pow|square|sub", name):
         rows["Arithmetic on booleans"] = {"types", "values"}
     if name.endswith("softmax") and not (x.size and np.isfinite(x).all()):
         rows["`softmax` of a row"] = {"values" if x.size else "types"}
