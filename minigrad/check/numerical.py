@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.check.flat_function import Array, FlatFunction, real_array
+from minigrad.check.sandbox import rewinding
 from minigrad.check.slopes import difference, sweep
 
 Method = Literal["adaptive", "central", "forward"]
@@ -23,12 +24,13 @@ def numerical_grad(
 
     `f` takes and returns plain arrays; the result has the shape `f(x).shape + x.shape`.
     `"forward"` is `(f(x + step) - f(x)) / step` and `"central"` its two-sided form, with a step
-    of 1e-5 unless one is given. `"adaptive"` finds the best steps for each entry.
+    of 1e-5 unless one is given. `"adaptive"` finds the best steps for each entry. Any state that
+    `f` changes is put back, as by `gradcheck`.
     """
     step = fixed_step(method, step)
     x = real_array(x, "x")
-    with np.errstate(all="ignore"):  # steps may overflow, or leave the domain
-        flat = FlatFunction(f, {"x": x})
+    with np.errstate(all="ignore"), rewinding(f) as afresh:  # steps may leave the domain
+        flat = FlatFunction(afresh, {"x": x})
         jacobian = np.empty((flat.y.size, x.size))
         for entry in range(x.size):
             line = flat.along_entry(entry)

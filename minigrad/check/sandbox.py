@@ -1,6 +1,6 @@
 """Run a function on other values of its tensors, and leave no trace of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -13,15 +13,31 @@ from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
 from minigrad.tensors.random import Generator, default_generator
+from minigrad.tensors.snapshots import checkpoint, contents, refill
 from minigrad.utils.state import Snapshot
 
 
-def contents(tensor: Tensor) -> tuple[Any, ...]:
-    return tensor._value, tensor._node, tensor._alias, tensor._grad
+@contextmanager
+def rewinding(f: Callable[[Array], Any]) -> Iterator[Callable[[Array], Any]]:
+    """A twin of `f` that starts from the same state each time. After the block all is as it was.
 
+    Unlike in a `Sandbox`, tensors go on sharing memory, as `f` may set weights by way of that.
+    """
+    layer = getattr(f, "__self__", None)
+    models = default_generator(), None if isinstance(layer, type) else layer
+    state = Snapshot(f, models, Tensor, Module)
+    restore_tensors = checkpoint(state.of_type(Tensor))
 
-def refill(tensor: Tensor, parts: tuple[Any, ...]) -> None:
-    tensor._value, tensor._node, tensor._alias, tensor._grad = parts
+    def afresh(x: Array) -> Any:
+        state.rewind()
+        restore_tensors()
+        return f(x)
+
+    try:
+        yield afresh
+    finally:
+        state.restore()
+        restore_tensors()
 
 
 class Sandbox:
@@ -64,11 +80,10 @@ class Sandbox:
         for tensor in self.tensors:
             value, base, alias = tensor._read(), tensor._base(), tensor._alias
             wide = value.astype(float, copy=False) if value.dtype.kind == "f" else value
-            self.stand_ins.append((tensor, (wide, tensor._node, None, None)))
+            self.stand_ins.append((tensor, (wide, tensor._node, None, None, None)))
             if alias and alias.follows_base and base is not tensor and id(base) in known:
                 self.views.append((tensor, base, alias.steps(alias.base_alias)))
         originals = [(tensor, contents(tensor)) for tensor in self.tensors]
-        grad_states = [(x, x._grad_state) for x in self.tensors if x._grad is not None]
         streams = [default_generator(), *self.state.of_type(Generator)]
         self.random_states = [(g.rng.bit_generator, g.rng.bit_generator.state) for g in streams]
         default_dtype = get_default_dtype()
@@ -81,8 +96,6 @@ class Sandbox:
             set_default_dtype(default_dtype)
             self.state.restore()
             self.rewind(originals)
-            for tensor, state in grad_states:
-                tensor._grad_state = state
 
     def rewind(self, tensors: list[tuple[Tensor, tuple[Any, ...]]]) -> None:
         for generator, state in self.random_states:
@@ -96,7 +109,7 @@ class Sandbox:
         self.rewind(self.stand_ins)
         loaded = set()
         for tensor, array in zip(targets, arrays):
-            refill(tensor, (array[()], tensor._new_leaf(True), None, None))
+            refill(tensor, (array[()], tensor._new_leaf(True), None, None, None))
             loaded.add(id(tensor))
         # A view taken beforehand, such as a tied weight `w.T`, must move with its base.
         for view, source, steps in self.views:

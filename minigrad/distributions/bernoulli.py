@@ -42,9 +42,9 @@ class Bernoulli(Distribution):
         """The mean of `-log_prob` over draws that are 1 with the given chance."""
         # An outcome that never comes adds 0, even if its logit is infinite.
         is_certain = self.logits.isinf()
-        if_one: Tensor = where(chance.eq(0) & is_certain, 0, self._log_one)
+        if_one = where(chance.eq(0) & is_certain, 0, self._log_one)
         if_zero = where(chance.eq(1) & is_certain, 0, self._log_zero)
-        return -(chance * if_one + (1 - chance) * if_zero)
+        return (chance - 1).mul(if_zero).sub(chance * if_one)
 
     def log_prob(self, value: Value) -> Tensor:
         value = as_tensor(value, self.probs.dtype)

@@ -16,7 +16,7 @@ from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
 from minigrad.tensors.gradients import HookHandle
-from minigrad.tensors.snapshots import DRIFTED, has_drifted, watch
+from minigrad.tensors.snapshots import DRIFTED, has_drifted
 from minigrad.tensors.updates import assign_all, zero_grads
 
 __all__ = ["Module", "Parameter"]
@@ -211,7 +211,7 @@ class Module(Findable):
 
     def state_dict(self) -> dict[str, Tensor]:
         """Parameters and buffers by name. They share the model's entries, as in PyTorch."""
-        return {name: watch(tensor) for name, tensor in self._state().items()}
+        return {name: tensor._watched() for name, tensor in self._state().items()}
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
         """Copy in all of a state dict, or else raise and change nothing."""
@@ -239,9 +239,10 @@ class Module(Findable):
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
-        if has_drifted(state_dict.values()):
+        is_itself = given and all(value is own[name] for name, value in given.items())
+        if is_itself or has_drifted(state_dict.values()):
             raise RuntimeError(f"nothing can be restored: {DRIFTED}")
-        pairs = [(own[name], value) for name, value in given.items()]
+        pairs = [(own[name], value) for name, value in given.items() if not own[name].equal(value)]
         assign_all([(tensor, tensor) for tensor, _ in pairs])  # raises if one cannot be written
         assign_all(pairs)
         return mismatch

@@ -18,7 +18,6 @@ from minigrad.tensors import updates
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.functions import cat
-from minigrad.trees import tree_map
 
 __all__ = ["LBFGS"]
 
@@ -57,17 +56,9 @@ class LBFGS(Optimizer):
                 "calls backward() and returns the loss"
             )
         group = with_numbers(self.param_groups[0])
-        params = group["params"]
-        before = [(p, p.detach().clone()) for p in params]
-        old = self.state[params[0]]
-        state = {"func_evals": 0, "n_iter": 0, **tree_map(lambda x: x, old)}  # with new lists
-        try:
-            loss = grad_mode.run(False, self._minimize, enable_grad(closure), state, group)
-            self.state[params[0]] = state
-        except BaseException:
-            updates.assign_all(before, lambda: self.state.update({params[0]: old}))
-            raise
-        return loss
+        state = self.state[group["params"][0]]
+        state |= {"func_evals": 0, "n_iter": 0} | state
+        return grad_mode.run(False, self._minimize, enable_grad(closure), state, group)
 
     def _minimize(self, closure: Callable[[], Any], state: State, group: Group) -> Any:
         params, tolerance, losses = group["params"], group["tolerance_change"], []
@@ -76,7 +67,7 @@ class LBFGS(Optimizer):
             """The loss and the gradient of all parameters, as one vector."""
             losses.append(closure())
             state["func_evals"] += 1
-            check_gradients(self, params, stacklevel=6)
+            check_gradients(self, params, stacklevel=7)
             updates.mark_grads_used(params)
             grads = [zeros_like(p) if p.grad is None else p.grad for p in params]
             return as_tensor(losses[-1]).item(), cat([g.flatten() for g in grads])

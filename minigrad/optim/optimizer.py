@@ -1,19 +1,24 @@
 """What all optimisers share: groups of parameters, their state, and the guards on a step."""
 
 import copy
+import functools
 import itertools
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.ops.dtypes import float64
 from minigrad.tensors import updates
 from minigrad.tensors.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
+from minigrad.tensors.snapshots import checkpoint
 from minigrad.tensors.storage import LOCK
 from minigrad.trees import tree_map
+from minigrad.utils.state import CONTAINERS, read, write
 
 __all__ = ["Optimizer"]
 
@@ -28,11 +33,16 @@ required: Any = object()
 class Optimizer:
     """Updates parameters from their gradients.
 
-    To write your own, define `update`, and a step then changes all parameters or none. Or define
-    `step` as in PyTorch, and keep what you need in `self.state[p]`.
+    To write your own, define `update`. Or define `step` as in PyTorch, and keep what you need in
+    `self.state[p]`. Either way, a step that fails or is interrupted changes nothing.
     """
 
     _warned_of_zero_grad = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "step" in vars(cls):
+            cls.step = _whole_or_none(cls.step)  # type: ignore[method-assign]
 
     def __init__(self, params: Params, defaults: Group) -> None:
         self.defaults = defaults
@@ -130,6 +140,53 @@ class Optimizer:
     def __repr__(self) -> str:
         groups = [{k: v for k, v in group.items() if k != "params"} for group in self.param_groups]
         return f"{type(self).__name__}({', '.join(map(str, groups))})"
+
+
+def _whole_or_none(step: Callable[..., Any]) -> Callable[..., Any]:
+    """A `step` that writes as it goes, made to undo that if it is stopped."""
+
+    @functools.wraps(step)
+    def undoing(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
+        tensors, containers = _holdings(self)
+        restore_tensors = checkpoint(tensors)
+        try:
+            loss = step(self, *args, **kwargs)
+        except BaseException:
+            for container, old in containers:
+                write(container, old)
+            restore_tensors()
+            raise
+        return loss
+
+    return undoing
+
+
+def _holdings(optimizer: Optimizer) -> tuple[list[Tensor], list[tuple[Any, Any]]]:
+    """The tensors that an optimiser holds, and its lists, dicts and arrays with their contents."""
+    # A far longer list than that of the parameters is a log, which each step must not read anew.
+    longest = 256 + sum(len(group["params"]) for group in getattr(optimizer, "param_groups", ()))
+    tensors: list[Tensor] = []
+    containers: list[Any] = []
+    seen: set[int] = set()
+    todo: list[Any] = [optimizer]
+    while todo:
+        if isinstance(x := todo.pop(), Tensor):
+            tensors.append(x)
+        elif isinstance(x, _HOLDERS) and id(x) not in seen:
+            seen.add(id(x))
+            if isinstance(x, Optimizer):
+                todo.append(vars(x))
+            elif isinstance(x, tuple):
+                todo += x
+            elif isinstance(x, np.ndarray):
+                containers += [(x, read(x))] if x.flags.writeable else []
+            elif len(x) <= longest:
+                containers.append((x, read(x)))
+                todo += x.values() if isinstance(x, dict) else x
+    return tensors, containers
+
+
+_HOLDERS = (*CONTAINERS, tuple, Optimizer)
 
 
 def _is_float(x: object) -> bool:

@@ -151,6 +151,10 @@ class Parameter(Tensor):
         else:
             super().__init__(data, requires_grad, name)
 
+    def detach(self) -> Tensor:
+        """As for any tensor. If the result is kept as a checkpoint, loading it names the slip."""
+        return self._watched()
+
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
 

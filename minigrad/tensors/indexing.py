@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-def _on_a_copy(method: Callable[..., Any]) -> Callable[..., Tensor]:
+def _on_a_copy(method: Any) -> Callable[..., Tensor]:
     """The twin of an in-place method that leaves the tensor as it is: `scatter` for `scatter_`."""
 
     @functools.wraps(method)

@@ -1,59 +1,55 @@
-"""Tell a state dict that was edited from one that has only followed its model's training."""
+"""Keep what tensors hold, and tell when something that was meant to keep it has not."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from minigrad.ops.op import Array
+from minigrad.ops import memory
 from minigrad.tensors.core import Tensor
-from minigrad.tensors.storage import Alias
+from minigrad.tensors.storage import LOCK
 
 DRIFTED = (
-    "this state dict shares a model's memory, and has changed along with it. To keep the weights "
+    "these tensors share a model's memory, and have changed along with it. To keep the weights "
     "as they were, write best = copy.deepcopy(model.state_dict())."
 )
 
 
-class _Watched(Alias):
-    """An alias that keeps its `first` values, until it is written to or viewed in order to be."""
-
-    __slots__ = ("first",)
-    first: list[Array]  # those values or nothing; its twins share the list
-
-    def twin(self) -> Alias:
-        return _watching(self, self.first)
-
-    def window(self) -> Array:
-        self.first.clear()
-        return super().window()
-
-    def replace(self, array: Array) -> None:
-        self.first.clear()
-        super().replace(array)
-
-    def read(self, last: Array) -> Array:
-        first = self.first.copy()
-        values, self.first[:] = super().read(last), first
-        return values
+def contents(tensor: Tensor) -> tuple[Any, ...]:
+    """All that a tensor holds, for `refill`."""
+    grad = tensor._grad
+    state = None if grad is None else tensor._grad_state
+    return tensor._value, tensor._node, tensor._alias, grad, state
 
 
-def _watching(alias: Alias, first: list[Array]) -> _Watched:
-    watched = _Watched(alias.storage, alias.path, Alias.window(alias), alias.viewed)
-    watched.first = first
-    return watched
+def refill(tensor: Tensor, parts: tuple[Any, ...]) -> None:
+    """Give a tensor other `contents`."""
+    tensor._value, tensor._node, tensor._alias, tensor._grad, tensor._grad_state = parts
 
 
-def watch(tensor: Tensor) -> Tensor:
-    """`tensor.detach()`, for `has_drifted` to look at later."""
-    entry = tensor.detach()
-    entry._alias = _watching(entry._share(), [tensor._array()])
-    return entry
+def checkpoint(tensors: list[Tensor]) -> Callable[[], None]:
+    """A function that puts the tensors, their gradients and the memory that they share back."""
+    with LOCK:
+        saved = [(x, contents(x)) for x in tensors + [x._grad for x in tensors] if x is not None]
+        shared = [
+            (s, s.writes, memory.copy.run((s.array,)) if s.private else s.array)
+            for s in {x._alias.storage for x, _ in saved if x._alias}
+        ]
+
+    def restore() -> None:
+        with LOCK:
+            for tensor, parts in saved:
+                refill(tensor, parts)
+            for storage, writes, array in shared:
+                if storage.array is not array:
+                    storage.replace(array)
+                    storage.writes = writes
+
+    return restore
 
 
 def has_drifted(entries: Iterable[Any]) -> bool:
-    """Whether an entry from `watch` has changed, although none on its memory was written to."""
-    watched = [(x, alias) for x in entries if type(alias := getattr(x, "_alias", None)) is _Watched]
-    edited = {alias.storage for _, alias in watched if not alias.first}
+    """Whether weights have been written to since they were detached, but not by way of these."""
+    watched = [x._alias for x in entries if isinstance(x, Tensor) and x._alias]
+    edited = {alias.storage for alias in watched if alias.since == []}
     return any(
-        alias.storage not in edited and alias.first[0].tobytes() != entry._read().tobytes()
-        for entry, alias in watched
+        x.since and x.since != [x.storage.writes] for x in watched if x.storage not in edited
     )

@@ -29,11 +29,12 @@ Path: TypeAlias = "tuple[Path, Op, Args] | None"
 class Storage:
     """One contiguous array, and a count of the writes to it."""
 
-    __slots__ = ("array", "loans", "positions", "private", "version")
+    __slots__ = ("array", "loans", "positions", "private", "version", "writes")
 
     def __init__(self, array: Array) -> None:
         self.array = memory.contiguous.run((array,))
-        self.version = 0
+        self.version = 0  # it also counts the times that NumPy code could have written
+        self.writes = 0
         self.private = False  # readers get copies, so the array can be written in place
         self.loans: list[weakref.ref[Array]] = []  # arrays through which NumPy code may write
         self.positions: Array = None  # 0, 1, 2 ..., kept for writes through views of views
@@ -52,16 +53,27 @@ class Storage:
             self.private = True
         self.version += 1
 
+    def replace(self, array: Array) -> None:
+        """Assign to all entries, from an array that will not change."""
+        if self.is_lent():
+            self.array = memory.write.run((self.array, array), {"steps": (), "at": (...,)})
+        else:
+            self.private, self.array = False, memory.contiguous.run((array,))
+        self.version += 1
+
 
 class Alias:
     """A tensor's window on a storage.
 
     A view also has a `base`: the tensor whose graph it follows, and which a write to it joins.
+
+    For detached weights and their views, `since` holds the storage's `writes` at that time. A write
+    through any of them empties it, as they were then changed on purpose.
     """
 
     __slots__ = (
         *("base", "base_alias", "base_node", "follows_base"),
-        *("last", "path", "storage", "version", "view", "viewed"),
+        *("last", "path", "since", "storage", "version", "view", "viewed"),
     )
 
     def __init__(self, storage: Storage, path: Path, view: Array, viewed: Array) -> None:
@@ -72,6 +84,7 @@ class Alias:
         self.base_alias: Alias | None = None  # assigning to the base's `.data` breaks the tie
         self.base_node = CONSTANT  # as it was when the view's own node was made
         self.follows_base = False  # False for a view taken under no_grad
+        self.since: list[int] | None = None
 
     def twin(self) -> Alias:
         """Another window on the same entries, with no base."""
@@ -119,17 +132,21 @@ class Alias:
                 "cannot write to a read-only view, such as the result of expand, whose entries "
                 "share memory. Write to a copy: x.expand(...).clone()."
             )
+        self._count_write()
         args = {"steps": self.steps(), "at": at}
         storage.array = memory.write.run((storage.array, value, *arrays), args)
 
     def replace(self, array: Array) -> None:
         """Assign to all entries, from an array that will not change."""
-        storage = self.storage
-        if self.path or storage.is_lent():
+        if self.path:
             return self.write(array)
-        storage.private = False
-        storage.array = memory.contiguous.run((array,))
-        storage.version += 1
+        self._count_write()
+        self.storage.replace(array)
+
+    def _count_write(self) -> None:
+        self.storage.writes += 1
+        if self.since:
+            self.since.clear()
 
     def lend(self) -> Array:
         """A NumPy array on the same memory."""

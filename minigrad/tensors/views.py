@@ -87,6 +87,7 @@ class Views(Base):
                 base = self._base()
                 own = out._alias = Alias(alias.storage, (alias.path, op, args), view, alias.viewed)
                 own.base, own.base_alias, own.base_node = base, base._alias, base._node
+                own.since = alias.since
                 own.follows_base = recording and (base is self or alias.follows_base)
         return out
 
@@ -119,6 +120,13 @@ class Views(Base):
         """The same entries, cut loose from the graph. A write to either shows in both."""
         out = self._wrap(None)
         out._look_at(self)
+        out._alias.since = self._alias.since  # type: ignore[union-attr]
+        return out
+
+    def _watched(self) -> Tensor:
+        """`detach`, with a note of the writes so far, for `snapshots.has_drifted`."""
+        alias = (out := Views.detach(self))._share()
+        alias.since = [alias.storage.writes]
         return out
 
     def is_contiguous(self) -> bool:

@@ -1,5 +1,7 @@
 """`numerical_grad`, against formulas."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,36 @@ def test_random_and_complex_functions_raise():
         mg.numerical_grad(lambda x: x + rng.random(), 1.0)
     with pytest.raises(TypeError, match="real"):
         mg.numerical_grad(lambda x: x * 1j, 1.0)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_state_is_put_back(fails):
+    norm, carried = mg.nn.BatchNorm1d(2), {"h": np.ones(2)}
+    kept, random_state = norm.state_dict(), mg.get_rng_state()
+
+    def f(x):
+        norm(mg.tensor(x) + mg.randn(2)).sum().backward()
+        carried["h"] = carried["h"] * 3
+        assert not fails
+        return np.sum(x * carried["h"])
+
+    with pytest.raises(AssertionError) if fails else contextlib.nullcontext():
+        np.testing.assert_allclose(mg.numerical_grad(f, X), 3)
+    norm.load_state_dict(kept)
+    assert norm.running_mean.tolist() == [0, 0] and norm.num_batches_tracked == 0
+    assert norm.bias.grad is None and carried["h"].tolist() == [1, 1]
+    assert mg.get_rng_state() == random_state
+
+
+@pytest.mark.parametrize("share", [lambda w: w.data, lambda w: w.detach().numpy()])
+def test_the_function_may_set_weights_through_shared_memory(share):
+    w = mg.ones(2, 2, requires_grad=True)
+    shared = share(w)
+
+    def f(x):
+        shared[:] = x
+        return float((w * w).sum())
+
+    with mg.no_grad():
+        np.testing.assert_allclose(mg.numerical_grad(f, X), 2 * X, atol=1e-9)
+    assert w.tolist() == shared.tolist() == [[1, 1], [1, 1]]

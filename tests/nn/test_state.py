@@ -50,6 +50,14 @@ class TestAStateDictThatSharesTheModelsMemory:
         with pytest.warns(UserWarning, match=r"copy\.deepcopy"):
             mg.save({"model": names["best"]}, names["path"])
 
+    @pytest.mark.parametrize("keep", ["p.data", "p.detach()", "p.detach().cpu()[:]", "p"])
+    def test_names_the_cure_if_it_was_made_by_hand(self, keep):
+        model = nn.Sequential(nn.Linear(2, 2))
+        best = {name: eval(keep, {"p": p}) for name, p in model.named_parameters()}
+        train(model)
+        with pytest.raises(RuntimeError, match=r"copy\.deepcopy"):
+            model.load_state_dict(best)
+
     @pytest.mark.parametrize(
         "edit",
         [
@@ -62,6 +70,8 @@ class TestAStateDictThatSharesTheModelsMemory:
             "state['0.bias'].numpy()[0] = 5",
             "model.eval()(mg.ones(1, 2)).sum().backward(); state['0.bias'].zero_()",
             "state = copy.deepcopy(state); train(model)",
+            "model.load_state_dict(copy.deepcopy(state)); model[0].bias.detach().numpy()",
+            "state |= {name: p.data for name, p in model.named_parameters()}; state['0.bias'] += 1",
             "state = {name: x.clone() for name, x in state.items()}; train(model)",
         ],
     )

@@ -154,6 +154,44 @@ def interrupt_at(line, modules, function):
     return False
 
 
+class Handmade(optim.Optimizer):
+    """It writes as it goes, in each of the ways that PyTorch programs do."""
+
+    def __init__(self, params):
+        super().__init__(params, {"lr": 0.1})
+        self.count, self.sizes = 0, [np.zeros(p.shape) for p in params]
+
+    @mg.no_grad()
+    def step(self, closure=None):
+        self.count += 1
+        for p, size in zip(self.param_groups[0]["params"], self.sizes):
+            state = self.state[p]
+            p.grad.add_(p, alpha=0.5)
+            size += abs(p.grad.numpy())
+            state.setdefault("mean", mg.zeros_like(p)).mul_(0.9).add_(p.grad)
+            state["step"] = state.get("step", 0) + 1
+            p.data[0] -= size[0] / self.count
+            p.detach().numpy()[-1] *= 2
+            p.add_(state["mean"], alpha=-self.param_groups[0]["lr"])
+        self.param_groups[0]["lr"] /= 2
+
+
+@pytest.mark.parametrize("earlier_steps", [0, 1])
+def test_a_step_of_your_own_may_be_taken_again_after_ctrl_c(earlier_steps):
+    def outcome(line):
+        a, b = leaf([1, 2]), leaf([3])
+        seen, optimizer = b.detach(), Handmade([a, b])
+        a.grad, b.grad = a.detach() * 2, b.detach() * 4
+        for _ in range(earlier_steps):
+            optimizer.step()
+        if stopped := interrupt_at(line, __name__, optimizer.step):
+            optimizer.step()
+        return stopped, a.tolist(), b.tolist(), seen.tolist()
+
+    results = list(itertools.takewhile(lambda x: x[0], map(outcome, itertools.count())))
+    assert len(results) > 16 and all(x[1:] == outcome(-1)[1:] for x in results)
+
+
 @pytest.mark.parametrize(
     ("make", "earlier_steps", "modules"),
     [

@@ -221,7 +221,7 @@ def _classify(
             spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
             losses = losses * (1 - smoothing) + spread * smoothing
         if reduction == "mean":
-            return losses.mean() / picked.mean()
+            return losses.mean() / picked.mean()  # type: ignore[no-any-return]
     return _reduce(losses.reshape(samples) if reduction == "none" else losses, reduction)
 
 
