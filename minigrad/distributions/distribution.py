@@ -93,4 +93,4 @@ def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
         direct, indirect = bypass
         odds = clamp_probs(weights.detach()).logit() + (direct - direct.detach())
         steady = steady - log(indirect) + logsigmoid(odds) - as_tensor(total, logs.dtype).log()
-    return logs.detach().add(steady - steady.detach())
+    return logs.detach() + (steady - steady.detach())  # type: ignore[no-any-return]

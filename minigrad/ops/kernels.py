@@ -32,10 +32,10 @@ def ones(shape: int | tuple[int, ...], dtype: Any) -> Array:
 
 
 def add_up(parts: Iterable[Array]) -> Array:
-    """The sum of some arrays. Those of float32 are added in float64."""
+    """The sum of some arrays. If they are many it goes on in float64, as rounding piles up."""
     total: Array = 0
-    for part in parts:
-        total = total + (part.astype(np.float64) if part.dtype == np.float32 else part)
+    for count, part in enumerate(parts):
+        total = (total.astype(np.float64) if count == 64 else total) + part
     return total.astype(part.dtype, copy=False)
 
 

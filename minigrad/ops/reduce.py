@@ -64,8 +64,10 @@ def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
 
 def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
     count = _count(x, dim)
-    if type(x) is ndarray and all_finite(out := _sum(x, dim, keepdim) / count):
-        return out
+    if type(x) is ndarray:
+        out = _sum(x, dim, keepdim) / count
+        if all_finite(out.ravel("K") if out.ndim > 1 else out):
+            return out
     scale = 0.5 ** count.bit_length()  # it is exact, and keeps the sum from overflowing
     return _sum(x * scale, dim, keepdim) / (count * scale)
 
