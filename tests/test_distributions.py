@@ -125,3 +125,12 @@ def test_certain_outcomes():
 def test_mistakes_are_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_divergence_to_a_chance_that_underflows():
+    def divergence(x):
+        return kl_divergence(Categorical([1, 1]), Categorical(logits=x))
+
+    assert divergence(mg.tensor([0.0, -900])).item() == pytest.approx(450 - math.log(2))
+    assert gradient(divergence, [0, -900]) == pytest.approx([0.5, -0.5])
+    assert divergence(mg.tensor([0, -INF])) == INF

@@ -1,5 +1,7 @@
 """Modes that a plain call turns on or off, as well as a `with` block or a decorator."""
 
+import opcode
+import sys
 from typing import Any
 
 from minigrad.engine.mode import enable_grad, grad_mode, no_grad
@@ -14,6 +16,10 @@ class _AtOnce(Switch):
 
     def __init__(self, mode: bool) -> None:
         self.mode, self._block = bool(mode), Block()
+        caller = sys._getframe(1)
+        upcoming = caller.f_code.co_code[caller.f_lasti + 2 :].lstrip(b"\0")  # zeros are caches
+        if upcoming[0] == opcode.opmap.get("BEFORE_WITH"):
+            return  # if it acted now, Ctrl-C before the block is entered would leave it in force
         if outer := self.setting.innermost():
             self._block.statement = outer.statement
         self.setting.open(self.value, self._block)

@@ -85,7 +85,7 @@ def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
 
     def log(x: Tensor) -> Tensor:
         least = 1e-30 if x.dtype == float32 else 1e-290  # the slope, 1 / chance, must stay in range
-        return (x / total).masked_fill(x < total * least, 1).log()
+        return x.div(total).masked_fill(x < total * least, 1).log()
 
     steady = log(weights)
     if bypass := bypass_sigmoid(weights):
@@ -93,4 +93,4 @@ def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
         direct, indirect = bypass
         odds = clamp_probs(weights.detach()).logit() + (direct - direct.detach())
         steady = steady - log(indirect) + logsigmoid(odds) - as_tensor(total, logs.dtype).log()
-    return logs.detach() + (steady - steady.detach())  # type: ignore[no-any-return]
+    return logs.detach() + (steady - steady.detach())

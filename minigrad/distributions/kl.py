@@ -19,7 +19,9 @@ def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
             return (ratio.square() + gap.square() - 1) / 2 - ratio.log()
         case Categorical() as p, Categorical() as q:
             terms = p.probs * (p.logits - q.logits).masked_fill(p.probs.eq(0), 0)
-            return terms.masked_fill((p.probs > 0) & q.probs.eq(0), math.inf).sum(-1)
+            # A chance of 0 has a clamped logit. One that merely underflowed has its true logit.
+            never = (p.probs > 0) & q.probs.eq(0) & (q.logits.exp() > 0)
+            return terms.where(~never, terms + math.inf).sum(-1)
     raise NotImplementedError(
         f"minigrad lacks kl_divergence of {type(p).__name__} and {type(q).__name__}. "
         "Estimate it as the mean of p.log_prob(x) - q.log_prob(x) over x = p.rsample()."

@@ -137,10 +137,10 @@ class _BatchNorm(_Norm):
             raise ShapeError(f"{type(self).__name__} of shape {x.shape}: it takes {shapes}")
         if self.running_mean is None or (self.training and not self.track_running_stats):
             return F.batch_norm(x, None, None, self.weight, self.bias, True, eps=self.eps)
-        # With no momentum, the running figures are the plain mean of all batches so far.
-        momentum = 1 / (count.double() + 1) if self.momentum is None else self.momentum
         state = (self.running_mean, self.running_var, self.weight, self.bias)
-        return F.batch_norm(x, *state, self.training, momentum, self.eps, num_batches_tracked=count)
+        return F.batch_norm(
+            x, *state, self.training, self.momentum, self.eps, num_batches_tracked=count
+        )
 
 
 class BatchNorm1d(_BatchNorm):

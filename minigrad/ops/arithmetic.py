@@ -147,12 +147,14 @@ maximum = elementwise(
     np.maximum,
     lambda g, out, x, y: _share(g, x < y, x == y),
     lambda g, out, x, y: _share(g, y < x, x == y),
+    picks=True,
 )
 minimum = elementwise(
     "minimum",
     np.minimum,
     lambda g, out, x, y: _share(g, x > y, x == y),
     lambda g, out, x, y: _share(g, y > x, x == y),
+    picks=True,
 )
 # Unlike maximum and minimum, clamp gives x the whole gradient at a tie.
 clamp_min = elementwise(
@@ -160,12 +162,14 @@ clamp_min = elementwise(
     np.maximum,
     lambda g, out, x, low: where(x >= low, g, 0),
     lambda g, out, x, low: where(x < low, g, 0),
+    picks=True,
 )
 clamp_max = elementwise(
     "clamp",
     np.minimum,
     lambda g, out, x, high: where(x <= high, g, 0),
     lambda g, out, x, high: where(x > high, g, 0),
+    picks=True,
 )
 
 eq, ne = elementwise("eq", np.equal), elementwise("ne", np.not_equal)

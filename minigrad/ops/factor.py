@@ -20,7 +20,7 @@ def identity(a: Value) -> Array:
 
 def inv(a: Value) -> Value:
     """The inverse."""
-    return solve(a, identity(a))
+    return solve.named("inv")(a, identity(a))
 
 
 def triangle(a: Value, lower: bool, rest: Value = 0) -> Value:

@@ -111,6 +111,7 @@ class Op:
 
     A `reusable` op's VJPs read shapes alone, so they still work once the graph has been freed.
     Unless `promotes` is off, a result that integers went into gets the type that PyTorch gives it.
+    If it `picks`, each entry of its result is one of an input's, as in any move or selection.
     `needs` says which shapes fit, for errors, and `describe(**args)` words the settings, for
     pictures.
     """
@@ -124,11 +125,13 @@ class Op:
         kind: Kind = "other",
         reusable: bool = False,
         promotes: bool = True,
+        picks: bool = False,
         needs: str = "",
         describe: Callable[..., str] = lambda **args: "",
     ) -> None:
         self.name, self.forward, self.vjps, self.joint_vjp = name, forward, vjps, joint_vjp
         self.kind, self.reusable, self.promotes = kind, reusable, promotes
+        self.picks = picks or kind in ("move", "select")
         self.needs, self.describe = needs, describe
         self.differentiable = bool(vjps or joint_vjp)
 
@@ -195,9 +198,11 @@ class Op:
         return ShapeError(f"{where}: {self.needs or error}")
 
 
-def elementwise(name: str, forward: Callable[..., Array], *vjps: Callable[..., Value]) -> Op:
+def elementwise(
+    name: str, forward: Callable[..., Array], *vjps: Callable[..., Value], picks: bool = False
+) -> Op:
     """An op whose output entries each depend on the input entries at the same place alone."""
-    op = Op(name, forward, *vjps, kind="elementwise")
+    op = Op(name, forward, *vjps, kind="elementwise", picks=picks)
     if isinstance(forward, np.ufunc):
         UFUNCS.setdefault(forward, op)
     return op

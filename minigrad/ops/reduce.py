@@ -11,7 +11,7 @@ from numpy import ndarray
 from minigrad.ops.arithmetic import abs, exp, hypot, log1p, sign
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.kernels import all_finite, in_float_range, ones, vdot
-from minigrad.ops.op import Array, Kind, Op, Value
+from minigrad.ops.op import Array, Op, Value
 from minigrad.ops.select import where
 from minigrad.ops.shape import along, broadcast, cast, cat, permute, reshape, stack
 
@@ -33,11 +33,7 @@ def restore(out: Value, x: Value, dim: Dims, keepdim: bool = False) -> Value:
 
 
 def _reduction(
-    name: str,
-    forward: Callable[..., Array],
-    vjp: Callable[..., Value],
-    kind: Kind = "other",
-    needs: str = "",
+    name: str, forward: Callable[..., Array], vjp: Callable[..., Value], **options: Any
 ) -> Op:
     """An op that removes `dim`. Its VJP sees `g` and `out` with those dimensions put back."""
 
@@ -46,7 +42,7 @@ def _reduction(
             g, out = restore(g, x, dim), restore(out, x, dim)
         return vjp(g, out, x, dim, **args)
 
-    return Op(name, forward, lined_up, kind=kind, needs=needs)
+    return Op(name, forward, lined_up, **options)
 
 
 def _sum(x: Array, dim: Dims, keepdim: bool) -> Array:
@@ -72,9 +68,9 @@ def _mean(x: Array, dim: Dims, keepdim: bool) -> Array:
     return _sum(x * scale, dim, keepdim) / (count * scale)
 
 
-sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), "sum")
+sum = _reduction("sum", _sum, lambda g, out, x, dim: broadcast(g, shape=x.shape), kind="sum")
 mean = _reduction(
-    "mean", _mean, lambda g, out, x, dim: broadcast(g / _count(x, dim), shape=x.shape), "sum"
+    "mean", _mean, lambda g, out, x, dim: broadcast(g / _count(x, dim), shape=x.shape), kind="sum"
 )
 
 
@@ -103,12 +99,14 @@ max = _reduction(
     "max",
     lambda x, dim, keepdim: np.maximum.reduce(x, dim, keepdims=keepdim),
     _extreme_vjp,
+    picks=True,
     needs="there must be at least one entry",
 )
 min = _reduction(
     "min",
     lambda x, dim, keepdim: np.minimum.reduce(x, dim, keepdims=keepdim),
     _extreme_vjp,
+    picks=True,
     needs=max.needs,
 )
 
@@ -232,7 +230,10 @@ def _norm(x: Array, dim: Dims, keepdim: bool, p: float) -> Array:
 
 def _norm_vjp(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
     ratio = _over(x, out)
-    return g * ratio if p == 2 else g * sign(x) * where(x == 0, 0, abs(ratio) ** (p - 1))
+    if p == 2:
+        return g * ratio
+    slope = abs(ratio) ** (p - 1)
+    return g * sign(x) * (slope if p > 1 else where(x == 0, 0, slope))
 
 
 norm = _reduction("norm", _norm, _norm_vjp)

@@ -61,8 +61,8 @@ cast: Op = Op(
 clone = Op("clone", lambda x: x, lambda g, out, x: g, kind="move", reusable=True)
 
 
-def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...]) -> Array:
-    if type(x) is not np.ndarray or not x.size or not len(shifts) == len(dims) == 1:
+def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...] | None) -> Array:
+    if type(x) is not np.ndarray or not (x.size and dims and len(shifts) == len(dims) == 1):
         return np.roll(x, shifts, dims)
     # Along one dimension this is several times faster than `np.roll`.
     cut, dim = -shifts[0] % x.shape[dims[0]], dims[0] % x.ndim

@@ -8,7 +8,7 @@ average = elementwise("average", lambda old, x, decay: x * (1 - decay) + old * d
 """The next value of a running average of `x`."""
 
 average_square = elementwise(
-    "average_square", lambda old, x, decay: x * x * (1 - decay) + old * decay
+    "average_square", lambda old, x, decay: x * (1 - decay) * x + old * decay
 )
 """The next value of a running average of `x * x`."""
 

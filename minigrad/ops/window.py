@@ -112,7 +112,7 @@ def _max_pool2d_vjp(g: Value, out: Value, x: Value, window: Window) -> Value:
 
 
 winners = Op("winners", _winners)
-max_pool2d = Op("max_pool2d", _max_pool2d, _max_pool2d_vjp)
+max_pool2d = Op("max_pool2d", _max_pool2d, _max_pool2d_vjp, picks=True)
 
 
 class _Strips:

@@ -1,14 +1,16 @@
 """Schedules for the learning rate. Call `scheduler.step()` after the optimiser's steps."""
 
 import copy
+import functools
 import inspect
 import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from minigrad.optim.optimizer import Optimizer
+from minigrad.switch import F
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.missing import missing_from
 
@@ -25,6 +27,22 @@ def _per_group(optimizer: Optimizer, name: str, value: Any) -> list[Any]:
     if len(values) != count:
         raise ValueError(f"{name} has {len(values)} entries: give one, or one per group ({count})")
     return values
+
+
+def _whole_or_none(step: F) -> F:
+    """A scheduler's `step`, made to undo itself if it fails or is interrupted."""
+
+    @functools.wraps(step)
+    def undoing(self: "LRScheduler", *args: Any, **kwargs: Any) -> None:
+        attributes, rates = vars(self).copy(), self._rates()
+        try:
+            step(self, *args, **kwargs)
+        except BaseException:
+            vars(self).update(attributes)
+            self._set_rates(rates)
+            raise
+
+    return cast(F, undoing)
 
 
 class LRScheduler:
@@ -56,11 +74,12 @@ class LRScheduler:
         """Each group's rate, as the last `step` left it."""
         return self._last_lr
 
+    @_whole_or_none
     def step(self, epoch: Any = None) -> None:
         """Go on to the next epoch, or jump to the one given."""
         if epoch is not None and epoch % 1:
             message = "step(x) jumps to epoch x. Use step(): only ReduceLROnPlateau takes a loss."
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
@@ -243,6 +262,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
         self.best, self._last_lr = math.inf if mode == "min" else -math.inf, self._rates()
 
+    @_whole_or_none
     def step(self, metrics: Any) -> None:  # type: ignore[override]
         """Go on to the next epoch, given this one's metric, such as the validation loss."""
         value = float(metrics.item() if isinstance(metrics, Tensor) else metrics)

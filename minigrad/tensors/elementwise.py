@@ -171,7 +171,7 @@ class Elementwise(Writes):
 
     def addcmul(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 * tensor2`."""
-        return self.add(tensor1 * tensor2, alpha=value)
+        return self.add(value * tensor1 * tensor2)  # in this order a small `value` keeps the range
 
     def addcdiv(self, tensor1: Value, tensor2: Value, *, value: Value = 1) -> Tensor:
         """`x + value * tensor1 / tensor2`."""

@@ -195,10 +195,12 @@ class Gradients(Views):
             return hook(grad)
 
         def remove() -> None:
-            node.note(hooks=tuple(other for other in node.notes["hooks"] if other is not own))
+            with LOCK:
+                node.note(hooks=tuple(other for other in node.notes["hooks"] if other is not own))
 
         node = self._node
-        node.note(hooks=(*node.notes.get("hooks", ()), own))
+        with LOCK:
+            node.note(hooks=(*node.notes.get("hooks", ()), own))
         return HookHandle(remove)
 
     @property

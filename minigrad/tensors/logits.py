@@ -1,5 +1,7 @@
 """A way back from chances to their logits that does not pass through a saturated slope."""
 
+import numpy as np
+
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import activation, arithmetic, reduce
@@ -7,10 +9,13 @@ from minigrad.tensors.core import Tensor, wrap
 
 
 def _passes_chances_on(node: Node) -> bool:
-    """Whether each entry of the result is one of an input's, or 1 minus that."""
+    """Whether each entry of the result is one of an input's, or 1 minus that, or masked to 0."""
     if node.op is arithmetic.sub:
         return isinstance(node.values[0], int | float) and node.values[0] == 1
-    return bool(node.op and node.op.kind in ("move", "select"))
+    if node.op is arithmetic.mul:
+        factors = [x for x, source in zip(node.values, node.inputs) if not source.requires_grad]
+        return any((wrap(x).eq(0) | wrap(x).eq(1)).all() for x in factors if np.ndim(x))
+    return bool(node.op and node.op.picks)
 
 
 def _log_odds(node: Node) -> Node:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from minigrad.ops import memory
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.storage import LOCK
@@ -53,3 +55,10 @@ def has_drifted(entries: Iterable[Any]) -> bool:
     return any(
         x.since and x.since != [x.storage.writes] for x in watched if x.storage not in edited
     )
+
+
+def is_own(entry: Any, tensor: Tensor) -> bool:
+    """Whether an entry is the tensor, or a NumPy array on its memory. Neither tells its age."""
+    if isinstance(entry, np.ndarray) and tensor._alias:
+        return np.may_share_memory(entry, tensor._alias.window())
+    return entry is tensor

@@ -50,7 +50,9 @@ class TestAStateDictThatSharesTheModelsMemory:
         with pytest.warns(UserWarning, match=r"copy\.deepcopy"):
             mg.save({"model": names["best"]}, names["path"])
 
-    @pytest.mark.parametrize("keep", ["p.data", "p.detach()", "p.detach().cpu()[:]", "p"])
+    @pytest.mark.parametrize(
+        "keep", ["p.data", "p.detach()", "p.detach()[:]", "p.data.numpy()", "p"]
+    )
     def test_names_the_cure_if_it_was_made_by_hand(self, keep):
         model = nn.Sequential(nn.Linear(2, 2))
         best = {name: eval(keep, {"p": p}) for name, p in model.named_parameters()}

@@ -178,6 +178,9 @@ class TestKinks:
         assert mg.grad(f)(x).tolist() == [0, 0]
         assert not mg.hessian(f)(x).isfinite().all()
 
+    def test_nor_for_a_low_norm_at_one_zero(self):
+        assert not mg.hessian(lambda x: x.norm(1.5))(mg.tensor([0.0, 1]))[0, 0].isfinite()
+
     def test_the_masked_diagonal_of_distances_adds_nothing(self):
         def energy(x):
             r = norm(x[:, None, None] - x[None, :, None], dim=2)
@@ -264,6 +267,7 @@ class TestRangeAndRounding:
             "np.nanstd(x * signs)",
             "np.nanvar(x.sqrt() * signs)",
             "(x * signs).std(unbiased=False)",
+            "(x * 0).addcmul(x, ones * 8, value=0.125)",
             "F.rms_norm(x, [4]) * x.detach()",
             "F.cosine_similarity(x, x) * x.detach()",
         ],

@@ -64,6 +64,9 @@ class TestAConfidentWrongAnswer:
             "(1 - (-z.double()).sigmoid())[None].float()[0]",
             "1 - (-z).sigmoid()",
             "mg.stack([z * 0, z], 1).softmax(1)[:, 1]",
+            "z.sigmoid().clamp(0, 1) * mg.ones(12).bool()",
+            "z.sigmoid().maximum(mg.tensor(-1))[:, None].amax(1)",
+            "nn.MaxPool1d(2)(z.sigmoid().repeat_interleave(2)[None])[0]",
         ],
     )
     @pytest.mark.parametrize("label", [0.0, 1.0])

@@ -66,3 +66,18 @@ def test_batch_norm_counts_every_batch(together):
     layer = mg.nn.BatchNorm1d(3)
     together(lambda k: [layer(mg.ones(2, 3)) for _ in range(50)])
     assert layer.num_batches_tracked == 200
+
+
+def test_and_weighs_them_alike_with_no_momentum(together):
+    layer = mg.nn.BatchNorm1d(3, momentum=None)
+    together(lambda k: [layer(mg.ones(2, 3) * (50 * k + i)) for i in range(50)])
+    assert layer.running_mean.tolist() == pytest.approx([99.5] * 3)
+
+
+def test_clipping_and_adding_hooks_lose_nothing(together):
+    w, calls = mg.zeros(3000, requires_grad=True), []
+    clip = mg.nn.utils.clip_grad_value_
+    together(lambda k: [(w.sum().backward(), clip(w, 1e9)) for _ in range(100)])
+    together(lambda k: [w.register_hook(calls.append) for _ in range(100)])
+    w.sum().backward()
+    assert (w.grad == 401).all() and len(calls) == 400

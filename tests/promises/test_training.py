@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 import re
 import sys
@@ -263,3 +264,39 @@ def test_ctrl_c_in_backward_adds_to_every_gradient_or_to_none():
 
     results = itertools.takewhile(lambda x: x[0], map(outcome, itertools.count()))
     assert {grads for _, grads in results} == {(1, 1, None), (7, 4, 2)}
+
+
+@pytest.mark.parametrize(
+    "kind", ["StepLR(optimizer, 1)", "ReduceLROnPlateau(optimizer, patience=0)"]
+)
+def test_ctrl_c_leaves_a_schedulers_step_undone(kind):
+    def outcome(line):
+        optimizer = optim.SGD([{"params": leaf(1)}, {"params": leaf(2)}], lr=1)
+        scheduler = eval(kind, {**vars(optim.lr_scheduler), "optimizer": optimizer})
+        step = functools.partial(scheduler.step, *[INF] * ("Plateau" in kind))
+        stopped = interrupt_at(line, "scheduler", step)
+        return stopped, (scheduler.last_epoch, *[group["lr"] for group in optimizer.param_groups])
+
+    results = itertools.takewhile(lambda x: x[0], map(outcome, itertools.count()))
+    assert {state for _, state in results} == {(0, 1, 1)} and outcome(-1)[1] == (1, 0.1, 0.1)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="its bytecode does not mark a `with`")
+def test_ctrl_c_on_the_edge_of_set_grad_enabled():
+    def block():
+        with mg.set_grad_enabled(False):
+            assert not mg.is_grad_enabled()
+
+    for line in itertools.count():
+        stopped = interrupt_at(line, "minigrad", block)
+        assert mg.is_grad_enabled()
+        if not stopped:
+            break
+
+
+@pytest.mark.parametrize("kind", [optim.Adam, optim.RMSprop])
+def test_a_gradient_whose_square_alone_overflows_is_no_divergence(kind):
+    w = mg.zeros((), dtype=mg.float32, requires_grad=True)
+    (w * 1e20).backward()
+    kind([w], lr=1).step()
+    assert w.item() == pytest.approx(-1 if kind is optim.Adam else -10)

@@ -246,12 +246,12 @@ def documented(row):
 
 
 def compare(name, call, drawn):
-    """Check one call, and tell whether both libraries took it."""
+    """Check one call, and tell whether minigrad took it; or None, if PyTorch did not."""
     with default_dtype(drawn["default"]), warnings.catch_warnings(action="ignore"):
         try:
             theirs = run(torch, name, call, drawn)
         except Exception:
-            return False
+            return None
         try:
             ours = run(mg, name, call, drawn)
         except REFUSALS:
@@ -275,8 +275,9 @@ TAME = [
 
 @pytest.mark.parametrize("name", CALLS)
 def test_name(name):
-    for call in CALLS[name]:  # raising is allowed, but not on everything
-        assert any(compare(name, call, variables(*tame, 0)) for tame in TAME), call
+    for call in CALLS[name]:  # raising is allowed, but not on the plainest input
+        answers = (compare(name, call, variables(*tame, 0)) for tame in TAME)
+        assert next(answer for answer in answers if answer is not None), call
 
     @seed(zlib.crc32(name.encode()))
     @settings(max_examples=8)

@@ -120,3 +120,10 @@ def test_a_batch_does_not_copy_the_data_set_while_numpy_holds_a_row(wrap):
     finally:
         tracemalloc.stop()
     assert peak < x.numel() * 8 / 4 and x[0, 0] == 50
+
+
+@pytest.mark.parametrize("kind", [collections.OrderedDict, collections.UserDict])
+def test_a_batch_of_mappings_keeps_their_class(kind):
+    items = [kind(a=1), kind(a=2)]
+    batch = data.default_collate(items)
+    assert type(batch) is kind and batch["a"].tolist() == [1, 2] and items[0]["a"] == 1

@@ -132,12 +132,14 @@ def batch_norm(
         )
     out = _affine(apply(reduce.batch_norm, x, dim=dims, eps=float(eps)), weight, bias)
     with no_grad(), LOCK:
+        count = num_batches_tracked
+        if momentum is None and count is not None:  # the plain mean of all batches so far
+            momentum = 1 / (count.double() + 1)
         updates = [
             (running, (running * (1 - momentum) + momentum * measure(dims)).to(running.dtype))
             for running, measure in [(running_mean, x.mean), (running_var, x.var)]
             if running is not None
         ]
         if all(new.isfinite().all() for _, new in updates):
-            count = num_batches_tracked
             assign_all(updates if count is None else [*updates, (count, count + 1)])
     return out

@@ -1,5 +1,6 @@
 """Fetching items and joining them into batches."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import GenericAlias
 from typing import Any
@@ -23,7 +24,10 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, str | bytes):
         return batch
     if isinstance(first, Mapping):
-        return {key: default_collate([item[key] for item in batch]) for key in first}
+        joined = {key: default_collate([item[key] for item in batch]) for key in first}
+        with contextlib.suppress(TypeError):  # not every class of mapping is made from a dict
+            return type(first)(joined)  # type: ignore[call-arg]
+        return joined
     if isinstance(first, Sequence):
         if len(sizes := set(map(len, batch))) > 1:
             raise ValueError(f"a batch has items of lengths {sizes}: pad them in a collate_fn")
