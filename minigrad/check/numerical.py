@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.check.flat_function import Array, FlatFunction, real_array
-from minigrad.check.sandbox import rewinding
+from minigrad.check.rewinding import rewinding
 from minigrad.check.slopes import difference, sweep
 
 Method = Literal["adaptive", "central", "forward"]

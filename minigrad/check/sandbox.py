@@ -1,6 +1,6 @@
 """Run a function on other values of its tensors, and leave no trace of it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -13,31 +13,8 @@ from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
 from minigrad.tensors.random import Generator, default_generator
-from minigrad.tensors.snapshots import checkpoint, contents, refill
+from minigrad.tensors.snapshots import contents, refill
 from minigrad.utils.state import Snapshot
-
-
-@contextmanager
-def rewinding(f: Callable[[Array], Any]) -> Iterator[Callable[[Array], Any]]:
-    """A twin of `f` that starts from the same state each time. After the block all is as it was.
-
-    Unlike in a `Sandbox`, tensors go on sharing memory, as `f` may set weights by way of that.
-    """
-    layer = getattr(f, "__self__", None)
-    models = default_generator(), None if isinstance(layer, type) else layer
-    state = Snapshot(f, models, Tensor, Module)
-    restore_tensors = checkpoint(state.of_type(Tensor))
-
-    def afresh(x: Array) -> Any:
-        state.rewind()
-        restore_tensors()
-        return f(x)
-
-    try:
-        yield afresh
-    finally:
-        state.restore()
-        restore_tensors()
 
 
 class Sandbox:

@@ -96,3 +96,15 @@ def test_the_function_may_set_weights_through_shared_memory(share):
     with mg.no_grad():
         np.testing.assert_allclose(mg.numerical_grad(f, X), 2 * X, atol=1e-9)
     assert w.tolist() == shared.tolist() == [[1, 1], [1, 1]]
+
+
+def test_the_state_of_a_pytorch_model_is_put_back():
+    torch = pytest.importorskip("torch")
+    norm = torch.nn.BatchNorm1d(2).double()
+
+    def f(x):
+        (loss := norm(torch.tensor(x)).sum()).backward()
+        return loss.item() + x.sum()
+
+    np.testing.assert_allclose(mg.numerical_grad(f, X), 1)
+    assert norm.running_mean.tolist() == [0, 0] and norm.bias.grad is None
