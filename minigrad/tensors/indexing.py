@@ -59,6 +59,14 @@ class Indexing(Shapes, Writes):
         """The NumPy index for whole slices along `dim`."""
         return shape.along(to_dim(name, dim, self.shape), self._index(name, index, 1, 0).flatten())
 
+    def _sliced(self, name: str, dim: int, index: Tensor, source: Tensor) -> tuple[Any, Tensor]:
+        """`_slices`, and a source for them. Broadcasting could take its rows for columns."""
+        at, sizes = self._slices(name, dim, index), list(self.shape)
+        sizes[dim] = index.numel()
+        if source.ndim and source.shape != tuple(sizes):
+            raise ShapeError(f"{name}: the source needs shape {tuple(sizes)}, not {source.shape}")
+        return at, source.expand(sizes)
+
     def _add_at(self, at: tuple[Any, ...], source: Tensor) -> Self:
         """Add `source` in place, once for each time that the index names an entry."""
         (parts, arrays), count = select.split_index(at), source.numel()
@@ -67,9 +75,9 @@ class Indexing(Shapes, Writes):
                 totals = apply(select.scatter, source, *arrays, indices=[parts], shape=self.shape)
                 return self._become(totals + self)
             # Few entries change, so leave the rest alone. The last write to each brings its total.
-            last = select.last_writes(*arrays, at=parts, shape=self.shape)
+            old, last = self[at], select.last_writes(*arrays, at=parts, shape=self.shape)
             totals = apply(select.scatter, source, last, indices=[(select.ARRAY,)], shape=(count,))
-            return self._put(at, self[at] + totals.reshape(source.shape))
+            return self._put(at, old + totals.reshape(source.shape))
 
     def _put(self, at: tuple[Any, ...], source: Value) -> Self:
         self[at] = source
@@ -97,13 +105,11 @@ class Indexing(Shapes, Writes):
 
     def index_add_(self, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Self:
         """Add the slices of `alpha * source` to those that `index` names."""
-        sizes = list(self.shape)
-        sizes[dim] = index.numel()
-        return self._add_at(self._slices("index_add", dim, index), (alpha * source).expand(sizes))
+        return self._add_at(*self._sliced("index_add", dim, index, alpha * source))
 
     def index_copy_(self, dim: int, index: Tensor, source: Tensor) -> Self:
         """Write the slices of `source` over those that `index` names."""
-        return self._put(self._slices("index_copy", dim, index), source)
+        return self._put(*self._sliced("index_copy", dim, index, source))
 
     def index_fill_(self, dim: int, index: Tensor, value: Value) -> Self:
         """Fill the slices that `index` names with one value."""

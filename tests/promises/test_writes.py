@@ -233,3 +233,9 @@ class TestWritesToAFewEntriesOfMany:
 
         observer.run(note, write, x, 0, mg.tensor([5]), w)
         assert x[5] == 1 and max(computed) == 1
+
+
+@pytest.mark.parametrize("write", [mg.Tensor.index_add_, mg.Tensor.index_copy_])
+def test_a_number_for_each_row_is_not_taken_for_one_for_each_column(write):
+    with pytest.raises(ValueError, match=r"needs shape \(2, 2\)"):
+        write(mg.zeros(3, 2), 0, mg.tensor([0, 1]), mg.tensor([1.0, 2]))
