@@ -17,6 +17,7 @@ from minigrad.compiler.errors import FirstUse, Line, Untraceable, quote
 from minigrad.compiler.linking import Version
 from minigrad.compiler.tracing import Trace
 from minigrad.nn.module import Module
+from minigrad.numpy_api.guards import in_transform
 from minigrad.ops.op import observer
 from minigrad.tensors.storage import LOCK
 
@@ -43,7 +44,8 @@ class Compiled:
         self._warning = ""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if observer.get():  # another trace, or `detect_anomaly`, must see each op
+        # Another trace, `detect_anomaly` or a transform must see each op.
+        if observer.get() or in_transform():
             return self.__wrapped__(*args, **kwargs)
         if self._wait and not self._versions:
             self._wait = max(self._wait - 1, 0)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.numpy_api.array import Float, asarray
+from minigrad.numpy_api.proxies import Function
+from minigrad.numpy_api.substitutes import substitute
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 
@@ -46,7 +48,7 @@ def traced(function: Callable[..., Any]) -> Callable[..., Any]:
             and all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs)
         ):
             return numbers[0].tape.calculate(op, xs)
-        return function(*map(fix, xs), **kwargs)
+        return substitute(function)(*map(fix, xs), **kwargs)
 
     return wrapper
 
@@ -132,23 +134,9 @@ def _item(x: Any) -> Any:
     return x.item()
 
 
-class _MathFunction:
-    """A traced function that equals the original, so that a table of functions still finds it."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.__name__, self.function, self.traced = function.__name__, function, traced(function)
-
-    def __call__(self, *xs: Any, **kwargs: Any) -> Any:
-        return self.traced(*xs, **kwargs)
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self.function
-
-    def __hash__(self) -> int:
-        return hash(self.function)
-
-
-_MATH = {n: _MathFunction(x) if callable(x) else x for n, x in vars(math).items() if n[0] != "_"}
+_MATH = {
+    n: Function(x, traced(x)) if callable(x) else x for n, x in vars(math).items() if n[0] != "_"
+}
 STAND_INS = {id(math): types.SimpleNamespace(**_MATH)} | {
     id(getattr(math, name)): x for name, x in _MATH.items() if callable(x)
 }

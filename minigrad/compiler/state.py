@@ -12,6 +12,7 @@ import numpy as np
 from minigrad.compiler.code import Code, is_same
 from minigrad.compiler.errors import FirstUse, Untraceable
 from minigrad.compiler.numbers import NUMBERS, STAND_INS
+from minigrad.numpy_api.proxies import hides_builtin, original
 from minigrad.tensors.core import Tensor
 
 MISSING: Any = object()
@@ -33,7 +34,9 @@ class Slot:
 
     def get(self) -> Any:
         keys = range(len(self.owner)) if isinstance(self.owner, list) else self.owner
-        return self.owner[self.key] if self.key in keys else MISSING
+        value = self.owner[self.key] if self.key in keys else MISSING
+        # Under a transform it may hold a substitute, which is gone again when the guards run.
+        return MISSING if hides_builtin(self.key, value) else original(value)
 
     def set(self, value: Any) -> None:
         if value is MISSING:
@@ -50,7 +53,7 @@ class Attribute(Slot):
 
     def get(self) -> Any:
         try:
-            return getattr(self.owner, self.key)
+            return original(getattr(self.owner, self.key))
         except (AttributeError, ValueError):
             return MISSING
 
@@ -109,10 +112,9 @@ class State:
     def add_object(self, item: Any) -> None:
         """Note its class, and which attributes it has."""
         code, names, it = self.code, vars(item), self.code.name(item)
-        self.objects.append((item, set(names)))
-        code.require(
-            f"[*{it}.__dict__] == {code.name([*names])}" if names else f"not {it}.__dict__"
-        )
+        keys = [key for key, value in names.items() if not hides_builtin(key, value)]
+        self.objects.append((item, set(keys)))
+        code.require(f"[*{it}.__dict__] == {code.name(keys)}" if keys else f"not {it}.__dict__")
         if not isinstance(item, type):
             code.require(
                 f"{it}.__dict__ is {code.name(names)} and type({it}) is {code.name(type(item))}"
@@ -166,7 +168,7 @@ class State:
             if not _has_same_entries(array, saved):
                 array[...] = saved
         for slot in self.slots.values():
-            if slot.get() is not slot.value:
+            if slot.get() is not slot.value or id(slot.value) in STAND_INS:
                 slot.set(slot.value)
             slot.stand_in = None
         for item, names in self.objects:

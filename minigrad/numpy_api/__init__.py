@@ -4,7 +4,9 @@ import functools
 
 # Importing a module adds its rules.
 from minigrad.numpy_api import array, dispatch, entries, functions, linalg, ufuncs  # noqa: F401
+from minigrad.numpy_api.matrix import as_matrix
 from minigrad.tensors.exits import Exits
 
 array.NDArray._dispatch = staticmethod(dispatch.dispatch)
+array.NDArray._as_matrix = staticmethod(as_matrix)
 Exits._dispatch = staticmethod(functools.partial(dispatch.dispatch, as_tensors=True))

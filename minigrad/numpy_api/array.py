@@ -15,16 +15,22 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
-from minigrad.numpy_api.guards import GraphCutError, in_transform, rebinds
+from minigrad.numpy_api.guards import (
+    GraphCutError,
+    NoDerivativeError,
+    graph_cut,
+    in_transform,
+    rebinds,
+)
 from minigrad.ops import algebra, arithmetic, memory, select, shape
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, TracedNumber, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.exits import is_formatting, refuse_scipy
+from minigrad.tensors.exits import is_formatting, scipy_advice
 from minigrad.tensors.views import Views
-from minigrad.trees import leaves
 
 _NUMERIC = (numbers.Number, list, tuple, range)
+_PLAIN_NUMBERS = {int, float, np.float64}
 # The methods of an array that are NumPy's functions of the same name.
 _METHODS = {
     "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip", "conj",
@@ -57,6 +63,9 @@ def in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
         if kind is Array or kind is Scalar or kind is Float:
             x = x.tensor
             is_wide = is_wide or (x.dtype is float64 and kind is not Float)
+        elif isinstance(x, Array) and x.is_like_array:
+            is_wide = is_wide or (x.dtype is float64 and not x.is_constant())
+            x = x.tensor
         elif kind not in (float, int, np.float64) and (kind is not np.ndarray or x.dtype.hasobject):
             return None
         inputs.append(x)
@@ -70,6 +79,10 @@ def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> A
         result: Any = op and in_float64(op, operands)
         if result is None:
             if not (hasattr(kind, "__array__") or isinstance(other, _NUMERIC)):
+                return NotImplemented
+            # For these `*` is no ufunc: it repeats a list, and multiplies matrices.
+            repeats = kind in (list, tuple) and _is_integer(self) and ufunc is np.multiply
+            if repeats or kind is np.matrix or (ufunc is np.multiply and hasattr(kind, "A1")):
                 return NotImplemented
             result = self._dispatch(ufunc, operands, {})
         if type(self) is Float and kind in (Float, float, int):
@@ -102,7 +115,9 @@ class NDArray(Views):
 
     __slots__ = ("tensor",)
     __pandas_priority__ = 5000  # above a DataFrame's, so that its operators leave the work to ours
-    _dispatch: ClassVar[Callable[..., Any]]  # runs a NumPy function; the package provides it
+    # The package provides these. The first runs a NumPy function.
+    _dispatch: ClassVar[Callable[..., Any]]
+    _as_matrix: ClassVar[Callable[..., Any]]
     _wrap = staticmethod(wrap)
     _value, _node, _alias = _of_tensor("_value"), _of_tensor("_node"), _of_tensor("_alias")
 
@@ -111,12 +126,25 @@ class NDArray(Views):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """A user's `isinstance` answers as without a transform. minigrad's own sees the truth."""
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("minigrad."):
+        """A user's `isinstance` answers as without a transform. minigrad's own sees the truth.
+
+        So does pandas, which then converts an array before its compiled code gets it.
+        """
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        is_ours = caller.startswith("minigrad.") and not caller.endswith(".proxies")
+        if is_ours or (caller.startswith("pandas.") and self.ndim):
             return type(self)
+        return self.plain_type()
+
+    def plain_type(self) -> type:
+        """The class that this value has without a transform."""
         if not isinstance(self, Scalar):
             return np.ndarray
         return float if type(self) is Float else self.tensor.dtype.type
+
+    def is_constant(self) -> bool:
+        """Whether NumPy itself may compute with it. See `Constant`."""
+        return False
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS or (name in _ENTRY_METHODS and isinstance(self, Scalar)):
@@ -161,6 +189,7 @@ class NDArray(Views):
     imag = property(np.zeros_like)
     flat = property(lambda x: _Flat(x))
     device = "cpu"
+    is_like_array = True  # as a matrix and what came from pandas are not
 
     def reshape(self, *shape: Any, **options: Any) -> Any:
         """As `np.reshape`, with the sizes one by one or in a tuple."""
@@ -208,13 +237,7 @@ class NDArray(Views):
 
     def _guard(self, what: str) -> None:
         if self._is_live():
-            refuse_scipy()
-            raise GraphCutError(
-                f"{what} would lose the gradient of this value. Write np.exp(x) for math.exp(x), "
-                "x @ table.T for a DataFrame's table @ x, and no dtype=float. To fill in an array, "
-                "start from np.zeros_like(x, shape=n), or `import minigrad.numpy as np`. To drop "
-                "the gradient on purpose, use .detach() or .detach().item()."
-            )
+            raise graph_cut(what)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """With a gradient at stake, an array of `Scalar` objects, which keeps the graph."""
@@ -222,7 +245,8 @@ class NDArray(Views):
             self._guard("an array of plain floats")
         if not self._is_live():
             return np.array(self._read() if copy else self.tensor.numpy(), dtype, copy=copy)
-        refuse_scipy()
+        if advice := scipy_advice():
+            raise GraphCutError(advice)
         entries = self._entries()
         if copy or isinstance(self, Scalar):
             return entries
@@ -316,6 +340,25 @@ class Array(NDArray):
         for (tensor, _), entries in list(_lent.items()) if _lent else ():
             if tensor._base() is self.tensor._base():
                 entries[...] = Array(tensor)._entries()
+
+    def view(self, *how: Any, **options: Any) -> Any:
+        """The same entries, as an array or a matrix."""
+        if how == (np.matrix,):
+            return self._as_matrix(self)
+        if how in ((), (np.ndarray,)) and not options:
+            return Array(self.tensor)[...]
+        return self.__getattr__("view")(*how, **options)
+
+    def _set_shape(self, sizes: Any) -> None:
+        self.tensor = self.reshape(sizes, copy=False).tensor
+
+    shape = property(operator.attrgetter("tensor._value.shape"), _set_shape)
+
+    def resize(self, *sizes: Any, refcheck: bool = True) -> None:
+        """Take another shape, by dropping entries at the end or adding zeros."""
+        sizes = np.broadcast_shapes(sizes[0] if len(sizes) == 1 else sizes)
+        padded: Any = np.pad(asarray(self).ravel(), (0, max(math.prod(sizes) - self.size, 0)))
+        self.tensor = padded[: math.prod(sizes)].reshape(sizes).tensor
 
     def fill(self, value: Any) -> None:
         """Set every entry to `value`."""
@@ -426,7 +469,13 @@ def _to_index(index: Any) -> list[Any]:
 
 
 def _report_if_foreign(dtype: np.dtype[Any]) -> None:
-    """Tell a compiler of a type that minigrad lacks. A transform replaces it in eager code too."""
+    """Refuse a complex type. Tell a compiler of any other that minigrad lacks, unless a transform
+    replaces it in eager code too.
+    """
+    if dtype.kind == "c":
+        raise NoDerivativeError(
+            f"minigrad computes with real numbers, not {dtype}: keep the two parts in two arrays"
+        )
     if dtype not in DTYPES and not in_transform():
         memory.substitute_type.run((), {"dtype": dtype})
 
@@ -434,7 +483,7 @@ def _report_if_foreign(dtype: np.dtype[Any]) -> None:
 def nearest_dtype(dtype: Any) -> np.dtype[Any]:
     """Which of minigrad's four types stands for one of NumPy's."""
     dtype = np.dtype(dtype)
-    if dtype.kind not in "fiub":
+    if dtype.kind not in "fiubc":
         raise TypeError(f"minigrad computes with real numbers, not {dtype}")
     _report_if_foreign(dtype)
     if dtype.kind == "f":
@@ -455,18 +504,21 @@ def from_tensor(tensor: Tensor) -> NDArray:
 def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
     if isinstance(x, Traced):
-        return True
+        return not (isinstance(x, NDArray) and x.is_constant())
     if type(x) is np.ndarray or hasattr(type(x), "axes"):  # or a Series or a DataFrame
         array = np.asarray(x)
         return array.dtype.hasobject and any(isinstance(entry, Traced) for entry in array.flat)
-    parts = leaves(x) if isinstance(x, list | tuple) else ()
-    return any(isinstance(part, TracedNumber) or is_traced(part) for part in parts)
+    if not isinstance(x, list | tuple) or _PLAIN_NUMBERS.issuperset(map(type, x)):
+        return False
+    return any(isinstance(part, TracedNumber) or is_traced(part) for part in x)
 
 
 def asarray(x: Any, dtype: Any = None) -> Any:
     """`x` as an `NDArray`, with the type that `np.asarray` would give it."""
-    if isinstance(x, Traced):
-        x = x if isinstance(x, NDArray) else Array(x)  # type: ignore[arg-type]
+    if isinstance(x, NDArray):
+        x = Array(x.tensor) if x.is_constant() else x
+    elif isinstance(x, Traced):
+        x = Array(x)  # type: ignore[arg-type]
     elif isinstance(x, float):
         x = Scalar(as_tensor(x, float64))
     elif isinstance(x, list | tuple) and is_traced(x):

@@ -14,9 +14,11 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.numpy_api import array
+from minigrad.numpy_api import array, matrix
 from minigrad.numpy_api.array import Array, Float, NDArray, asarray, from_tensor, kind_of
+from minigrad.numpy_api.guards import PLAIN_ARRAYS, NoDerivativeError, in_transform
 from minigrad.numpy_api.labels import Labelled, keep_labels
+from minigrad.numpy_api.matrix import is_matrix
 from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
 from minigrad.ops.select import ARRAY
 from minigrad.tensors.base import Base
@@ -67,14 +69,14 @@ def _enter(args: Sequence[Any], tensors: list[Tensor]) -> list[Any]:
         if isinstance(x, Tensor):
             tensors.append(x)
             x = Array(x)
-        elif type(x) is Labelled:
-            x = x.values
+        elif is_matrix(x):
+            x = asarray(x.A)
+        elif isinstance(x, NDArray):
+            x = x.values if type(x) is Labelled else asarray(x)
         elif type(x) is list or type(x) is tuple:
             x = type(x)(_enter(x, tensors))
         elif type(x) is np.ndarray and x.dtype.hasobject:
             x = asarray(x)
-        elif isinstance(x, np.matrix):
-            raise TypeError("np.matrix is not supported: use np.asarray(m), and @ for products")
         entered.append(x)
     return entered
 
@@ -168,6 +170,8 @@ def _write(out: Any, result: Any, where: Any, name: str) -> None:
     if isinstance(out, Array):
         out.become(asarray(result))
     elif asarray(result)._is_live():
+        if in_transform():
+            raise NoDerivativeError(f"{name} would lose a gradient in writing. {PLAIN_ARRAYS}")
         raise TypeError(
             f"minigrad cannot differentiate {name} into a plain array. Write a = a + t for a += t, "
             "or first a = a + np.zeros_like(t, shape=a.shape). With no gradient, pass t.detach()."
@@ -188,6 +192,10 @@ def dispatch(
     rule = rule_for(function)
     if type(rule) is Op and not kwargs and (result := array.in_float64(rule, args)) is not None:
         return result
+    if any(map(is_matrix, args[0] if args and type(args[0]) in (list, tuple) else args)):
+        if as_tensors:
+            raise TypeError("np.matrix does not mix with tensors: use np.asarray(m), and @")
+        return matrix.call(function, args, kwargs, lambda *xs, **kw: dispatch(function, xs, kw))
     tensors: list[Tensor] = []
     given, given_options = _enter(args, tensors), {}
     if kwargs:
@@ -228,7 +236,7 @@ def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any
         if not isinstance(x, NDArray):
             return x
         if x._is_live():
-            raise TypeError(
+            raise NoDerivativeError(
                 f"minigrad cannot differentiate {_name(function)}{reason and f' ({reason})'}. "
                 "Build it from other ops or as an autograd.Function, or pass x.detach() if no "
                 "gradient is needed."

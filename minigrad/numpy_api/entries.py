@@ -229,6 +229,9 @@ def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) ->
 
 
 implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: asarray(a, dtype))
+implements(np.ascontiguousarray)(
+    lambda a, dtype=None: asarray(a, dtype).ravel().reshape(a.shape or 1)
+)
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
 implement_each(_gathered, np.tile, np.repeat, np.take, np.take_along_axis, np.delete, np.resize)

@@ -3,25 +3,40 @@
 import dis
 import functools
 import re
+import sys
 import traceback
 import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.tensors.exits import refuse_scipy
+from minigrad.tensors.exits import scipy_advice
 
-_replaced: ContextVar[list[Any] | None] = ContextVar("replaced", default=None)
-"""Under a transform, the plain arrays that `+=` replaced and that something may still hold."""
 
+class _Call(NamedTuple):
+    """What has happened so far in a function that a transform called."""
+
+    replaced: list[Any]  # the plain arrays that `+=` replaced, and that something may still hold
+    refusals: list[Exception]
+
+
+_call: ContextVar[_Call | None] = ContextVar("call", default=None)
+
+PLAIN_ARRAYS = (
+    "A plain array cannot hold one. Make the array inside the function, as with np.zeros(n) or "
+    "np.array(outer), and write a = a + x for a += x. In an installed package, or after an import "
+    "inside a function, start from np.zeros_like(x, shape=n) and write np.exp(x) for math.exp(x). "
+    "To drop the gradient on purpose, use .detach() or .detach().item()."
+)
+_PANDAS = "pandas can do this only with plain floats: take the .values, and go on in NumPy."
 _OBJECTS = (
-    "Under a transform, np.array([a, b]), np.asarray(x) and plain.dot(x) give an array of objects, "
-    "which some functions do not take, and which np.asarray makes read-only. Write "
-    "np.stack([a, b]), np.block([[a, b], [c, d]]), x.copy() and plain @ x, and a = a + b for "
-    "a += b. Or change the import to `import minigrad.numpy as np`."
+    "Under a transform, an installed package or a method of a plain array may turn values with a "
+    "gradient into an array of objects, which some functions do not take. Pass that to np.array "
+    "in your own code, or write np.stack([a, b]), np.block([[a, b], [c, d]]), x.copy() and "
+    "plain @ x for np.array, np.asarray and plain.dot(x)."
 )
 # By a pattern in an error's message, a note to add to it.
 _NOTES = {
@@ -34,13 +49,43 @@ _NOTES = {
 }
 
 
-class GraphCutError(RuntimeError):
+class Refusal(Exception):
+    """An error that the function would not meet without a transform, and so must not handle."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        if call := _call.get():
+            call.refusals.append(self)
+
+
+class GraphCutError(Refusal, RuntimeError):
     """A value with a gradient was asked to become plain floats."""
+
+
+class NoDerivativeError(Refusal, TypeError):
+    """A value with a gradient went where minigrad cannot follow it."""
+
+
+def graph_cut(what: str) -> GraphCutError:
+    """The error for a conversion to plain floats, with the cure that suits its caller."""
+    modules = (
+        str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+    caller = next(name for name in modules if not name.startswith(("minigrad.", "numpy.")))
+    cure = _PANDAS if caller.startswith("pandas.") else PLAIN_ARRAYS
+    return GraphCutError(scipy_advice() or f"{what} would lose the gradient of this value. {cure}")
 
 
 def in_transform() -> bool:
     """Whether this is inside a function that a transform has called."""
-    return _replaced.get() is not None
+    return _call.get() is not None
+
+
+def is_own(namespace: dict[str, Any]) -> bool:
+    """Whether a module's code is the user's: not Python's, minigrad's or an installed package's."""
+    package = str(namespace.get("__name__")).partition(".")[0]
+    is_installed = "-packages" in str(namespace.get("__file__"))
+    return not (is_installed or package in sys.stdlib_module_names or package == "minigrad")
 
 
 @functools.lru_cache(256)
@@ -57,12 +102,12 @@ def rebinds(out: Any, frame: FrameType) -> bool:
     Python binds the name to the new one. That is the same as a write just if nothing else holds
     the old one, which is so if that very binding frees it. If it does not, `guarded` raises.
     """
-    replaced, array = _replaced.get(), out and out[0]
-    is_own = type(array) is np.ndarray and array.base is None and array.dtype.kind == "f"
-    if replaced is None or not is_own or not (store := _store_after(frame.f_code, frame.f_lasti)):
+    call, array = _call.get(), out and out[0]
+    is_whole = type(array) is np.ndarray and array.base is None and array.dtype.kind == "f"
+    if call is None or not is_whole or not (store := _store_after(frame.f_code, frame.f_lasti)):
         return False
-    watch = weakref.ref(array, lambda _: replaced.pop() if frame.f_lasti == store else None)
-    replaced.append((watch, f"{frame.f_code.co_filename}, line {frame.f_lineno}"))
+    watch = weakref.ref(array, lambda _: call.replaced.pop() if frame.f_lasti == store else None)
+    call.replaced.append((watch, f"{frame.f_code.co_filename}, line {frame.f_lineno}"))
     return True
 
 
@@ -71,8 +116,9 @@ def _explain(error: Exception) -> None:
     notes = {note for pattern, note in _NOTES.items() if re.search(pattern, str(error))}
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     held = [x for frame in frames for x in frame.f_locals.values() if type(x) is np.ndarray]
-    if not isinstance(error, RuntimeError) and any(x.dtype.hasobject for x in held):
-        refuse_scipy(frames[::-1])
+    if not isinstance(error, Refusal) and any(x.dtype.hasobject for x in held):
+        if advice := scipy_advice(frames[::-1]):
+            raise GraphCutError(advice) from error
         notes.add(_OBJECTS)
     for note in sorted(notes.difference(getattr(error, "__notes__", ()))):
         error.add_note(note)
@@ -80,21 +126,26 @@ def _explain(error: Exception) -> None:
 
 def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Call a function under a transform, and give NumPy's errors their cause and cure."""
-    replaced: list[Any] = []
-    token = _replaced.set(replaced)
+    token = _call.set(call := _Call([], []))
     try:
         output = f(*args, **kwargs)
     except Exception as error:
-        if isinstance(error.__cause__, GraphCutError):  # NumPy hides it behind words of its own
-            raise error.__cause__.with_traceback(error.__traceback__) from None
+        cuts = [x for x in call.refusals if type(x) is GraphCutError]
+        if cuts and error not in cuts:  # NumPy and SciPy hide it behind words of their own
+            raise cuts[0].with_traceback(error.__traceback__) from None
         _explain(error)
         raise
     finally:
-        _replaced.reset(token)
-    if replaced:
-        raise TypeError(
-            f"minigrad cannot differentiate the write to a plain array at {replaced[0][1]}, as "
-            "that array is in use elsewhere. Write a = a + x for a += x, start from "
-            "np.zeros_like(x), or `import minigrad.numpy as np`."
+        _call.reset(token)
+    for refusal in call.refusals:
+        # A library may catch a TypeError to try another way, but not to give up on a value.
+        catcher = refusal.__traceback__ and refusal.__traceback__.tb_frame
+        if type(refusal) is GraphCutError or (catcher and is_own(catcher.f_globals)):
+            refusal.add_note("The function caught this, which changed what it computes.")
+            raise refusal
+    if call.replaced:
+        raise NoDerivativeError(
+            f"the write at {call.replaced[0][1]} would lose a gradient, as the array is also in "
+            f"use elsewhere. {PLAIN_ARRAYS}"
         )
     return output

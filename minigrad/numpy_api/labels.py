@@ -19,6 +19,7 @@ class Labelled(Array):
     """An array with the `axes` of a Series or a DataFrame. Its `values` have none."""
 
     __slots__ = ("axes",)
+    is_like_array = False
     values = property(lambda x: Array(x.tensor))
     index = property(lambda x: x.axes[0])
     T = property(lambda x: x.transpose())
@@ -58,7 +59,11 @@ class Labelled(Array):
             return functools.partial(self._along, name)
         if name in _ELEMENTWISE:
             return lambda *xs, **kw: Labelled(getattr(np, name)(self.values, *xs, **kw), self.axes)
-        raise AttributeError(f"under a transform, what came from pandas has no {name}: use .values")
+        if name.startswith("_") or name in self.__slots__:
+            raise AttributeError(name)
+        # pandas can do much of the rest on objects. It knows a gap only as a plain NaN.
+        entries = self._entries() if self._is_live() else self._read()
+        return getattr(self._like(np.where(np.isnan(self._read()), np.nan, entries)), name)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         # For these functions NumPy calls pandas' method, with defaults of its own.
@@ -136,6 +141,17 @@ def _plain(index: Any) -> Any:
     if isinstance(index, Labelled):
         return index._like(np.array(index))
     return np.array(index)[()] if isinstance(index, NDArray) else index
+
+
+def deferring(dot: Callable[..., Any]) -> Callable[..., Any]:
+    """`DataFrame.dot`, which is also its `@`, made to leave the work to ours as its `*` does."""
+
+    @functools.wraps(dot)
+    def method(table: Any, other: Any) -> Any:
+        is_ours = isinstance(other, NDArray) and not other.is_constant()
+        return other.__rmatmul__(table) if is_ours else dot(table, other)
+
+    return method
 
 
 def axes_of(x: Any) -> Any:

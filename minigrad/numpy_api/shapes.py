@@ -105,3 +105,6 @@ RULES.update({
     np.real: lambda val: val,
     np.imag: np.zeros_like,
 })  # fmt: skip
+
+VIEWS = {f for f, rule in RULES.items() if getattr(rule, "func", rule).__module__ == __name__}
+"""The functions whose rules are here."""

@@ -1,5 +1,6 @@
 """One call of a function under a transform: what goes in, and what kind of thing comes out."""
 
+import functools
 import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
 from minigrad.numpy_api.guards import guarded, in_transform
 from minigrad.numpy_api.labels import Labelled, axes_of
+from minigrad.numpy_api.scope import call_with_substitutes
 from minigrad.ops.op import ShapeError, Traced, TracedNumber
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
@@ -103,6 +105,8 @@ class Trace:
         chosen = tuple(variables[i] for i in positions)
         self.arguments = chosen[0] if isinstance(argnums, int) else chosen
         self.inputs: list[Tensor] = leaves(self.arguments)
+        if any(isinstance(x, NDArray) for i in positions for x in leaves(args[i])):
+            f = functools.partial(call_with_substitutes, f)
         try:
             output, self.aux = guarded(f, args, kwargs), None
             if self.has_aux:

@@ -1,10 +1,12 @@
 """SciPy's functions that are not ufuncs, made differentiable. Any other name is SciPy's own."""
 
 try:
-    import scipy as _scipy  # noqa: F401
+    import scipy as _scipy
 except ImportError as error:
     raise ImportError("minigrad.scipy needs SciPy: pip install scipy") from error
 
-from minigrad.scipy import linalg, special, stats
+from minigrad.scipy import linalg, signal, spatial, special, stats
+from minigrad.scipy.wrapping import rest_from
 
-__all__ = ["linalg", "special", "stats"]
+__all__ = ["linalg", "signal", "spatial", "special", "stats"]
+__getattr__ = rest_from(_scipy)

@@ -13,7 +13,7 @@ from minigrad.ops.select import where
 from minigrad.scipy.wrapping import replaces, rest_from
 
 __all__ = [
-    "cho_factor", "cho_solve", "cholesky", "det", "expm", "inv", "solve",
+    "cho_factor", "cho_solve", "cholesky", "det", "expm", "inv", "norm", "solve",
     "solve_discrete_lyapunov", "solve_triangular",
 ]  # fmt: skip
 __getattr__ = rest_from(scipy.linalg)
@@ -69,6 +69,12 @@ def solve(
 def inv(a: Value) -> Value:
     """The inverse."""
     return factor.inv(floats(a).tensor)
+
+
+@replaces(scipy.linalg.norm)
+def norm(a: Value, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Value:
+    """A vector or matrix norm."""
+    return np.linalg.norm(asarray(a), ord, axis, keepdims)
 
 
 @replaces(scipy.linalg.det)

@@ -19,24 +19,35 @@ from minigrad.tensors.printing import describe
 from minigrad.tensors.storage import LOCK
 from minigrad.tensors.views import Views
 
+_SCIPY_FUNCTIONS = {
+    **dict.fromkeys(["cdist", "euclidean", "pdist", "squareform"], "spatial.distance"),
+    "lfilter": "signal",
+}
 
-def refuse_scipy(frames: Sequence[FrameType] = ()) -> None:
-    """Raise if a function of SciPy's that `minigrad.scipy` stands in for wants a plain array."""
+
+def scipy_advice(frames: Sequence[FrameType] = ()) -> str | None:
+    """If a function of SciPy's that `minigrad.scipy` stands in for wants a plain array, the cure.
+
+    Without `frames`, which are those of an error, it looks at its own callers.
+    """
     for frame in frames or (frame for frame, _ in traceback.walk_stack(sys._getframe(1))):
         module = frame.f_globals.get("__name__", "")
         if module == "scipy._lib._util":  # its decorator for batches converts on behalf of `f`
             module = getattr(frame.f_locals.get("f"), "__module__", module)
         package, _, rest = module.partition(".")
-        part = rest.partition(".")[0]
         # Functions such as `block_diag` only arrange entries, and can do that with ours.
         if package not in ("minigrad", "numpy", "scipy") or rest == "linalg._special_matrices":
-            return
-        if package == "scipy" and part in ("linalg", "special", "stats"):
-            raise RuntimeError(
+            break
+        part = rest.partition(".")[0]
+        if part not in ("linalg", "special", "stats"):
+            part = _SCIPY_FUNCTIONS.get(frame.f_code.co_name, "")
+        if package == "scipy" and part:
+            return (
                 f"scipy.{part} computes on plain arrays, and would lose the gradient of this "
                 f"value. Import from minigrad.scipy.{part} instead. If that lacks the function "
                 "(see docs/numpy.md), build it from NumPy's or as an autograd.Function."
             )
+    return None
 
 
 _PERCENT = bytes([opcode.opmap["BINARY_OP"], 6])  # the bytecode of the operator %
@@ -74,9 +85,9 @@ class Exits(Views):
 
     def _guard(self, what: str) -> None:
         if self._is_live():
-            refuse_scipy()
             raise RuntimeError(
-                f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
+                scipy_advice()
+                or f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
                 "tensors (x.exp() for math.exp(x), stack([a, b]) for an array of them), or cut it "
                 "on purpose with .item() or .detach()."
             )

@@ -4,12 +4,14 @@ import copy
 import functools
 import math
 import runpy
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+from helpers import check_transform
 from minigrad import nn
 from minigrad.nn import functional as F
 from minigrad.numpy_api.array import Array, NDArray
@@ -19,14 +21,7 @@ X = np.array([0.3, 0.7, 1.9])
 DATA = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
 
 
-def check(f, x=X):
-    """`f` has the value that it has on plain arrays, and the slopes of that value."""
-    value, gradient = mg.value_and_grad(f)(x)
-    assert type(gradient) is type(x)
-    assert value == pytest.approx(f(x.copy()), rel=1e-13)
-    steps = 1e-6 * np.eye(x.size).reshape(-1, *x.shape)
-    measured = [(f(x + step) - f(x - step)) / 2e-6 for step in steps]
-    np.testing.assert_allclose(gradient.ravel(), measured, rtol=1e-6, atol=1e-8)
+check = functools.partial(check_transform, x=X)
 
 
 def test_numpys_meanings():
@@ -72,13 +67,16 @@ def test_a_tensor_keeps_pytorchs_meanings():
     (x[None] @ x[:, None]).item(); x.item(1) * x[None].item(0, 2); math.prod(x.tolist())
     x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
     x[0] * len("%.3f" % x[1]); x[0] * isinstance(x[0], np.floating) * isinstance(x[0] > 0, np.bool_)
+    x[0] * len([0] * x.argmax() + x.argmax() * [0])
     x[0] * isinstance(x.argmax(), np.integer) + x[1] * isinstance(x.item(0), np.floating)
     """.strip()
     .replace("\n", ";")
     .split(";"),
 )
 def test_everyday_lines(line):
-    check(lambda x: eval(line.strip(), {**globals(), "x": x, "copy": copy}))
+    f = eval(f"lambda x: {line.strip()}", {**globals(), "copy": copy})
+    check(f)
+    check(types.FunctionType(f.__code__, {**f.__globals__, **INSTALLED}))
 
 
 def test_a_python_float_stays_one():
@@ -99,12 +97,22 @@ def test_a_scalar_never_changes():
     check(f)
 
 
+INSTALLED = {"__file__": "site-packages/library.py", "np": np, "math": math, "X": X}
+
+
+def installed(function):
+    """The function as it would be in an installed package, where NumPy makes arrays of objects."""
+    return types.FunctionType(function.__code__, INSTALLED, closure=function.__closure__)
+
+
 def test_asarray_follows_writes_and_takes_none():
+    @installed
     def follows(x):
         y = np.asarray(x)
         x[:2] *= x[2]
         return y.sum()
 
+    @installed
     def writes(x):
         np.asarray(x)[0] = 1
 
@@ -121,7 +129,7 @@ def test_an_array_of_objects_can_be_added_to():
         y += x[1:] ** 2
         return same @ same
 
-    check(f)
+    check(installed(f))
 
 
 @pytest.mark.parametrize("write", [np.add.at, np.put, lambda y, i, b: np.copyto(y, b)])
@@ -131,7 +139,7 @@ def test_an_array_of_objects_can_be_written_to_by_numpys_functions(write):
         write(y, [0, 0], x[2])
         return y @ y
 
-    check(f)
+    check(installed(f))
 
 
 def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
@@ -160,10 +168,10 @@ def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
         a += x; b = b.sum()  # noqa: E702  # fmt: skip
         return b
 
-    check(total)
+    check(installed(total))
     for f in shared, unbound, part, on_one_line:
         with pytest.raises(TypeError, match=r"a = a \+ .*zeros_like"):
-            mg.grad(f)(X)
+            mg.grad(installed(f))(X)
 
 
 def fills(x):
@@ -187,18 +195,18 @@ def fills_behind_a_plain_view(x):
         lambda x: np.asarray(x, float),
         lambda x: np.array([x[0], 1], dtype=float),
         lambda x: np.float64(x[0]),
-        lambda x: functools.cache(np.exp)(x[0]),
+        lambda x: {x[0]: 1},
     ],
 )
 def test_where_numpy_leaves_no_way_the_error_has_the_spelling(f):
     with pytest.raises(RuntimeError, match=r"np\.zeros_like\(x, shape=n\).*\.detach\(\)\.item"):
-        mg.grad(f)(X)
+        mg.grad(installed(f))(X)
 
 
 @pytest.mark.parametrize("f", [np.linalg.inv, np.exp, np.isnan])
 def test_an_array_of_objects_that_numpy_refuses_is_explained(f):
     with pytest.raises(TypeError) as caught:
-        mg.grad(lambda x: f(np.array([[x[0], 1.0], [0.0, x[1]]])))(X)
+        mg.grad(installed(lambda x: f(np.array([[x[0], 1.0], [0.0, x[1]]]))))(X)
     assert "np.block" in caught.value.__notes__[0]
 
 
@@ -276,6 +284,9 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     (gaps * x).cummin().sum(); x[np.argmax(gaps * x)]; x[0] * (10 in s * x); (x @ table.T).std()
     ((table * x) @ table.T).std().sum(); (table @ np.outer(x, x)).sum().sum()
     (np.ones((2, 2)) @ (table * x)).std().sum(); ((s * x) @ np.eye(3)).std()
+    (table @ x).std(); table.dot(x).mean(); (s * x).groupby([0, 1, 0]).sum().prod()
+    (gaps * x).fillna(2.0).prod(); (s * x).sort_values().iloc[0]; pd.Series(x).iloc[1:].sum()
+    np.mean(pd.DataFrame({"a": x}).assign(b=x[0]).merge(table.T, how="cross").b)
     s @ (s * x); (s * x).tolist()[0]; np.asarray(s * x).std(); special.logsumexp(table @ x)
     """.strip()
     .replace("\n", ";")
@@ -287,12 +298,13 @@ def test_pandas(line):
     special = pytest.importorskip("minigrad.scipy.special")
     names = {
         **globals(),
+        "pd": pd,
         "special": special,
         "s": s,
         "table": pd.DataFrame(DATA),
         "gaps": s.where(s > 1),
     }
-    check(lambda x: eval(line.strip(), {**names, "x": x}))
+    check(eval(f"lambda x: {line.strip()}", names))
 
 
 def test_a_series_as_the_argument():
@@ -311,8 +323,8 @@ def test_pandas_labels_that_differ_are_refused():
 
 def test_what_pandas_cannot_do_is_explained():
     table = pytest.importorskip("pandas").DataFrame(DATA)
-    with pytest.raises(RuntimeError, match=r"x @ table\.T"):
-        mg.grad(lambda x: (table @ x).std())(X)
+    with pytest.raises(RuntimeError, match=r"pandas.*\.values"):
+        mg.grad(lambda x: (table * x).rolling(2).mean().sum().sum())(X)
     with pytest.raises(TypeError, match=r"\.values"):
         mg.grad(lambda x: (table * x).__setitem__(0, 1.0))(X)
 
@@ -356,25 +368,3 @@ def test_the_benchmarks_workloads(name):
     v = np.random.default_rng(0).normal(size=x.shape)
     assert value == pytest.approx(f(x), rel=1e-12)
     assert np.sum(gradient * v) == pytest.approx((f(x + 1e-6 * v) - f(x - 1e-6 * v)) / 2e-6, 1e-6)
-
-
-def test_with_minigrads_numpy_new_arrays_can_be_filled_in():
-    import minigrad.numpy as mnp
-
-    def push(force, x):
-        force += x
-
-    def f(x):
-        x = mnp.asarray(x, dtype=float)
-        variance, force = mnp.ones(4), mnp.zeros_like(X)
-        for t in mnp.arange(1, 4):
-            variance[t] = x[0] + x[1] * variance[t - 1]
-        push(force[::-1], x)
-        A = mnp.array([[x[0], 1.0], [0, x[1]]], dtype=float)
-        return (
-            mnp.log(variance).sum() + mnp.linalg.inv(A).sum() + force @ mnp.diag([x[0], 1, 2]) @ X
-        )
-
-    check(f)
-    assert type(mnp.zeros(2)) is np.ndarray
-    assert mg.grad(lambda x: x * (mnp.asarray(X) is X))(1.0) == 1

@@ -1,5 +1,6 @@
 """A function computes under a transform what it computes without one: random NumPy programs."""
 
+import math
 import warnings
 
 import numpy as np
@@ -32,6 +33,10 @@ STATEMENTS = """
     {a} = np.array([{b}, {c}]) * {a}; {a} = np.mean([{b}.sum(), {c}.sum()])
     np.multiply({b}, 2, out={a})
     {a} = {b} if {c}.sum() > 0.1 else {c}; {a} = {b} * np.isscalar({c}); np.fill_diagonal({a}, 0.3)
+    {a} = np.full(np.shape({b}), 0.2); {a} = np.eye(2) * 0.8; {a} = np.array([0.1, -0.6])
+    {a} = np.cos(np.arange(4.0)).reshape(2, 2); {a} = OUTER.copy(); {a} = OUTER.dot({b})
+    {a} = np.asarray({b}, float); {a} = np.array([[{b}.sum(), 0.5], [0, {c}.max()]])
+    {a} = np.float64(0.2) + math.sin({b}.sum()); {a} = float({b}.mean()) * {c}
 """
 STATEMENTS = [text.strip() for text in STATEMENTS.strip().replace("\n", ";").split(";")]
 NAMES = ["x", "v", "cube", "number", "spare"]
@@ -45,9 +50,16 @@ DIRECTION = {name: np.cos(3.0 * np.arange(x.size)).reshape(x.shape) for name, x 
 
 
 def run(program, arguments):
-    names = {"np": np, **arguments, "spare": arguments["x"]}
-    for statement in program:
-        exec(statement, names)
+    return total(define(program)(**arguments, spare=arguments["x"]))
+
+
+def define(program):
+    names = {"np": np, "math": math, "OUTER": np.array([[0.2, -0.4], [0.9, 0.6]])}
+    exec("\n    ".join([f"def f({', '.join(NAMES)}):", *program, "return locals()"]), names)
+    return names["f"]
+
+
+def total(names):
     parts = [np.ravel(names[name]) for name in NAMES]
     return sum(np.sum(np.sin(x) * np.cos(i + np.arange(x.size))) for i, x in enumerate(parts))
 
@@ -76,7 +88,8 @@ def programs(draw):
 @settings(max_examples=300)
 @given(programs())
 def test_a_program_has_the_same_value_and_the_right_slope(program):
-    value, gradient = mg.value_and_grad(lambda p: run(program, p))(moved(0))
+    f = define(program)
+    value, gradient = mg.value_and_grad(lambda p: total(f(**p, spare=p["x"])))(moved(0))
     assert value == pytest.approx(run(program, moved(0)), rel=1e-11, abs=1e-12)
     slope = sum(np.sum(gradient[name] * DIRECTION[name]) for name in START)
     measured = (run(program, moved(1e-7)) - run(program, moved(-1e-7))) / 2e-7

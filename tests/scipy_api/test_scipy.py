@@ -6,10 +6,13 @@ import sys
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.signal
+import scipy.spatial
 import scipy.special
 import scipy.stats
 
 import minigrad as mg
+import minigrad.scipy
 from minigrad.scipy import linalg, special, stats
 
 PARAMETERS = {
@@ -94,6 +97,34 @@ def test_ways_to_call(f):
     np.testing.assert_allclose(f(stats, *traced(v)).detach(), expected, rtol=1e-12, strict=True)
     measured = differences(lambda v: f(scipy.stats, v), v)
     np.testing.assert_allclose(mg.jacobian(lambda v: f(stats, v))(v), measured, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda s, v: s.spatial.distance.cdist(v.reshape(3, 2), [[0, 1], [2, v[0]]]),
+        lambda s, v: s.spatial.distance.cdist(v[:, None], v[:, None], "sqeuclidean"),
+        lambda s, v: s.spatial.distance.cdist(v.reshape(3, 2), v.reshape(3, 2)),
+        lambda s, v: s.spatial.distance.pdist(v.reshape(3, 2), "minkowski", p=3),
+        lambda s, v: s.spatial.distance.pdist(v.reshape(2, 3), metric="cityblock"),
+        lambda s, v: s.spatial.distance.pdist(v.reshape(3, 2), "chebyshev"),
+        lambda s, v: s.spatial.distance.euclidean(v[:2], [v[3], 1]) * s.linalg.norm(v, 3),
+        lambda s, v: s.spatial.distance.squareform(v),
+        lambda s, v: s.spatial.distance.squareform(abs(v[:, None] - v)),
+        lambda s, v: s.signal.lfilter(v[:2], v[2:5], np.arange(5)),
+        lambda s, v: s.signal.lfilter(v, 2, v.reshape(3, 2), axis=0),
+        lambda s, v: np.concatenate(s.signal.lfilter([1], [1, -v[0], 0.1], v, zi=v[:2])),
+    ],
+)
+def test_distances_and_filters(f):
+    v = np.array([0.9, 0.4, 1.3, 0.7, -0.2, 2.1])
+    value, _ = mg.vjp(lambda v: f(minigrad.scipy, v), v)
+    np.testing.assert_allclose(value, f(scipy, v), rtol=1e-12, strict=True)
+    slopes = mg.jacobian(lambda v: f(minigrad.scipy, v))
+    np.testing.assert_allclose(slopes(v), differences(lambda v: f(scipy, v), v), atol=1e-7)
+    np.testing.assert_allclose(mg.jacobian(slopes)(v), differences(slopes, v), atol=1e-6)
+    with pytest.raises(RuntimeError, match=r"minigrad\.scipy\.(signal|spatial\.distance)"):
+        mg.jacobian(lambda v: np.linalg.norm(f(scipy, v)))(v)
 
 
 def test_other_names_are_scipys():

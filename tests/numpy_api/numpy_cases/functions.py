@@ -49,7 +49,7 @@ LINES = "\n".join(
     np.asarray(x, float, like=x); np.array(a, ndmin=2, like=x); np.zeros(2, like=x)
     np.ones(2, like=x)
     np.empty(0, like=x); np.full((2, 2), s, like=x); np.eye(2, like=x); np.identity(2, like=x)
-    np.asanyarray(x, like=x)
+    np.asanyarray(x, like=x); np.ascontiguousarray(np.transpose(a), like=a)
     np.zeros_like(a); np.ones_like(x, bool, shape=2); np.empty_like(x[:0]); np.full_like(x, s)
     np.stack([x, y], axis); np.stack((s, 1.0)); np.concatenate([x, y], axis); np.concatenate(m)
     np.concatenate((u, [1.0, s])); np.concatenate([x, a], None); np.append(x, s)

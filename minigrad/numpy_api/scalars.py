@@ -1,0 +1,68 @@
+"""Python's `float`, `type` and `math`, for values with a gradient."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from minigrad.numpy_api.array import Float, NDArray, Scalar, asarray, is_traced
+from minigrad.numpy_api.dispatch import to_numpy
+from minigrad.numpy_api.proxies import original
+from minigrad.ops import erf
+from minigrad.trees import leaves
+
+
+def _has_gradient(x: Any) -> bool:
+    return isinstance(x, NDArray) and x._is_live()
+
+
+def type_of(x: Any, *more: Any, **options: Any) -> Any:
+    """`type`, as it answers without a transform."""
+    return x.plain_type() if isinstance(x, NDArray) else type(original(x), *more, **options)
+
+
+def to_float(x: Any = 0.0, /) -> Any:
+    """`float`."""
+    x = asarray(x) if isinstance(x, np.ndarray) and is_traced(x) else x
+    if not _has_gradient(x):
+        return float(x)
+    if isinstance(x, Scalar):
+        return Float(x.tensor.double())
+    float(np.zeros(x.shape))  # NumPy decides which shapes make one number
+    return x.item()
+
+
+def call_math(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Call one of `math`'s functions, or its rule if a gradient is at stake."""
+    if not any(map(_has_gradient, leaves(args))):
+        return function(*args, **kwargs)
+    if not (rule := MATH[function.__name__]):
+        return function(*to_numpy(args), **kwargs)
+    out = asarray(rule(*[asarray(x, float) for x in args]))
+    if out.ndim or not np.isfinite(out):
+        function(*to_numpy(args))  # which raises where NumPy does not, as for the root of -1
+    return Float(out.reshape(()).tensor if out.ndim else out.tensor)
+
+
+def _from_scipy(name: str) -> Any:
+    return lambda x: getattr(importlib.import_module("scipy.special"), name)(x)
+
+
+_UFUNCS = {
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "copysign", "cos", "cosh",
+    "degrees", "exp", "exp2", "expm1", "fabs", "fmod", "log10", "log1p", "log2", "pow", "radians",
+    "sin", "sinh", "sqrt", "tan", "tanh",
+}  # fmt: skip
+MATH: dict[str, Any] = {
+    **{name: getattr(np, name) for name in _UFUNCS},
+    **dict.fromkeys(["isclose", "isfinite", "isinf", "isnan"]),
+    "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
+    "hypot": lambda *xs: np.linalg.norm(asarray(xs)),
+    "dist": lambda p, q: np.linalg.norm(p - q),
+    "fsum": np.sum,
+    "erf": erf.erf,
+    "erfc": erf.erfc,
+    "gamma": _from_scipy("gamma"),
+    "lgamma": _from_scipy("gammaln"),
+}
+"""The rules by name. Those that answer yes or no need none."""
