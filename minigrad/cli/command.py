@@ -68,8 +68,7 @@ def _read(args: argparse.Namespace) -> Dataset:
     if (name := codecs.lookup(encoding).name) not in ("ascii", "utf-8", "utf-8-sig"):
         cure = "" if args.encoding else "; if names look wrong, set another with --encoding"
         table.notes.insert(0, f"Read the file in the encoding {name}{cure}")
-    options = args.log_target, args.decimal, args.drop_missing, args.totals
-    return select(table, args.target, args.features or [], *options)
+    return select(table, args)
 
 
 def _options(argv: Sequence[str] | None) -> argparse.Namespace:

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 
 from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import printable
-from minigrad.cli.table.numbers import Array
+from minigrad.cli.table.rows import Array
 from minigrad.cli.training import CHECKED_ROWS, Fit
 
 _ROWS_AT_EACH_END = 10

@@ -4,7 +4,7 @@ import numpy as np
 
 from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import FitError, quote
-from minigrad.cli.table.numbers import Array
+from minigrad.cli.table.rows import Array
 
 _EPS = np.finfo(np.float64).eps
 _NOISE = 4 * _EPS

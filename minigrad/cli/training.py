@@ -10,7 +10,7 @@ from minigrad import nn, optim
 from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import FitError
 from minigrad.cli.scaling import Scaling
-from minigrad.cli.table.numbers import Array
+from minigrad.cli.table.rows import Array
 
 # On scaled columns the loss is its minimum plus the squared distance from the best weights. So
 # the gradient is twice that distance, and a step shrinks it by the factor |1 - 2 * lr|.

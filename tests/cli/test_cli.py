@@ -115,7 +115,7 @@ def test_random_tables_reach_least_squares(seed, width, scale, offset):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(12, width)) @ rng.normal(size=(width, width))
     y, x = x.sum(axis=1) + rng.normal(size=12), (x + 10.0**offset) * 10.0**scale
-    *_, result = training.train(Dataset(list("abcde")[:width], "y", x, y, []), 0.1, None, seed)
+    *_, result = training.train(Dataset(list("abcde")[:width], "y", x, y, [], []), 0.1, None, seed)
     assert np.append(*result.line()) == approx(least_squares(x, y), rel=1e-9, abs=0)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from argparse import Namespace
 
 import numpy as np
 import pytest
@@ -27,8 +28,12 @@ def each_line(text, template):
 NAMED = "name,x,y\n" + each_line(BODY, "P{i},{}")
 
 
+@np.errstate(all="ignore")  # As in the command.
 def read(text, header=None, **options):
-    return select(reader.read_table(text.encode(), header), **options)
+    defaults = dict.fromkeys(
+        ["target", "features", "log_target", "decimal", "drop_missing", "totals"]
+    )
+    return select(reader.read_table(text.encode(), header), Namespace(**defaults | options))
 
 
 def rows(data):
@@ -67,12 +72,14 @@ SAME = {
     "sep line": "sep=;\n" + GERMAN,
     "NumPy header": "# " + CLEAN,
     "pandas index": ",x,y\n" + each_line(BODY, "{i},{}"),
+    "title above a pandas index": "Salaries,draft\n,x,y\n" + each_line(BODY, "{i},{}"),
     "pandas index read back": "Unnamed: 0,x,y\n" + each_line(BODY, "{i},{}"),
     "names": NAMED,
     "dates": "day,x,y\n" + each_line(BODY, "1{i} Jan 2024 12:00,{}"),
     "ordinals": "rank,x,y\n" + each_line(BODY, "1{i}th,{}"),
     "codes": "code,x,y\n" + each_line(BODY, "2024_0{i},{}"),
     "lists": "tags,x,y\n" + each_line(BODY, '"1;2;3;{i}",{}'),
+    "two lines in every row": "note,x,y\n" + each_line(BODY, '"\n;,",{}'),
     "remarks on some rows": "x,y,remark\n" + BODY.replace("3400", '3400,"late,\nagain"'),
 }
 
@@ -135,6 +142,10 @@ def test_a_damaged_first_row_with_units():
         ("utf-8", ["t", "°C"]),
         ("utf-8", ["x", "£"]),
         ("cp1252", ["Größe", "Gewicht"]),
+        ("utf-8", ["t", "Ω"]),
+        ("utf-8", ["määrä", "€"]),
+        ("utf-16-le", ["体重", "y"]),
+        ("utf-16-be", ["année", "цена"]),
     ],
 )
 @pytest.mark.parametrize("repeats", [1, 300])
@@ -201,7 +212,8 @@ REFUSED = [
     ('x,y,note\n1,2,a\n2,3,b\n3,5,"c\n4,6,d\n', "line 4: .* quote"),
     ('name,x,y\nA,1,2\n",2,3\n",3,5\nB,4,6\n', "line 3: .* quote"),
     ("a,b,y\n" + BODY, "line 1 has more column names"),
-    (CLEAN + "Total,21700.75\n", "line 6, column 'x': 'Total'"),
+    (CLEAN + "Total,21700.75\n", "line 6 holds the totals"),
+    (CLEAN + "Total,950\n", "line 6, column 'x': 'Total'"),
     (NAMED + "Grand total,1.69,21700.75\n", "line 6 holds the totals"),
     (NAMED + "Mean,1.69,5425\n", "line 6 holds the totals"),
     (NAMED + "Yhteensä,6.75,21700.75\n", "line 6 holds the totals"),
@@ -344,7 +356,8 @@ def test_what_the_csv_module_writes_is_read_back(numbers, style, remark):
     file = io.StringIO()
     cells = [[remark, *(f"{value:.17e}".replace(".", decimal) for value in row)] for row in numbers]
     csv.writer(file, delimiter=separator).writerows([["remark", "x", "y"], *cells])
-    assert rows(read(file.getvalue())) == [list(row) for row in numbers]
+    # Hypothesis likes numbers that are the sums or means of others.
+    assert rows(read(file.getvalue(), totals="keep")) == [list(row) for row in numbers]
 
 
 def test_an_unnamed_first_column_of_fractions_is_no_index():
@@ -354,6 +367,10 @@ def test_an_unnamed_first_column_of_fractions_is_no_index():
 def test_a_header_as_numpy_saves_it():
     data = read("# x y\n1 3.1\n2 4.9\n3 7.2\n")
     assert (data.features, data.target) == (["x"], "y")
+
+
+def test_a_column_named_with_a_number_sign():
+    assert read("#,x,y,\n" + each_line(BODY, "{i},{}")).features == ["#", "x"]
 
 
 def test_in_dollars_a_comma_groups_thousands():
@@ -410,6 +427,10 @@ def test_numbers_as_names_in_other_tables(text, line):
         "1,5 2,7 3,8 1,4 2,6 3,9 1,5 2,8 3,9",
         "1,4 2,7 3,10 1,4 2,7 3,10 1,4 2,7 3,10 1,4 2,7 3,10",
         "1,9.8 2,19.6 3,29.4 4,39.3 5,49.1",
+        "5.0,3.0 4.9,3.1 4.7,3.2 4.6,3.1 5.4,3.9",
+        "20.6,10.9 6.7,66.2 27.4,30.2",
+        "0,0 1,9.81 2,19.63 3,29.44 4,39.2",
+        "10,98.12 20,196.31 30,294.43 40,392.5",
     ],
 )
 def test_ordinary_series_are_neither_names_nor_totals(text):
@@ -425,6 +446,7 @@ def test_ordinary_series_are_neither_names_nor_totals(text):
         ("{0},7,44\n{1},20,70\nAll,27,114\n", [5, 9, 10]),
         ("North,7,44\n{0}South,20,70\n{1}", [2, 6]),
         ("World,27,114\nNorth,7,44\n{0}South,20,70\n{1}", [2, 3, 7]),
+        ("World,27,114\n{0}North,7,44\n{1}South,20,70\n", [2, 6, 10]),
         ("{0}Ø,2.33,14.67\n{1}Ø,6.67,23.33\n", [5, 9]),
         ("{0}{1}合計,27,114\n平均,4.5,19\n", [8, 9]),
         ("{0}{1}Summa,27,19\n", [8]),

@@ -1,1 +1,1 @@
-"""Reading a table as people save it: its encoding, layout, numbers and summary rows."""
+"""Reading a table as people save it: its encoding, its layout, its numbers and its odd rows."""

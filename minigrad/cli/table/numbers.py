@@ -3,23 +3,13 @@
 import math
 import re
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[np.float64]
-
 MISSING = re.compile(r"[-–—?.:*\s]*|NA|na|(?i:#?n[/.]a\.?|nan|-?inf|null|none|missing|#\S+[!?])")
-YEAR = re.compile(r"(19|20)\d\d")
-_OTHER = {".": ",", ",": "."}
-_NUMBER = {
-    mark: re.compile(
-        # Digits come in groups of three, or of two before the last as in India's 12,34,567.
-        rf"[-+]?(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|\d*"
-        rf"|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    )
-    for mark, other in _OTHER.items()
-}
-_ASCII = str.maketrans("−–－．，’\u00a0\u2009\u202f", "---.,'   ")
+# Every style is first rewritten as one: a point for decimals, and commas between groups of digits.
+_SIGNS = "−–－ '’\u00a0\u2009\u202f.．,，"
+_PLAIN = {".": str.maketrans(_SIGNS, "---,,,,,,..,,"), ",": str.maketrans(_SIGNS, "---,,,,,,,,..")}
+# Digits come in groups of three, or of two before the last as in India's 12,34,567.
+_WHOLE = r"\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3}"
+_NUMBER = re.compile(rf"[-+]?(?=\.?\d)({_WHOLE})(\.\d*)?([eE][-+]?\d+)?")
 # Before a number only a currency counts, since A1 and Q3 are labels; after it, 1st is one too.
 _UNIT = re.compile(
     r"[-−(]?([A-Z]{0,2}[$€£¥￥₹₩₽]|(?:USD|EUR|GBP|CHF|CNY|JPY|INR)(?=\s)).*\d\)?"
@@ -29,23 +19,21 @@ _UNIT = re.compile(
 
 def parse(cell: str, decimal: str) -> float:
     """The number in a cell, given its decimal mark, or NaN."""
-    other = _OTHER[decimal]
-    if other not in cell and "_" not in cell:  # Python alone takes 2024_01 for a number.
+    # Most cells need no rewriting. But Python alone would take 2024_01 for a number.
+    if "_" not in cell and (decimal == "." or "." not in cell):
         try:
             return float(cell.replace(decimal, "."))
         except ValueError:
             pass
-    text = cell.translate(_ASCII).strip()
+    text = cell.strip().translate(_PLAIN[decimal])
     if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # As accountants do.
         text = "-" + text[:-1].removeprefix("(")
-    if not _NUMBER[decimal].fullmatch(text):
-        return math.nan
-    return float(text.replace(other, "").replace(" ", "").replace("'", "").replace(decimal, "."))
+    return float(text.replace(",", "")) if _NUMBER.fullmatch(text) else math.nan
 
 
 def readings(cell: str) -> dict[str, float]:
     """A cell's value under each decimal mark that makes it a number: none, one or both."""
-    return {mark: value for mark in ".," if math.isfinite(value := parse(cell, mark))}
+    return {mark: number for mark in ".," if math.isfinite(number := parse(cell, mark))}
 
 
 def unit(cell: str) -> str:
@@ -54,6 +42,6 @@ def unit(cell: str) -> str:
     return match[1] or match[2] if match else ""
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number in some style, with or without a unit."""
-    return bool(readings(cell.replace(unit(cell), "")))
+def value(cell: str) -> float:
+    """The number in a cell of any style and unit, or NaN. In doubt, a point marks decimals."""
+    return next(iter(readings(cell.replace(unit(cell), "")).values()), math.nan)
