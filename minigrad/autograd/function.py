@@ -78,6 +78,7 @@ class Saved(NamedTuple):
     snapshot: dict[str, Any]  # and what they held then
     computed: dict[int, Node]  # by `id`, the node of each saved array that it computed
     is_complete: bool  # whether those account for all that depends on the inputs
+    made: list[Callable[[], Any]]  # all that it computed, which it may have kept somewhere else
 
 
 def _snapshot(x: Any) -> Any:
@@ -118,7 +119,7 @@ def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Tape
     held = [y for x in leaves(vars(ctx)) for y in _held_by(x) if isinstance(y, Tensor)]
     lost = any(tape.node_of(x._array()) is not CONSTANT for x in held if not x.requires_grad)
     is_complete = None not in nodes.values() and not (others and tape.escapes) and not lost
-    return Saved(vars(ctx), snapshot, computed, is_complete)
+    return Saved(vars(ctx), snapshot, computed, is_complete, tape.computed())
 
 
 def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
@@ -142,8 +143,8 @@ def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
 def _refuse(*known: Value, name: str) -> NoReturn:
     raise RuntimeError(
         f"{name} has no second derivative: its backward uses a value that was computed in NumPy, "
-        "from .item() or in place, or kept inside an object. Save the inputs, and compute that "
-        "value again in backward, with tensor ops."
+        "from .item() or in place, or kept inside an object or outside ctx. Save the inputs, and "
+        "compute that value again in backward, with tensor ops."
     )
 
 
@@ -235,7 +236,8 @@ class UserOp(Op):
         context, remaining = _restore(saved, list(map(own, outputs)), is_recorded), iter(upstream)
         tape = None
         if is_recorded:
-            tape = Tape([x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)])
+            given = [x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)]
+            tape = Tape(given, [x for find in saved.made if (x := find()) is not None])
         with tape or no_grad():
             grads = as_caller(
                 self.function.backward, context, *[next(remaining) if f else None for f in is_float]

@@ -1,5 +1,6 @@
 """Run a function of plain arrays many times, each from the same state, and leave no trace of it."""
 
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,6 +40,8 @@ def rewinding(f: Callable[[Array], Any]) -> Iterator[Callable[[Array], Any]]:
     models = default_generator(), None if isinstance(layer, type) else layer
     state = Snapshot(f, models, (Tensor, their_tensor), (Module, their_module))
     undo = [checkpoint(state.of_type(Tensor)), _torch_checkpoint(state.of_type(their_tensor))]
+    if torch:
+        undo.append(functools.partial(torch.set_rng_state, torch.get_rng_state()))
 
     def afresh(x: Array) -> Any:
         for restore in state.rewind, *undo:

@@ -328,6 +328,17 @@ class Array(NDArray):
         self.tensor[tuple(parts)] = value
         self._update_lent()
 
+    def add_at(self, index: Any, amounts: NDArray) -> None:
+        """Add in place, once for each time that the index names an entry."""
+        parts = [np.reshape(x, 1) if _is_integer(x) else x for x in _to_index(index)]
+        if not any(map(_is_array, parts)):
+            self[index] += amounts
+            return
+        shape = self[tuple(parts)].shape
+        fitted: Any = np.broadcast_to(amounts, self[index].shape).reshape(shape)
+        self.tensor._add_at(tuple(parts), fitted.tensor)
+        self._update_lent()
+
     def become(self, result: NDArray) -> None:
         """Take the values of a result, as the `out` of a NumPy function does."""
         fitted = result if result.shape == self.shape else np.broadcast_to(result, self.shape)
@@ -503,6 +514,8 @@ def from_tensor(tensor: Tensor) -> NDArray:
 
 def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
+    if type(x) in _PLAIN_NUMBERS:
+        return False
     if isinstance(x, Traced):
         return not (isinstance(x, NDArray) and x.is_constant())
     if type(x) is np.ndarray or hasattr(type(x), "axes"):  # or a Series or a DataFrame

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Array, NDArray, Scalar, asarray, is_traced
+from minigrad.numpy_api.array import Array, NDArray, Scalar, is_traced
 from minigrad.numpy_api.dispatch import dispatch
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import Op, observer
+from minigrad.tensors.core import wrap
 from minigrad.trees import leaves, tree_map
 
 
@@ -18,11 +19,18 @@ class Constant(Array):
 
     def is_constant(self) -> bool:
         """Whether it is still as good as a plain array. A compiler has to see every op, though."""
-        return not self.tensor.requires_grad and not observer.get()
+        return not self.tensor._current_node().requires_grad and not observer.get()
+
+    def _window(self) -> Any:
+        """The entries, to be read at once and not kept."""
+        alias = self.tensor._alias
+        return alias.window() if alias else self.tensor._value
 
     def _dispatch(self, function: Any, args: Any, kwargs: Any) -> Any:
-        if not self.is_constant() or is_traced([args, [*kwargs.values()]]):
+        if not self.is_constant() or any(map(is_traced, (*args, *kwargs.values()))):
             return dispatch(function, args, kwargs)
+        if type(function) is np.ufunc and not kwargs:  # which neither writes nor gives a view
+            return writable(function(*[x._window() if type(x) is Constant else x for x in args]))
         lent: dict[int, tuple[Any, Constant]] = {}
 
         def lend(x: Any) -> Any:
@@ -49,7 +57,17 @@ class Constant(Array):
         return getattr(self.tensor.numpy(), name)
 
     def __getitem__(self, index: Any) -> Any:
+        if self.is_constant() and not is_traced(index):
+            part = (entries := self._window())[index]
+            if not _shares(part, [entries]):
+                return writable(part)
         return _keep(super().__getitem__(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if not self.is_constant() or is_traced(index) or is_traced(value):
+            return super().__setitem__(index, value)
+        self.tensor._share().storage.make_private()
+        self._window()[index] = value._window() if type(value) is Constant else value
 
     def __repr__(self) -> str:
         return repr(self._read()) if self.is_constant() else super().__repr__()
@@ -84,11 +102,13 @@ def _shares(x: Any, others: list[Any]) -> bool:
 
 def writable(result: Any, arguments: Any = ()) -> Any:
     """The result of a NumPy function, with each new array of floats in it as a `Constant`."""
+    if isinstance(result, list | tuple):
+        return tree_map(lambda part: writable(part, arguments), result)
+    if type(result) is not np.ndarray or result.dtype not in (float64, float32):
+        return result
     sources = [x for x in arguments if hasattr(type(x), "__array__") and not isinstance(x, NDArray)]
-
-    def convert(x: Any) -> Any:
-        if type(x) is not np.ndarray or x.dtype not in (float64, float32) or not x.ndim:
-            return x
-        return Constant(asarray(x).tensor) if x.flags.carray and not _shares(x, sources) else x
-
-    return tree_map(convert, result)
+    is_new = isinstance(result.base, np.ndarray | None) and not _shares(result, sources)
+    if not (is_new and result.ndim and result.flags.carray):
+        return result
+    # An unpickled type is equal to ours, but types are compared by `is`.
+    return Constant(wrap(result.view(float64 if result.itemsize == 8 else float32)))

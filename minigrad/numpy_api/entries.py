@@ -77,6 +77,16 @@ def _gathered(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
     return flat.tensor._take(select.take.named(function.__name__), [index])
 
 
+@implements(np.take)
+def _take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> Value:
+    a, indices = asarray(a), asarray(indices)
+    if mode != "raise" or axis is None or indices.dtype.kind != "i" or not a.ndim:
+        return _gathered(np.take, a, indices, axis, mode=mode)
+    # An index reads only the entries that it names, which keeps a loop over rows linear.
+    parts = [*[slice(None)] * normalize_axis_index(axis, a.ndim), indices]
+    return a.tensor._take(select.take, parts)
+
+
 @implements(np.diag)
 def _diag(v: Value, k: int = 0) -> Value:
     if v.ndim != 1:
@@ -234,7 +244,7 @@ implements(np.ascontiguousarray)(
 )
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
-implement_each(_gathered, np.tile, np.repeat, np.take, np.take_along_axis, np.delete, np.resize)
+implement_each(_gathered, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize)
 implement_each(_gathered, np.block, np.dstack, np.column_stack)
 RULES.update({
     np.empty: RULES[np.zeros],

@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.numpy_api.array import Array, asarray, positions
 from minigrad.numpy_api.dispatch import RULES, ask, implement_each, implements, promoted
 from minigrad.numpy_api.statistics import to_axes
-from minigrad.ops import algebra, arithmetic, reduce, select, shape
+from minigrad.ops import algebra, arithmetic, reduce, shape
 from minigrad.ops.op import Value
 
 
@@ -97,12 +97,10 @@ def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     """Apply a ufunc in place, once for each time that the index names an entry."""
     if not isinstance(a, Array):
         raise NotImplementedError("its first argument is a plain array: use np.zeros_like(t)")
+    if ufunc in (np.add, np.subtract) and a.dtype.kind == "f":
+        amounts = asarray(others[0], a.dtype)
+        return a.add_at(indices, amounts if ufunc is np.add else -amounts)
     places = asarray(positions(a.shape))[indices]
     values = [np.broadcast_to(asarray(b), places.shape).ravel() for b in others]
-    if ufunc in (np.add, np.subtract) and a.dtype.kind == "f":
-        at = {"indices": [(select.ARRAY,)], "shape": (a.size,)}
-        totals = select.scatter(values[0].astype(a.dtype), places.ravel(), **at)
-        a.become(ufunc(a, asarray(totals).reshape(a.shape)))
-        return
     for place, *operands in zip(zip(*np.unravel_index(places.ravel(), a.shape)), *values):
         a[place] = ufunc(a[place], *operands)

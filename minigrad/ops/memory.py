@@ -40,7 +40,7 @@ write = Op("assign", _write, kind="write", needs=select.assign.needs)
 unravel = Op("unravel", lambda positions, shape: Results(np.unravel_index(positions, shape)))
 
 item = Op("item", lambda x: x.item(), kind="exit")
-read = Op("read", lambda x: x, kind="exit")
+read = Op("read", lambda x, as_numbers=False: x, kind="exit")
 # Made through a buffer, the array is the base of its own views, so it lives while any does.
 lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
 # It tells an observer that NumPy code has asked for a type that minigrad lacks.

@@ -104,7 +104,7 @@ class Exits(Views):
 
     def tolist(self) -> Any:
         """The entries as nested lists of Python numbers."""
-        return self._read().tolist()
+        return memory.read.run((self._array(),), {"as_numbers": True}).tolist()
 
     def numpy(self, *, force: bool = False) -> Array:
         """A NumPy array that shares this tensor's entries. `force` detaches it first."""

@@ -30,7 +30,7 @@ R = TypeVar("R")
 
 _METHODS_ONLY = {
     *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("index_copy", "index_fill", "index_put", "unfold", "view", "view_as", "where"),
+    *("unfold", "view", "view_as", "where"),
 }
 
 

@@ -310,6 +310,20 @@ def test_a_slope_that_has_lost_its_graph_gives_no_second_derivative(f):
         slope.backward()
 
 
+@pytest.mark.parametrize("data", [2.0, [2.0]])
+def test_nor_does_one_that_is_kept_outside_the_context_or_goes_through_a_list(data):
+    outside = []
+    for f in (
+        cube(lambda _, g: g * outside[-1], lambda x: outside.append(3 * x * x)),
+        cube(lambda kept, g: g * mg.tensor(kept.tolist()), lambda x: 3 * x * x),
+    ):
+        x = leaf(data)
+        (slope,) = grad(f(x) + x * x, x, create_graph=True)
+        assert slope.item() == 16
+        with pytest.raises(RuntimeError, match="no second derivative"):
+            slope.backward()
+
+
 def test_a_backward_may_print_test_and_write():
     def backward(kept, g):
         assert repr(g) and not kept.x.isnan().any()

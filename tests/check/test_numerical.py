@@ -108,3 +108,6 @@ def test_the_state_of_a_pytorch_model_is_put_back():
 
     np.testing.assert_allclose(mg.numerical_grad(f, X), 1)
     assert norm.running_mean.tolist() == [0, 0] and norm.bias.grad is None
+    stream = torch.get_rng_state()
+    found = mg.numerical_grad(lambda x: x * torch.rand(()).item(), 1.0)
+    assert torch.get_rng_state().equal(stream) and found == pytest.approx(torch.rand(()).item())

@@ -99,6 +99,8 @@ LINES = "\n".join(
     np.hypot.reduce(square, 1); np.logical_or.reduce(x > 0); np.add.accumulate(x, axis)
     np.maximum.accumulate(x, axis); np.multiply.outer(a, x); np.subtract.outer([1, 2], u)
     np.add.at(u, [0, 0, 2], s); np.subtract.at(square, ([0, 0], [1, 1]), u[:2])
+    np.add.at(x, 0, s); np.add.at(m, (slice(None), [0, 0]), s); np.add.at(square, (1, [0, 0]), w[0])
+    np.add.at(x, mask, s); np.add.at(square, (1, 1), s); np.take(x, -1, axis)
     np.multiply.at(u, [1, 1], v[:2]); np.negative.at(u, [0, 1, 1])
 
     """,
