@@ -57,7 +57,10 @@ class Tape(Switch):
     def computed(self) -> list[Callable[[], Array | None]]:
         """Weak references to the arrays that were computed. A scalar can only have a strong one."""
         arrays = [array for key, (array, _) in self.nodes.items() if key not in self.inputs]
-        return [weakref.ref(x) if type(x) is np.ndarray else itertools.repeat(x).__next__ for x in arrays]
+        return [
+            weakref.ref(x) if type(x) is np.ndarray else itertools.repeat(x).__next__
+            for x in arrays
+        ]
 
     def _observe(self, op: Op, values: Sequence[Array], args: Args) -> Array:
         out, parents = self.outer(op, values, args), tuple(map(self.node_of, values))

@@ -13,7 +13,7 @@ import numpy as np
 
 from minigrad.numpy_api.array import Float, asarray
 from minigrad.numpy_api.proxies import Function
-from minigrad.numpy_api.substitutes import substitute
+from minigrad.numpy_api.substitutes import for_callable
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 
@@ -48,7 +48,7 @@ def traced(function: Callable[..., Any]) -> Callable[..., Any]:
             and all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs)
         ):
             return numbers[0].tape.calculate(op, xs)
-        return substitute(function)(*map(fix, xs), **kwargs)
+        return for_callable(function)(*map(fix, xs), **kwargs)
 
     return wrapper
 

@@ -31,10 +31,14 @@ from minigrad.tensors.views import Views
 
 _NUMERIC = (numbers.Number, list, tuple, range)
 _PLAIN_NUMBERS = {int, float, np.float64}
+_CAN_RAISE: dict[np.ufunc, Any] = {
+    np.divide: operator.truediv, np.floor_divide: operator.floordiv, np.remainder: operator.mod,
+    np.power: operator.pow,
+}  # fmt: skip
 # The methods of an array that are NumPy's functions of the same name.
 _METHODS = {
-    "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip", "conj",
-    "conjugate", "cumprod", "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod",
+    "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip",
+    "cumprod", "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod",
     "put", "ravel", "repeat", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take",
     "trace", "var",
 }  # fmt: skip
@@ -73,6 +77,12 @@ def in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
     return from_tensor(apply(op, *inputs)) if is_wide else None
 
 
+def _as_python(function: Callable[..., Any], operands: Sequence[Any]) -> None:
+    """Raise what Python's floats raise where NumPy's give an infinity or a NaN."""
+    found = function(*[x.tensor.item() if type(x) is Float else x for x in operands])
+    nearest_dtype(type(found))  # a root of a negative number is complex
+
+
 def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
     def method(self: NDArray, other: Any) -> Any:
         operands, kind = (other, self) if reflected else (self, other), kind_of(other)
@@ -86,6 +96,8 @@ def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> A
                 return NotImplemented
             result = self._dispatch(ufunc, operands, {})
         if type(self) is Float and kind in (Float, float, int):
+            if ufunc in _CAN_RAISE and not np.isfinite(result):
+                _as_python(_CAN_RAISE[ufunc], operands)
             return Float(result.tensor) if result.tensor.dtype is float64 else result.tensor.item()
         return result
 
@@ -114,7 +126,9 @@ class NDArray(Views):
     """
 
     __slots__ = ("tensor",)
-    __pandas_priority__ = 5000  # above a DataFrame's, so that its operators leave the work to ours
+    __pandas_priority__: Any = (
+        5000  # above a DataFrame's, so that its operators leave the work to ours
+    )
     # The package provides these. The first runs a NumPy function.
     _dispatch: ClassVar[Callable[..., Any]]
     _as_matrix: ClassVar[Callable[..., Any]]
@@ -131,6 +145,9 @@ class NDArray(Views):
         So does pandas, which then converts an array before its compiled code gets it.
         """
         caller = sys._getframe(1).f_globals.get("__name__", "")
+        if caller == "abc" and self.ndim > 1 and "shuffle" in sys._getframe(2).f_code.co_names:
+            # NumPy asks whether this is a sequence, and would then swap views and so lose rows.
+            raise NoDerivativeError("write a = a[rng.permutation(len(a))] for this shuffle")
         is_ours = caller.startswith("minigrad.") and not caller.endswith(".proxies")
         if is_ours or (caller.startswith("pandas.") and self.ndim):
             return type(self)
@@ -186,6 +203,7 @@ class NDArray(Views):
     T = property(lambda x: x.transpose())
     mT = property(lambda x: np.swapaxes(x, -1, -2))
     real = property(lambda x: x)
+    conj = conjugate = lambda x: x
     imag = property(np.zeros_like)
     flat = property(lambda x: _Flat(x))
     device = "cpu"
@@ -361,7 +379,7 @@ class Array(NDArray):
         return self.__getattr__("view")(*how, **options)
 
     def _set_shape(self, sizes: Any) -> None:
-        self.tensor = self.reshape(sizes, copy=False).tensor
+        self.tensor = self.reshape(sizes).tensor
 
     shape = property(operator.attrgetter("tensor._value.shape"), _set_shape)
 
@@ -436,6 +454,10 @@ class Scalar(NDArray):
 
     def __round__(self, digits: int | None = None) -> Any:
         return round(self.tensor.item()) if digits is None else np.round(self, digits)
+
+    def is_integer(self) -> bool:
+        """Whether the number is whole."""
+        return bool(np.floor(self) == self) and bool(np.isfinite(self))
 
     def __floor__(self) -> int:
         return math.floor(self.tensor.item())  # type: ignore[no-any-return]

@@ -1,21 +1,38 @@
 """Arrays that a function under a transform makes from plain numbers, and may then fill in."""
 
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
 from minigrad.numpy_api.array import Array, NDArray, Scalar, is_traced
 from minigrad.numpy_api.dispatch import dispatch
+from minigrad.numpy_api.guards import caller, is_own
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import Op, observer
 from minigrad.tensors.core import wrap
 from minigrad.trees import leaves, tree_map
+
+may_write = ContextVar("may_write", default=False)
+"""Whether a transform is running code that may write to an array."""
+
+
+def _method(name: str) -> Any:
+    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if self.is_constant():
+            return self._dispatch(getattr(np.ndarray, name), (self, *args), kwargs)
+        return getattr(Array, name)(self, *args, **kwargs)
+
+    return method
 
 
 class Constant(Array):
     """NumPy itself computes with it, until a value with a gradient is written to it."""
 
     __slots__ = ()
+    __pandas_priority__ = property(lambda x: None if x.is_constant() else Array.__pandas_priority__)
+    astype, copy, flatten = map(_method, ("astype", "copy", "flatten"))
+    __copy__ = __deepcopy__ = lambda x, order=None: _keep(Array.copy(x))
 
     def is_constant(self) -> bool:
         """Whether it is still as good as a plain array. A compiler has to see every op, though."""
@@ -42,6 +59,8 @@ class Constant(Array):
 
         args_and_kwargs = plain_args, plain_kwargs = tree_map(lend, (args, kwargs))
         out = function(*plain_args, **plain_kwargs)
+        if not _is_wanted():
+            return out
         if id(out) in lent:
             return lent[id(out)][1]
         if any(_shares(part, [array for array, _ in lent.values()]) for part in leaves(out)):
@@ -76,18 +95,6 @@ class Constant(Array):
         """The result of a view op."""
         return _keep(super().viewed(op, **args))
 
-    def copy(self, order: Any = "C") -> Any:
-        """A copy."""
-        return _keep(super().copy())
-
-    __copy__ = __deepcopy__ = copy
-
-    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
-        """The entries in another type."""
-        if self.is_constant() and self.dtype != dtype:
-            return writable(self._read().astype(dtype))
-        return self if not copy and self.dtype == dtype else _keep(super().astype(dtype))
-
 
 def _keep(x: Any) -> Any:
     """Part of a constant is a constant too."""
@@ -100,15 +107,21 @@ def _shares(x: Any, others: list[Any]) -> bool:
     return isinstance(x, np.ndarray) and any(np.may_share_memory(x, y) for y in others)
 
 
+def _is_wanted() -> bool:
+    """Whether a new array is for code that may fill it in. A package such as SciPy does not."""
+    return may_write.get() and is_own(caller())
+
+
 def writable(result: Any, arguments: Any = ()) -> Any:
     """The result of a NumPy function, with each new array of floats in it as a `Constant`."""
-    if isinstance(result, list | tuple):
+    if isinstance(result, list | tuple) and may_write.get():
         return tree_map(lambda part: writable(part, arguments), result)
     if type(result) is not np.ndarray or result.dtype not in (float64, float32):
         return result
     sources = [x for x in arguments if hasattr(type(x), "__array__") and not isinstance(x, NDArray)]
     is_new = isinstance(result.base, np.ndarray | None) and not _shares(result, sources)
-    if not (is_new and result.ndim and result.flags.carray):
+    if not (is_new and result.ndim and result.flags.behaved and result.flags.forc and _is_wanted()):
         return result
     # An unpickled type is equal to ours, but types are compared by `is`.
-    return Constant(wrap(result.view(float64 if result.itemsize == 8 else float32)))
+    result = result.view(float64 if result.itemsize == 8 else float32)
+    return Constant(wrap(result)) if result.flags.c_contiguous else Constant(wrap(result.T)).T

@@ -137,10 +137,12 @@ def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
 
 
 @implements(np.meshgrid)
-def _meshgrid(*xi: Value, copy: bool = True, **options: Any) -> Value:
-    vectors = [asarray(x).ravel() for x in xi]
-    grids = np.meshgrid(*[np.arange(len(x)) for x in vectors], **options)
-    return tuple(x[grid] for x, grid in zip(vectors, grids))
+def _meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Value:
+    lines = np.meshgrid(*[np.empty(np.size(x)) for x in xi], sparse=True, indexing=indexing)
+    grids = [asarray(x).reshape(line.shape) for x, line in zip(xi, lines)]
+    return tuple(
+        x.copy() if copy else x for x in (grids if sparse else np.broadcast_arrays(*grids))
+    )
 
 
 @implements(np.where)

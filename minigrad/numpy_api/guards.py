@@ -9,27 +9,30 @@ import weakref
 from collections.abc import Callable
 from contextvars import ContextVar
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from minigrad.tensors.exits import scipy_advice
 
 
-class _Call(NamedTuple):
+class _Call:
     """What has happened so far in a function that a transform called."""
 
-    replaced: list[Any]  # the plain arrays that `+=` replaced, and that something may still hold
-    refusals: list[Exception]
+    def __init__(self) -> None:
+        self.replaced: list[Any] = []  # plain arrays that `+=` replaced, and that may still be held
+        self.refusals: list[Exception] = []
 
 
 _call: ContextVar[_Call | None] = ContextVar("call", default=None)
 
+_running: weakref.WeakSet[_Call] = weakref.WeakSet()  # in any thread
+
 PLAIN_ARRAYS = (
-    "A plain array cannot hold one. Make the array inside the function, as with np.zeros(n) or "
-    "np.array(outer), and write a = a + x for a += x. In an installed package, or after an import "
-    "inside a function, start from np.zeros_like(x, shape=n) and write np.exp(x) for math.exp(x). "
-    "To drop the gradient on purpose, use .detach() or .detach().item()."
+    "A plain array cannot hold one: write a = np.array(a) inside the function before writing to "
+    "it, or a = a + x for a += x. Where that does not help, as in an installed package or another "
+    "thread, start from np.zeros_like(x, shape=n), and write np.exp(x) for math.exp(x) and x for "
+    "float(x). To drop the gradient on purpose, use .detach() or .detach().item()."
 )
 _PANDAS = "pandas can do this only with plain floats: take the .values, and go on in NumPy."
 _OBJECTS = (
@@ -45,6 +48,7 @@ _NOTES = {
         "An argument that came as an array or a number has NumPy's methods, as it does without a "
         "transform. For PyTorch's, pass a tensor."
     ),
+    r"_hasna": _PANDAS,
     r"reindex_like": "Under a transform, write s = s + x for a Series' s += x.",
 }
 
@@ -54,7 +58,8 @@ class Refusal(Exception):
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
-        if call := _call.get():
+        # A thread that the function started cannot tell which transform it works for.
+        for call in [own] if (own := _call.get()) else list(_running):
             call.refusals.append(self)
 
 
@@ -66,13 +71,17 @@ class NoDerivativeError(Refusal, TypeError):
     """A value with a gradient went where minigrad cannot follow it."""
 
 
+def caller() -> dict[str, Any]:
+    """The globals of the code that called into minigrad, be it by way of NumPy."""
+    frame = sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("minigrad.", "numpy.")):
+        frame = frame.f_back
+    return frame.f_globals
+
+
 def graph_cut(what: str) -> GraphCutError:
     """The error for a conversion to plain floats, with the cure that suits its caller."""
-    modules = (
-        str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe())
-    )
-    caller = next(name for name in modules if not name.startswith(("minigrad.", "numpy.")))
-    cure = _PANDAS if caller.startswith("pandas.") else PLAIN_ARRAYS
+    cure = _PANDAS if str(caller().get("__name__")).startswith("pandas.") else PLAIN_ARRAYS
     return GraphCutError(scipy_advice() or f"{what} would lose the gradient of this value. {cure}")
 
 
@@ -126,8 +135,9 @@ def _explain(error: Exception) -> None:
 
 def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Call a function under a transform, and give NumPy's errors their cause and cure."""
-    token = _call.set(call := _Call([], []))
+    token = _call.set(call := _Call())
     try:
+        _running.add(call)
         output = f(*args, **kwargs)
     except Exception as error:
         cuts = [x for x in call.refusals if type(x) is GraphCutError]
@@ -137,6 +147,7 @@ def guarded(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         raise
     finally:
         _call.reset(token)
+        _running.discard(call)
     for refusal in call.refusals:
         # A library may catch a TypeError to try another way, but not to give up on a value.
         catcher = refusal.__traceback__ and refusal.__traceback__.tb_frame

@@ -1,5 +1,6 @@
 """Objects that pass for a function, a module or a class in all ways but `is`."""
 
+import builtins
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +14,8 @@ class Proxy:
 
 def original(x: Any) -> Any:
     """What a proxy stands for. Anything else stands for itself."""
-    return x.__wrapped__ if issubclass(type(x), Proxy) else x
+    found = x.__wrapped__ if issubclass(type(x), Proxy) else None
+    return x if found is None else found
 
 
 class Function(Proxy):
@@ -83,4 +85,4 @@ class Class(Proxy, type):
 
 def hides_builtin(name: Any, value: Any) -> bool:
     """Whether a variable is there only to put a proxy in front of a builtin class."""
-    return type(value) is Class and name == value.__name__
+    return type(value) is Class and vars(builtins).get(name) is value.__wrapped__

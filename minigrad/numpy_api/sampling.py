@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.numpy_api.array import NDArray, asarray, is_traced
+from minigrad.numpy_api.constants import writable
 from minigrad.numpy_api.proxies import Proxy
 from minigrad.ops.op import Value
 
@@ -51,28 +52,38 @@ _RULES: dict[str, Any] = {
 }
 
 
-def draw(rng: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+def draw(rng: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call a method of a generator, or a function of `np.random`."""
-    given = [*args, *kwargs.values()]
+    given, name = [*args, *kwargs.values()], function.__name__
     if name == "shuffle":
         has_rule = any(isinstance(x, NDArray) for x in given)
     else:
         has_rule = name in _RULES and is_traced(given)
-    return _RULES[name](rng, *args, **kwargs) if has_rule else getattr(rng, name)(*args, **kwargs)
+    if has_rule:
+        return _RULES[name](rng, *args, **kwargs)
+    out = function(*args, **kwargs)
+    if type(out) is np.random.Generator:
+        return for_generator(out)
+    return writable(out, given) if type(out) is np.ndarray else out
 
 
 @functools.cache
-def _generator_class() -> Any:
-    """It is made on first use, as importing `np.random` takes time."""
+def with_rules(cls: Any) -> Any:
+    """A subclass of `Generator` or `RandomState` whose methods have these rules."""
 
     def method(name: str) -> Any:
-        return lambda rng, *args, **kwargs: draw(rng.__wrapped__, name, *args, **kwargs)
+        return lambda rng, *args, **kwargs: draw(
+            rng, getattr(super(made, rng), name), *args, **kwargs
+        )
 
-    return type("Generator", (Proxy, np.random.Generator), {name: method(name) for name in _RULES})
+    names = [*_RULES, "random", "standard_normal"]
+    members = {name: method(name) for name in names}
+    made: Any = type(cls.__name__, (Proxy, cls), {"__wrapped__": None, **members})
+    return made
 
 
 def for_generator(rng: Any) -> Any:
     """A generator on the same stream, whose methods have these rules."""
-    proxy = _generator_class()(rng.bit_generator)
+    proxy = with_rules(np.random.Generator)(rng.bit_generator)
     proxy.__wrapped__ = rng
     return proxy

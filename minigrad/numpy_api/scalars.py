@@ -1,12 +1,15 @@
 """Python's `float`, `type` and `math`, for values with a gradient."""
 
 import importlib
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from minigrad.numpy_api.array import Float, NDArray, Scalar, asarray, is_traced
 from minigrad.numpy_api.dispatch import to_numpy
+from minigrad.numpy_api.guards import caller
 from minigrad.numpy_api.proxies import original
 from minigrad.ops import erf
 from minigrad.trees import leaves
@@ -18,7 +21,9 @@ def _has_gradient(x: Any) -> bool:
 
 def type_of(x: Any, *more: Any, **options: Any) -> Any:
     """`type`, as it answers without a transform."""
-    return x.plain_type() if isinstance(x, NDArray) else type(original(x), *more, **options)
+    found = x.plain_type() if isinstance(x, NDArray) else type(original(x), *more, **options)
+    # Where `float` is a proxy, so must the answer be, or `type(x) is float` would fail.
+    return caller().get("float", float) if found is float else found
 
 
 def to_float(x: Any = 0.0, /) -> Any:
@@ -32,16 +37,30 @@ def to_float(x: Any = 0.0, /) -> Any:
     return x.item()
 
 
+def to_numpy_float(cls: Any, *args: Any) -> Any:
+    """`np.float64` or `np.float32`."""
+    return asarray(*args).astype(cls)[()] if is_traced(args) else cls(*args)
+
+
 def call_math(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call one of `math`'s functions, or its rule if a gradient is at stake."""
-    if not any(map(_has_gradient, leaves(args))):
+    if not kwargs and {float, int, np.float64}.issuperset(map(type, args)):
+        return function(*args)
+    args = tuple(list(x) if isinstance(x, Iterator) else x for x in args)
+    if not any(map(_has_gradient, leaves([args, kwargs]))):
         return function(*args, **kwargs)
     if not (rule := MATH[function.__name__]):
-        return function(*to_numpy(args), **kwargs)
+        return function(*to_numpy(args), **to_numpy(kwargs))
     out = asarray(rule(*[asarray(x, float) for x in args]))
     if out.ndim or not np.isfinite(out):
         function(*to_numpy(args))  # which raises where NumPy does not, as for the root of -1
     return Float(out.reshape(()).tensor if out.ndim else out.tensor)
+
+
+def _fsum(x: Any) -> Any:
+    """The exactly rounded sum, with the gradient of a sum."""
+    total = np.sum(x)
+    return total - total.detach().item() + math.fsum(to_numpy(x)) if np.isfinite(total) else total
 
 
 def _from_scipy(name: str) -> Any:
@@ -59,7 +78,8 @@ MATH: dict[str, Any] = {
     "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
     "hypot": lambda *xs: np.linalg.norm(asarray(xs)),
     "dist": lambda p, q: np.linalg.norm(p - q),
-    "fsum": np.sum,
+    "fsum": _fsum,
+    "ldexp": lambda x, i: x * 2**i,
     "erf": erf.erf,
     "erfc": erf.erfc,
     "gamma": _from_scipy("gamma"),

@@ -3,8 +3,7 @@
 NumPy itself is never changed. Of the installed packages, only one method of pandas' is.
 """
 
-import builtins
-import dis
+import collections
 import functools
 import itertools
 import sys
@@ -15,16 +14,17 @@ from typing import Any
 import numpy as np
 
 from minigrad.numpy_api.array import Array, Float, Scalar
+from minigrad.numpy_api.constants import may_write
 from minigrad.numpy_api.guards import is_own
 from minigrad.numpy_api.labels import deferring
-from minigrad.numpy_api.proxies import hides_builtin, original
-from minigrad.numpy_api.substitutes import Usage, substitute, usage
+from minigrad.numpy_api.proxies import Class, hides_builtin, original
+from minigrad.numpy_api.substitutes import for_callable, substitute
+from minigrad.numpy_api.usage import Usage, usage_of
 
-_FEW = 8
-"""How many items of a container are looked at. The rest of a long one are taken to be alike."""
+# How many items of a container are looked at, and objects of a class. The rest are like them.
+_FEW, _MANY = 8, 200
 
 _DATA = {type(None), bool, int, float, str, np.float64, np.ndarray, Array, Scalar, Float}
-_WRITERS = {"at", "copyto", "fill", "fill_diagonal", "put"}
 _WRAPPERS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
     functools.partial: ("func", "args", "keywords"),
@@ -32,31 +32,6 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
-
-
-def _combined(a: Usage, b: Usage) -> Usage:
-    return Usage(a.names | b.names, a.compared | b.compared, a.writes or b.writes)
-
-
-@functools.lru_cache(1024)
-def _usage_of(code: types.CodeType) -> Usage:
-    """That of a function, and of those defined in it."""
-    steps: list[Any] = list(dis.get_instructions(code))
-    lines = {
-        step.positions.lineno
-        for before, step in itertools.pairwise(steps)
-        if step.opname == "IS_OP" and before.opname != "LOAD_CONST"
-    }
-    compared = {x.argval for x in steps if x.opcode in dis.hasname and x.positions.lineno in lines}
-    writes = not _WRITERS.isdisjoint(code.co_names) or any(
-        step.opname in ("STORE_SUBSCR", "STORE_SLICE")
-        or (step.opname == "BINARY_OP" and step.argrepr.endswith("="))
-        for step in steps
-    )
-    writes = writes or any(type(x) is tuple and "out" in x for x in code.co_consts)
-    own = Usage(frozenset(code.co_names), frozenset(compared - {"type"}), writes)
-    inner = [_usage_of(x) for x in code.co_consts if type(x) is types.CodeType]
-    return functools.reduce(_combined, inner, own)
 
 
 @functools.lru_cache(1024)
@@ -84,10 +59,11 @@ class _Reach:
     """The user's functions that some objects lead to, and the variables that those may read."""
 
     def __init__(self, todo: list[Any]) -> None:
-        self.usage = usage.get()
+        self.usage = Usage()
         self.namespaces: dict[int, dict[str, Any]] = {}  # of modules and of objects, by `id`
         self.cells: list[tuple[str, Any]] = []
-        self.builtins: list[tuple[dict[str, Any], str]] = []  # each with the globals that hide it
+        self.globals: list[tuple[dict[str, Any], Usage]] = []  # of each function
+        counts: collections.Counter[type] = collections.Counter()
         seen: dict[Any, Any] = {}
         while todo:
             item = todo.pop()
@@ -104,7 +80,8 @@ class _Reach:
             elif is_module and is_own(vars(item)):
                 self.namespaces[id(vars(item))] = vars(item)
                 todo += map(vars(item).get, self.usage.names)
-            elif not is_module:
+            elif not is_module and (isinstance(item, type) or counts[kind] < _MANY):
+                counts[kind] += 1
                 if kind.__dictoffset__ and _is_own_class(kind):
                     self.namespaces[id(vars(item))] = vars(item)
                 todo += _held(item)
@@ -115,11 +92,11 @@ class _Reach:
         found, namespace = [cell.cell_contents for _, cell in cells], function.__globals__
         if not is_own(namespace):
             return found  # it may wrap a function of the user's, as `grad` does
-        used = _usage_of(function.__code__)
-        self.usage = _combined(self.usage, used)
+        used = usage_of(function.__code__)
+        self.usage |= used
         self.namespaces[id(namespace)] = namespace
         self.cells += cells
-        self.builtins += [(namespace, name) for name in ("float", "type") if name in used.names]
+        self.globals.append((namespace, used))
         imported = map(sys.modules.get, used.names)  # by a statement inside the function
         return [*found, *map(namespace.get, used.names), *imported, function.__defaults__]
 
@@ -133,44 +110,57 @@ def _has_value(cell: types.CellType) -> bool:
 
 
 class _Variables:
-    """Those that hold a substitute. They get their values back when no transform is running."""
+    """Those that may hold a substitute. They get their values back when no transform is running."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.transforms: set[int] = set()
-        self.cells: list[Any] = []
-        self.entries: list[tuple[dict[str, Any], str]] = []
+        self.running: set[_Reach] = set()
+        self.cells: dict[int, Any] = {}
+        self.namespaces: dict[int, dict[str, Any]] = {}
+        self.names: set[str] = set()
         self.table_dot: Any = None
 
-    def replace(self, reach: _Reach) -> None:
+    def enter(self, reach: _Reach) -> None:
         """Put the substitutes in."""
+        self.running.add(reach)
+        self.cells |= {id(cell): cell for _, cell in reach.cells}
+        self.namespaces |= reach.namespaces
+        self.names |= {*(usage := reach.usage).names, "float", "type"}
         for name, cell in reach.cells:
-            if (found := substitute(cell.cell_contents, name)) is not cell.cell_contents:
-                self.cells.append(cell)
+            if (found := substitute(usage, cell.cell_contents, name)) is not cell.cell_contents:
                 cell.cell_contents = found
-        names = reach.usage.names
-        entries = [(x, name) for x in reach.namespaces.values() for name in x.keys() & names]
-        for namespace, name in entries + reach.builtins:
-            value = namespace.get(name, vars(builtins).get(name))
-            if (found := substitute(value, name)) is not value:
-                self.entries.append((namespace, name))
-                namespace[name] = found
+        for namespace in reach.namespaces.values():
+            for name in namespace.keys() & usage.names:
+                if (found := substitute(usage, namespace[name], name)) is not namespace[name]:
+                    namespace[name] = found
+        has_float = substitute(usage, float, "float") is not float
+        for namespace, used in reach.globals:
+            if has_float and "float" in used.names:
+                namespace.setdefault("float", for_callable(float))
+            if "type" in used.called or type(namespace.get("float")) is Class:
+                namespace.setdefault("type", for_callable(type))
         if (table := getattr(sys.modules.get("pandas"), "DataFrame", None)) and not self.table_dot:
             self.table_dot = table.dot
             table.dot = deferring(table.dot)
 
-    def restore(self) -> None:
-        """Take them out again."""
-        for cell in filter(_has_value, self.cells):
-            cell.cell_contents = original(cell.cell_contents)
-        for namespace, name in self.entries:
-            if hides_builtin(name, namespace.get(name)):
-                del namespace[name]
-            elif name in namespace:
-                namespace[name] = original(namespace[name])
-        if self.table_dot:
-            sys.modules["pandas"].DataFrame.dot = self.table_dot
-        self.cells, self.entries, self.table_dot = [], [], None
+    def leave(self, reach: _Reach) -> None:
+        """Take them out again, and any that the function has put in these variables."""
+        with self.lock:
+            self.running.discard(reach)
+            if self.running:
+                return
+            for cell in filter(_has_value, self.cells.values()):
+                if (found := original(cell.cell_contents)) is not cell.cell_contents:
+                    cell.cell_contents = found
+            for namespace in self.namespaces.values():
+                for name in namespace.keys() & self.names:
+                    if hides_builtin(name, namespace[name]):
+                        del namespace[name]
+                    elif (found := original(namespace[name])) is not namespace[name]:
+                        namespace[name] = found
+            if self.table_dot:
+                sys.modules["pandas"].DataFrame.dot = self.table_dot
+            self.cells, self.namespaces, self.names, self.table_dot = {}, {}, set(), None
 
 
 _variables = _Variables()
@@ -178,17 +168,18 @@ _variables = _Variables()
 
 def call_with_substitutes(f: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call `f`. Meanwhile the user's functions that it leads to compute with the substitutes."""
-    reach = _Reach([f, *args, *kwargs.values()])
-    token = usage.set(reach.usage)
+    reach, outer = _Reach([f, *args, *kwargs.values()]), may_write.get()
+    given = functools.partial(substitute, reach.usage)
     try:
-        with _variables.lock:
-            _variables.transforms.add(id(reach))
-            _variables.replace(reach)
-        kwargs = {name: substitute(x) for name, x in kwargs.items()}
-        return substitute(f)(*map(substitute, args), **kwargs)
-    finally:
-        usage.reset(token)
-        with _variables.lock:
-            _variables.transforms.discard(id(reach))
-            if not _variables.transforms:
-                _variables.restore()
+        try:
+            may_write.set(outer or reach.usage.writes)
+            with _variables.lock:
+                _variables.enter(reach)
+            return given(f)(*map(given, args), **{key: given(x) for key, x in kwargs.items()})
+        finally:
+            may_write.set(outer)
+            _variables.leave(reach)
+    except KeyboardInterrupt:  # which may have come in the midst of that
+        may_write.set(outer)
+        _variables.leave(reach)
+        raise

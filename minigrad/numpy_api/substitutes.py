@@ -7,34 +7,22 @@ substitute does what its original does, except that it can hold or pass on a gra
 import functools
 import math
 import sys
-from contextvars import ContextVar
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from minigrad.numpy_api.array import NDArray, asarray, is_traced
 from minigrad.numpy_api.constants import writable
 from minigrad.numpy_api.dispatch import RULES, rule_for
-from minigrad.numpy_api.guards import is_own
 from minigrad.numpy_api.labels import Labelled, axes_of
 from minigrad.numpy_api.matrix import Matrix
 from minigrad.numpy_api.proxies import Class, Function, Module, Proxy, original
-from minigrad.numpy_api.sampling import draw, for_generator
-from minigrad.numpy_api.scalars import MATH, call_math, to_float, type_of
+from minigrad.numpy_api.sampling import draw, for_generator, with_rules
+from minigrad.numpy_api.scalars import MATH, call_math, to_float, to_numpy_float, type_of
 from minigrad.numpy_api.shapes import VIEWS
+from minigrad.numpy_api.usage import Usage
 from minigrad.ops.op import Traced
-
-
-class Usage(NamedTuple):
-    """What the bytecode of the user's functions shows."""
-
-    names: frozenset[str] = frozenset()  # of globals and attributes
-    compared: frozenset[str] = frozenset()  # those beside an `is`, which must keep their identity
-    writes: bool = False  # whether it assigns to an item, or has an operator such as `+=`
-
-
-usage: ContextVar[Usage] = ContextVar("usage", default=Usage())  # noqa: B039
 
 
 def _gathered(x: Any, objects: bool = True) -> Any:
@@ -77,7 +65,7 @@ def _numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
             if isinstance(x, NDArray):
                 return x._dispatch(function, args, kwargs)
     out = function(*args, **kwargs)
-    return out if isinstance(out, NDArray) or not usage.get().writes else writable(out, given)
+    return out if isinstance(out, NDArray) else writable(out, given)
 
 
 class Data(Proxy, np.ndarray[Any, Any]):
@@ -89,83 +77,80 @@ class Data(Proxy, np.ndarray[Any, Any]):
         return self.view(np.ndarray)  # a slice of one, which stands for no array in particular
 
     def __array_wrap__(self, out: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return out[()] if return_scalar else out if out is self else out.view(np.ndarray)
+        return out[()] if return_scalar else out
+
+    def __mul__(self, other: Any) -> Any:
+        return original(self) * other  # Python lets a subclass such as `np.matrix` go first
 
     def __repr__(self) -> str:
         return repr(original(self))
 
     def copy(self, order: Any = "C") -> Any:
         """A copy, which the user's code may fill in."""
-        out = original(self).copy(order)
-        return writable(out) if usage.get().writes and is_own(sys._getframe(1).f_globals) else out
+        return writable(original(self).copy(order))
 
     def dot(self, b: Any, out: Any = None) -> Any:
         """The product, in one op and not entry by entry."""
         return np.dot(original(self), _gathered(b), out=out)
 
 
-def _random(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """Call a function of `np.random`."""
-    out = draw(np.random, function.__name__, *args, **kwargs)
-    if type(out) is np.random.Generator:
-        return for_generator(out)
-    return writable(out) if usage.get().writes and type(out) is np.ndarray else out
-
-
-def _for_class(cls: type, how: Any, **members: Any) -> Any:
-    return Class(cls.__name__, (cls,), {"__wrapped__": cls, "how": how, **members})
+def _how(x: Any) -> Any:
+    """What to call in place of a function or a class, if it needs a substitute."""
+    random = sys.modules.get("numpy.random")  # which is loaded on first use
+    if getattr(x, "__self__", None) is math and x.__name__ in MATH:
+        return functools.partial(call_math, x)
+    if random and x in (random.Generator, random.RandomState):
+        return with_rules(x)
+    if x is getattr(random, x.__name__, None) and not isinstance(x, type):
+        return functools.partial(draw, random, x)
+    if x in (np.float64, np.float32):
+        return functools.partial(to_numpy_float, x)
+    if x in RULES or x in _WITHOUT_RULE or (type(x) is np.ufunc and rule_for(x)):
+        return functools.partial(_numpy, x)
+    return {float: to_float, type: type_of}.get(x)
 
 
 _MODULES = {"math", "numpy", "numpy.linalg", "numpy.random"}
-# Cython's kind of function has no public class.
-_ROUTINES = {
-    *("function", "method", "builtin_function_or_method", "cython_function_or_method"),
+_WITHOUT_RULE = {np.arange, np.asmatrix, np.matrix}
+# By name, as Cython's kind of function has no public class.
+_CALLABLES = {
+    *("type", "function", "method", "builtin_function_or_method", "cython_function_or_method"),
     *("ufunc", type(np.sum).__name__),
 }
 _made: dict[int, Any] = {
-    id(float): _for_class(float, to_float, dtype=np.dtype(float)),
-    id(type): _for_class(type, type_of),
-    id(np.matrix): _for_class(np.matrix, functools.partial(_numpy, np.matrix)),
-    **{id(f): Function(f, functools.partial(_numpy, f)) for f in (np.arange, np.asmatrix)},
     id(np.r_): Function(np.r_, lambda index: _numpy(np.array, np.r_[index])),
     id(np.c_): Function(np.c_, lambda index: _numpy(np.array, np.c_[index])),
 }
 """The substitutes for functions and classes, by the `id` of each original."""
 
 
-def _for_function(f: Any) -> Any:
-    if getattr(f, "__self__", None) is math and f.__name__ in MATH:
-        how = call_math
-    elif f is getattr(sys.modules.get("numpy.random"), getattr(f, "__name__", ""), None):
-        how = _random
-    elif f in RULES or (type(f) is np.ufunc and rule_for(f)):
-        how = _numpy
-    else:
-        return f
-    return _made.setdefault(id(f), Function(f, functools.partial(how, f)))
+def for_callable(x: Any) -> Any:
+    """The substitute for a function or a class, or else `x` itself."""
+    if id(x) not in _made and type(x).__name__ in _CALLABLES and hasattr(x, "__name__"):
+        if (how := _how(x)) and isinstance(x, type):
+            # NumPy takes a class for the type of entry that it has as its `dtype`.
+            more = {"dtype": np.dtype(float)} if x is float else {}
+            _made[id(x)] = Class(x.__name__, (x,), {"__wrapped__": x, "how": how, **more})
+        elif how:
+            _made[id(x)] = Function(x, how)
+    return _made.get(id(x), x)
 
 
-def _for_array(x: Any, used: Usage) -> Any:
-    is_needed = "dot" in used.names or (used.writes and "copy" in used.names)
-    if not is_needed or x.dtype.kind not in "fiub":
-        return x
-    view = x.view(Data)
-    view.__wrapped__ = x
-    return view
-
-
-def substitute(x: Any, name: str = "") -> Any:
-    """What takes the place of `x`, which the code knows by `name`. Most things keep their own."""
-    kind, used = type(x), usage.get()
+def substitute(usage: Usage, x: Any, name: str | None = None) -> Any:
+    """What takes the place of `x`, which is an argument if it has no `name`. Most things stay."""
+    kind = type(x)
+    if usage.compares and (name is None or name in usage.bare):
+        return x  # it may come to an `is`, where a proxy cannot pass for it
     if kind is ModuleType:
-        return Module(x, substitute) if x.__name__ in _MODULES else x
-    own_name = x.__name__ if kind is type or kind.__name__ in _ROUTINES else name
-    if name in used.compared or own_name in used.compared:
+        return Module(x, functools.partial(substitute, usage)) if x.__name__ in _MODULES else x
+    if kind is type and name not in usage.called and not (x is float and "map" in usage.called):
         return x
-    if id(x) in _made:
-        return _made[id(x)]
     if kind is np.ndarray:
-        return _for_array(x, used)
+        is_needed = "dot" in usage.methods or (usage.writes and "copy" in usage.methods)
+        if is_needed and x.dtype.kind in "fiub":
+            x, plain = x.view(Data), x
+            x.__wrapped__ = plain
+        return x
     if kind is getattr(sys.modules.get("numpy.random"), "Generator", None):
         return for_generator(x)
-    return _for_function(x) if kind.__name__ in _ROUTINES else x
+    return for_callable(x)

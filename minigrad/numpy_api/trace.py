@@ -14,6 +14,7 @@ from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
 from minigrad.numpy_api.guards import guarded, in_transform
 from minigrad.numpy_api.labels import Labelled, axes_of
+from minigrad.numpy_api.proxies import original
 from minigrad.numpy_api.scope import call_with_substitutes
 from minigrad.ops.op import ShapeError, Traced, TracedNumber
 from minigrad.tensors.core import Tensor
@@ -76,8 +77,8 @@ def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
                 return True
             seen.add(node)
             todo += node.inputs
-    for node in () if arrays_count else nodes:
-        node.note(from_arrays=True)  # the next search, as in a loop, can stop here
+    for node in nodes:  # the next search, as in a loop, can stop here
+        node.note(**{"cut" if arrays_count else "from_arrays": True})
     return False
 
 
@@ -138,7 +139,7 @@ class Trace:
             if nested
             else _reaches_leaf(self.outside, arrays_count=True)
         )
-        stand_ins = any(isinstance(x, NDArray | TracedNumber) for x in given)
+        stand_ins = any(isinstance(x, NDArray | TracedNumber) and is_traced([x]) for x in given)
         self.as_arrays = self.create_graph or stand_ins
         self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
             self.create_graph
@@ -195,7 +196,7 @@ class Trace:
     def result(self, x: Any) -> Any:
         """A value as the caller gets it."""
         if not isinstance(x, Tensor | NDArray):
-            return x
+            return original(x)
         if not (self.as_tensors or self.as_arrays):
             return np.array(x._read(), order="C")[()]
         tensor = grad_mode.run(self.create_graph, x.clone)

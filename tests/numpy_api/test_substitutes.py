@@ -1,10 +1,13 @@
 """The user's own code under a transform: it fills in arrays, and calls `math` and `float`."""
 
+import contextlib
 import functools
 import importlib
+import linecache
 import math
 import sys
 import threading
+import types
 from math import sqrt
 
 import numpy as np
@@ -13,6 +16,7 @@ from numpy import zeros
 
 import minigrad as mg
 from helpers import check_transform as check
+from minigrad.numpy_api import scope
 
 X = np.array([0.3, 0.7, 1.9])
 GRID = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
@@ -52,6 +56,10 @@ def lines(text, separator="\n"):
     a = np.zeros(3); a[0] = 2; b = a * 3; a[0] = x[0]; a @ b
     np.random.seed(0); a = np.random.randn(3); a[0] = x[1]; a @ a
     a = np.asarray(x, dtype=float); a[0] *= a[1]; x.sum()
+    a = np.zeros((2, 3), order="F"); a[0] = x; (a.T.ravel() ** 2) @ np.arange(6)
+    a = np.random.default_rng(0).spawn(1)[0].normal(size=3); a[0] = x[1]; a @ a
+    a = 2 * X; a += x; a.dot(a) + (GRID * np.matrix(GRID).T * GRID).sum() * X.dot(x)
+    a = np.ones(2); b, c = a.conj(), np.meshgrid(a, X, copy=False)[0]; a[0] = x[0]; (b + c).sum()
     a = np.array(x); a[0] = 0; x @ a
     a = x * 2; a.shape = 3, 1; (a * x).std()
     a = x * 2; a.resize(2, 2); (a @ a).sum()
@@ -67,6 +75,11 @@ def lines(text, separator="\n"):
     x[0] * math.isnan(x[1]) + x[1] * math.isclose(x[0], x[0]) + math.radians(x[2]) * math.gamma(4)
     x[0] * (type(x) == np.ndarray) + x[1] * (type(x[0]) is np.float64) + x[2] * (type(x) is list)
     x[0] * (type(float(x[0])) == float) + x[1] * isinstance(math.sin(x[0]), float)
+    math.fsum(v for v in (1e16, x[0], -1e16)) + np.float64(x[1]) * float(x[2]).is_integer()
+    try: return float(x[0]) / 0; except ZeroDivisionError: pass; math.ldexp(x[1], 2)
+    try: return float(x[2]) ** 5000; except OverflowError: pass; x[0]
+    np.random.RandomState(0).normal(x[0], x[1])
+    np.random.Generator(np.random.PCG64(0)).uniform(x[0])
     np.random.seed(1); np.random.normal(x, x[0], (2, 3)).std() + np.random.uniform(x[0], 4)
     rng = np.random.default_rng(1); rng.lognormal(x[0], x).std() * rng.exponential(x[1], 2).sum()
     a = np.outer(x, X); np.random.default_rng(2).shuffle(a); a[0] @ a[2] + a[1, 0]
@@ -108,6 +121,9 @@ def test_matrices(body):
     issubclass(np.float64, float); {float: 1}[type(1.0)]; type("A", (float,), {"a": 2})(3).a
     isinstance(float, type); float("1e2"); {np.sum: 2}[np.sum]; isinstance(np.exp, np.ufunc)
     np.add.reduce(c); pickle.loads(pickle.dumps(np.sum))(pickle.loads(pickle.dumps(c)))
+    c.reshape(2, 2).copy(order="F").ravel("K")[1]; c.astype(float, order="C", casting="safe")[0]
+    s.copy().__iadd__(c).sum()
+    optimize.minimize(lambda y: y @ y, c, jac=lambda y: 2 * y + c * 0, method="SLSQP").nit
     sparse.diags([c], [0]).dot(c).sum(); np.asarray(X) is X; len(repr(X.copy()) + repr(X))
     """,
         ";",
@@ -117,6 +133,7 @@ def test_numpy_itself_computes_with_what_has_no_gradient(line):
     more = {
         "s": pytest.importorskip("pandas").Series([1.0, 2, 4, 3]),
         "sparse": pytest.importorskip("scipy.sparse"),
+        "optimize": pytest.importorskip("scipy.optimize"),
         "pickle": importlib.import_module("pickle"),
     }
     f = function(f"c = np.zeros(4); c[:] = 0.5, 1, 2, 3.5; x * ({line})", **more)
@@ -138,6 +155,72 @@ def test_a_name_beside_is_keeps_its_identity():
     assert mg.grad(lambda x: f(x, np.sum, float))(X).tolist() == [2, 1, 1]
     assert mg.grad(f)(X, np.sum, float).tolist() == [2, 1, 1]
     assert mg.grad(lambda x, ways=[np.sum]: f(x, ways[0], 0))(X).tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "body",
+    lines("""
+    xp = ways["np"]; x.sum() * (xp is np)
+    mine = X; X.dot(x) * sum(other is not mine for other in ways["arrays"])
+    link = np.exp; x[0] * (ways["link"] is link)
+    kind = float; x[0] * (type(1.5) is kind)
+    """),
+)
+def test_so_does_whatever_may_come_to_an_is(body):
+    check(function(body, ways={"np": np, "arrays": [X, GRID], "link": np.exp}), X)
+
+
+def test_a_shuffle_that_would_lose_rows_is_refused():
+    f = function("a = np.outer(x, X); rngs[0].shuffle(a); a[0, 0]", rngs=[np.random.RandomState(0)])
+    with pytest.raises(TypeError, match="permutation"):
+        mg.grad(f)(X)
+
+
+def test_no_substitute_is_left_behind():
+    state = types.SimpleNamespace(u=X)
+    f = function(
+        "state.v, state.link = state.u, np.tanh; state.u.dot(matrix(x).A1), X",
+        state=state,
+        matrix=np.matrix,
+    )
+    before = dict(f.__globals__)
+    assert mg.grad(f, has_aux=True)(X)[1] is X
+    assert state.v is state.u is X and state.link is np.tanh
+    assert {key: id(x) for key, x in f.__globals__.items()} == {k: id(x) for k, x in before.items()}
+
+
+def test_ctrl_c_leaves_none_behind():
+    f = function("a = np.zeros(1); a[0] = float(x); a.sum()")
+    before, count = dict(f.__globals__), 0
+
+    def interrupt(frame, event, argument):
+        nonlocal left
+        if not frame.f_code.co_filename.endswith("scope.py"):
+            return None
+        # Python takes no signal between a `with` block's last line and its `__exit__`.
+        if event == "line" and "with " not in linecache.getline(scope.__file__, frame.f_lineno):
+            left -= 1
+            if not left:
+                raise KeyboardInterrupt
+        return interrupt
+
+    while True:
+        left = count = count + 1
+        sys.settrace(interrupt)
+        try:
+            mg.grad(f)(1.0)
+            break
+        except KeyboardInterrupt:
+            assert f.__globals__.keys() == before.keys() and f.__globals__["np"] is np
+        finally:
+            sys.settrace(None)
+    assert count > 50
+
+
+def test_an_array_that_was_kept_counts_as_a_plain_one():
+    kept = []
+    mg.grad(function("kept.append(np.ones(3)); kept[0][0] = 2; x", kept=kept))(1.0)
+    assert type(mg.grad(np.dot)(X, kept[0])) is type(kept[0] * 2) is np.ndarray
 
 
 @pytest.fixture
@@ -224,7 +307,7 @@ def test_an_outer_array_cannot_be_filled_in():
     def f(x):
         buffer[0] = x[0]
 
-    with pytest.raises(RuntimeError, match=r"inside the function.*np\.array\(outer\)"):
+    with pytest.raises(RuntimeError, match=r"np\.array\(a\) inside the function"):
         mg.grad(f)(X)
     assert not buffer.any()
 
@@ -235,6 +318,20 @@ def test_a_function_cannot_swallow_a_refusal(step):
     with pytest.raises((RuntimeError, TypeError)) as caught:
         mg.grad(f)(X)
     assert "caught this" in caught.value.__notes__[0]
+
+
+def test_nor_can_a_thread_that_it_starts():
+    def f(x):
+        def work():
+            with contextlib.suppress(Exception):
+                X[0] = x[0]
+
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+        return x.sum()
+
+    with pytest.raises(RuntimeError, match="plain array"):
+        mg.grad(f)(X)
 
 
 def test_tensors_keep_their_guards():
