@@ -174,6 +174,12 @@ def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
     return default
 
 
+@implements(np.choose)
+def _choose(a: Any, choices: Any, *, mode: str = "raise") -> Value:
+    *choices, a = np.broadcast_arrays(*map(asarray, choices), asarray(a))
+    return _gathered(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
+
+
 @implements(np.piecewise)
 def _piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Value:
     x, masks = asarray(x), asarray(condlist, bool)

@@ -17,7 +17,7 @@ from minigrad.numpy_api.array import Array, Float, Scalar
 from minigrad.numpy_api.constants import may_write
 from minigrad.numpy_api.guards import is_own
 from minigrad.numpy_api.labels import deferring
-from minigrad.numpy_api.proxies import Class, hides_builtin, original
+from minigrad.numpy_api.proxies import hides_builtin, original
 from minigrad.numpy_api.substitutes import for_callable, substitute
 from minigrad.numpy_api.usage import Usage, usage_of
 
@@ -135,9 +135,9 @@ class _Variables:
                     namespace[name] = found
         has_float = substitute(usage, float, "float") is not float
         for namespace, used in reach.globals:
-            if has_float and "float" in used.names:
+            if has_float:
                 namespace.setdefault("float", for_callable(float))
-            if "type" in used.called or type(namespace.get("float")) is Class:
+            if has_float or "type" in used.called:
                 namespace.setdefault("type", for_callable(type))
         if (table := getattr(sys.modules.get("pandas"), "DataFrame", None)) and not self.table_dot:
             self.table_dot = table.dot

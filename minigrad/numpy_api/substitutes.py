@@ -42,7 +42,7 @@ _JOINS = {
     np.linalg.multi_dot,
 }
 # For these a list is no array at all.
-_STRUCTURED = {np.block, np.select, np.piecewise, np.apply_along_axis}
+_STRUCTURED = {np.block, np.choose, np.select, np.piecewise, np.apply_along_axis}
 # These write to an argument or share it, which a gathered copy would not do.
 _SHARING = {*VIEWS, np.asarray, np.asanyarray, np.put, np.copyto, np.fill_diagonal}
 
@@ -139,8 +139,9 @@ def for_callable(x: Any) -> Any:
 def substitute(usage: Usage, x: Any, name: str | None = None) -> Any:
     """What takes the place of `x`, which is an argument if it has no `name`. Most things stay."""
     kind = type(x)
-    if usage.compares and (name is None or name in usage.bare):
-        return x  # it may come to an `is`, where a proxy cannot pass for it
+    # A proxy cannot pass for the original at an `is`. But `type` answers with that for `float`.
+    if usage.compared and (name is None or name in (usage.compared if x is float else usage.bare)):
+        return x
     if kind is ModuleType:
         return Module(x, functools.partial(substitute, usage)) if x.__name__ in _MODULES else x
     if kind is type and name not in usage.called and not (x is float and "map" in usage.called):

@@ -20,7 +20,7 @@ class Usage(NamedTuple):
     called: frozenset[str] = frozenset()  # those at the start of a call
     bare: frozenset[str] = frozenset()  # those whose value goes elsewhere, as to a variable
     methods: frozenset[str] = frozenset()  # the attributes of other things than `np`
-    compares: bool = False  # whether it has an `is`, other than with None or the like
+    compared: frozenset[str] = frozenset()  # what follows each `is`, apart from None and the like
     writes: bool = False  # whether it may write to an array
 
     def __or__(self, other: Usage) -> Usage:
@@ -47,7 +47,11 @@ def usage_of(code: CodeType) -> Usage:
             for before, x in pairs
             if x.opname in _ATTRIBUTES and before.argval not in ("np", "numpy")
         ),
-        compares=any(x.opname == "IS_OP" and before.opname != "LOAD_CONST" for before, x in pairs),
+        compared=frozenset(
+            str(before.argval)
+            for before, x in pairs
+            if x.opname == "IS_OP" and before.opname != "LOAD_CONST"
+        ),
         writes=any(map(_is_write, steps))
         or not _WRITERS.isdisjoint(code.co_names)
         or any(type(x) is tuple and "out" in x for x in code.co_consts),

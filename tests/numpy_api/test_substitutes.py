@@ -163,7 +163,7 @@ def test_a_name_beside_is_keeps_its_identity():
     xp = ways["np"]; x.sum() * (xp is np)
     mine = X; X.dot(x) * sum(other is not mine for other in ways["arrays"])
     link = np.exp; x[0] * (ways["link"] is link)
-    kind = float; x[0] * (type(1.5) is kind)
+    kind = float; float(x[0]) * (type(1.5) is kind)
     """),
 )
 def test_so_does_whatever_may_come_to_an_is(body):

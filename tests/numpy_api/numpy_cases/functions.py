@@ -69,6 +69,7 @@ LINES = "\n".join(
     np.partition(u, 1)[1]; np.meshgrid(u, w); np.meshgrid(u, [1, 2], indexing="ij", sparse=keep)
     np.where(x > 0, y, z); np.where(mask, 1.0, x); np.where(x > 0, 1, 0); np.where(x, y, [0.5])
     np.select([x > 0.5, x > 0], [y, 1.0], z); np.piecewise(x, [x > 0], [np.square, 1])
+    np.choose(1 * (x > 0), [y, s]); np.choose([2, 0, 1, 5], square, mode="wrap")
     np.apply_along_axis(lambda r: np.outer(r, r), axis, x); np.apply_along_axis(np.sum, axis, x)
     np.put(x, [0, -1], s); np.fill_diagonal(m, w); np.fill_diagonal(square, 1)
     np.copyto(x, z, where=mask); np.add(x, y, out=x); np.sum(square, 0, out=u * 1.0)
