@@ -390,6 +390,8 @@ SLOPE_2 = [[1, 12], [2, 14], [4, 18], [5, 20], [7, 24], [8, 26]]
         "nm,450,600",
         "mg,100,15",
         "c,90.5,250",
+        "Country,19,20",
+        "Region,1,2",
     ],
 )
 @pytest.mark.parametrize("title", ["", "Output\n"])
@@ -453,6 +455,7 @@ def test_ordinary_series_are_neither_names_nor_totals(text):
         ("{0}{1}Total,950,2400\n", [8]),
         ("{0}North total,9,1\n{1}South total,3,2\n", [5, 9]),
         ("{0}{1}Median,4.5,19\n", [8]),
+        ("{0}Subtotal,7,44\n{1}", [5]),
     ],
 )
 def test_rows_that_summarise_others(template, lines):

@@ -28,18 +28,29 @@ def may_be_names(cells: np.ndarray, row: Array, below: Array, has_header: bool) 
     times = 1 if all(row == range(len(row))) else max(2, 150 / len(below) ** 2)
     far = (outside > times * spread) & (spread > 0)
     above_fractions = len(below) > 3 and np.mean(below % 1 > 0) > 0.75
-    return all(far) or ("".join(cells).isdecimal() and bool(far.mean() >= 0.5 or above_fractions))
+    is_odd = far.mean() >= 0.5 or above_fractions or _is_off_the_line(row, below, 2 * times + 2)
+    return all(far) or ("".join(cells).isdecimal() and bool(is_odd))
 
 
-def find_summaries(values: Array, labels: list[list[str]]) -> NDArray[np.bool]:
+def _is_off_the_line(row: Array, others: Array, times: float) -> bool:
+    """Whether the line through the other rows misses this one `times` further than any of them."""
+    rows = np.insert(np.vstack([row, others[np.isfinite(others).all(axis=1)]]), 0, 1, axis=1)
+    misses = abs(rows[:, :-1] @ np.linalg.lstsq(rows[1:, :-1], rows[1:, -1])[0] - rows[:, -1])
+    return len(rows) > len(row) + 3 and misses[0] > times * misses[1:].max() + 1e-6 * abs(row[-1])
+
+
+def find_summaries(values: Array, labels: list[list[str]]) -> np.ndarray:
     """Mark the rows that hold the sums or the means of others. `labels` are the text columns."""
     found = np.zeros(len(values), bool)
     # The total under an excerpt does not add up, so only its label gives it away.
     for cells in labels:
-        # "Average" on several rows is a grade, and "Total" in the middle alone may be a company.
-        ends = filter(_LABEL.fullmatch, (cells[0], cells[-1]))
-        if any("total" in label.lower() or cells.count(label) == 1 for label in ends):
-            found |= [bool(_LABEL.fullmatch(cell)) for cell in cells]
+        # "Average" on several rows is a grade, and "Total" in the middle may be a company. But
+        # not if the first one is the sum of the rows above it.
+        marked = [i for i, cell in enumerate(cells) if _LABEL.fullmatch(cell)]
+        ends = [cells[i] for i in marked if i in (0, len(cells) - 1)]
+        adds_up = marked and np.allclose(values[: marked[0]].sum(axis=0), values[marked[0]], 0.01)
+        if adds_up or any("total" in label.lower() or cells.count(label) == 1 for label in ends):
+            found[marked] = True
     rest = np.flatnonzero(~found & np.isfinite(values).any(axis=1))
     # Columns in proportion add up together, by chance or not, and their totals lie on the line.
     if not np.allclose(shares := values / values.sum(axis=0), shares[:, :1], atol=0):
@@ -47,7 +58,7 @@ def find_summaries(values: Array, labels: list[list[str]]) -> NDArray[np.bool]:
     return found
 
 
-def _group_ends(values: Array, order: NDArray[np.intp]) -> list[int]:
+def _group_ends(values: Array, order: np.ndarray) -> list[int]:
     """Cut the rows in `order`, from the bottom up, into groups that each end in their summary.
 
     Some rows add up by chance, as 1, 2, 3 do. So the groups must reach the top, and together be
@@ -67,7 +78,7 @@ def _group_ends(values: Array, order: NDArray[np.intp]) -> list[int]:
     return found if log_odds >= 2 else []
 
 
-def _log_odds(row: Array, firsts: Array, totals: Array, sizes: NDArray[np.intp]) -> Array:
+def _log_odds(row: Array, firsts: Array, totals: Array, sizes: np.ndarray) -> Array:
     """For ever longer groups above `row`, the log10 of the odds that it is their summary.
 
     Each group is given by its first row, its column totals and its size.
