@@ -175,7 +175,7 @@ def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
 
 
 @implements(np.choose)
-def _choose(a: Any, choices: Any, *, mode: str = "raise") -> Value:
+def _choose(a: Any, choices: Any, *, mode: Any = "raise") -> Value:
     *choices, a = np.broadcast_arrays(*map(asarray, choices), asarray(a))
     return _gathered(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
 
