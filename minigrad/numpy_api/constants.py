@@ -33,6 +33,7 @@ class Constant(Array):
     __pandas_priority__ = property(lambda x: None if x.is_constant() else Array.__pandas_priority__)
     astype, copy, flatten = map(_method, ("astype", "copy", "flatten"))
     __copy__ = __deepcopy__ = lambda x, order=None: _keep(Array.copy(x))
+    __array_namespace__ = staticmethod(np.empty(0).__array_namespace__)  # SciPy knows arrays by it
 
     def is_constant(self) -> bool:
         """Whether it is still as good as a plain array. A compiler has to see every op, though."""

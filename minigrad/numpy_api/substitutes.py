@@ -68,6 +68,11 @@ def _numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return out if isinstance(out, NDArray) else writable(out, given)
 
 
+def _copying(name: str) -> Any:
+    """An array's method whose result the user's code may fill in."""
+    return lambda x, *args, **kwargs: writable(getattr(original(x), name)(*args, **kwargs), [x])
+
+
 class Data(Proxy, np.ndarray[Any, Any]):
     """A view of one of the user's plain arrays, whose methods go to the substitutes."""
 
@@ -85,9 +90,11 @@ class Data(Proxy, np.ndarray[Any, Any]):
     def __repr__(self) -> str:
         return repr(original(self))
 
-    def copy(self, order: Any = "C") -> Any:
-        """A copy, which the user's code may fill in."""
-        return writable(original(self).copy(order))
+    def __getitem__(self, index: Any) -> Any:
+        part = writable(original(self)[index], [self])
+        return part.view(Data) if type(part) is np.ndarray else part
+
+    astype, copy, flatten = map(_copying, ("astype", "copy", "flatten"))
 
     def dot(self, b: Any, out: Any = None) -> Any:
         """The product, in one op and not entry by entry."""

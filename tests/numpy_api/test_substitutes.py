@@ -58,6 +58,7 @@ def lines(text, separator="\n"):
     a = np.asarray(x, dtype=float); a[0] *= a[1]; x.sum()
     a = np.zeros((2, 3), order="F"); a[0] = x; (a.T.ravel() ** 2) @ np.arange(6)
     a = np.random.default_rng(0).spawn(1)[0].normal(size=3); a[0] = x[1]; a @ a
+    a, b = X.astype(float), X[[2, 0, 1]]; a += x; b *= x; a.dot(b) + GRID[[1, 1]].dot(x).sum()
     a = 2 * X; a += x; a.dot(a) + (GRID * np.matrix(GRID).T * GRID).sum() * X.dot(x)
     a = np.ones(2); b, c = a.conj(), np.meshgrid(a, X, copy=False)[0]; a[0] = x[0]; (b + c).sum()
     a = np.array(x); a[0] = 0; x @ a
