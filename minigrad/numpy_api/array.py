@@ -16,17 +16,18 @@ import numpy as np
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
 from minigrad.numpy_api.guards import (
-    GraphCutError,
     NoDerivativeError,
     graph_cut,
     in_transform,
+    is_for_pandas,
     rebinds,
+    refuse_objects,
 )
 from minigrad.ops import algebra, arithmetic, memory, select, shape
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64, to_array
 from minigrad.ops.op import Op, Traced, TracedNumber, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.exits import is_formatting, scipy_advice
+from minigrad.tensors.exits import is_formatting
 from minigrad.tensors.views import Views
 
 _NUMERIC = (numbers.Number, list, tuple, range)
@@ -86,6 +87,8 @@ def _as_python(function: Callable[..., Any], operands: Sequence[Any]) -> None:
 def _binary(ufunc: np.ufunc, op: Op | None = None, reflected: bool = False) -> Any:
     def method(self: NDArray, other: Any) -> Any:
         operands, kind = (other, self) if reflected else (self, other), kind_of(other)
+        if op and kind is float and other != other and not self.ndim and is_for_pandas():
+            return other  # a gap in a column of objects stays one
         result: Any = op and in_float64(op, operands)
         if result is None:
             if not (hasattr(kind, "__array__") or isinstance(other, _NUMERIC)):
@@ -140,17 +143,16 @@ class NDArray(Views):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """A user's `isinstance` answers as without a transform. minigrad's own sees the truth.
-
-        So does pandas, which then converts an array before its compiled code gets it.
-        """
-        caller = sys._getframe(1).f_globals.get("__name__", "")
-        if caller == "abc" and self.ndim > 1 and "shuffle" in sys._getframe(2).f_code.co_names:
+        """A user's `isinstance` answers as without a transform. minigrad's own sees the truth."""
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        if asker.startswith("minigrad.") and not asker.endswith(".proxies"):
+            return type(self)
+        if asker.startswith("pandas.") and self.is_like_array and self.ndim:
+            # Floats it must convert before its compiled code gets them. A mask it takes as it is.
+            return type(self) if self.dtype.kind == "f" else np.ndarray
+        if asker == "abc" and self.ndim > 1 and "shuffle" in sys._getframe(2).f_code.co_names:
             # NumPy asks whether this is a sequence, and would then swap views and so lose rows.
             raise NoDerivativeError("write a = a[rng.permutation(len(a))] for this shuffle")
-        is_ours = caller.startswith("minigrad.") and not caller.endswith(".proxies")
-        if is_ours or (caller.startswith("pandas.") and self.ndim):
-            return type(self)
         return self.plain_type()
 
     def plain_type(self) -> type:
@@ -248,32 +250,34 @@ class NDArray(Views):
         return Array((self.copy() if isinstance(self, Scalar) else self).tensor._view(op, **args))
 
     def _is_live(self) -> bool:
-        """Whether a gradient is at stake. In a transform that takes no search of the graph."""
+        """Whether a gradient may be at stake. In a transform that takes no search of the graph."""
         if in_transform():
             return self.tensor.requires_grad and grad_mode.get()
         return self.tensor._is_live()
 
     def _guard(self, what: str) -> None:
-        if self._is_live():
+        if self.tensor._is_live():
             raise graph_cut(what)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """With a gradient at stake, an array of `Scalar` objects, which keeps the graph."""
         if dtype is not None and np.dtype(dtype).kind in "fc":
             self._guard("an array of plain floats")
-        if not self._is_live():
+        if not self.tensor._is_live():
             return np.array(self._read() if copy else self.tensor.numpy(), dtype, copy=copy)
-        if advice := scipy_advice():
-            raise GraphCutError(advice)
-        entries = self._entries()
+        refuse_objects(is_for_pandas())
+        entries = self._entries(for_pandas=is_for_pandas())
         if copy or isinstance(self, Scalar):
             return entries
         _lent[self.tensor, id(entries)] = entries
         return np.broadcast_to(entries, self.shape)  # read-only: a write would not reach us
 
-    def _entries(self) -> Any:
+    def _entries(self, for_pandas: bool = False) -> Any:
         found = [self] if isinstance(self, Scalar) else _Flat(self)
-        return np.fromiter(found, object, self.size).reshape(self.shape).copy()
+        entries = np.fromiter(found, object, self.size).reshape(self.shape).copy()
+        if for_pandas:  # which knows a gap only as a plain NaN
+            entries[np.isnan(self._read())] = math.nan
+        return entries
 
     def item(self, *index: Any) -> Any:
         """One entry as a Python number, or with a gradient at stake as a stand-in for one."""

@@ -1,6 +1,5 @@
 """Arrays that a function under a transform makes from plain numbers, and may then fill in."""
 
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,11 @@ import numpy as np
 from minigrad.numpy_api.array import Array, NDArray, Scalar, is_traced
 from minigrad.numpy_api.dispatch import dispatch
 from minigrad.numpy_api.guards import caller, is_own
+from minigrad.numpy_api.usage import running
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import Op, observer
 from minigrad.tensors.core import wrap
 from minigrad.trees import leaves, tree_map
-
-may_write = ContextVar("may_write", default=False)
-"""Whether a transform is running code that may write to an array."""
 
 
 def _method(name: str) -> Any:
@@ -110,12 +107,12 @@ def _shares(x: Any, others: list[Any]) -> bool:
 
 def _is_wanted() -> bool:
     """Whether a new array is for code that may fill it in. A package such as SciPy does not."""
-    return may_write.get() and is_own(caller())
+    return running.get().writes and is_own(caller())
 
 
 def writable(result: Any, arguments: Any = ()) -> Any:
     """The result of a NumPy function, with each new array of floats in it as a `Constant`."""
-    if isinstance(result, list | tuple) and may_write.get():
+    if isinstance(result, list | tuple) and running.get().writes:
         return tree_map(lambda part: writable(part, arguments), result)
     if type(result) is not np.ndarray or result.dtype not in (float64, float32):
         return result

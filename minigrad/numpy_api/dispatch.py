@@ -17,7 +17,7 @@ from minigrad.engine.forward import apply
 from minigrad.numpy_api import array, matrix
 from minigrad.numpy_api.array import Array, Float, NDArray, asarray, from_tensor, kind_of
 from minigrad.numpy_api.guards import PLAIN_ARRAYS, NoDerivativeError, in_transform
-from minigrad.numpy_api.labels import Labelled, keep_labels
+from minigrad.numpy_api.labels import Labelled, keep_labels, label_as_pandas_would
 from minigrad.numpy_api.matrix import is_matrix
 from minigrad.ops.op import UFUNCS, Op, Results, Traced, Value
 from minigrad.ops.select import ARRAY
@@ -218,10 +218,15 @@ def dispatch(
         for target, entered, part in zip(targets, leaves(out), leaves(result)):
             _write(entered, part, where, _name(function))
             _write_back(target, entered)
-        return targets[0] if len(targets) == 1 else tuple(targets)
+        if len(targets) > 1:
+            return tuple(targets)
+        is_plain = as_tensors or not isinstance(function, np.ufunc) or type(targets[0]) is Labelled
+        return targets[0] if is_plain else keep_labels(function, args, targets[0])
     if result is None and args:  # a function such as `np.put`, which writes to its first argument
         _write_back(args[0], given[0])
-    return to_numpy(result) if as_tensors and function in QUESTIONS else _leave(result, as_tensors)
+    if as_tensors:
+        return to_numpy(result) if function in QUESTIONS else _leave(result, True)
+    return label_as_pandas_would(function, args, kwargs, _leave(result, False))
 
 
 def _name(function: Any) -> str:
@@ -235,7 +240,7 @@ def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any
     def lend(x: Any) -> Any:
         if not isinstance(x, NDArray):
             return x
-        if x._is_live():
+        if x.tensor._is_live():
             raise NoDerivativeError(
                 f"minigrad cannot differentiate {_name(function)}{reason and f' ({reason})'}. "
                 "Build it from other ops or as an autograd.Function, or pass x.detach() if no "

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.numpy_api.usage import running
 from minigrad.tensors.exits import scipy_advice
 
 
@@ -79,15 +80,33 @@ def caller() -> dict[str, Any]:
     return frame.f_globals
 
 
+def is_for_pandas() -> bool:
+    """Whether that code is pandas'."""
+    return str(caller().get("__name__")).startswith("pandas.")
+
+
 def graph_cut(what: str) -> GraphCutError:
     """The error for a conversion to plain floats, with the cure that suits its caller."""
-    cure = _PANDAS if str(caller().get("__name__")).startswith("pandas.") else PLAIN_ARRAYS
+    cure = _PANDAS if is_for_pandas() else PLAIN_ARRAYS
     return GraphCutError(scipy_advice() or f"{what} would lose the gradient of this value. {cure}")
 
 
 def in_transform() -> bool:
     """Whether this is inside a function that a transform has called."""
     return _call.get() is not None
+
+
+def refuse_objects(for_pandas: bool) -> None:
+    """Raise if the caller would go wrong on an array of objects."""
+    if advice := scipy_advice():
+        raise GraphCutError(advice)
+    usage = running.get()
+    picks_by_type = "numeric_only" in usage.keywords or usage.names & {"describe", "select_dtypes"}
+    if picks_by_type and for_pandas:
+        raise GraphCutError(
+            "pandas does not count a column with a gradient as numbers. Name the columns "
+            "in place of numeric_only, select_dtypes or describe."
+        )
 
 
 def is_own(namespace: dict[str, Any]) -> bool:

@@ -4,15 +4,23 @@ import functools
 import operator
 import sys
 from collections.abc import Callable, Sequence
+from numbers import Real
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Array, NDArray, positions
+from minigrad.numpy_api.array import Array, NDArray, asarray, is_traced, positions
+from minigrad.numpy_api.guards import NoDerivativeError, caller, is_own, refuse_objects
+from minigrad.trees import tree_map
 
 _REDUCTIONS = {"sum", "prod", "mean", "median", "max", "min", "var", "std", "argmax", "argmin"}
 _RUNNING = {"cumsum": np.add, "cumprod": np.multiply, "cummax": np.maximum, "cummin": np.minimum}
 _ELEMENTWISE = {"abs", "clip", "round"}
+_WRITES = (
+    "under a transform, what came from pandas cannot be changed in place. Write s = s.fillna(0) "
+    "for inplace=True and s = s.where(mask, value) for an assignment, or go on with its .values."
+)
 
 
 class Labelled(Array):
@@ -29,10 +37,35 @@ class Labelled(Array):
     def __init__(self, array: Any, axes: list[Any]) -> None:
         self.tensor, self.axes = array.tensor, axes
 
+    def plain_type(self) -> type:
+        """The class that this value has without a transform."""
+        pandas = sys.modules["pandas"]
+        return pandas.Series if self.ndim == 1 else pandas.DataFrame  # type: ignore[no-any-return]
+
     def _like(self, entries: Any) -> Any:
         """A real Series or DataFrame with these labels."""
-        pandas = sys.modules["pandas"]
-        return (pandas.Series if self.ndim == 1 else pandas.DataFrame)(entries, *self.axes)
+        return self.plain_type()(entries, *self.axes)
+
+    def _table(self) -> Any:
+        """A real one with these entries, as objects if they have a gradient."""
+        if not self._is_live():
+            return self._like(np.array(self._read()))
+        refuse_objects(for_pandas=True)
+        return self._like(self._entries(for_pandas=True))
+
+    def _by_pandas(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        """Let pandas run a method on the objects, and gather the result again."""
+        if kwargs.get("inplace"):
+            raise NoDerivativeError(_WRITES)
+        out = getattr(self._table(), name)(*args, **kwargs)
+        is_table = axes_of(out) and is_traced(out) and not isinstance(out, NDArray)
+        if (
+            is_table
+            and is_own(caller())
+            and all(isinstance(x, Real | NDArray) for x in np.ravel(out))
+        ):
+            return Labelled(asarray(out), out.axes)
+        return out
 
     def _moved(self, move: Callable[[Any], Any]) -> Any:
         """Let pandas rearrange the entries' positions, then take them from there."""
@@ -46,7 +79,7 @@ class Labelled(Array):
         return self._moved(operator.itemgetter(_plain(index)))
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        raise TypeError("under a transform, write to what came from pandas through its .values")
+        raise NoDerivativeError(_WRITES)
 
     def __iter__(self) -> Any:
         return iter(self.values if self.ndim == 1 else self.axes[1])
@@ -55,15 +88,19 @@ class Labelled(Array):
         return label in self.axes[-1]
 
     def __getattr__(self, name: str) -> Any:
-        if name in _REDUCTIONS or name in _RUNNING:
+        if name in ("at", "iat", "insert", "pop", "update"):
+            raise NoDerivativeError(_WRITES)
+        if name in _REDUCTIONS or name in _RUNNING or name in _ELEMENTWISE:
             return functools.partial(self._along, name)
-        if name in _ELEMENTWISE:
-            return lambda *xs, **kw: Labelled(getattr(np, name)(self.values, *xs, **kw), self.axes)
-        if name.startswith("_") or name in self.__slots__:
+        if name.startswith("__") or name in ("axes", "tensor"):
             raise AttributeError(name)
-        # pandas can do much of the rest on objects. It knows a gap only as a plain NaN.
-        entries = self._entries() if self._is_live() else self._read()
-        return getattr(self._like(np.where(np.isnan(self._read()), np.nan, entries)), name)
+        # pandas takes this for one of its own, and so asks for its private attributes too.
+        found = getattr(self.plain_type(), name, None)
+        if isinstance(found, FunctionType):
+            return functools.partial(self._by_pandas, name)
+        if isinstance(found, str):
+            return found
+        return self[name] if self.ndim == 2 and name in self else getattr(self._table(), name)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         # For these functions NumPy calls pandas' method, with defaults of its own.
@@ -79,8 +116,17 @@ class Labelled(Array):
                 return getattr(self, name)(*args[1:], **kwargs)
         return super().__array_function__(function, types, args, kwargs)
 
-    def _along(self, name: str, axis: Any = 0, **options: Any) -> Any:
+    def _along(self, name: str, /, *args: Any, **options: Any) -> Any:
         """pandas goes down the columns, skips NaN and divides by N - 1."""
+        if name in _ELEMENTWISE:
+            if options.keys() & {"lower", "upper", "axis", "inplace"} or any(map(axes_of, args)):
+                return self._by_pandas(name, *args, **options)
+            return Labelled(getattr(np, name)(self.values, *args, **options), self.axes)
+        options = {key: x for key, x in options.items() if (key, x) != ("skipna", True)}
+        if len(args) > 1 or options.keys() - {"axis", "ddof"}:
+            return self._by_pandas(name, *args, **options)
+        axis = options.pop("axis", args[0] if args else 0)
+        axis = {"index": 0, "columns": 1}.get(axis, axis)
         if name in _RUNNING:
             neutral = {"cumsum": 0, "cumprod": 1, "cummax": -np.inf, "cummin": np.inf}[name]
             gaps = np.isnan(self.values)
@@ -91,11 +137,11 @@ class Labelled(Array):
         out = getattr(np, f"nan{name}")(self.values, axis, **options)
         return Labelled(out, [self.axes[1 - axis]]) if out.ndim else out
 
-    def to_numpy(self) -> Array:
+    def to_numpy(self, dtype: Any = None, copy: bool = False) -> Any:
         """The entries without their labels."""
-        return Array(self.tensor)
+        return Array(self.tensor).astype(self.dtype if dtype is None else dtype, copy=copy)
 
-    def copy(self, order: Any = "C") -> Any:
+    def copy(self, order: Any = "C", *, deep: bool = True) -> Any:
         """A copy with the same labels."""
         return Labelled(self.values.copy(), self.axes)
 
@@ -109,17 +155,15 @@ class Labelled(Array):
         """Rows for columns."""
         return Labelled(self.values.T, self.axes[::-1])
 
-    def shift(self, periods: int = 1) -> Any:
+    def shift(self, periods: int = 1, **options: Any) -> Any:
         """The rows moved down, with NaN where none arrives."""
-        return self._moved(lambda table: table.shift(periods))
+        if options.keys() - {"axis"}:
+            return self._by_pandas("shift", periods, **options)
+        return self._moved(lambda table: table.shift(periods, **options))
 
-    def diff(self, periods: int = 1) -> Any:
+    def diff(self, periods: int = 1, **options: Any) -> Any:
         """Each row less an earlier one."""
-        return self - self.shift(periods)
-
-    def dropna(self) -> Any:
-        """The rows that have no NaN."""
-        return self[~np.isnan(self.values).reshape(len(self), -1).any(1)]
+        return self - self.shift(periods, **options)
 
     def dot(self, other: Any) -> Any:
         """The matrix product."""
@@ -135,12 +179,15 @@ class _Indexer:
     def __getitem__(self, index: Any) -> Any:
         return self.array._moved(lambda table: getattr(table, self.name)[_plain(index)])
 
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise NoDerivativeError(_WRITES)
+
 
 def _plain(index: Any) -> Any:
     """An index that pandas takes."""
     if isinstance(index, Labelled):
-        return index._like(np.array(index))
-    return np.array(index)[()] if isinstance(index, NDArray) else index
+        return index._like(np.array(index._read()))
+    return np.array(index._read())[()] if isinstance(index, NDArray) else index
 
 
 def deferring(dot: Callable[..., Any]) -> Callable[..., Any]:
@@ -148,8 +195,11 @@ def deferring(dot: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(dot)
     def method(table: Any, other: Any) -> Any:
-        is_ours = isinstance(other, NDArray) and not other.is_constant()
-        return other.__rmatmul__(table) if is_ours else dot(table, other)
+        if not isinstance(other, NDArray) or other.is_constant():
+            return dot(table, other)
+        # pandas will skip the rows with gaps, and so they must not spoil the gradient.
+        out, gaps = other.__rmatmul__(table.fillna(0)), table.isna().any(axis=1).to_numpy()
+        return Labelled(np.where(gaps, np.nan, out.values.T).T, out.axes) if gaps.any() else out
 
     return method
 
@@ -177,3 +227,12 @@ def keep_labels(ufunc: np.ufunc, operands: Sequence[Any], result: Any) -> Any:
         )
     is_labelled = isinstance(result, Array) and result.ndim == len(axes)
     return Labelled(result, axes) if is_labelled else result
+
+
+def label_as_pandas_would(function: Any, args: Any, kwargs: Any, result: Any) -> Any:
+    """Some of NumPy's functions, such as `clip` and `flip`, give back the kind that they get."""
+    if type(result) is not Array or not args or result.ndim != len(axes_of(args[0]) or ()):
+        return result
+    plain_args, plain_kwargs = tree_map(_plain, (args, kwargs))
+    axes = axes_of(function(*plain_args, **plain_kwargs))
+    return Labelled(result, axes) if axes else result

@@ -84,5 +84,5 @@ class Class(Proxy, type):
 
 
 def hides_builtin(name: Any, value: Any) -> bool:
-    """Whether a variable is there only to put a proxy in front of a builtin class."""
-    return type(value) is Class and vars(builtins).get(name) is value.__wrapped__
+    """Whether a variable is there only to put a proxy in front of a builtin."""
+    return type(value) in (Class, Function) and vars(builtins).get(name) is value.__wrapped__

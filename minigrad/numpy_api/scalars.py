@@ -1,4 +1,4 @@
-"""Python's `float`, `type` and `math`, for values with a gradient."""
+"""Python's `float`, `type`, `hasattr` and `math`, for values with a gradient."""
 
 import importlib
 import math
@@ -26,6 +26,11 @@ def type_of(x: Any, *more: Any, **options: Any) -> Any:
     return caller().get("float", float) if found is float else found
 
 
+def has_attribute(x: Any, name: str) -> bool:
+    """`hasattr`, as it answers without a transform for what a class has."""
+    return hasattr(x.plain_type() if isinstance(x, Scalar) else x, name)
+
+
 def to_float(x: Any = 0.0, /) -> Any:
     """`float`."""
     x = asarray(x) if isinstance(x, np.ndarray) and is_traced(x) else x
@@ -39,7 +44,7 @@ def to_float(x: Any = 0.0, /) -> Any:
 
 def to_numpy_float(cls: Any, *args: Any) -> Any:
     """`np.float64` or `np.float32`."""
-    return asarray(*args).astype(cls)[()] if is_traced(args) else cls(*args)
+    return asarray(*args).astype(cls, copy=False)[()] if is_traced(args) else cls(*args)
 
 
 def call_math(function: Any, /, *args: Any, **kwargs: Any) -> Any:

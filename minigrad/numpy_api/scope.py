@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 
 from minigrad.numpy_api.array import Array, Float, Scalar
-from minigrad.numpy_api.constants import may_write
 from minigrad.numpy_api.guards import is_own
 from minigrad.numpy_api.labels import deferring
 from minigrad.numpy_api.proxies import hides_builtin, original
 from minigrad.numpy_api.substitutes import for_callable, substitute
-from minigrad.numpy_api.usage import Usage, usage_of
+from minigrad.numpy_api.usage import Usage, running, usage_of
 
 # How many items of a container are looked at, and objects of a class. The rest are like them.
 _FEW, _MANY = 8, 200
@@ -125,7 +124,7 @@ class _Variables:
         self.running.add(reach)
         self.cells |= {id(cell): cell for _, cell in reach.cells}
         self.namespaces |= reach.namespaces
-        self.names |= {*(usage := reach.usage).names, "float", "type"}
+        self.names |= {*(usage := reach.usage).names, "float", "hasattr", "type"}
         for name, cell in reach.cells:
             if (found := substitute(usage, cell.cell_contents, name)) is not cell.cell_contents:
                 cell.cell_contents = found
@@ -139,6 +138,8 @@ class _Variables:
                 namespace.setdefault("float", for_callable(float))
             if has_float or "type" in used.called:
                 namespace.setdefault("type", for_callable(type))
+            if "hasattr" in used.called:
+                namespace.setdefault("hasattr", for_callable(hasattr))
         if (table := getattr(sys.modules.get("pandas"), "DataFrame", None)) and not self.table_dot:
             self.table_dot = table.dot
             table.dot = deferring(table.dot)
@@ -168,18 +169,18 @@ _variables = _Variables()
 
 def call_with_substitutes(f: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call `f`. Meanwhile the user's functions that it leads to compute with the substitutes."""
-    reach, outer = _Reach([f, *args, *kwargs.values()]), may_write.get()
+    reach, outer = _Reach([f, *args, *kwargs.values()]), running.get()
     given = functools.partial(substitute, reach.usage)
     try:
         try:
-            may_write.set(outer or reach.usage.writes)
+            running.set(outer | reach.usage)
             with _variables.lock:
                 _variables.enter(reach)
             return given(f)(*map(given, args), **{key: given(x) for key, x in kwargs.items()})
         finally:
-            may_write.set(outer)
+            running.set(outer)
             _variables.leave(reach)
     except KeyboardInterrupt:  # which may have come in the midst of that
-        may_write.set(outer)
+        running.set(outer)
         _variables.leave(reach)
         raise

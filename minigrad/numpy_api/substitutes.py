@@ -19,7 +19,14 @@ from minigrad.numpy_api.labels import Labelled, axes_of
 from minigrad.numpy_api.matrix import Matrix
 from minigrad.numpy_api.proxies import Class, Function, Module, Proxy, original
 from minigrad.numpy_api.sampling import draw, for_generator, with_rules
-from minigrad.numpy_api.scalars import MATH, call_math, to_float, to_numpy_float, type_of
+from minigrad.numpy_api.scalars import (
+    MATH,
+    call_math,
+    has_attribute,
+    to_float,
+    to_numpy_float,
+    type_of,
+)
 from minigrad.numpy_api.shapes import VIEWS
 from minigrad.numpy_api.usage import Usage
 from minigrad.ops.op import Traced
@@ -65,7 +72,7 @@ def _numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
             if isinstance(x, NDArray):
                 return x._dispatch(function, args, kwargs)
     out = function(*args, **kwargs)
-    return out if isinstance(out, NDArray) else writable(out, given)
+    return out if isinstance(out, NDArray) else writable(original(out), given)
 
 
 def _copying(name: str) -> Any:
@@ -114,7 +121,7 @@ def _how(x: Any) -> Any:
         return functools.partial(to_numpy_float, x)
     if x in RULES or x in _WITHOUT_RULE or (type(x) is np.ufunc and rule_for(x)):
         return functools.partial(_numpy, x)
-    return {float: to_float, type: type_of}.get(x)
+    return {float: to_float, hasattr: has_attribute, type: type_of}.get(x)
 
 
 _MODULES = {"math", "numpy", "numpy.linalg", "numpy.random"}
@@ -155,7 +162,7 @@ def substitute(usage: Usage, x: Any, name: str | None = None) -> Any:
         return x
     if kind is np.ndarray:
         is_needed = "dot" in usage.methods or (usage.writes and "copy" in usage.methods)
-        if is_needed and x.dtype.kind in "fiub":
+        if is_needed and name not in usage.updated and x.dtype.kind in "fiub":
             x, plain = x.view(Data), x
             x.__wrapped__ = plain
         return x

@@ -14,9 +14,10 @@ from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
 from minigrad.numpy_api.guards import guarded, in_transform
 from minigrad.numpy_api.labels import Labelled, axes_of
+from minigrad.numpy_api.matrix import Matrix, is_matrix
 from minigrad.numpy_api.proxies import original
 from minigrad.numpy_api.scope import call_with_substitutes
-from minigrad.ops.op import ShapeError, Traced, TracedNumber
+from minigrad.ops.op import ShapeError, Traced, TracedNumber, observer
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.passes import BackwardPass
@@ -55,6 +56,8 @@ def _argument(x: Any, variable: Tensor) -> Any:
     """What the function gets for `x`. It is a copy, as the function may write to it."""
     if isinstance(x, Tensor):
         return variable.clone()
+    if is_matrix(x):
+        return Matrix(variable.clone())
     if axes := axes_of(x):
         return Labelled(Array(variable.clone()), axes)
     if x.__class__ in (Float, float, int, bool):
@@ -139,7 +142,10 @@ class Trace:
             if nested
             else _reaches_leaf(self.outside, arrays_count=True)
         )
-        stand_ins = any(isinstance(x, NDArray | TracedNumber) and is_traced([x]) for x in given)
+        # Outside a transform or a compiler's trace, such an array is one that was kept from one.
+        stand_ins = (nested or bool(observer.get())) and any(
+            isinstance(x, NDArray | TracedNumber) and is_traced([x]) for x in given
+        )
         self.as_arrays = self.create_graph or stand_ins
         self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
             self.create_graph

@@ -228,6 +228,8 @@ def test_values_that_the_function_keeps_are_constants_afterwards():
     for power in 1, 2:
         np.testing.assert_allclose(mg.grad(f)(X), X**power, strict=True)
     np.testing.assert_allclose(np.array(kept), [X, X**2, X**3], strict=True)
+    assert type(mg.grad(np.sum)(kept[1])) is np.ndarray
+    assert mg.grad(installed(lambda x: x * float(kept[1][0])))(1.0) == X[0] ** 2
 
 
 class Double(mg.autograd.Function):
@@ -287,6 +289,13 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     (table @ x).std(); table.dot(x).mean(); (s * x).groupby([0, 1, 0]).sum().prod()
     (gaps * x).fillna(2.0).prod(); (s * x).sort_values().iloc[0]; pd.Series(x).iloc[1:].sum()
     np.mean(pd.DataFrame({"a": x}).assign(b=x[0]).merge(table.T, how="cross").b)
+    s.to_frame("a").assign(b=s[::-1] * x[0]).b.iloc[0]; s[::-1] @ (s * x); s[s * x > 1].sum() * x[0]
+    pd.DataFrame({"a": s[::-1] * x[0], "b": s}).prod(axis=1).sum(); s.iloc[x > 0.5].sum() * x[0]
+    pd.isna(gaps * x).sum() * x[0]; pd.isna(gaps.values * x).sum() * x[0]; np.flip(s * x).std()
+    (pd.Series(x, s.index) - gaps).count() * x[0]; (pd.Series(x, s.index) * gaps).sum()
+    np.clip(s, x[0], x[2]).std(); (s * x).clip(lower=1).pow(2).mean(); (gaps * x).sum(skipna=True)
+    (table * x).diff(axis=1).sum(axis="columns").std(); (s * x).shift(1, fill_value=2).std()
+    (pd.DataFrame(np.outer(gaps, X)) @ x).std(); x[0] * isinstance(s * x, pd.Series)
     s @ (s * x); (s * x).tolist()[0]; np.asarray(s * x).std(); special.logsumexp(table @ x)
     """.strip()
     .replace("\n", ";")
@@ -325,8 +334,16 @@ def test_what_pandas_cannot_do_is_explained():
     table = pytest.importorskip("pandas").DataFrame(DATA)
     with pytest.raises(RuntimeError, match=r"pandas.*\.values"):
         mg.grad(lambda x: (table * x).rolling(2).mean().sum().sum())(X)
-    with pytest.raises(TypeError, match=r"\.values"):
-        mg.grad(lambda x: (table * x).__setitem__(0, 1.0))(X)
+    for write in (
+        lambda x: (table * x).__setitem__(0, 1.0),
+        lambda x: (table * x).iloc.__setitem__(0, 1.0),
+        lambda x: (table * x).fillna(0, inplace=True),
+        lambda x: (table * x).pop(0),
+    ):
+        with pytest.raises(TypeError, match=r"in place.*\.values"):
+            mg.grad(write)(X)
+    with pytest.raises(RuntimeError, match="Name the columns"):
+        mg.grad(lambda x: table.assign(a=x[:2]).sum(numeric_only=True).sum())(X)
 
 
 def test_given_such_arrays_a_transform_computes_by_ops_alone():

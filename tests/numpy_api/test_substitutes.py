@@ -59,6 +59,7 @@ def lines(text, separator="\n"):
     a = np.zeros((2, 3), order="F"); a[0] = x; (a.T.ravel() ** 2) @ np.arange(6)
     a = np.random.default_rng(0).spawn(1)[0].normal(size=3); a[0] = x[1]; a @ a
     a, b = X.astype(float), X[[2, 0, 1]]; a += x; b *= x; a.dot(b) + GRID[[1, 1]].dot(x).sum()
+    a = np.zeros_like(X); a[0] = GRID.dot(x)[0]; a.sum() * (2 - hasattr(x[0], "__iter__"))
     a = 2 * X; a += x; a.dot(a) + (GRID * np.matrix(GRID).T * GRID).sum() * X.dot(x)
     a = np.ones(2); b, c = a.conj(), np.meshgrid(a, X, copy=False)[0]; a[0] = x[0]; (b + c).sum()
     a = np.array(x); a[0] = 0; x @ a
@@ -105,6 +106,11 @@ def test_code_as_it_is_written(body):
 )
 def test_matrices(body):
     check(function(body), X)
+
+
+def test_a_matrix_as_the_argument():
+    value, gradient = mg.value_and_grad(lambda m: (m * m).sum())(np.matrix([[1.0, 2], [3, 4]]))
+    assert (value, gradient.tolist()) == (54, [[7, 11], [9, 13]])
 
 
 @pytest.mark.parametrize(
