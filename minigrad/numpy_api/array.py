@@ -20,6 +20,7 @@ from minigrad.numpy_api.guards import (
     graph_cut,
     in_transform,
     is_for_pandas,
+    is_own,
     rebinds,
     refuse_objects,
 )
@@ -233,6 +234,9 @@ class NDArray(Views):
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Any:
         """The entries in the nearest of minigrad's types. Only floats stay in the graph."""
+        wraps = np.dtype(dtype).kind == "u" or np.dtype(dtype) in (np.int8, np.int16)
+        if wraps and in_transform() and is_own(sys._getframe(1).f_globals):
+            return self._read().astype(dtype)  # int64 would not wrap around as these do
         tensor = self.tensor.to(nearest_dtype(dtype), copy=copy)
         return self if tensor is self.tensor else (Scalar if np.isscalar(self) else Array)(tensor)
 

@@ -60,6 +60,7 @@ def lines(text, separator="\n"):
     a = np.random.default_rng(0).spawn(1)[0].normal(size=3); a[0] = x[1]; a @ a
     a, b = X.astype(float), X[[2, 0, 1]]; a += x; b *= x; a.dot(b) + GRID[[1, 1]].dot(x).sum()
     a = np.zeros_like(X); a[0] = GRID.dot(x)[0]; a.sum() * (2 - hasattr(x[0], "__iter__"))
+    ((x > 0.5).astype(np.uint8) - 1) @ x
     a = 2 * X; a += x; a.dot(a) + (GRID * np.matrix(GRID).T * GRID).sum() * X.dot(x)
     a = np.ones(2); b, c = a.conj(), np.meshgrid(a, X, copy=False)[0]; a[0] = x[0]; (b + c).sum()
     a = np.array(x); a[0] = 0; x @ a
