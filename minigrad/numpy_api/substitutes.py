@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import NDArray, asarray, is_traced
+from minigrad.numpy_api.array import Array, NDArray, Scalar, asarray, is_traced
 from minigrad.numpy_api.constants import writable
 from minigrad.numpy_api.dispatch import RULES, rule_for
 from minigrad.numpy_api.labels import Labelled, axes_of
@@ -41,6 +41,7 @@ def _gathered(x: Any, objects: bool = True) -> Any:
     return Labelled(array, axes) if (axes := axes_of(x)) else array
 
 
+_WHOLE = {Array, Scalar, int, float}
 # NumPy gives an array no chance to override these.
 _CONSTRUCTORS = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.full}
 # These take a list of arrays, which need not have one shape.
@@ -57,6 +58,9 @@ _SHARING = {*VIEWS, np.asarray, np.asanyarray, np.put, np.copyto, np.fill_diagon
 def _numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call one of NumPy's functions so that it makes no array of objects, unless told to."""
     given = [*args, *kwargs.values()]
+    kinds = set(map(type, given))
+    if kinds <= _WHOLE and not kinds.isdisjoint((Array, Scalar)) and function not in _CONSTRUCTORS:
+        return function(*args, **kwargs)  # the usual call, which NumPy hands to our array
     if id(object) in map(id, given) or "like" in kwargs:
         return function(*args, **kwargs)
     if function in _JOINS and args and isinstance(args[0], list | tuple):
@@ -156,6 +160,8 @@ def substitute(usage: Usage, x: Any, name: str | None = None) -> Any:
     # A proxy cannot pass for the original at an `is`. But `type` answers with that for `float`.
     if usage.compared and (name is None or name in (usage.compared if x is float else usage.bare)):
         return x
+    if kind is not type and id(x) in _made:
+        return _made[id(x)]
     if kind is ModuleType:
         return Module(x, functools.partial(substitute, usage)) if x.__name__ in _MODULES else x
     if kind is type and name not in usage.called and not (x is float and "map" in usage.called):
