@@ -15,7 +15,7 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.numpy_api import array, matrix
-from minigrad.numpy_api.array import Array, Float, NDArray, asarray, from_tensor, kind_of
+from minigrad.numpy_api.array import Array, Float, NDArray, Scalar, asarray, from_tensor, kind_of
 from minigrad.numpy_api.guards import PLAIN_ARRAYS, NoDerivativeError, in_transform
 from minigrad.numpy_api.labels import Labelled, keep_labels, label_as_pandas_would
 from minigrad.numpy_api.matrix import is_matrix
@@ -30,6 +30,9 @@ F = TypeVar("F", bound=Rule)
 
 RULES: dict[Any, Rule] = {}
 """By NumPy function. A ufunc that is an op's forward pass needs none: it is in `UFUNCS`."""
+
+READY = {Array, Scalar, int, float}
+"""The classes of argument that a rule takes as they are."""
 
 QUESTIONS: set[Any] = set()
 """The functions that answer with booleans or indices. Given tensors, they return plain arrays."""
@@ -192,12 +195,13 @@ def dispatch(
     rule = rule_for(function)
     if type(rule) is Op and not kwargs and (result := array.in_float64(rule, args)) is not None:
         return result
-    if any(map(is_matrix, args[0] if args and type(args[0]) in (list, tuple) else args)):
+    is_ready = READY.issuperset(map(type, args))
+    if not is_ready and any(map(is_matrix, args[0] if type(args[0]) in (list, tuple) else args)):
         if as_tensors:
             raise TypeError("np.matrix does not mix with tensors: use np.asarray(m), and @")
         return matrix.call(function, args, kwargs, lambda *xs, **kw: dispatch(function, xs, kw))
     tensors: list[Tensor] = []
-    given, given_options = _enter(args, tensors), {}
+    given, given_options = args if is_ready else _enter(args, tensors), {}
     if kwargs:
         given_options = dict(zip(kwargs, _enter(list(kwargs.values()), tensors)))
     as_tensors, options = as_tensors or bool(tensors), given_options.copy()
@@ -226,7 +230,8 @@ def dispatch(
         _write_back(args[0], given[0])
     if as_tensors:
         return to_numpy(result) if function in QUESTIONS else _leave(result, True)
-    return label_as_pandas_would(function, args, kwargs, _leave(result, False))
+    result = _leave(result, False)
+    return result if is_ready else label_as_pandas_would(function, args, kwargs, result)
 
 
 def _name(function: Any) -> str:

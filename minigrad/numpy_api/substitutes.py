@@ -14,7 +14,7 @@ import numpy as np
 
 from minigrad.numpy_api.array import Array, NDArray, Scalar, asarray, is_traced
 from minigrad.numpy_api.constants import writable
-from minigrad.numpy_api.dispatch import RULES, rule_for
+from minigrad.numpy_api.dispatch import READY, RULES, rule_for
 from minigrad.numpy_api.labels import Labelled, axes_of
 from minigrad.numpy_api.matrix import Matrix
 from minigrad.numpy_api.proxies import Class, Function, Module, Proxy, original
@@ -41,7 +41,6 @@ def _gathered(x: Any, objects: bool = True) -> Any:
     return Labelled(array, axes) if (axes := axes_of(x)) else array
 
 
-_WHOLE = {Array, Scalar, int, float}
 # NumPy gives an array no chance to override these.
 _CONSTRUCTORS = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.full}
 # These take a list of arrays, which need not have one shape.
@@ -59,7 +58,7 @@ def _numpy(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call one of NumPy's functions so that it makes no array of objects, unless told to."""
     given = [*args, *kwargs.values()]
     kinds = set(map(type, given))
-    if kinds <= _WHOLE and not kinds.isdisjoint((Array, Scalar)) and function not in _CONSTRUCTORS:
+    if kinds <= READY and not kinds.isdisjoint((Array, Scalar)) and function not in _CONSTRUCTORS:
         return function(*args, **kwargs)  # the usual call, which NumPy hands to our array
     if id(object) in map(id, given) or "like" in kwargs:
         return function(*args, **kwargs)
