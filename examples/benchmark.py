@@ -172,7 +172,11 @@ def scientific(quick):
             import autograd.numpy
 
             steps["autograd"] = value(autograd.value_and_grad(make(autograd.numpy)[0]), x)
+    # A turn here is one call, and a full collection of all that PyTorch and JAX have loaded can
+    # fall into the same turn of every round. So the collector leaves those objects alone.
+    gc.freeze()
     best, _ = race(entries, quick)
+    gc.unfreeze()
     times("µs per gradient", best, ("autograd", "minigrad"), ("autograd", "mg.compile"))
 
 

@@ -1,4 +1,4 @@
-"""What a function under a transform finds in place of `numpy`, `math`, `float` and `type`.
+"""What a function under a transform finds in place of `numpy`, `math`, `float` and their like.
 
 NumPy lets an array override most functions, but not `np.zeros`, `np.array` or `math.exp`. Each
 substitute does what its original does, except that it can hold or pass on a gradient.
