@@ -9,7 +9,6 @@ from __future__ import annotations
 import builtins
 import collections
 import enum
-import functools
 import sys
 import types
 from collections.abc import Callable
@@ -24,6 +23,7 @@ from minigrad.compiler.state import MISSING, Attribute, ClassAttribute, Slot, St
 from minigrad.nn.module import Module
 from minigrad.nn.search import Search
 from minigrad.nn.stateless import Stateless
+from minigrad.numpy_api.scope import WRAPPERS
 from minigrad.ops.op import Op
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import Generator
@@ -44,14 +44,6 @@ _TRANSPARENT = (
     *(object, *_CONTAINERS, collections.OrderedDict, collections.defaultdict),
     types.SimpleNamespace,
 )
-_WRAPPERS = {
-    types.MethodType: ("__func__", "__self__"),
-    functools.partial: ("func", "args", "keywords"),
-    functools.cached_property: ("func",),
-    property: ("fget", "fset"),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-}
 # With any of these, code can use attributes that it does not name.
 _REFLECTION = {
     *("getattr", "vars", "__dict__", "attrgetter", "methodcaller", "__getattribute__"),
@@ -124,8 +116,8 @@ class Reach:
         self.seen[id(item)] = item
         if cls is np.ndarray and not item.dtype.hasobject:
             self.state.add_array(item, name)
-        elif cls in _WRAPPERS:
-            for attribute in _WRAPPERS[cls]:
+        elif cls in WRAPPERS:
+            for attribute in WRAPPERS[cls]:
                 self.visit(getattr(item, attribute), name)
         elif cls is types.FunctionType:
             self._visit_function(item)

@@ -16,7 +16,7 @@ from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
 from minigrad.tensors.gradients import HookHandle
-from minigrad.tensors.snapshots import DRIFTED, has_drifted, is_own
+from minigrad.tensors.snapshots import DRIFTED, has_drifted, is_same_memory
 from minigrad.tensors.updates import assign_all, zero_grads
 
 __all__ = ["Module", "Parameter"]
@@ -239,7 +239,7 @@ class Module(Findable):
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
-        is_itself = given and all(is_own(state_dict[name], own[name]) for name in given)
+        is_itself = given and all(is_same_memory(state_dict[name], own[name]) for name in given)
         if is_itself or has_drifted(state_dict.values()):
             raise RuntimeError(f"nothing can be restored: {DRIFTED}")
         pairs = [(own[name], value) for name, value in given.items() if not own[name].equal(value)]

@@ -32,7 +32,7 @@ from minigrad.tensors.exits import is_formatting
 from minigrad.tensors.views import Views
 
 _NUMERIC = (numbers.Number, list, tuple, range)
-_PLAIN_NUMBERS = {int, float, np.float64}
+PLAIN_NUMBERS = {int, float, np.float64}
 _CAN_RAISE: dict[np.ufunc, Any] = {
     np.divide: operator.truediv, np.floor_divide: operator.floordiv, np.remainder: operator.mod,
     np.power: operator.pow,
@@ -130,9 +130,8 @@ class NDArray(Views):
     """
 
     __slots__ = ("tensor",)
-    __pandas_priority__: Any = (
-        5000  # above a DataFrame's, so that its operators leave the work to ours
-    )
+    # It is above a DataFrame's, so that its operators leave the work to ours.
+    __pandas_priority__: Any = 5000
     # The package provides these. The first runs a NumPy function.
     _dispatch: ClassVar[Callable[..., Any]]
     _as_matrix: ClassVar[Callable[..., Any]]
@@ -161,6 +160,10 @@ class NDArray(Views):
         if not isinstance(self, Scalar):
             return np.ndarray
         return float if type(self) is Float else self.tensor.dtype.type
+
+    def plain(self) -> Any:
+        """A copy of this value as it is without a transform, with no gradient."""
+        return np.array(self._read())[()]
 
     def is_constant(self) -> bool:
         """Whether NumPy itself may compute with it. See `Constant`."""
@@ -269,8 +272,8 @@ class NDArray(Views):
             self._guard("an array of plain floats")
         if not self.tensor._is_live():
             return np.array(self._read() if copy else self.tensor.numpy(), dtype, copy=copy)
-        refuse_objects(is_for_pandas())
-        entries = self._entries(for_pandas=is_for_pandas())
+        refuse_objects(for_pandas := is_for_pandas())
+        entries = self._entries(for_pandas)
         if copy or isinstance(self, Scalar):
             return entries
         _lent[self.tensor, id(entries)] = entries
@@ -544,14 +547,14 @@ def from_tensor(tensor: Tensor) -> NDArray:
 
 def is_traced(x: Any) -> bool:
     """Whether `x` is a tensor or an `NDArray`, or holds one in lists or an array of objects."""
-    if type(x) in _PLAIN_NUMBERS:
+    if type(x) in PLAIN_NUMBERS:
         return False
     if isinstance(x, Traced):
         return not (isinstance(x, NDArray) and x.is_constant())
     if type(x) is np.ndarray or hasattr(type(x), "axes"):  # or a Series or a DataFrame
         array = np.asarray(x)
         return array.dtype.hasobject and any(isinstance(entry, Traced) for entry in array.flat)
-    if not isinstance(x, list | tuple) or _PLAIN_NUMBERS.issuperset(map(type, x)):
+    if not isinstance(x, list | tuple) or PLAIN_NUMBERS.issuperset(map(type, x)):
         return False
     return any(isinstance(part, TracedNumber) or is_traced(part) for part in x)
 

@@ -42,6 +42,10 @@ class Labelled(Array):
         pandas = sys.modules["pandas"]
         return pandas.Series if self.ndim == 1 else pandas.DataFrame  # type: ignore[no-any-return]
 
+    def plain(self) -> Any:
+        """A copy of this value as it is without a transform, with no gradient."""
+        return self._like(super().plain())
+
     def _like(self, entries: Any) -> Any:
         """A real Series or DataFrame with these labels."""
         return self.plain_type()(entries, *self.axes)
@@ -49,7 +53,7 @@ class Labelled(Array):
     def _table(self) -> Any:
         """A real one with these entries, as objects if they have a gradient."""
         if not self._is_live():
-            return self._like(np.array(self._read()))
+            return self.plain()
         refuse_objects(for_pandas=True)
         return self._like(self._entries(for_pandas=True))
 
@@ -165,6 +169,12 @@ class Labelled(Array):
         """Each row less an earlier one."""
         return self - self.shift(periods, **options)
 
+    def dropna(self, **options: Any) -> Any:
+        """The rows that have no NaN."""
+        if options:
+            return self._by_pandas("dropna", **options)
+        return self[~np.isnan(self.values).reshape(len(self), -1).any(1)]
+
     def dot(self, other: Any) -> Any:
         """The matrix product."""
         return self @ other
@@ -183,11 +193,9 @@ class _Indexer:
         raise NoDerivativeError(_WRITES)
 
 
-def _plain(index: Any) -> Any:
-    """An index that pandas takes."""
-    if isinstance(index, Labelled):
-        return index._like(np.array(index._read()))
-    return np.array(index._read())[()] if isinstance(index, NDArray) else index
+def _plain(x: Any) -> Any:
+    """An index or an argument as pandas takes it."""
+    return x.plain() if isinstance(x, NDArray) else x
 
 
 def deferring(dot: Callable[..., Any]) -> Callable[..., Any]:

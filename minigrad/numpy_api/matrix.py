@@ -18,14 +18,12 @@ def is_matrix(x: Any) -> bool:
 
 
 def _plain(x: Any) -> Any:
-    x = _traced(x) if isinstance(x, np.ndarray) and x.dtype.hasobject else x
-    if not isinstance(x, NDArray):
-        return x.copy() if isinstance(x, np.ndarray) else x
-    return np.array(x._read()).view(np.matrix if type(x) is Matrix else np.ndarray)[()]
-
-
-def _traced(x: Any) -> Any:
-    return as_matrix(x.A) if type(x) is np.matrix else asarray(x)
+    """An argument for NumPy's own run, which may write to it."""
+    if isinstance(x, np.ndarray) and x.dtype.hasobject:
+        x = as_matrix(x.A) if type(x) is np.matrix else asarray(x)
+    if isinstance(x, NDArray):
+        return x.plain()
+    return x.copy() if isinstance(x, np.ndarray) else x
 
 
 def _array(x: Any) -> Any:
@@ -83,6 +81,10 @@ class Matrix(Array):
     def plain_type(self) -> type:
         """The class that this value has without a transform."""
         return np.matrix
+
+    def plain(self) -> Any:
+        """A copy of this value as it is without a transform, with no gradient."""
+        return super().plain().view(np.matrix)
 
     def __getattr__(self, name: str) -> Any:
         found = super().__getattr__(name)

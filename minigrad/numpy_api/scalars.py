@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Float, NDArray, Scalar, asarray, is_traced
+from minigrad.numpy_api.array import PLAIN_NUMBERS, Float, NDArray, Scalar, asarray, is_traced
 from minigrad.numpy_api.dispatch import to_numpy
 from minigrad.numpy_api.guards import caller
 from minigrad.numpy_api.proxies import original
@@ -49,7 +49,7 @@ def to_numpy_float(cls: Any, *args: Any) -> Any:
 
 def call_math(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call one of `math`'s functions, or its rule if a gradient is at stake."""
-    if not kwargs and {float, int, np.float64}.issuperset(map(type, args)):
+    if not kwargs and PLAIN_NUMBERS.issuperset(map(type, args)):
         return function(*args)
     args = tuple(list(x) if isinstance(x, Iterator) else x for x in args)
     if not any(map(_has_gradient, leaves([args, kwargs]))):

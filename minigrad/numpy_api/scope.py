@@ -24,13 +24,15 @@ from minigrad.numpy_api.usage import Usage, running, usage_of
 _FEW, _MANY = 8, 200
 
 _DATA = {type(None), bool, int, float, str, np.float64, np.ndarray, Array, Scalar, Float}
-_WRAPPERS: dict[type, tuple[str, ...]] = {
+WRAPPERS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("__func__", "__self__"),
     functools.partial: ("func", "args", "keywords"),
+    functools.cached_property: ("func",),
     property: ("fget", "fset"),
     staticmethod: ("__func__",),
     classmethod: ("__func__",),
 }
+"""Python's objects that wrap a function, and the attributes that lead to it."""
 
 
 @functools.lru_cache(1024)
@@ -42,8 +44,8 @@ def _is_own_class(cls: Any) -> bool:
 def _held(item: Any) -> list[Any]:
     """What an object holds that may lead to the user's code."""
     kind: Any = type(item)
-    if kind in _WRAPPERS:
-        return [getattr(item, name) for name in _WRAPPERS[kind]]
+    if kind in WRAPPERS:
+        return [getattr(item, name) for name in WRAPPERS[kind]]
     if issubclass(kind, list | tuple | dict):
         return list(itertools.islice(item.values() if isinstance(item, dict) else item, _FEW))
     if issubclass(kind, type):

@@ -57,7 +57,7 @@ def has_drifted(entries: Iterable[Any]) -> bool:
     )
 
 
-def is_own(entry: Any, tensor: Tensor) -> bool:
+def is_same_memory(entry: Any, tensor: Tensor) -> bool:
     """Whether an entry is the tensor, or a NumPy array on its memory. Neither tells its age."""
     if isinstance(entry, np.ndarray) and tensor._alias:
         return np.may_share_memory(entry, tensor._alias.window())
