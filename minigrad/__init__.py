@@ -17,7 +17,7 @@ from minigrad import utils as utils
 from minigrad.autograd.modes import inference_mode as inference_mode
 from minigrad.autograd.modes import set_grad_enabled as set_grad_enabled
 from minigrad.engine.mode import *
-from minigrad.numpy_api.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
+from minigrad.numpy.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
 from minigrad.ops.dtypes import *
 from minigrad.settings import *

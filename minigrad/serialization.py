@@ -17,7 +17,7 @@ from minigrad.ops.op import Array
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.devices import check_device
-from minigrad.tensors.snapshots import DRIFTED, has_drifted
+from minigrad.tensors.memory.snapshots import DRIFTED, has_drifted
 from minigrad.trees import leaves
 from minigrad.utils.files import write_whole
 

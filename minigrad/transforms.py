@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from minigrad.engine.mode import enable_grad
-from minigrad.numpy_api.trace import Argnums, Trace
+from minigrad.numpy.trace import Argnums, Trace
 from minigrad.ops.op import ShapeError
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import ones_like, zeros

@@ -12,8 +12,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "minigrad"
 TOOLS = ["check", "viz", "compiler"]
 LAYERS = {
-    **dict.fromkeys(["switch", "trees"], 0),
-    **{"ops": 1, "engine": 2, "tensors": 3, "numpy_api": 4},
+    **dict.fromkeys(["switch", "trees", "state"], 0),
+    **{"ops": 1, "engine": 2, "tensors": 3, "numpy": 4},
     **dict.fromkeys(TOOLS, 6),
     **{"__init__": 7, "cli": 8, "__main__": 8},
 }

@@ -10,7 +10,7 @@ from minigrad.autograd.modes import *
 from minigrad.autograd.spellings import *
 from minigrad.engine.mode import *
 from minigrad.tensors import missing as _missing
-from minigrad.tensors.anomaly import *
+from minigrad.tensors.backward.anomaly import *
 
 
 def __getattr__(name: str) -> _typing.Any:

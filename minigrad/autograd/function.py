@@ -9,13 +9,13 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 
-from minigrad.autograd.tape import Tape
+from minigrad.autograd.recorder import Recorder
 from minigrad.engine.forward import apply, lift
 from minigrad.engine.mode import is_grad_enabled, no_grad
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import memory
 from minigrad.ops.op import Op, Results, ShapeError, Traced, Value, as_caller, observer
-from minigrad.tensors.anomaly import Detector
+from minigrad.tensors.backward.anomaly import Detector
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.trees import leaves, tree_map
 
@@ -107,7 +107,7 @@ def _held_by(x: Any) -> list[Any]:
     return leaves([getattr(x, "__dict__", None), gc.get_referents(*cells)])
 
 
-def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Tape) -> Saved:
+def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Recorder) -> Saved:
     given = set(map(id, leaves(args)))  # an input that is also returned is saved as the input
     own = {id(x): SavedOutput(i) for i, x in enumerate(outputs) if id(x) not in given}
     snapshot = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
@@ -177,7 +177,7 @@ class UserOp(Op):
         call = tuple(Tensor if isinstance(x, Tensor) else tree_map(self._plain, x) for x in args)
         ctx = Context()
         ctx.needs_input_grad = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
-        tape = Tape(tensors) if any(ctx.needs_input_grad) and is_grad_enabled() else None
+        tape = Recorder(tensors) if any(ctx.needs_input_grad) and is_grad_enabled() else None
         with no_grad(), tape or contextlib.nullcontext():
             if self.function.setup_context is None:
                 returned = self.function.forward(ctx, *args)
@@ -237,7 +237,7 @@ class UserOp(Op):
         tape = None
         if is_recorded:
             given = [x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)]
-            tape = Tape(given, [x for find in saved.made if (x := find()) is not None])
+            tape = Recorder(given, [x for find in saved.made if (x := find()) is not None])
         with tape or no_grad():
             grads = as_caller(
                 self.function.backward, context, *[next(remaining) if f else None for f in is_float]

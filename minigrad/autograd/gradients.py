@@ -9,8 +9,8 @@ from minigrad.engine.backward import chain_rule
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import Node
 from minigrad.engine.wrappers import leading_to, pruned
+from minigrad.tensors.backward.passes import BackwardPass
 from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.passes import BackwardPass
 
 __all__ = ["grad"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from minigrad.engine.mode import enable_grad, grad_mode, no_grad
 from minigrad.switch import Block, F, Switch
-from minigrad.tensors.anomaly import Detector, detect_anomaly
+from minigrad.tensors.backward.anomaly import Detector, detect_anomaly
 
 __all__ = ["inference_mode", "set_detect_anomaly", "set_grad_enabled"]
 

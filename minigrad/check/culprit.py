@@ -17,8 +17,8 @@ from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import Node, ancestors
 from minigrad.engine.wrappers import pruned
 from minigrad.ops.op import Op, Results, result
+from minigrad.tensors.backward.passes import BackwardPass
 from minigrad.tensors.core import wrap
-from minigrad.tensors.passes import BackwardPass
 from minigrad.trees import leaves
 
 # Few entries of each node, as there may be thousands of nodes. Random directions see the rest.

@@ -8,10 +8,10 @@ from typing import Any
 
 from minigrad.check.flat_function import Array
 from minigrad.nn.module import Module
+from minigrad.state.snapshot import Snapshot
 from minigrad.tensors.core import Tensor
+from minigrad.tensors.memory.snapshots import checkpoint
 from minigrad.tensors.random import default_generator
-from minigrad.tensors.snapshots import checkpoint
-from minigrad.utils.state import Snapshot
 
 
 def _torch_checkpoint(tensors: list[Any]) -> Callable[[], None]:

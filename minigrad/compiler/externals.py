@@ -13,7 +13,7 @@ from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import Node
 from minigrad.ops.op import Array, observer
 from minigrad.tensors.core import Tensor
-from minigrad.tensors.storage import Alias, Storage
+from minigrad.tensors.memory.storage import Alias, Storage
 
 
 class _Unfollowed(Node):

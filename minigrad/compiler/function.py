@@ -17,9 +17,9 @@ from minigrad.compiler.errors import FirstUse, Line, Untraceable, quote
 from minigrad.compiler.linking import Version
 from minigrad.compiler.tracing import Trace
 from minigrad.nn.module import Module
-from minigrad.numpy_api.guards import in_transform
+from minigrad.numpy.guards import in_transform
 from minigrad.ops.op import observer
-from minigrad.tensors.storage import LOCK
+from minigrad.tensors.memory.storage import LOCK
 
 __all__ = ["compile"]
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.numpy_api.array import Float, asarray
-from minigrad.numpy_api.proxies import Function
-from minigrad.numpy_api.substitutes import for_callable
+from minigrad.numpy.array import Float, asarray
+from minigrad.numpy.proxies import Function
+from minigrad.numpy.substitutes import for_callable
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 

@@ -14,7 +14,7 @@ _PURE_MODULES = {
 }
 _IMPURE_PARTS = (
     *("numpy.random", "numpy.lib._npyio", "minigrad.serialization", "minigrad.check"),
-    *("minigrad.viz", "minigrad.tensors.anomaly", "minigrad.utils.files"),
+    *("minigrad.viz", "minigrad.tensors.backward.anomaly", "minigrad.utils.files"),
 )
 _IMPURE_BUILTINS = {
     *("print", "input", "open", "breakpoint", "exec", "eval", "globals", "__import__", "id"),

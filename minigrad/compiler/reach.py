@@ -23,7 +23,7 @@ from minigrad.compiler.state import MISSING, Attribute, ClassAttribute, Slot, St
 from minigrad.nn.module import Module
 from minigrad.nn.search import Search
 from minigrad.nn.stateless import Stateless
-from minigrad.numpy_api.scope import WRAPPERS
+from minigrad.numpy.scope import WRAPPERS
 from minigrad.ops.op import Op
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import Generator

@@ -12,7 +12,7 @@ import numpy as np
 from minigrad.compiler.code import Code, is_same
 from minigrad.compiler.errors import FirstUse, Untraceable
 from minigrad.compiler.numbers import NUMBERS, STAND_INS
-from minigrad.numpy_api.proxies import hides_builtin, original
+from minigrad.numpy.proxies import hides_builtin, original
 from minigrad.tensors.core import Tensor
 
 MISSING: Any = object()

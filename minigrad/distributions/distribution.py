@@ -9,8 +9,8 @@ from minigrad.nn.functional import logsigmoid
 from minigrad.ops.dtypes import float32, get_default_dtype
 from minigrad.ops.op import Value
 from minigrad.tensors.arguments import to_shape
+from minigrad.tensors.backward.logits import bypass_sigmoid
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.logits import bypass_sigmoid
 
 __all__ = ["Distribution"]
 

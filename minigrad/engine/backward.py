@@ -9,9 +9,7 @@ from minigrad.ops.op import Value
 from minigrad.ops.reduce import unbroadcast
 from minigrad.ops.select import Sparse, assign
 
-Gradients: TypeAlias = dict[Node, Value]
-
-Rule: TypeAlias = Callable[[Node, Value], Iterable[tuple[int, Value]]]
+ChainRule: TypeAlias = Callable[[Node, Value], Iterable[tuple[int, Value]]]
 """`chain_rule`, or a function that wraps it."""
 
 
@@ -34,14 +32,14 @@ def chain_rule(node: Node, g: Value) -> Iterator[tuple[int, Value]]:
             yield i, share_of(i) if share_of else op.vjps[i](*known, **args)
 
 
-def walk(seeds: Gradients, chain_rule: Rule = chain_rule) -> Iterator[tuple[Node, Value]]:
+def walk(seeds: dict[Node, Value], rule: ChainRule = chain_rule) -> Iterator[tuple[Node, Value]]:
     """Yield each node with its gradient, newest first: by then all its uses have added theirs."""
     grads, waiting = dict(seeds), sorted([(node.order, node) for node in seeds])
     while waiting:
         _, node = heappop(waiting)
         g = grads.pop(node)
         yield node, g
-        for i, share in chain_rule(node, g):
+        for i, share in rule(node, g):
             parent, shape = node.inputs[i], node.values[i].shape
             if share.shape != shape:
                 share = unbroadcast(share, shape)

@@ -22,7 +22,7 @@ def apply(op: Op, *inputs: Value, **args: Any) -> Tensor:
     """Run an op on inputs of which at least one is a tensor. Record it if any needs a gradient."""
     values, parents, needs_grad = [], [], False
     for x in inputs:
-        if isinstance(x, Variable):
+        if isinstance(x, TensorBase):
             values.append(x._array())
             parents.append(x._node)
             needs_grad, wrap = needs_grad or x._node.requires_grad, x._wrap
@@ -50,7 +50,7 @@ def lift(wrap: Callable[[Array, Node], Tensor], value: Array, node: Node) -> Val
     return Results(tensors)
 
 
-class Variable(Traced):
+class TensorBase(Traced):
     """An array and its node. `Tensor` is this, with methods."""
 
     __slots__ = ("_node", "_value")

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from minigrad.engine.backward import Rule
+from minigrad.engine.backward import ChainRule
 from minigrad.engine.forward import lift
 from minigrad.engine.node import CONSTANT, Node, ancestors, record
 from minigrad.ops.op import Array, Value
 
 
-def on_tensors(rule: Rule, wrap: Callable[[Array, Node], Any]) -> Rule:
+def on_tensors(rule: ChainRule, wrap: Callable[[Array, Node], Any]) -> ChainRule:
     """Hand the VJPs tensors in place of arrays, so that the pass can be recorded in its turn.
 
     That gives second derivatives, and by the same step every higher order.
@@ -33,7 +33,7 @@ def leading_to(wanted: Collection[Node], roots: Iterable[Node]) -> set[Node]:
     return needed
 
 
-def pruned(rule: Rule, needed: set[Node]) -> Rule:
+def pruned(rule: ChainRule, needed: set[Node]) -> ChainRule:
     """Work out the shares of the `needed` nodes alone, and treat all others as constants."""
 
     def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:

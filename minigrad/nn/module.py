@@ -15,9 +15,9 @@ from minigrad.nn.search import Findable, Member, Search, search_quickly
 from minigrad.ops.dtypes import float32, float64
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
-from minigrad.tensors.gradients import HookHandle
-from minigrad.tensors.snapshots import DRIFTED, has_drifted, is_same_memory
-from minigrad.tensors.updates import assign_all, zero_grads
+from minigrad.tensors.memory.snapshots import DRIFTED, has_drifted, is_same_memory
+from minigrad.tensors.memory.updates import assign_all, zero_grads
+from minigrad.tensors.methods.gradients import HookHandle
 
 __all__ = ["Module", "Parameter"]
 

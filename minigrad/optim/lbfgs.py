@@ -14,10 +14,10 @@ from minigrad.optim.optimizer import (
     check_gradients,
     with_numbers,
 )
-from minigrad.tensors import updates
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.functions import cat
+from minigrad.tensors.memory import updates
 
 __all__ = ["LBFGS"]
 

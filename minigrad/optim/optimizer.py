@@ -12,13 +12,13 @@ import numpy as np
 
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.ops.dtypes import float64
-from minigrad.tensors import updates
-from minigrad.tensors.anomaly import NonFiniteError
+from minigrad.state.snapshot import CONTAINERS, read, write
+from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
-from minigrad.tensors.snapshots import checkpoint
-from minigrad.tensors.storage import LOCK
+from minigrad.tensors.memory import updates
+from minigrad.tensors.memory.snapshots import checkpoint
+from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import tree_map
-from minigrad.utils.state import CONTAINERS, read, write
 
 __all__ = ["Optimizer"]
 

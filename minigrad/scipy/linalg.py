@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from minigrad.numpy_api.array import asarray, floats
-from minigrad.numpy_api.linalg import by_columns
+from minigrad.numpy.array import asarray, floats
+from minigrad.numpy.linalg import by_columns
 from minigrad.ops import algebra, factor, matrices
 from minigrad.ops.op import Value
 from minigrad.ops.select import where

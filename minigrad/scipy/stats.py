@@ -9,8 +9,8 @@ import scipy.stats
 from numpy import exp, expm1, inf, log, log1p
 from scipy.special import betaln, gammaln, log_expit, log_ndtr, ndtr, xlog1py, xlogy
 
-from minigrad.numpy_api.array import asarray
-from minigrad.numpy_api.dispatch import Rule
+from minigrad.numpy.array import asarray
+from minigrad.numpy.dispatch import Rule
 from minigrad.ops.op import Value
 from minigrad.scipy.linalg import solve_triangular
 from minigrad.scipy.wrapping import replaces, rest_from

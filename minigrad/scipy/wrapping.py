@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from minigrad.numpy_api.array import is_traced
-from minigrad.numpy_api.dispatch import Rule, run_rule
+from minigrad.numpy.array import is_traced
+from minigrad.numpy.dispatch import Rule, run_rule
 
 _IGNORED = {"check_finite", "overwrite_a", "overwrite_b"}
 

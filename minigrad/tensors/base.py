@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from minigrad.engine.forward import Variable
+from minigrad.engine.forward import TensorBase
 from minigrad.ops import memory
 from minigrad.ops.op import Array
 
 if TYPE_CHECKING:
-    from minigrad.tensors.storage import Alias
+    from minigrad.tensors.memory.storage import Alias
 
 
-class Base(Variable):
+class Base(TensorBase):
     """The part of `Tensor` that its methods build on."""
 
     __slots__ = ("_alias",)

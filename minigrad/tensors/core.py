@@ -11,16 +11,16 @@ from minigrad.engine.node import CONSTANT, Node
 from minigrad.ops.dtypes import float32, get_default_dtype, to_array
 from minigrad.ops.op import Array, Traced, Value
 from minigrad.tensors.arguments import Size, are_sizes, to_shape
-from minigrad.tensors.conversions import Conversions, copied
 from minigrad.tensors.devices import check_device
-from minigrad.tensors.elementwise import Elementwise
-from minigrad.tensors.exits import Exits
-from minigrad.tensors.gradients import Gradients
+from minigrad.tensors.memory.writes import in_place
+from minigrad.tensors.methods.conversions import Conversions, copied
+from minigrad.tensors.methods.elementwise import Elementwise
+from minigrad.tensors.methods.exits import Exits
+from minigrad.tensors.methods.gradients import Gradients
+from minigrad.tensors.methods.products import Products
+from minigrad.tensors.methods.reductions import Reductions
+from minigrad.tensors.methods.sorting import Sorting
 from minigrad.tensors.missing import Lacking
-from minigrad.tensors.products import Products
-from minigrad.tensors.reductions import Reductions
-from minigrad.tensors.sorting import Sorting
-from minigrad.tensors.writes import in_place
 
 __all__ = ["Size", "Tensor", "as_tensor"]
 

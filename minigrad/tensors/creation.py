@@ -11,9 +11,9 @@ import numpy as np
 from minigrad.ops.dtypes import to_array, to_operand
 from minigrad.ops.op import Array, TracedNumber, Value
 from minigrad.tensors.arguments import to_shape
-from minigrad.tensors.conversions import copied
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.devices import check_device, factory_dtype
+from minigrad.tensors.methods.conversions import copied
 from minigrad.tensors.random import Generator, sample
 
 __all__ = [

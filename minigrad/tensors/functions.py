@@ -12,13 +12,13 @@ from minigrad.ops import algebra, select, shape
 from minigrad.ops.op import Op, Value
 from minigrad.tensors.arguments import to_dim, to_mask
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.elementwise import Elementwise
-from minigrad.tensors.indexing import Indexing
-from minigrad.tensors.products import Products, cdist
-from minigrad.tensors.reductions import Reductions
-from minigrad.tensors.shapes import Shapes
-from minigrad.tensors.sorting import Sorting
-from minigrad.tensors.storage import LOCK
+from minigrad.tensors.memory.storage import LOCK
+from minigrad.tensors.methods.elementwise import Elementwise
+from minigrad.tensors.methods.indexing import Indexing
+from minigrad.tensors.methods.products import Products, cdist
+from minigrad.tensors.methods.reductions import Reductions
+from minigrad.tensors.methods.shapes import Shapes
+from minigrad.tensors.methods.sorting import Sorting
 
 __all__ = [
     "atleast_1d", "atleast_2d", "cat", "cdist", "column_stack",

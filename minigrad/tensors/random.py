@@ -14,7 +14,7 @@ from minigrad.ops import memory, random
 from minigrad.ops.op import Array
 from minigrad.tensors.base import Base
 from minigrad.tensors.devices import CPU, check_device
-from minigrad.tensors.storage import LOCK
+from minigrad.tensors.memory.storage import LOCK
 
 __all__ = ["Generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.ops.op import Array, Op
-from minigrad.tensors.anomaly import non_finite
+from minigrad.tensors.backward.anomaly import non_finite
 from minigrad.viz.diagram import Box
 from minigrad.viz.labels import known, largest
 

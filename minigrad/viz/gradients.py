@@ -11,8 +11,8 @@ from minigrad.engine.node import Node, ancestors
 from minigrad.ops.op import Array, Results, Value
 from minigrad.ops.reduce import unbroadcast
 from minigrad.ops.select import dense
-from minigrad.tensors.anomaly import arrays_in
-from minigrad.tensors.masks import masked
+from minigrad.tensors.backward.anomaly import arrays_in
+from minigrad.tensors.backward.masks import masked
 from minigrad.viz.diagram import Share
 from minigrad.viz.isolation import isolated
 from minigrad.viz.labels import known

@@ -7,9 +7,9 @@ import numpy as np
 
 from minigrad.engine.node import Node, ancestors
 from minigrad.nn.module import Module
+from minigrad.state.snapshot import Snapshot
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import generator
-from minigrad.utils.state import Snapshot
 from minigrad.viz.replay import owner
 
 

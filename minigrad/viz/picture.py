@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from minigrad.engine.memory import Placeholder
 from minigrad.nn.module import Module
-from minigrad.numpy_api.array import NDArray
+from minigrad.numpy.array import NDArray
 from minigrad.ops.op import observer, quietly
 from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole

@@ -15,7 +15,7 @@ import minigrad as mg
 from helpers import INF, NAN, leaf
 from minigrad import nn, optim
 from minigrad.nn import functional as F
-from minigrad.tensors.storage import LOCK
+from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import leaves, tree_map
 
 

@@ -10,9 +10,9 @@ from minigrad.nn.functional.layers import check_labels
 from minigrad.ops import loss, memory
 from minigrad.ops.dtypes import float32, int64
 from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.tensors.backward.logits import bypass_sigmoid
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
-from minigrad.tensors.logits import bypass_sigmoid
 
 __all__ = [
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "huber_loss",

@@ -12,8 +12,8 @@ from minigrad.ops import reduce
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.storage import LOCK
-from minigrad.tensors.updates import are_finite, assign_all
+from minigrad.tensors.memory.storage import LOCK
+from minigrad.tensors.memory.updates import are_finite, assign_all
 
 __all__ = ["batch_norm", "cosine_similarity", "group_norm", "layer_norm", "normalize", "rms_norm"]
 

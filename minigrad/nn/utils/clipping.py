@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from minigrad.engine.mode import no_grad
-from minigrad.tensors.anomaly import NonFiniteError
+from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.functions import stack
 

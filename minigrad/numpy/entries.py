@@ -1,0 +1,273 @@
+"""NumPy's functions that make an array, or that copy, join, pick or write entries."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from minigrad.engine.forward import apply
+from minigrad.numpy.array import Array, Float, asarray, in_common_type, is_traced, positions
+from minigrad.numpy.dispatch import RULES, ask, implement_each, implements
+from minigrad.numpy.shapes import stand_in, view
+from minigrad.ops import select, shape
+from minigrad.ops.op import Value
+from minigrad.trees import tree_map
+
+
+@implements(np.array)
+def _array(object: Value, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Value:
+    a = asarray(object, dtype)
+    return Array(a.tensor.clone() if copy else a.tensor).reshape((1,) * (ndmin - a.ndim) + a.shape)
+
+
+def _new(function: Any, *args: Any, **kwargs: Any) -> Value:
+    """A traced array rather than a plain one, so that values with a gradient can be assigned."""
+    return Array(asarray(function(*args, **kwargs)).tensor)
+
+
+def _like(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
+    return _new(function, stand_in(a), *args, **kwargs)
+
+
+def _filled(out: Value, fill_value: Value) -> Value:
+    out[...] = fill_value
+    return out
+
+
+@implements(np.concatenate)
+def _concatenate(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Value:
+    if axis is None:
+        arrays, axis = [asarray(x).ravel() for x in arrays], 0
+    parts = in_common_type(arrays)
+    return asarray(shape.cat(*parts, dim=normalize_axis_index(axis, parts[0].ndim)), dtype)
+
+
+@implements(np.stack)
+def _stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Value:
+    parts = in_common_type(arrays)
+    return asarray(shape.stack(*parts, dim=normalize_axis_index(axis, parts[0].ndim + 1)), dtype)
+
+
+@implements(np.hstack)
+def _hstack(tup: Any, *, dtype: Any = None) -> Value:
+    parts = [x if x.ndim else x[None] for x in map(asarray, tup)]
+    return _concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype)
+
+
+@implements(np.vstack)
+def _vstack(tup: Any, *, dtype: Any = None) -> Value:
+    parts = [x if x.ndim > 1 else x.reshape(1, -1) for x in map(asarray, tup)]
+    return _concatenate(parts, dtype=dtype)
+
+
+def _gathered(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
+    """Let NumPy rearrange the positions of the entries in `data`, then take them from there."""
+    sources, count = [], 0
+
+    def numbered(x: Value) -> Any:
+        nonlocal count
+        sources.append(asarray(x).reshape(-1))
+        count += sources[-1].size
+        return np.asarray(positions(np.shape(x)) + count - sources[-1].size)
+
+    at = ask(function, tree_map(numbered, data), *args, **kwargs)
+    flat = sources[0] if len(sources) == 1 else _concatenate(sources)
+    index = at if is_traced(at) else np.asarray(at)
+    return flat.tensor._take(select.take.named(function.__name__), [index])
+
+
+@implements(np.take)
+def _take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> Value:
+    a, indices = asarray(a), asarray(indices)
+    if mode != "raise" or axis is None or indices.dtype.kind != "i" or not a.ndim:
+        return _gathered(np.take, a, indices, axis, mode=mode)
+    # An index reads only the entries that it names, which keeps a loop over rows linear.
+    parts = [*[slice(None)] * normalize_axis_index(axis, a.ndim), indices]
+    return a.tensor._take(select.take, parts)
+
+
+@implements(np.diag)
+def _diag(v: Value, k: int = 0) -> Value:
+    if v.ndim != 1:
+        return view(np.diag, v, k)
+    rows = np.arange(len(v)) + max(-k, 0)
+    out = np.zeros_like(v, shape=(len(v) + abs(k),) * 2)
+    out[rows, rows + k] = v
+    return out
+
+
+@implements(np.insert)
+def _insert(arr: Value, obj: Any, values: Value, axis: Any = None) -> Value:
+    def insert(data: Any, obj: Any) -> Any:
+        return np.insert(data[0], obj, data[1], axis)
+
+    return _gathered(insert, (asarray(arr), asarray(values, asarray(arr).dtype)), obj)
+
+
+@implements(np.pad)
+def _pad(
+    array: Value, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
+) -> Value:
+    if mode in ("edge", "reflect", "symmetric", "wrap"):
+        return _gathered(np.pad, array, pad_width, mode)
+    if mode != "constant":
+        raise NotImplementedError(f"mode {mode!r}")
+    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
+    values = np.broadcast_to(asarray(constant_values, array.dtype), (array.ndim, 2))
+    out = array.copy()
+    for axis, pair in enumerate(widths):
+        sizes = [(*out.shape[:axis], width, *out.shape[axis + 1 :]) for width in pair]
+        before, after = map(np.broadcast_to, values[axis], sizes)
+        out = _concatenate([before, out, after], axis)
+    return out
+
+
+@implements(np.roll)
+def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
+    if axis is None and a.ndim == 1:
+        axis = 0
+    if axis is None:
+        flat = Array(apply(shape.reshape, a.tensor, shape=(a.size,)))
+        return apply(shape.reshape, _roll(flat, shift), shape=a.shape)
+    if type(shift) is type(axis) is int:
+        return apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,))
+    shifts, dims = zip(*[map(int, pair) for pair in np.broadcast(np.asarray(shift), axis)])
+    return apply(shape.roll, a.tensor, shifts=shifts, dims=dims)
+
+
+@implements(np.meshgrid)
+def _meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Value:
+    lines = np.meshgrid(*[np.empty(np.size(x)) for x in xi], sparse=True, indexing=indexing)
+    grids = [asarray(x).reshape(line.shape) for x, line in zip(xi, lines)]
+    return tuple(
+        x.copy() if copy else x for x in (grids if sparse else np.broadcast_arrays(*grids))
+    )
+
+
+@implements(np.where)
+def _where(condition: Value, x: Value = None, y: Value = None) -> Value:
+    if x is None and y is None:
+        return np.nonzero(condition)
+    mask, dtype = asarray(condition, bool), _result_type(x, y)
+    x, y = (v if type(v) is float and dtype == np.float64 else asarray(v, dtype) for v in (x, y))
+    return apply(select.where, mask, x, y)
+
+
+@implements(np.result_type)
+def _result_type(*operands: Any) -> Any:
+    def plain(x: Any) -> Any:
+        if isinstance(x, list | tuple) or is_traced(x):
+            return 0.0 if type(x) is Float else asarray(x).tensor.dtype
+        if x.__class__ in (int, float):  # also a compiled function's stand-in for one
+            return x.__class__()
+        return np.asarray(x) if hasattr(x, "__array__") and not isinstance(x, type) else x
+
+    return np.result_type(*map(plain, operands))
+
+
+@implements(np.select)
+def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
+    default = asarray(default, _result_type(*choicelist, default))
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = np.where(condition, asarray(choice, default.dtype), default)
+    return default
+
+
+@implements(np.choose)
+def _choose(a: Any, choices: Any, *, mode: Any = "raise") -> Value:
+    *choices, a = np.broadcast_arrays(*map(asarray, choices), asarray(a))
+    return _gathered(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
+
+
+@implements(np.piecewise)
+def _piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Value:
+    x, masks = asarray(x), asarray(condlist, bool)
+    masks = list(masks if masks.ndim > x.ndim else masks[None])
+    if len(funclist) == len(masks) + 1:
+        masks.append(~np.any(asarray(masks), axis=0))
+    out = np.zeros_like(x)
+    for mask, f in zip(masks, funclist, strict=True):
+        out[mask] = f(x[mask], *args, **kwargs) if callable(f) else f
+    return out
+
+
+@implements(np.apply_along_axis)
+def _apply_along_axis(func1d: Any, axis: int, arr: Value, *args: Any, **kwargs: Any) -> Value:
+    rows, axis = np.moveaxis(arr, axis, -1), normalize_axis_index(axis, arr.ndim)
+    out = asarray([func1d(rows[i], *args, **kwargs) for i in np.ndindex(rows.shape[:-1])])
+    out, new = out.reshape(rows.shape[:-1] + out.shape[1:]), np.arange(out.ndim - 1)
+    return np.moveaxis(out, new + arr.ndim - 1, new + axis)
+
+
+@implements(np.sort)
+def _sort(a: Value, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Value:
+    return np.take_along_axis(a, np.argsort(a, axis, stable=True), axis)
+
+
+@implements(np.unique)
+def _unique(
+    ar: Value, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
+) -> Value:
+    _, *found = ask(np.unique, ar, True, True, True)
+    extras = list(itertools.compress(found, (return_index, return_inverse, return_counts)))
+    values = ar.ravel()[found[0]]
+    return (values, *extras) if extras else values
+
+
+def _square(m: Value) -> Value:
+    """A tensor of matrices. A vector stands for each row of a square one."""
+    return m.tensor if m.ndim > 1 else m.tensor.expand(len(m), -1)
+
+
+def _writable(a: Value) -> Value:
+    if not isinstance(a, Array):
+        raise NotImplementedError(
+            "it writes to a plain array: start from np.zeros_like(x, shape=n)"
+        )
+    return a
+
+
+@implements(np.put)
+def _put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
+    places = np.ravel(ask(np.take, np.arange(_writable(a).size), ind, mode=mode))
+    a[np.unravel_index(places, a.shape)] = np.resize(asarray(v), places.size)
+
+
+@implements(np.fill_diagonal)
+def _fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
+    marks = np.zeros(a.shape, bool)
+    np.fill_diagonal(marks, True, wrap)
+    _put(a, np.flatnonzero(marks), val)
+
+
+@implements(np.copyto)
+def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) -> None:
+    _writable(dst).become(asarray(np.where(where, src, dst)))
+
+
+implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: asarray(a, dtype))
+implements(np.ascontiguousarray)(
+    lambda a, dtype=None: asarray(a, dtype).ravel().reshape(a.shape or 1)
+)
+implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
+implement_each(_like, np.zeros_like, np.ones_like)
+implement_each(_gathered, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize)
+implement_each(_gathered, np.block, np.dstack, np.column_stack)
+RULES.update({
+    np.empty: RULES[np.zeros],
+    np.empty_like: RULES[np.zeros_like],
+    np.full: lambda shape, fill_value, dtype=None, **options: _filled(
+        _new(np.zeros, shape, dtype or asarray(fill_value).dtype, **options), fill_value
+    ),
+    np.full_like: lambda a, fill_value, *args, **kwargs: _filled(
+        np.zeros_like(a, *args, **kwargs), fill_value
+    ),
+    np.copy: lambda a, order="K": Array(a.tensor.clone()),
+    np.astype: lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
+    np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
+    np.diagflat: lambda v, k=0: _diag(v.ravel(), k),
+    np.tril: lambda m, k=0: _square(m).tril(k),
+    np.triu: lambda m, k=0: _square(m).triu(k),
+    np.partition: lambda a, kth, axis=-1: _sort(a, axis),
+})  # fmt: skip

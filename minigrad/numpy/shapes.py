@@ -1,0 +1,110 @@
+"""NumPy's functions that return a view. NumPy itself works out the shape, on a stand-in."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from minigrad.numpy.array import asarray, positions
+from minigrad.numpy.dispatch import RULES, implement_each, implements
+from minigrad.ops import select
+from minigrad.ops import shape as moves
+from minigrad.ops.op import Op, Value
+
+
+def stand_in(a: Value) -> Any:
+    """A plain array with the shape and the type of `a`, which takes no memory."""
+    return np.broadcast_to(np.zeros((), a.tensor.dtype), a.shape)
+
+
+def _view_vjp(g: Value, out: Value, x: Value, how: Any) -> Value:
+    at = {"indices": [(select.ARRAY,)], "shape": (int(np.prod(x.shape)),)}
+    return moves.reshape(select.scatter(g, how(positions(x.shape)), **at), shape=x.shape)
+
+
+_view = Op("view", lambda x, how: how(x), _view_vjp, kind="select", reusable=True)
+
+
+def view(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
+    """Any view that NumPy can take. Its entries' positions lead the gradient back."""
+    return a.viewed(_view.named(function.__name__), how=lambda x: function(x, *args, **kwargs))
+
+
+@implements(np.reshape)
+def _reshape(
+    a: Value, sizes: Any = None, order: Any = "C", *, copy: Any = None, **named: Any
+) -> Value:
+    sizes = named.get("shape", named.get("newshape")) if sizes is None else sizes
+    sizes = tuple(map(operator.index, sizes if np.iterable(sizes) else [sizes]))
+    if order == "F":
+        return _reshape(a.T, sizes[::-1], copy=copy).T
+    if order not in ("C", None):
+        raise NotImplementedError("the order must be 'C' or 'F'")
+    out = (a.copy() if copy else a).viewed(moves.reshape, shape=sizes)
+    return out[()] if not sizes and np.isscalar(a) else out
+
+
+@implements(np.ravel)
+def _ravel(a: Value, order: Any = "C") -> Value:
+    if order == "F":
+        return _ravel(a.T)
+    return _reshape(a, -1, order, copy=not a.is_contiguous())
+
+
+def _reshaped(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
+    return _reshape(a, function(stand_in(a), *args, **kwargs).shape)
+
+
+def _at_least(function: Any, *arrays: Value) -> Value:
+    views = tuple(_reshaped(function, asarray(a)) for a in arrays)
+    return views if len(views) > 1 else views[0]
+
+
+def _permuted(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
+    # Each axis of the stand-in has its own number for a size, so the new shape is the new order.
+    order = function(np.empty(range(a.ndim)), *args, **kwargs).shape
+    return a if np.isscalar(a) else a.viewed(moves.transpose, dims=order)
+
+
+@implements(np.flip)
+def _flip(m: Value, axis: Any = None) -> Value:
+    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
+    return m[tuple(slice(None, None, -1 if d in axes else None) for d in range(m.ndim))]
+
+
+def _split(function: Any, ary: Value, indices_or_sections: Any, axis: int = 0) -> list[Value]:
+    before = [slice(None)] * normalize_axis_index(axis, ary.ndim)
+    runs = function(np.arange(ary.shape[axis]), np.asarray(indices_or_sections))
+    return [ary[*before, slice(run[0], run[-1] + 1) if len(run) else slice(0)] for run in runs]
+
+
+@implements(np.broadcast_to)
+def _broadcast_to(array: Value, shape: Any, subok: bool = False) -> Value:
+    return array.viewed(moves.expand, shape=np.broadcast_shapes(shape))
+
+
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Value) -> Value:
+    sizes = np.broadcast_shapes(*map(np.shape, args))
+    return tuple(a if a.shape == sizes else _broadcast_to(a, sizes) for a in map(asarray, args))
+
+
+implement_each(_reshaped, np.squeeze, np.expand_dims)
+implement_each(_at_least, np.atleast_1d, np.atleast_2d, np.atleast_3d)
+implement_each(_permuted, np.transpose, np.matrix_transpose, np.swapaxes, np.moveaxis, np.rollaxis)
+implement_each(_split, np.split, np.array_split)
+implement_each(view, np.diagonal, np.rot90, np.lib.stride_tricks.sliding_window_view)
+RULES.update({
+    np.flipud: lambda m: _flip(m, 0),
+    np.fliplr: lambda m: _flip(m, 1),
+    np.vsplit: lambda ary, indices_or_sections: np.split(ary, indices_or_sections, 0),
+    np.hsplit: lambda ary, indices_or_sections: (
+        np.split(ary, indices_or_sections, min(ary.ndim - 1, 1))
+    ),
+    np.real: lambda val: val,
+    np.imag: np.zeros_like,
+})  # fmt: skip
+
+VIEWS = {f for f, rule in RULES.items() if getattr(rule, "func", rule).__module__ == __name__}
+"""The functions whose rules are here."""

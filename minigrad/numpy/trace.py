@@ -1,0 +1,217 @@
+"""One call of a function under a transform: what goes in, and what kind of thing comes out."""
+
+import functools
+import numbers
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.engine.backward import ChainRule, chain_rule
+from minigrad.engine.mode import enable_grad, grad_mode
+from minigrad.engine.node import Node, ancestors, leaf
+from minigrad.engine.wrappers import leading_to, pruned
+from minigrad.numpy.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
+from minigrad.numpy.guards import guarded, in_transform
+from minigrad.numpy.labels import Labelled, axes_of
+from minigrad.numpy.matrix import Matrix, is_matrix
+from minigrad.numpy.proxies import original
+from minigrad.numpy.scope import call_with_substitutes
+from minigrad.ops.op import ShapeError, Traced, TracedNumber, observer
+from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.creation import zeros_like
+from minigrad.trees import leaves, refill, tree_map
+
+Argnums: TypeAlias = int | Sequence[int]
+
+
+def _packed(tree: Any) -> Any:
+    """A list of numbers is one array. In any other nesting, each item stands alone."""
+    if type(tree) not in (list, tuple) or any(isinstance(x, dict) for x in tree):
+        return tree
+    return asarray(tree) if all(isinstance(x, numbers.Real) for x in leaves(tree)) else tree
+
+
+def _variable(x: Any) -> Tensor:
+    """A tensor with a node of its own, which keeps this derivative apart from an outer one."""
+    tensor = asarray(x).tensor
+    if tensor.dtype.kind != "f":
+        tensor = tensor.double()
+    elif isinstance(x, Traced):
+        tensor = tensor.clone()
+    if not tensor.requires_grad:
+        tensor.requires_grad_()._current_node().note(from_arrays=not isinstance(x, Tensor))
+    return tensor  # type: ignore[no-any-return]
+
+
+def _retire(variables: Iterable[Tensor]) -> None:
+    """From now on, a value that depends on these alone counts as a constant."""
+    for x in variables:
+        if x.is_leaf:
+            x._current_node().note(cut=True)
+
+
+def _argument(x: Any, variable: Tensor) -> Any:
+    """What the function gets for `x`. It is a copy, as the function may write to it."""
+    if isinstance(x, Tensor):
+        return variable.clone()
+    if is_matrix(x):
+        return Matrix(variable.clone())
+    if axes := axes_of(x):
+        return Labelled(Array(variable.clone()), axes)
+    if x.__class__ in (Float, float, int, bool):
+        return Float(variable.clone())
+    return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
+
+
+def _without_objects(x: Any) -> Any:
+    return asarray(x) if type(x) is np.ndarray and is_traced(x) else x
+
+
+def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
+    """Whether a backward pass from here could reach a parameter, or a transform's argument."""
+    seen, todo = set(), list(nodes)
+    while todo:
+        node = todo.pop()
+        is_known = "cut" in node.notes or (not arrays_count and node.notes.get("from_arrays"))
+        if node.requires_grad and not (node.released or node in seen or is_known):
+            if node.op is None:
+                return True
+            seen.add(node)
+            todo += node.inputs
+    for node in nodes:  # the next search, as in a loop, can stop here
+        node.note(**{"cut" if arrays_count else "from_arrays": True})
+    return False
+
+
+class Trace:
+    """The graph from the arguments at `argnums` to what `f` returns."""
+
+    def __init__(
+        self, f: Callable[..., Any], argnums: Argnums, args: Any, kwargs: Any, has_aux: bool = False
+    ) -> None:
+        positions = [argnums] if isinstance(argnums, int) else argnums
+        if not all(-len(args) <= i < len(args) for i in positions):
+            raise TypeError(f"argnums={argnums}, but {len(args)} argument(s) came by position")
+        self.start, self.has_aux = leaf(False), has_aux
+        self.given = leaves([*args, *kwargs.values()])
+        positions = [i % len(args) for i in positions]
+        grad_mode.run(True, self._call, f, argnums, positions, args, kwargs)
+        self._choose_result_type([])
+
+    def _call(self, f: Any, argnums: Argnums, positions: list[int], args: Any, kwargs: Any) -> None:
+        variables, args = {}, list(args)
+        for i in set(positions):
+            arg = _packed(args[i])
+            variables[i] = tree_map(_variable, arg)
+            args[i] = refill(arg, map(_argument, leaves(arg), leaves(variables[i])))
+        chosen = tuple(variables[i] for i in positions)
+        self.arguments = chosen[0] if isinstance(argnums, int) else chosen
+        self.inputs: list[Tensor] = leaves(self.arguments)
+        if any(isinstance(x, NDArray) for i in positions for x in leaves(args[i])):
+            f = functools.partial(call_with_substitutes, f)
+        try:
+            output, self.aux = guarded(f, args, kwargs), None
+            if self.has_aux:
+                if not isinstance(output, tuple | list) or len(output) != 2:
+                    raise TypeError("with has_aux=True the function must return (result, aux)")
+                output, self.aux = output[0], tree_map(_without_objects, output[1])
+            if output is None:
+                raise TypeError("the function returned None: it must return what to differentiate")
+            self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
+            self.output = tree_map(lambda y: asarray(y).tensor, output)
+            self.outputs: list[Tensor] = leaves(self.output)
+        finally:
+            _retire(self.inputs)
+
+    def _choose_result_type(self, vectors: Sequence[Any]) -> None:
+        """Decide what the results are, given that `vectors` go into them too.
+
+        They stay in the graph if they depend on anything outside that needs a gradient.
+        """
+        more = [x for x in (*vectors, *leaves(self.aux)) if isinstance(x, Tensor | NDArray)]
+        roots = [x._current_node() for x in (*self.outputs, *more)]
+        self.nodes, first = ancestors(*roots, since=self.start), self.start.order
+        sources = [*roots, *[x for node in self.nodes for x in node.inputs]]
+        self.outside = {x for x in sources if x.requires_grad and (x.order > first or not x.op)}
+        self.outside -= {x._current_node() for x in self.inputs}
+        nested, given = in_transform(), [*self.given, *vectors]
+        self.create_graph = grad_mode.get() and (
+            any("cut" not in x.notes for x in self.outside)
+            if nested
+            else _reaches_leaf(self.outside, arrays_count=True)
+        )
+        # Outside a transform or a compiler's trace, such an array is one that was kept from one.
+        stand_ins = (nested or bool(observer.get())) and any(
+            isinstance(x, NDArray | TracedNumber) and is_traced([x]) for x in given
+        )
+        self.as_arrays = self.create_graph or stand_ins
+        self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
+            self.create_graph
+            and (self.returns_tensors or not nested)  # which spares most nested calls the search
+            and _reaches_leaf(self.outside, arrays_count=False)
+        )
+
+    def vectors(self, given: Sequence[Any], like: Sequence[Any], what: str) -> list[Tensor]:
+        """The tangents or cotangents that the user gave, in the order of the leaves of `like`."""
+
+        def matched(v: Any, x: Any) -> list[Any]:
+            if isinstance(x, dict) and isinstance(v, dict) and v.keys() == x.keys():
+                return matched([v[key] for key in x], list(x.values()))
+            if isinstance(x, list | tuple) and isinstance(v, list | tuple) and len(v) == len(x):
+                return [part for pair in zip(v, x) for part in matched(*pair)]
+            if isinstance(x, Tensor) and not isinstance(v, dict) and asarray(v).shape == x.shape:
+                return [v]
+            shapes = tree_map(lambda part: tuple(part.shape), x)
+            raise ShapeError(f"the {what} must have the nesting and the shapes {shapes}")
+
+        found = matched(given, like)
+        self._choose_result_type(leaves(found))
+        return [asarray(v).tensor for v in found]
+
+    def pull(
+        self, seeds: Iterable[tuple[Tensor, Any]], xs: Sequence[Tensor], record: bool = False
+    ) -> list[Tensor]:
+        """Given outputs and their cotangents, the gradients of `xs`, with zeros for unused ones."""
+        start: dict[Node, Tensor] = {}
+        record = record or self.create_graph
+        for y, v in seeds:
+            if y.requires_grad:
+                node, seed = y._current_node(), y._seed(v)
+                start[node] = start[node] + seed if node in start else seed
+        wanted, grads = {x._current_node() for x in xs}, {}
+        if start and wanted:
+            rule: ChainRule = chain_rule
+            if self.outside or xs is not self.inputs:
+                rule = pruned(rule, leading_to(wanted, start))
+            grads = BackwardPass(start, wanted, rule, record).grads
+        found = [grads.get(x._current_node()) for x in xs]
+        return [zeros_like(x) if g is None else g.to(x.dtype) for g, x in zip(found, xs)]
+
+    @enable_grad()
+    def linearized(self, ys: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """A cotangent for each output, and the gradients as a recorded linear function of them."""
+        # They all differ, since equal ones would hide that repeated eigenvalues have no slope.
+        waves = (2 + np.sin(np.arange(y.numel()) + i / 2) for i, y in enumerate(ys))
+        cotangents = [_variable(v.reshape(y.shape).astype(y.dtype)) for v, y in zip(waves, ys)]
+        pulled = self.pull(zip(ys, cotangents), self.inputs, record=True)
+        _retire(cotangents)
+        return cotangents, pulled
+
+    def result(self, x: Any) -> Any:
+        """A value as the caller gets it."""
+        if not isinstance(x, Tensor | NDArray):
+            return original(x)
+        if not (self.as_tensors or self.as_arrays):
+            return np.array(x._read(), order="C")[()]
+        tensor = grad_mode.run(self.create_graph, x.clone)
+        return tensor if self.as_tensors else from_tensor(tensor)
+
+    def results(self, per_input: Iterable[Tensor]) -> Any:
+        """One result for each input, nested as the arguments were."""
+        return refill(self.arguments, map(self.result, per_input))
+
+    def with_aux(self, result: Any) -> Any:
+        """`(result, aux)` if the function has an `aux`."""
+        return (result, tree_map(self.result, self.aux)) if self.has_aux else result

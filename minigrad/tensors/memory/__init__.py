@@ -1,0 +1,1 @@
+"""Shared memory: storage, views and writes."""

@@ -1,0 +1,1 @@
+"""The methods of `Tensor`, a family in each file."""

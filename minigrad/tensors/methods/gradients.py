@@ -1,0 +1,225 @@
+"""`Tensor`'s side of autograd: `requires_grad`, `backward`, `.grad` and hooks."""
+
+from __future__ import annotations
+
+import enum
+import weakref
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from minigrad.engine.backward import chain_rule
+from minigrad.engine.node import CONSTANT, Node, leaf
+from minigrad.engine.wrappers import leading_to, pruned
+from minigrad.ops import arithmetic, shape
+from minigrad.ops.dtypes import to_array
+from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.tensors.memory.storage import LOCK
+from minigrad.tensors.memory.views import Views
+
+if TYPE_CHECKING:
+    from minigrad.tensors.core import Tensor
+
+
+class GradState(enum.Enum):
+    """What last happened to a `.grad`. An optimiser tells a slip in the training loop by it."""
+
+    NEW = enum.auto()
+    ZEROED = enum.auto()
+    USED = enum.auto()  # by a step
+    CARRIED_OVER = enum.auto()  # a backward pass has added to it after that step
+
+
+class HookHandle(NamedTuple):
+    """What registering a hook returns. Call `remove()` to stop the hook."""
+
+    remove: Callable[[], object]
+
+
+class Gradients(Views):
+    """A node's "owner" note is a weak reference to the tensor whose `.grad` it fills."""
+
+    __slots__ = ("__weakref__", "_grad", "_grad_state")
+    _grad: Tensor | None
+    _grad_state: GradState  # it is set along with a `_grad`
+
+    def _new_leaf(self, requires_grad: bool) -> Node:
+        return leaf(requires_grad, owner=weakref.ref(self))
+
+    def backward(
+        self,
+        gradient: Value = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+        inputs: Tensor | Iterable[Tensor] | None = None,
+    ) -> None:
+        """Add this tensor's gradient to the `.grad` of every leaf behind it, or of `inputs` alone.
+
+        That frees the graph, unless `retain_graph`. With `create_graph` the pass is itself
+        recorded, for higher derivatives.
+        """
+        seed = self._seed(gradient)
+        seeds, rule, wanted = {self._node: seed}, chain_rule, None
+        if inputs is not None:
+            tensors = [inputs] if isinstance(inputs, Gradients) else list(inputs)
+            if not tensors:
+                raise ValueError("inputs is empty: leave it out to fill .grad of every leaf")
+            for x in tensors:
+                x.retain_grad()
+            wanted = {x._node for x in tensors}
+            rule = pruned(rule, leading_to(wanted, seeds))  # type: ignore[assignment]
+        done = BackwardPass(seeds, (), rule, create_graph)
+        # A pass that fails or is interrupted changes no `.grad`, so it can be run again.
+        with LOCK:
+            before = []
+            try:
+                for node, g in done.grads.items():
+                    owner = node.notes["owner"] and node.notes["owner"]()
+                    if owner is not None and (wanted is None or node in wanted):
+                        old = owner._grad
+                        before.append((owner, old, None if old is None else old._array()))
+                        owner._accumulate(node, g, create_graph)
+            except BaseException:
+                for owner, old, values in reversed(before):
+                    owner._grad = old
+                    if old is not None:
+                        old._replace(values)
+                raise
+        crossed = done.visited if wanted is None else done.crossed()
+        done.finish(crossed, create_graph if retain_graph is None else retain_graph)
+
+    def _seed(self, gradient: Value) -> Tensor:
+        """The gradient that a backward pass from here starts with."""
+        if not self._current_node().requires_grad:
+            raise RuntimeError(
+                "this tensor has no graph to go back through. Give an input requires_grad=True, "
+                "and look for no_grad, .detach(), .item() or .data on the way from there. "
+                "Under no_grad, update a weight with w -= step, not w = w - step."
+            )
+        if gradient is not None:
+            seed = self._in_own_type(gradient)
+            if seed.shape != self.shape:
+                raise ShapeError(
+                    f"the gradient has shape {seed.shape}, but needs shape {self.shape}"
+                )
+            return seed
+        if self._value.size != 1:
+            raise ShapeError(
+                f"backward starts from one number, not from shape {self.shape}. "
+                "Call .sum() or .mean() first, or pass a gradient of that shape."
+            )
+        return self._wrap(self._value**0)  # the quickest way to 1 in its shape and type
+
+    def _in_own_type(self, data: Value) -> Tensor:
+        tensor: Any = data if isinstance(data, Views) else self._wrap(to_array(data))
+        return tensor.to(self.dtype)  # type: ignore[no-any-return]
+
+    def _accumulate(self, node: Node, g: Tensor, create_graph: bool) -> None:
+        if node is not self._node:  # frozen or given other data since the forward pass
+            if not self._node.requires_grad:
+                return
+            if g.shape != self.shape:
+                raise ShapeError(
+                    f"a tensor went from shape {g.shape} to {self.shape} after the forward pass. "
+                    "Run the forward pass again after assigning to .data."
+                )
+        if g._value.dtype is not self._value.dtype:
+            g = shape.cast(g, dtype=self.dtype)
+        old = self._grad
+        if old is None:
+            self._grad_state = GradState.NEW
+            self._grad = g.clone() if create_graph else self._wrap(g._array())
+            return
+        was_used = self._grad_state in (GradState.USED, GradState.CARRIED_OVER)
+        self._grad_state = GradState.CARRIED_OVER if was_used and old.any() else GradState.NEW
+        if create_graph:
+            self._grad = old + g
+        else:
+            old._replace(arithmetic.add.run((old._array(), g._array())))
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients so far. Only leaves keep one, unless `retain_grad` is called."""
+        return self._grad
+
+    @grad.setter
+    def grad(self, grad: Value) -> None:
+        if grad is not None:
+            grad = self._in_own_type(grad)
+            if grad.shape != self.shape:
+                raise ShapeError(f".grad needs the shape {self.shape}, not {grad.shape}")
+        if grad is not self._grad:
+            self._grad_state, self._grad = GradState.NEW, grad
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether ops on this tensor are recorded."""
+        return self._current_node().requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        node = self._current_node()
+        if bool(wanted) == node.requires_grad:
+            return
+        if node.op:
+            raise RuntimeError("only a leaf can stop requiring grad: use .detach() on a result")
+        if self.dtype.kind != "f":
+            raise TypeError(f"{self.dtype} has no gradient: write 1.0 for 1, or call .double()")
+        if self._alias:  # a view becomes a leaf of its own
+            self._alias.base, self._alias.follows_base = None, False
+        # Setting `requires_grad` again restores this node, so older graphs still reach the tensor.
+        if wanted:
+            self._rebind(node.notes.get("before_freezing") or self._new_leaf(True))
+        else:
+            self._rebind(self._new_leaf(False))
+            self._node.note(before_freezing=node)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`, and return the tensor."""
+        self.requires_grad = requires_grad
+        return self
+
+    def retain_grad(self) -> None:
+        """Make `backward` fill `.grad` of this result too."""
+        if not self.requires_grad:
+            raise RuntimeError("only a tensor with requires_grad=True can be given a .grad")
+        if self._node.op:
+            self._node.note(owner=weakref.ref(self))
+
+    def register_hook(self, hook: Callable[[Tensor], Any]) -> HookHandle:
+        """Call `hook(grad)` once in each backward pass. It may return another gradient."""
+        if not self.requires_grad:
+            raise RuntimeError("a hook needs a tensor with requires_grad=True")
+
+        def own(grad: Tensor) -> Any:  # the same function may be registered twice
+            return hook(grad)
+
+        def remove() -> None:
+            with LOCK:
+                node.note(hooks=tuple(other for other in node.notes["hooks"] if other is not own))
+
+        node = self._node
+        with LOCK:
+            node.note(hooks=(*node.notes.get("hooks", ()), own))
+        return HookHandle(remove)
+
+    @property
+    def grad_fn(self) -> Op | None:
+        """The recorded op that made this tensor."""
+        return self._current_node().op
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether no recorded op made this tensor."""
+        return self.grad_fn is None
+
+    @property
+    def name(self) -> str | None:
+        """What pictures and reports call this tensor."""
+        return self._node.notes.get("name")
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if self._current_node() is CONSTANT:
+            self._node = self._new_leaf(False)
+        self._node.note(name=name)
