@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import functools
-import math
 import operator
-import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minigrad.numpy.array import Float, asarray
-from minigrad.numpy.proxies import Function
-from minigrad.numpy.substitutes import for_callable
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 
@@ -48,7 +44,7 @@ def traced(function: Callable[..., Any]) -> Callable[..., Any]:
             and all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs)
         ):
             return numbers[0].tape.calculate(op, xs)
-        return for_callable(function)(*map(fix, xs), **kwargs)
+        return function(*map(fix, xs), **kwargs)
 
     return wrapper
 
@@ -132,12 +128,3 @@ class Number(TracedNumber):
 @traced
 def _item(x: Any) -> Any:
     return x.item()
-
-
-_MATH = {
-    n: Function(x, traced(x)) if callable(x) else x for n, x in vars(math).items() if n[0] != "_"
-}
-STAND_INS = {id(math): types.SimpleNamespace(**_MATH)} | {
-    id(getattr(math, name)): x for name, x in _MATH.items() if callable(x)
-}
-"""What a trace gets in place of `math` and its functions, by their `id`."""

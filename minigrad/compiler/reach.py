@@ -21,10 +21,10 @@ from minigrad.compiler.code import PLAIN
 from minigrad.compiler.errors import FirstUse
 from minigrad.compiler.state import MISSING, Attribute, ClassAttribute, Slot, State
 from minigrad.nn.module import Module
-from minigrad.nn.search import Search
 from minigrad.nn.stateless import Stateless
-from minigrad.numpy.scope import WRAPPERS
 from minigrad.ops.op import Op
+from minigrad.state.objects import _WRAPPED as WRAPPERS
+from minigrad.state.objects import items, reachable
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.random import Generator
 
@@ -198,7 +198,11 @@ class Reach:
         self.state.add_object(item)
         for key, value in list(names.items()):
             # `parameters()` and its like go through attributes that no code names.
-            members = list(Search().unpack(key, value)) if is_model else []
+            members = (
+                [x.item for x in reachable([value], items) if isinstance(x.item, Module | Tensor)]
+                if is_model
+                else []
+            )
             is_vacant = value is None or (isinstance(value, _CONTAINERS) and not value)
             is_setting = isinstance(item, Stateless) and key in item._settings
             if members or is_setting or (is_model and (is_vacant or key in item._buffers)):
@@ -206,7 +210,7 @@ class Reach:
             else:
                 self._await(Slot(names, key, key), key, or_library and not is_code)
             for member in members:
-                self.visit(member.item, member.name)
+                self.visit(member, key)
 
     def _visit_container(self, item: Any, name: str) -> None:
         has_slots = isinstance(item, list | dict) and len(item) <= FEW

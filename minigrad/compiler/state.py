@@ -11,8 +11,7 @@ import numpy as np
 
 from minigrad.compiler.code import Code, is_same
 from minigrad.compiler.errors import FirstUse, Untraceable
-from minigrad.compiler.numbers import NUMBERS, STAND_INS
-from minigrad.numpy.proxies import hides_builtin, original
+from minigrad.compiler.numbers import NUMBERS
 from minigrad.tensors.core import Tensor
 
 MISSING: Any = object()
@@ -34,9 +33,7 @@ class Slot:
 
     def get(self) -> Any:
         keys = range(len(self.owner)) if isinstance(self.owner, list) else self.owner
-        value = self.owner[self.key] if self.key in keys else MISSING
-        # Under a transform it may hold a substitute, which is gone again when the guards run.
-        return MISSING if hides_builtin(self.key, value) else original(value)
+        return self.owner[self.key] if self.key in keys else MISSING
 
     def set(self, value: Any) -> None:
         if value is MISSING:
@@ -53,7 +50,7 @@ class Attribute(Slot):
 
     def get(self) -> Any:
         try:
-            return original(getattr(self.owner, self.key))
+            return getattr(self.owner, self.key)
         except (AttributeError, ValueError):
             return MISSING
 
@@ -98,9 +95,6 @@ class State:
             slot.stand_in = self.bind(slot.source(code), slot.value)
             slot.set(slot.stand_in)
             return False
-        if id(slot.value) in STAND_INS and type(slot) is not ClassAttribute:
-            slot.set(STAND_INS[id(slot.value)])
-            slot.stand_in = slot.get()
         if slot.value is not MISSING:
             code.require_same(slot.source(code), slot.value)
         elif type(slot) is Slot:
@@ -112,7 +106,7 @@ class State:
     def add_object(self, item: Any) -> None:
         """Note its class, and which attributes it has."""
         code, names, it = self.code, vars(item), self.code.name(item)
-        keys = [key for key, value in names.items() if not hides_builtin(key, value)]
+        keys = list(names)
         self.objects.append((item, set(keys)))
         code.require(f"[*{it}.__dict__] == {code.name(keys)}" if keys else f"not {it}.__dict__")
         if not isinstance(item, type):
@@ -168,7 +162,7 @@ class State:
             if not _has_same_entries(array, saved):
                 array[...] = saved
         for slot in self.slots.values():
-            if slot.get() is not slot.value or id(slot.value) in STAND_INS:
+            if slot.get() is not slot.value:
                 slot.set(slot.value)
             slot.stand_in = None
         for item, names in self.objects:
