@@ -1,9 +1,8 @@
 """The code in the README and the docs runs, and prints what they say."""
 
 import doctest
-import importlib
-import inspect
 import re
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -38,36 +37,10 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize(
-    ("name", "section"),
-    [
-        ("minigrad", "Reference"),
-        *[(f"minigrad.{name}", "Autograd") for name in ("autograd", "autograd.functional")],
-        ("minigrad.linalg", "Ops"),
-        *[(f"minigrad.nn{name}", "nn") for name in ("", ".functional", ".init")],
-        *[(f"minigrad.nn.{name}", "nn") for name in ("utils", "utils.rnn")],
-        *[(f"minigrad.{name}", "optim") for name in ("optim", "optim.lr_scheduler")],
-        ("minigrad.distributions", "distributions"),
-        ("minigrad.utils.data", "Data and files"),
-        *[(f"minigrad.scipy.{name}", "Derivatives") for name in ("special", "linalg", "stats")],
-    ],
-)
-def test_the_reference_has_every_public_name(name, section):
-    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    text = re.search(rf"^(#+) {section}.*?(?=^\1 |\Z)", reference, re.DOTALL | re.MULTILINE)[0]
-    names = public_names(importlib.import_module(name))
-    assert names and names - set(re.findall(r"[`.](\w+)", text)) == set()
-
-
-def public_names(module):
-    """A package's public names, or a module's own, without those that it imports for itself."""
-    if hasattr(module, "__all__"):
-        return set(module.__all__)
-    values = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
-    if hasattr(module, "__path__"):
-        return {name for name, value in values.items() if not inspect.ismodule(value)}
-    functions = {name: value for name, value in values.items() if inspect.isfunction(value)}
-    return {name for name, value in functions.items() if value.__module__ == module.__name__}
+def test_the_reference_is_up_to_date():
+    generator = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    if generator["reference"]() != generator["PAGE"].read_text(encoding="utf-8"):
+        pytest.fail("docs/reference.md is out of date. Run: python docs/make_reference.py")
 
 
 def test_the_changelog_opens_with_this_version():
