@@ -8,7 +8,7 @@ from typing import Any
 
 from minigrad.check.flat_function import Array
 from minigrad.nn.module import Module
-from minigrad.state.snapshot import Snapshot
+from minigrad.state.old_snapshot import Snapshot
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.memory.snapshots import checkpoint
 from minigrad.tensors.random import default_generator

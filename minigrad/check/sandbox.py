@@ -10,7 +10,7 @@ from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
 from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
-from minigrad.state.snapshot import Snapshot
+from minigrad.state.old_snapshot import Snapshot
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
 from minigrad.tensors.memory.snapshots import contents, refill

@@ -1,190 +1,159 @@
-"""Find the Python state that a function can reach, and put it back after the function has run."""
+"""The one snapshot: save what a function may change on the side, and put it back.
 
-import gc
-import inspect
-import operator
+It covers the tensors, modules and random generators that the function can reach, and all that is
+held by the objects that the caller names. Any other variable, such as a counter, is left alone.
+"""
+
+import io
+import logging
+import pickle
 import random
 import sys
 from collections import deque
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Callable, Iterator
 from functools import partial
-from types import CellType, CodeType, FrameType, FunctionType, ModuleType, SimpleNamespace
-from typing import Any, NamedTuple
+from types import FunctionType, ModuleType
+from typing import Any, Self
 
 import numpy as np
 
-CONTAINERS = dict, list, deque, set, np.ndarray
-HOLDERS = *CONTAINERS, tuple, CellType, SimpleNamespace, partial
-UNSET = object()
+from minigrad.nn.module import Module
+from minigrad.ops.op import Op
+from minigrad.state.objects import Parts, attributes, closure, items, names_in, parts, reachable
+from minigrad.state.old_snapshot import CONTAINERS, read, write  # noqa: F401
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.memory.storage import Storage
+from minigrad.tensors.random import default_generator
 
+Undo = Callable[[], bool]
+"""Puts one thing back, and says whether it had changed."""
 
-class Owner(IntEnum):
-    """Whose state something is, which decides whether it is put back."""
-
-    LIBRARY = 0  # never: a library's caches and locks are its own affair
-    PROGRAM = 1  # if it holds numerical data, so that a count or a log of calls still works
-    MODEL = 2  # always: it belongs to a module or to an argument
-
-
-class Variable(NamedTuple):
-    """A name in a dict of globals, or an attribute that lives in no dict of its own."""
-
-    scope: Any
-    name: str
+CODE = type, FunctionType, ModuleType
+GENERATORS = np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random
+# A model may hold a logger or a file, but what was written to those is not its state.
+OPAQUE = logging.Logger, io.IOBase, np.ndarray, Op
 
 
 class Snapshot:
-    """What `functions` and `models` can reach, as it is now.
+    """The present state of `owned`, and of the tensors, modules and generators in `functions`.
 
-    Objects of `tensor_types` are listed but not looked into, and those of `module_types` count as
-    models wherever they are found.
+    As a context manager, it restores that state at the end of the block. An adapter for another
+    library adds to `tensor_types` or `module_types`, and extends `save`.
     """
 
-    def __init__(self, functions: Any, models: Any, tensor_types: Any, module_types: Any) -> None:
-        self.tensor_types = tensor_types
-        seen: dict[int, tuple[Any, Owner]] = {}
-        installed: set[str] = set()  # packages that define a model count as part of the program
-        todo = [(functions, Owner.PROGRAM), (models, Owner.MODEL)]
-        while todo:
-            item, holder = todo.pop()
-            owner = owner_of(item, holder, installed)
-            if issubclass(type(item), module_types):
-                owner = Owner.MODEL
-                installed |= {package_of(type(item))} - {"minigrad", "torch"}
-            if id(item) not in seen or seen[id(item)][1] < owner:
-                seen[id(item)] = item, owner
-                if not issubclass(type(item), tensor_types):
-                    todo += [(part, owner) for part in parts(item, owner)]
-        self.found = [item for item, _ in seen.values()]
-        self.saved = [
-            (item, owner, read(item))
-            for item, owner in seen.values()
-            if owner > Owner.LIBRARY and issubclass(type(item), (*CONTAINERS, Variable))
-        ]
-        legacy = [np.random, *self.of_type(np.random.RandomState)]
-        self.generators = [
-            *(partial(setattr, g, "state", g.state) for g in self.of_type(np.random.BitGenerator)),
-            *(partial(g.set_state, g.get_state(legacy=False)) for g in legacy),
-            *(partial(g.setstate, g.getstate()) for g in [random, *self.of_type(random.Random)]),
-        ]
-        self.rewinds = 0
-        self.changing: set[int] = set()
+    tensor_types: tuple[type, ...] = (Tensor,)
+    module_types: tuple[type, ...] = (Module,)
 
-    def of_type(self, kind: Any) -> list[Any]:
-        found = (item for item in self.found if type(item) is not random.SystemRandom)
-        return [item for item in found if issubclass(type(item), kind)]
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        from minigrad.state import old_snapshot  # until draw has moved
+
+        return old_snapshot.Snapshot(*args) if len(args) == 4 else super().__new__(cls)
+
+    def __init__(self, functions: Any, owned: Any = ()) -> None:
+        # Code leads to more code without end. The search reads that of the Python modules in which
+        # the functions were written, and then that of the Python modules which those call into.
+        self.scopes = set[int]()
+        for _ in range(3):
+            self.found = [x.item for x in reachable((functions, owned), self.leads_to)]
+            self.scopes |= {id(function.__globals__) for function in self.of_type(FunctionType)}
+        models = owned, self.of_type(self.module_types + self.tensor_types + GENERATORS)
+        streams = default_generator(), np.random.get_state, random.getstate  # bound to their own
+        self.kept = [x.item for x in reachable((models, streams), self.holds)]
+        self.original = self.mark()
+
+    def of_type(self, types: Any) -> list[Any]:
+        """The objects of these types that were found."""
+        return [item for item in self.found if issubclass(type(item), types)]
+
+    def leads_to(self, item: Any) -> Parts:
+        """Where to search: in what an object holds, in its class, and in what code names."""
+        ends = *self.tensor_types, *self.module_types, sys.modules
+        if issubclass(type(item), self.tensor_types + OPAQUE) or id(item) in map(id, ends):
+            return []
+        if type(item) is FunctionType and id(item.__globals__) not in self.scopes:
+            return closure(item)
+        found = [*parts(item), *enumerate(type(item).__mro__)]
+        if type(item) is FunctionType:  # It may name `config.model`.
+            names = sorted(names_in(item.__code__))
+            scopes = [vars(x) for _, x in found if type(x) is ModuleType]
+            found += [(name, scope[name]) for scope in scopes for name in names if name in scope]
+        return found
+
+    def holds(self, item: Any) -> Parts:
+        """What is saved along with an object: its data, but no code, nor what the code names."""
+        if isinstance(item, Tensor):
+            return enumerate([item._grad, item._alias and item._alias.storage])
+        if issubclass(type(item), (*self.tensor_types, *OPAQUE, Storage)):
+            return []
+        # A decorated or compiled function is code too.
+        data = [(key, x) for key, x in parts(item) if not issubclass(type(x), CODE)]
+        return [(key, x) for key, x in data if "__wrapped__" not in dict(attributes(x))]
+
+    def save(self, item: Any) -> Iterator[Undo]:
+        """Save one object, without the objects that it holds."""
+        if isinstance(item, np.ndarray) and item.flags.writeable and not item.dtype.hasobject:
+            yield keep(item.copy, partial(np.copyto, item), np.ndarray.tobytes)
+        elif isinstance(item, Storage):
+            yield keep(lambda: item.array.copy(), item.replace, np.ndarray.tobytes)
+            yield keep(lambda: item.writes, partial(setattr, item, "writes"), int)
+        elif isinstance(item, np.random.BitGenerator):
+            yield keep(lambda: item.state, partial(setattr, item, "state"), pickle.dumps)
+        elif isinstance(item, np.random.RandomState):
+            yield keep(partial(item.get_state, legacy=False), item.set_state, pickle.dumps)
+        elif isinstance(item, random.Random) and not isinstance(item, random.SystemRandom):
+            yield keep(item.getstate, item.setstate, tuple)
+        elif isinstance(item, np.random.Generator):
+            yield from self.save(item.bit_generator)
+        elif not isinstance(item, OPAQUE):
+            if isinstance(item, dict | list | deque | set):
+                yield keep(lambda: dict(items(item)), partial(refill, item), identities)
+            yield keep(lambda: dict(attributes(item)), partial(reset, item), identities)
+
+    def mark(self) -> list[Undo]:
+        """Make the present state the one that `rewind` goes back to."""
+        self.marked = [undo for item in self.kept for undo in self.save(item)]
+        self.rewinds, self.changing = 0, set[Undo]()
+        return self.marked
 
     def rewind(self) -> None:
         """Undo a run. The first few show what runs change, and from then on the rest is skipped."""
         self.rewinds += 1
-        watched = range(len(self.saved)) if self.rewinds <= 8 else self.changing
-        self.changing |= {i for i in watched if self.put_back(*self.saved[i])}
+        watched = self.marked if self.rewinds <= 8 else self.changing
+        self.changing |= {undo for undo in watched if undo()}
 
-    def restore(self) -> None:
-        """Undo everything. Generators go back only now, so that their use shows as randomness."""
-        for entry in self.saved:
-            self.put_back(*entry)
-        for reset in self.generators:
-            reset()
+    def __enter__(self) -> Self:
+        return self
 
-    def put_back(self, place: Any, owner: Owner, old: Any) -> bool:
-        """Restore one container or variable, and say whether that was needed."""
-        now = read(place)
-        if isinstance(place, np.ndarray):
-            changed = now != old
-        else:
-            changed = len(now) != len(old) or any(map(operator.is_not, now, old))
-            if changed and owner is Owner.PROGRAM:
-                changed = holds(old, float | np.ndarray) or holds([old, now], self.tensor_types)
-        if changed:
-            write(place, old)
+    def __exit__(self, *error: object) -> None:
+        for undo in self.original:
+            undo()
+
+
+def keep(read: Callable[[], Any], write: Callable[[Any], Any], key: Callable[[Any], Any]) -> Undo:
+    """Save what `read` gives, for `write`. Two states are the same if their `key`s are equal."""
+    old_key = key(old := read())
+
+    def undo() -> bool:
+        if changed := key(read()) != old_key:
+            write(old)
         return bool(changed)
 
-
-def holds(item: Any, kind: Any, depth: int = 4) -> bool:
-    """Whether a `kind` of object is in `item`. The depth is limited, as it may hold itself."""
-    if depth and isinstance(item, dict | list | tuple):
-        return any(holds(part, kind, depth - 1) for part in read(item))
-    return isinstance(item, kind)
+    return undo
 
 
-def owner_of(item: Any, holder: Owner, installed: set[str]) -> Owner:
-    """The owner of an `item` that was reached through something of `holder`'s."""
-    if issubclass(type(item), HOLDERS):
-        return holder
-    is_code = issubclass(type(item), FunctionType | type | ModuleType)
-    package = package_of(item if is_code else type(item))
-    if package in sys.stdlib_module_names or package == "minigrad":
-        return Owner.LIBRARY
-    file = getattr(sys.modules.get(package), "__file__", None)
-    if "-packages" in str(file) and package not in {"__main__", *installed}:
-        return Owner.LIBRARY
-    # A model's class is part of it. The globals that its methods name are not.
-    return Owner.PROGRAM if is_code and not isinstance(item, type) else max(holder, Owner.PROGRAM)
+def identities(entries: dict[Any, Any]) -> dict[Any, int]:
+    return {key: id(value) for key, value in entries.items()}
 
 
-def package_of(code: FunctionType | type | ModuleType) -> str:
-    if isinstance(code, FunctionType):  # its `__module__` may be that of a function it wraps
-        return str(code.__globals__.get("__name__")).partition(".")[0]
-    return str(code.__module__ if isinstance(code, type) else code.__name__).partition(".")[0]
+def refill(container: Any, entries: dict[Any, Any]) -> None:
+    container.clear()
+    fill = container.extend if isinstance(container, list | deque) else container.update
+    fill(entries if isinstance(container, dict) else entries.values())
 
 
-def parts(item: Any, owner: Owner) -> Iterator[Any]:
-    """What `item` leads to. Only the program's own code is searched for the globals it names."""
-    kind, own = type(item), owner > Owner.LIBRARY
-    if kind is Variable:
-        yield from read(item)
-    elif kind is FunctionType:
-        yield from (item.__closure__, item.__defaults__, item.__kwdefaults__, vars(item))
-        yield from (Variable(item.__globals__, name) for name in names_in(item.__code__) if own)
-    elif kind is CellType:
-        yield Variable(item, "cell_contents")
-    elif issubclass(kind, type | ModuleType):
-        if own:
-            names = (n for n in vars(item) if not n.startswith("__") or callable(vars(item)[n]))
-            yield from (Variable(item, name) for name in names)
-            yield from getattr(item, "__bases__", ())
-    elif kind is not FrameType:
-        yield from gc.get_referents(item)
-        if own:
-            yield from (kind, getattr(item, "__dict__", None))
-            slots = vars(kind).items() if hasattr(kind, "__slots__") else ()
-            yield from (Variable(item, n) for n, x in slots if inspect.ismemberdescriptor(x))
-
-
-def names_in(code: CodeType) -> set[str]:
-    inner = (names_in(part) for part in code.co_consts if isinstance(part, CodeType))
-    return set(code.co_names).union(*inner)
-
-
-def read(place: Any) -> Any:
-    """The bytes of an array, or a list of the objects in any other container or variable."""
-    if isinstance(place, np.ndarray):
-        return place.tobytes() if place.flags.writeable and not place.dtype.hasobject else None
-    if not isinstance(place, Variable):
-        return [*place, *place.values()] if isinstance(place, dict) else list(place)
-    scope, name = place
-    if isinstance(scope, dict | type):
-        return [(scope if isinstance(scope, dict) else vars(scope)).get(name, UNSET)]
-    try:
-        return [getattr(scope, name)]
-    except (AttributeError, ValueError):  # a slot or a cell that is still empty
-        return [UNSET]
-
-
-def write(place: Any, old: Any) -> None:
-    if isinstance(place, np.ndarray):
-        place[...] = np.frombuffer(old, place.dtype).reshape(place.shape)
-    elif isinstance(place, Variable):
-        is_dict = isinstance(place.scope, dict)
-        if old[0] is UNSET:
-            (operator.delitem if is_dict else delattr)(*place)
-        else:
-            (operator.setitem if is_dict else setattr)(*place, old[0])
-    elif isinstance(place, dict):
-        place.clear()
-        place.update(dict(zip(old, old[len(old) // 2 :])))
-    else:
-        place.clear()
-        (place.update if isinstance(place, set) else place.extend)(old)
+def reset(item: Any, old: dict[str, Any]) -> None:
+    """Give an object its old attributes, without running any `__setattr__` of its own."""
+    for name in dict(attributes(item)).keys() - old.keys():
+        object.__delattr__(item, name)
+    for name, value in old.items():
+        object.__setattr__(item, name, value)
