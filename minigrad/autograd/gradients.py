@@ -9,7 +9,7 @@ from minigrad.engine.backward import chain_rule
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import Node
 from minigrad.engine.wrappers import leading_to, pruned
-from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import Tensor, wrap
 
 __all__ = ["grad"]
@@ -50,12 +50,12 @@ def grad(
         seed = y._seed(upstream)
         seeds[y._node] = seeds[y._node] + seed if y._node in seeds else seed
     wanted = {x._node for x in xs}
-    done = BackwardPass(seeds, wanted, pruned(chain_rule, leading_to(wanted, seeds)), create_graph)
+    done = backpropagate(seeds, wanted, pruned(chain_rule, leading_to(wanted, seeds)), create_graph)
 
     results: list[Tensor | None] = []
     for i, x in enumerate(xs):
         if (g := done.grads.get(x._node)) is not None:
-            results.append((g.clone() if create_graph else wrap(g._array())).to(x.dtype))
+            results.append(g.to(x.dtype, copy=True))
         elif materialize_grads:
             results.append(wrap(np.zeros(x.shape, x.dtype)))
         elif allow_unused:

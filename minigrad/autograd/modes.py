@@ -1,47 +1,43 @@
 """Modes that a plain call turns on or off, as well as a `with` block or a decorator."""
 
-import opcode
-import sys
 from typing import Any
 
 from minigrad.engine.mode import enable_grad, grad_mode, no_grad
-from minigrad.switch import Block, F, Switch
+from minigrad.switch import F, Switch
 from minigrad.tensors.backward.anomaly import Detector, detect_anomaly
 
 __all__ = ["inference_mode", "set_detect_anomaly", "set_grad_enabled"]
 
 
 class _AtOnce(Switch):
-    """A switch that acts when it is made, and until the block around it ends, if there is one."""
+    """A switch that acts as soon as it is made. A block or a decorator takes that back first."""
 
     def __init__(self, mode: bool) -> None:
-        self.mode, self._block = bool(mode), Block()
-        caller = sys._getframe(1)
-        upcoming = caller.f_code.co_code[caller.f_lasti + 2 :].lstrip(b"\0")  # zeros are caches
-        if upcoming[0] == opcode.opmap.get("BEFORE_WITH"):
-            return  # if it acted now, Ctrl-C before the block is entered would leave it in force
-        if outer := self.setting.innermost():
-            self._block.statement = outer.statement
-        self.setting.open(self.value, self._block)
+        self.mode, self._before = bool(mode), self.setting.get()
+        self.setting.set(self.value)
+
+    def _take_back(self) -> None:
+        if "_before" in vars(self):
+            self.setting.set(vars(self).pop("_before"))
 
     def __enter__(self) -> None:
-        self.setting.close(self._block)
+        self._take_back()
         super().__enter__()
 
     def __call__(self, function: F) -> F:
-        self.setting.close(self._block)
+        self._take_back()
         return super().__call__(function)
 
 
 class set_grad_enabled(_AtOnce):
-    """Turn recording on or off."""
+    """Turn recording on or off: by a plain call, in a `with` block or as a decorator."""
 
     setting = grad_mode
     value = property(lambda self: self.mode)
 
 
 class set_detect_anomaly(_AtOnce, detect_anomaly):
-    """Turn `detect_anomaly` on or off."""
+    """Turn `detect_anomaly` on or off: by a plain call, in a `with` block or as a decorator."""
 
     @property
     def value(self) -> Any:

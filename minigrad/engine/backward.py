@@ -13,23 +13,25 @@ ChainRule: TypeAlias = Callable[[Node, Value], Iterable[tuple[int, Value]]]
 """`chain_rule`, or a function that wraps it."""
 
 
-def chain_rule(node: Node, g: Value) -> Iterator[tuple[int, Value]]:
-    """Given a node's gradient, yield the position and the share of each input that needs one."""
+def chain_rule(node: Node, g: Value) -> list[tuple[int, Value]]:
+    """Given a node's gradient, the position of each input that needs one, and its contribution."""
     if (op := node.op) is None:
-        return
+        return []
     if node.released:
         raise RuntimeError(
             f"backward reached a graph that an earlier backward pass has freed, at {op.name}. "
             "To go through it twice, pass retain_graph=True the first time. If a tensor is "
             "carried over from an earlier step, cut it loose with .detach()."
         )
-    if type(g) is Sparse and op is not assign:  # only an assignment can take it in pieces
+    if type(g) is Sparse and op is not assign:  # Only an assignment takes it in pieces.
         g = g.dense()
     known, args = (g, node.value, *node.values), node.args
-    share_of = op.joint_vjp and op.joint_vjp(*known, **args)
+    joint = op.joint_vjp and op.joint_vjp(*known, **args)
+    contributions = []
     for i, parent in enumerate(node.inputs):
         if parent.requires_grad:
-            yield i, share_of(i) if share_of else op.vjps[i](*known, **args)
+            contributions.append((i, joint(i) if joint else op.vjps[i](*known, **args)))
+    return contributions
 
 
 def walk(seeds: dict[Node, Value], rule: ChainRule = chain_rule) -> Iterator[tuple[Node, Value]]:
@@ -39,12 +41,12 @@ def walk(seeds: dict[Node, Value], rule: ChainRule = chain_rule) -> Iterator[tup
         _, node = heappop(waiting)
         g = grads.pop(node)
         yield node, g
-        for i, share in rule(node, g):
+        for i, contribution in rule(node, g):
             parent, shape = node.inputs[i], node.values[i].shape
-            if share.shape != shape:
-                share = unbroadcast(share, shape)
+            if contribution.shape != shape:
+                contribution = unbroadcast(contribution, shape)
             if parent in grads:
-                grads[parent] = grads[parent] + share
+                grads[parent] = grads[parent] + contribution
             else:
-                grads[parent] = share
+                grads[parent] = contribution
                 heappush(waiting, (parent.order, parent))

@@ -9,11 +9,13 @@ import numpy as np
 
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
+from minigrad.ops import memory
 from minigrad.ops.dtypes import to_operand
 from minigrad.ops.op import NO_ARGS, Array, Op, Results, Traced, Value, result
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
+    from minigrad.tensors.memory.storage import Alias
 
 _ARRAYS = (np.ndarray, np.generic)
 
@@ -23,7 +25,7 @@ def apply(op: Op, *inputs: Value, **args: Any) -> Tensor:
     values, parents, needs_grad = [], [], False
     for x in inputs:
         if isinstance(x, TensorBase):
-            values.append(x._array())
+            values.append(x._array() if x._alias else x._value)
             parents.append(x._node)
             needs_grad, wrap = needs_grad or x._node.requires_grad, x._wrap
         else:
@@ -32,7 +34,7 @@ def apply(op: Op, *inputs: Value, **args: Any) -> Tensor:
     out, node = op.run(values, args), CONSTANT
     if needs_grad and op.differentiable and grad_mode.get():
         node = record(op, tuple(parents), tuple(values), args or NO_ARGS, out)
-    return lift(wrap, out, node)  # type: ignore[no-any-return]
+    return wrap(out, node) if isinstance(out, _ARRAYS) else lift(wrap, out, node)
 
 
 def lift(wrap: Callable[[Array, Node], Tensor], value: Array, node: Node) -> Value:
@@ -53,14 +55,19 @@ def lift(wrap: Callable[[Array, Node], Tensor], value: Array, node: Node) -> Val
 class TensorBase(Traced):
     """An array and its node. `Tensor` is this, with methods."""
 
-    __slots__ = ("_node", "_value")
+    __slots__ = ("_alias", "_node", "_value")
     _value: Array
     _node: Node
+    _alias: Alias | None  # While it shares entries with others, those two may be out of date.
     _apply = staticmethod(apply)
 
     def _array(self) -> Array:
-        """The present values, in an array that will never change."""
+        """The present values, in an array that will never change. It updates `_node` too."""
         return self._value
+
+    def _read(self) -> Array:
+        """The present values, for Python code to look at. Unlike `_array`, it tells an observer."""
+        return memory.read.run((self._array(),))
 
     @staticmethod
     def _wrap(value: Array, node: Node = CONSTANT) -> Tensor:

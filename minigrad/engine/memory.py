@@ -45,10 +45,10 @@ def release(nodes: Iterable[Node]) -> None:
     for node in nodes:
         if op := node.op:
             node.released = not op.reusable
-            if not isinstance(node.value, float):
-                node.value = shrink(node.value)
-            for x in node.values:
-                if not isinstance(x, float):  # a graph of scalars has nothing to let go of
+            for x in node.value, *node.values:
+                is_large = type(x) is ndarray and (x.size > SMALL or x.base is not None)
+                if is_large or type(x) is Results:
+                    node.value = shrink(node.value)
                     node.values = tuple(map(shrink, node.values, node.inputs))
                     break
             if op.kind == "user":  # its settings hold whatever the user's code saved

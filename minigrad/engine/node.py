@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
-from contextvars import ContextVar
-from typing import Any
+from typing import Unpack
 
+from minigrad.engine.notes import Notes
+from minigrad.engine.notes import current_notes as current_notes
 from minigrad.ops.op import NO_ARGS, Args, Array, Op
-
-current_notes: ContextVar[Mapping[str, Any]] = ContextVar("current_notes", default=NO_ARGS)
-"""The notes that a new node starts with, such as the module that is running."""
 
 _countdown = itertools.count(0, -1)
 
@@ -33,11 +30,11 @@ class Node:
     order: int  # lower for a newer node
     requires_grad: bool
     released: bool  # a backward pass has freed its arrays
-    notes: Mapping[str, Any]  # for others, such as a name or a hook; the engine never reads it
+    notes: Notes
 
-    def note(self, **notes: Any) -> None:
+    def note(self, **notes: Unpack[Notes]) -> None:
         """Add to this node's notes, which until then it may share with other nodes."""
-        self.notes = {**self.notes, **notes}
+        self.notes = self.notes | notes
 
 
 def record(
@@ -56,7 +53,7 @@ def record(
     return node
 
 
-def leaf(requires_grad: bool, **notes: Any) -> Node:
+def leaf(requires_grad: bool, **notes: Unpack[Notes]) -> Node:
     """A node for a tensor that no recorded op made."""
     node = record(None, (), (), NO_ARGS, None)
     node.requires_grad, node.notes = requires_grad, notes

@@ -16,10 +16,10 @@ def on_tensors(rule: ChainRule, wrap: Callable[[Array, Node], Any]) -> ChainRule
     """
 
     def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
-        twin = _copy(node)
-        twin.value = lift(wrap, node.value, node)
-        twin.values = tuple(lift(wrap, *pair) for pair in zip(node.values, node.inputs))
-        return rule(twin, g)
+        altered = _copy(node)
+        altered.value = lift(wrap, node.value, node)
+        altered.values = tuple(lift(wrap, *pair) for pair in zip(node.values, node.inputs))
+        return rule(altered, g)
 
     return wrapper
 
@@ -34,7 +34,7 @@ def leading_to(wanted: Collection[Node], roots: Iterable[Node]) -> set[Node]:
 
 
 def pruned(rule: ChainRule, needed: set[Node]) -> ChainRule:
-    """Work out the shares of the `needed` nodes alone, and treat all others as constants."""
+    """Compute contributions to the `needed` nodes alone, and treat others as constants."""
 
     def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
         if needed.isdisjoint(node.inputs):
@@ -48,6 +48,6 @@ def pruned(rule: ChainRule, needed: set[Node]) -> ChainRule:
 
 
 def _copy(node: Node) -> Node:
-    twin = record(node.op, node.inputs, node.values, node.args, node.value)
-    twin.order, twin.released, twin.notes = node.order, node.released, node.notes
-    return twin
+    altered = record(node.op, node.inputs, node.values, node.args, node.value)
+    altered.order, altered.released, altered.notes = node.order, node.released, node.notes
+    return altered

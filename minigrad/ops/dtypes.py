@@ -50,7 +50,7 @@ def _is_wide(data: Any) -> bool:
 
 def to_array(data: Any, dtype: Any = None) -> Any:
     """A private copy of `data`, in a supported type."""
-    if isinstance(data, np.ma.MaskedArray):
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):  # `np.ma` is slow to load.
         raise TypeError("a tensor has no mask: pass data.filled(value) or data.compressed()")
     array = np.array(data, order="C")
     kind = array.dtype.kind

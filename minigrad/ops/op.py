@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from contextvars import Context, ContextVar, copy_context
+from contextvars import Context, ContextVar, Token, copy_context
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -44,22 +44,26 @@ R = TypeVar("R")
 # NumPy keeps its error state in a context variable, and a context is far cheaper than `errstate`.
 _QUIET = Context()
 _QUIET.run(np.seterr, all="ignore")
-((_ERROR_STATE, _IGNORE_ALL),) = _QUIET.items()
+((ERROR_STATE, _IGNORE_ALL),) = _QUIET.items()
 _CALLERS_STATE: ContextVar[Any] = ContextVar("callers_state")
+
+
+def silence() -> tuple[Token[Any], ...]:
+    """Turn NumPy's floating-point warnings off, until the returned tokens are reset."""
+    return _CALLERS_STATE.set(ERROR_STATE.get()), ERROR_STATE.set(_IGNORE_ALL)
 
 
 def quietly(function: Callable[..., R], *args: Any) -> R:
     """Call a function with NumPy's floating-point warnings off."""
     context = copy_context()
-    context.run(_CALLERS_STATE.set, _ERROR_STATE.get())
-    context.run(_ERROR_STATE.set, _IGNORE_ALL)
+    context.run(silence)
     return context.run(function, *args)
 
 
 def as_caller(function: Callable[..., R], *args: Any) -> R:
-    """From inside `quietly`, call a user's function with the user's own `np.errstate`."""
+    """After `silence`, call a user's function with the user's own `np.errstate`."""
     context = copy_context()
-    context.run(_ERROR_STATE.set, _CALLERS_STATE.get(_ERROR_STATE.get()))
+    context.run(ERROR_STATE.set, _CALLERS_STATE.get(ERROR_STATE.get()))
     return context.run(function, *args)
 
 
@@ -148,13 +152,13 @@ class Op:
 
     def named(self, name: str) -> Op:
         """The same op under the name that the user wrote, for pictures and messages."""
-        twin = copy.copy(self)
-        twin.name = name
-        return twin
+        renamed = copy.copy(self)
+        renamed.name = name
+        return renamed
 
     def run(self, values: Sequence[Array], args: Args = NO_ARGS) -> Array:
         """Compute the result. All that is ever done to a tensor's array passes through here."""
-        if observe := observer.blocks.get() and observer.get():  # the first test is the quicker
+        if observe := observer.get():
             return observe(self, values, args)
         try:
             quiet = _QUIET.copy().run

@@ -1,22 +1,17 @@
 """What all optimisers share: groups of parameters, their state, and the guards on a step."""
 
 import copy
-import functools
 import itertools
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from minigrad.engine.mode import enable_grad, grad_mode
+from minigrad.engine.mode import enable_grad, no_grad
 from minigrad.ops.dtypes import float64
-from minigrad.state.snapshot import CONTAINERS, read, write
+from minigrad.state.frames import warn
 from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.memory import updates
-from minigrad.tensors.memory.snapshots import checkpoint
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import tree_map
 
@@ -33,16 +28,26 @@ required: Any = object()
 class Optimizer:
     """Updates parameters from their gradients.
 
-    To write your own, define `update`. Or define `step` as in PyTorch, and keep what you need in
-    `self.state[p]`. Either way, a step that fails or is interrupted changes nothing.
+    To write your own, define `step` as in PyTorch, and keep what you need in `self.state[p]`. Or
+    define `update`, which changes nothing itself: its steps then get the guards of the built-in
+    optimisers, against divergence and a forgotten `backward` or `zero_grad`.
+
+    Args:
+        params: The tensors to train, or groups such as `{"params": [w], "lr": 0.1}`. A group may
+            carry keys of your own.
+        defaults: The settings of a group that does not give its own.
+
+    >>> class SignSGD(optim.Optimizer):
+    ...     def update(self, p, g, state, group):
+    ...         return p - group["lr"] * g.sign(), state
+    >>> w = mg.tensor([1.0, -2.0], requires_grad=True)
+    >>> (w * w).sum().backward()
+    >>> SignSGD([w], {"lr": 0.5}).step()
+    >>> w
+    tensor([ 0.5000, -1.5000], requires_grad=True)
     """
 
     _warned_of_zero_grad = False
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "step" in vars(cls):
-            cls.step = _whole_or_none(cls.step)  # type: ignore[method-assign]
 
     def __init__(self, params: Params, defaults: Group) -> None:
         self.defaults = defaults
@@ -90,8 +95,28 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
-        with LOCK:  # another thread's step must not come between the read and the write
-            grad_mode.run(False, _update_all, self)
+        with LOCK, no_grad():  # Another thread's step must not come between a read and its write.
+            params, writes = [], []
+            new_states: dict[Tensor, State] = {}
+            for group in map(with_numbers, self.param_groups):
+                for p in group["params"]:
+                    if (g := p.grad) is None:
+                        continue
+                    state = self.state.get(p, {})
+                    new, new_state = self.update(p, g, state, group)
+                    if not updates.are_finite(new, *new_state.values()):
+                        check_divergence(p, new, new_state.values(), group)
+                    params.append(p)
+                    writes.append((p, new))
+                    for name, x in new_state.items():
+                        if name in state:
+                            writes.append((state[name], x))
+                        else:
+                            new_states.setdefault(p, dict(state))[name] = x.clone()
+            use_gradients(self, params)
+            # Nothing has been written so far, so a step that raises leaves the model as it was.
+            updates.assign_all(writes, add_up=True)
+            self.state.update(new_states)
         return loss
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
@@ -142,53 +167,6 @@ class Optimizer:
         return f"{type(self).__name__}({', '.join(map(str, groups))})"
 
 
-def _whole_or_none(step: Callable[..., Any]) -> Callable[..., Any]:
-    """A `step` that writes as it goes, made to undo that if it is stopped."""
-
-    @functools.wraps(step)
-    def undoing(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
-        tensors, containers = _holdings(self)
-        restore_tensors = checkpoint(tensors)
-        try:
-            loss = step(self, *args, **kwargs)
-        except BaseException:
-            for container, old in containers:
-                write(container, old)
-            restore_tensors()
-            raise
-        return loss
-
-    return undoing
-
-
-def _holdings(optimizer: Optimizer) -> tuple[list[Tensor], list[tuple[Any, Any]]]:
-    """The tensors that an optimiser holds, and its lists, dicts and arrays with their contents."""
-    # A far longer list than that of the parameters is a log, which each step must not read anew.
-    longest = 256 + sum(len(group["params"]) for group in getattr(optimizer, "param_groups", ()))
-    tensors: list[Tensor] = []
-    containers: list[Any] = []
-    seen: set[int] = set()
-    todo: list[Any] = [optimizer]
-    while todo:
-        if isinstance(x := todo.pop(), Tensor):
-            tensors.append(x)
-        elif isinstance(x, _HOLDERS) and id(x) not in seen:
-            seen.add(id(x))
-            if isinstance(x, Optimizer):
-                todo.append(vars(x))
-            elif isinstance(x, tuple):
-                todo += x
-            elif isinstance(x, np.ndarray):
-                containers += [(x, read(x))] if x.flags.writeable else []
-            elif len(x) <= longest:
-                containers.append((x, read(x)))
-                todo += x.values() if isinstance(x, dict) else x
-    return tensors, containers
-
-
-_HOLDERS = (*CONTAINERS, tuple, Optimizer)
-
-
 def _is_float(x: object) -> bool:
     return isinstance(x, Tensor) and x.dtype.kind == "f"
 
@@ -212,20 +190,24 @@ def with_numbers(group: Group) -> Group:
     return {k: x.item() if type(x) is Tensor and x.numel() == 1 else x for k, x in group.items()}
 
 
-def check_gradients(optimizer: Optimizer, params: list[Tensor], stacklevel: int) -> None:
-    """Name the two usual slips in a training loop: no `backward`, and no `zero_grad`."""
-    if not any(map(updates.has_new_grad, params)):
+def use_gradients(optimizer: Optimizer, params: list[Tensor]) -> None:
+    """Name the two usual mistakes in a training loop: no `backward`, and no `zero_grad`."""
+    is_any_new, is_any_carried_over = updates.use_grads(params)
+    if not is_any_new:
         raise RuntimeError(
             "step() found no gradients. Call loss.backward() after zero_grad() and before "
             "step(), and check that the loss is computed from this optimiser's parameters."
         )
-    if not optimizer._warned_of_zero_grad and any(map(updates.has_carried_over_grad, params)):
+    if is_any_carried_over and not optimizer._warned_of_zero_grad:
         optimizer._warned_of_zero_grad = True
-        warnings.warn(
+        warn(
             "this step's gradients were added to those of the step before. "
-            "Call optimizer.zero_grad() before each backward().",
-            stacklevel=stacklevel,
+            "Call optimizer.zero_grad() before each backward()."
         )
+
+
+def check_gradients(optimizer: Optimizer, params: list[Tensor], stacklevel: int) -> None:
+    use_gradients(optimizer, params)
 
 
 def check_divergence(p: Tensor, new: Tensor, state: Iterable[Tensor], group: Group) -> None:
@@ -241,30 +223,3 @@ def check_divergence(p: Tensor, new: Tensor, state: Iterable[Tensor], group: Gro
         "or scale the inputs to about 1. If a gradient was NaN from the start, "
         "autograd.detect_anomaly() finds the op."
     )
-
-
-def _update_all(optimizer: Optimizer) -> None:
-    """Work out every next value, and only then write them."""
-    groups = map(with_numbers, optimizer.param_groups)
-    work = [(p, group) for group in groups for p in group["params"] if p.grad is not None]
-    params = [p for p, _ in work]
-    check_gradients(optimizer, params, stacklevel=5)
-    writes, started = [], {}
-    for p, group in work:
-        state = optimizer.state.get(p, {})
-        new, new_state = optimizer.update(p, p.grad, state, group)
-        if not updates.are_finite(new, *new_state.values()):
-            check_divergence(p, new, new_state.values(), group)
-        writes.append((p, new))
-        if not new_state:
-            continue
-        if new_state.keys() <= state.keys():
-            writes += [(state[name], value) for name, value in new_state.items()]
-        else:
-            started[p] = {**state, **{name: x.clone() for name, x in new_state.items()}}
-
-    def finish() -> None:
-        optimizer.state.update(started)
-        updates.mark_grads_used(params)
-
-    updates.assign_all(writes, finish, add_up=True)

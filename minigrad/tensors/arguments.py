@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from minigrad.engine.forward import TensorBase
 from minigrad.ops.dtypes import bool_, int64
 from minigrad.ops.select import Index
-from minigrad.tensors.base import Base
 
 R = TypeVar("R")
 
@@ -55,7 +55,7 @@ def are_sizes(arguments: tuple[Any, ...]) -> bool:
 
 def to_mask(name: str, mask: Any) -> Any:
     """`mask`, once it is known to hold booleans."""
-    dtype = (mask if isinstance(mask, Base) else np.asarray(mask)).dtype
+    dtype = (mask if isinstance(mask, TensorBase) else np.asarray(mask)).dtype
     if dtype != bool_:
         raise TypeError(f"{name} needs a boolean mask, not {dtype}: compare it, as in mask != 0")
     return mask
@@ -96,7 +96,7 @@ def _index_part(part: Any) -> Any:
     if type(part) is slice:
         bounds = (part.start, part.stop, part.step)
         return slice(*[n if n is None else operator.index(n) for n in bounds])
-    array = part if isinstance(part, Base) else np.array(part)
+    array = part if isinstance(part, TensorBase) else np.array(part)
     if array.dtype.metadata:
         raise IndexError("an index of uint8 could be a mask or positions: use .bool() or .long()")
     if array.dtype.kind not in "iub":
@@ -113,7 +113,7 @@ def to_index(index: Any) -> tuple[Index, Index]:
     A closing `...` makes NumPy return a view even of a single entry.
     """
     parts = tuple(map(_index_part, index if isinstance(index, tuple) else (index,)))
-    kinds = {np.ndarray if isinstance(part, Base) else type(part) for part in parts}
+    kinds = {np.ndarray if isinstance(part, TensorBase) else type(part) for part in parts}
     if np.ndarray not in kinds:
         return (), parts if type(...) in kinds else (*parts, ...)
     if int not in kinds or kinds == {int, np.ndarray}:

@@ -101,7 +101,7 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
         if not self.is_leaf:
             self._guard("a pickle or a copy.deepcopy")
         # Like PyTorch, a copy of a model starts with no gradients.
-        grad = self.grad.detach() if type(self) is Tensor and self.grad is not None else None
+        grad = self._grad.detach() if type(self) is Tensor and self._grad is not None else None
         wanted = self.requires_grad and self.is_leaf
         return object.__new__, (type(self),), (self._read(), wanted, self.name, grad)
 
@@ -152,7 +152,7 @@ class Parameter(Tensor):
             super().__init__(data, requires_grad, name)
 
     def detach(self) -> Tensor:
-        """As for any tensor. If the result is kept as a checkpoint, loading it names the slip."""
+        """As for any tensor. If the result is kept as a checkpoint, loading it says so."""
         return self._watched()
 
     def __repr__(self) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.engine.forward import TensorBase
 from minigrad.ops.dtypes import get_default_dtype, to_dtype
-from minigrad.tensors.base import Base
 
 __all__ = ["device"]
 
@@ -59,5 +59,5 @@ def target_dtype(
         if isinstance(target, str | type(CPU)) or type(target) is int:
             check_device(target)
         elif target is not None and type(target) is not bool:  # a bool is `non_blocking`
-            dtype = target.dtype if isinstance(target, Base) else target
+            dtype = target.dtype if isinstance(target, TensorBase) else target
     return None if dtype is None else to_dtype(dtype)

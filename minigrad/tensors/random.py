@@ -10,9 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from minigrad.engine.forward import TensorBase
 from minigrad.ops import memory, random
 from minigrad.ops.op import Array
-from minigrad.tensors.base import Base
 from minigrad.tensors.devices import CPU, check_device
 from minigrad.tensors.memory.storage import LOCK
 
@@ -71,7 +71,7 @@ def generator() -> np.random.Generator:
 
 def sample(
     draw: Callable[..., Array],
-    *inputs: Base | float,
+    *inputs: TensorBase | float,
     rng: Generator | np.random.Generator | None = None,
 ) -> Array:
     """`draw(rng, *inputs)`, with arrays for the tensors. Every draw is made through here.
@@ -80,7 +80,7 @@ def sample(
     """
     source = rng.rng if isinstance(rng, Generator) else rng or generator()
     with LOCK:  # a compiler's trial run puts the stream back, which must not undo this draw
-        values = [x._array() if isinstance(x, Base) else x for x in inputs]
+        values = [x._array() if isinstance(x, TensorBase) else x for x in inputs]
         return random.sample.run((source, *values), {"draw": draw})
 
 

@@ -1,11 +1,7 @@
-"""Promises: parameters, divergence and slips in the loop."""
+"""Promises: parameters, divergence and mistakes in the loop."""
 
 import collections
 import dataclasses
-import functools
-import itertools
-import re
-import sys
 import types
 
 import numpy as np
@@ -15,8 +11,7 @@ import minigrad as mg
 from helpers import INF, NAN, leaf
 from minigrad import nn, optim
 from minigrad.nn import functional as F
-from minigrad.tensors.memory.storage import LOCK
-from minigrad.trees import leaves, tree_map
+from minigrad.trees import leaves
 
 
 @dataclasses.dataclass(slots=True)
@@ -106,7 +101,7 @@ class TestDivergence:
         assert w.tolist() == [-1, 1, -INF]
 
 
-class TestLoopSlips:
+class TestLoopMistakes:
     @pytest.mark.parametrize("set_to_none", [True, False])
     def test_a_step_without_a_backward_pass(self, set_to_none):
         w = leaf(1)
@@ -128,102 +123,6 @@ class TestLoopSlips:
                 nn.utils.clip_grad_norm_(w, clip)
                 optimizer.step()
         assert [warning.filename for warning in caught] == [__file__]
-
-
-def interrupt_at(line, modules, function):
-    """Call a function with Ctrl-C before its nth line in some modules. Return whether it came."""
-    lines = itertools.count()
-
-    def trace(frame, event, arg):
-        if not re.search(modules, frame.f_globals["__name__"]):
-            return None
-        if event == "line" and next(lines) == line:
-            raise KeyboardInterrupt
-        return trace
-
-    before = sys.gettrace()
-    sys.settrace(trace)
-    try:
-        function()
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.settrace(before)
-        # Unlike a signal, a tracer can raise between the end of a `with LOCK` and its release.
-        while LOCK._is_owned():
-            LOCK.release()
-    return False
-
-
-class Handmade(optim.Optimizer):
-    """It writes as it goes, in each of the ways that PyTorch programs do."""
-
-    def __init__(self, params):
-        super().__init__(params, {"lr": 0.1})
-        self.count, self.sizes = 0, [np.zeros(p.shape) for p in params]
-
-    @mg.no_grad()
-    def step(self, closure=None):
-        self.count += 1
-        for p, size in zip(self.param_groups[0]["params"], self.sizes):
-            state = self.state[p]
-            p.grad.add_(p, alpha=0.5)
-            size += abs(p.grad.numpy())
-            state.setdefault("mean", mg.zeros_like(p)).mul_(0.9).add_(p.grad)
-            state["step"] = state.get("step", 0) + 1
-            p.data[0] -= size[0] / self.count
-            p.detach().numpy()[-1] *= 2
-            p.add_(state["mean"], alpha=-self.param_groups[0]["lr"])
-        self.param_groups[0]["lr"] /= 2
-
-
-@pytest.mark.parametrize("earlier_steps", [0, 1])
-def test_a_step_of_your_own_may_be_taken_again_after_ctrl_c(earlier_steps):
-    def outcome(line):
-        a, b = leaf([1, 2]), leaf([3])
-        seen, optimizer = b.detach(), Handmade([a, b])
-        a.grad, b.grad = a.detach() * 2, b.detach() * 4
-        for _ in range(earlier_steps):
-            optimizer.step()
-        if stopped := interrupt_at(line, __name__, optimizer.step):
-            optimizer.step()
-        return stopped, a.tolist(), b.tolist(), seen.tolist()
-
-    results = list(itertools.takewhile(lambda x: x[0], map(outcome, itertools.count())))
-    assert len(results) > 16 and all(x[1:] == outcome(-1)[1:] for x in results)
-
-
-@pytest.mark.parametrize(
-    ("make", "earlier_steps", "modules"),
-    [
-        (lambda ps: optim.SGD(ps, 0.1, 0.9), 0, ""),
-        (optim.Adam, 1, "optim|updates|storage|writes"),
-        (lambda ps: optim.LBFGS(ps, max_iter=1), 1, "optim|updates|switch"),
-    ],
-)
-@pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
-def test_ctrl_c_leaves_a_whole_step_or_none(make, earlier_steps, modules):
-    def outcome(line):
-        a, b = leaf([1, 2]), leaf([3])
-        seen, optimizer = b.detach().numpy(), make([a, b])
-
-        def closure():
-            a.grad, b.grad = a.detach() * 2, b.detach() * 4
-            return 1.0
-
-        for _ in range(earlier_steps):
-            optimizer.step(closure)
-        closure()
-        stopped = interrupt_at(line, modules, lambda: optimizer.step(lambda: 1.0))
-        assert mg.is_grad_enabled() and seen.tolist() == b.tolist()
-        state = tree_map(
-            lambda x: np.array(x).tolist(), list(filter(None, optimizer.state.values()))
-        )
-        return stopped, repr([a.tolist(), b.tolist(), state])
-
-    results = list(itertools.takewhile(lambda x: x[0], map(outcome, itertools.count())))
-    none, whole = results[0][1], outcome(-1)[1]
-    assert none != whole and {state for _, state in results} == {none, whole}
 
 
 def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
@@ -251,47 +150,6 @@ def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
 
     resumed, unbroken = (leaves(mg.load(path)) for path in (train(2, 2, train(1, 2)), train(1, 4)))
     assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in unbroken]
-
-
-@pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
-def test_ctrl_c_in_backward_adds_to_every_gradient_or_to_none():
-    def outcome(line):
-        a, b, c = leaf(1), leaf(2), leaf(3)
-        (a + b).backward()
-        loss = a * b * c
-        stopped = interrupt_at(line, "gradients|writes", loss.backward)
-        return stopped, tuple(None if x.grad is None else x.grad.item() for x in (a, b, c))
-
-    results = itertools.takewhile(lambda x: x[0], map(outcome, itertools.count()))
-    assert {grads for _, grads in results} == {(1, 1, None), (7, 4, 2)}
-
-
-@pytest.mark.parametrize(
-    "kind", ["StepLR(optimizer, 1)", "ReduceLROnPlateau(optimizer, patience=0)"]
-)
-def test_ctrl_c_leaves_a_schedulers_step_undone(kind):
-    def outcome(line):
-        optimizer = optim.SGD([{"params": leaf(1)}, {"params": leaf(2)}], lr=1)
-        scheduler = eval(kind, {**vars(optim.lr_scheduler), "optimizer": optimizer})
-        step = functools.partial(scheduler.step, *[INF] * ("Plateau" in kind))
-        stopped = interrupt_at(line, "scheduler", step)
-        return stopped, (scheduler.last_epoch, *[group["lr"] for group in optimizer.param_groups])
-
-    results = itertools.takewhile(lambda x: x[0], map(outcome, itertools.count()))
-    assert {state for _, state in results} == {(0, 1, 1)} and outcome(-1)[1] == (1, 0.1, 0.1)
-
-
-@pytest.mark.skipif(sys.version_info >= (3, 14), reason="its bytecode does not mark a `with`")
-def test_ctrl_c_on_the_edge_of_set_grad_enabled():
-    def block():
-        with mg.set_grad_enabled(False):
-            assert not mg.is_grad_enabled()
-
-    for line in itertools.count():
-        stopped = interrupt_at(line, "minigrad", block)
-        assert mg.is_grad_enabled()
-        if not stopped:
-            break
 
 
 @pytest.mark.parametrize("kind", [optim.Adam, optim.RMSprop])

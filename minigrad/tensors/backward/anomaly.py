@@ -10,11 +10,12 @@ import numpy as np
 
 from minigrad.engine.backward import ChainRule
 from minigrad.engine.forward import TensorBase
-from minigrad.engine.node import Node, current_notes
+from minigrad.engine.node import Node
+from minigrad.engine.notes import current_notes
 from minigrad.ops.op import Args, Array, Observer, Op, Results, Value, observer, unobserved
 from minigrad.ops.select import Sparse
 from minigrad.state.frames import user_frame
-from minigrad.switch import Block, Switch
+from minigrad.switch import Switch
 
 __all__ = ["detect_anomaly"]
 
@@ -81,20 +82,20 @@ def checked(rule: ChainRule) -> ChainRule:
     """The chain rule, raising where a VJP makes a NaN or an infinity."""
 
     def wrapper(node: Node, g: Value) -> Iterator[tuple[int, Value]]:
-        for i, share in rule(node, g):
-            if node.op and (what := non_finite(share, [g])):
+        for i, contribution in rule(node, g):
+            if node.op and (what := non_finite(contribution, [g])):
                 unknown = "  an unknown line: run the forward pass inside detect_anomaly() too"
-                cure = (
+                fix = (
                     "Its input already held a NaN or an infinity: check the data."
                     if any(non_finite(x, []) for x in node.values if hasattr(x, "dtype"))
-                    else "Keep its input away from where the slope is undefined, for instance "
+                    else "Keep its input away from where the derivative is undefined, for instance "
                     "with clamp."
                 )
                 raise NonFiniteError(
                     f"{node.op.name} made {what} in the backward pass. It was called at\n"
-                    f"{node.notes.get('line') or unknown}\n{cure}"
+                    f"{node.notes.get('line') or unknown}\n{fix}"
                 )
-            yield i, share
+            yield i, contribution
 
     return wrapper
 
@@ -109,7 +110,6 @@ class detect_anomaly(Switch):
         outer = observer.get()
         return outer if isinstance(outer, Detector) else Detector(outer)
 
-    @classmethod
-    def _leave(cls, block: Block, *exception: object) -> None:
-        super()._leave(block)
+    def __exit__(self, *exception: object) -> None:
+        super().__exit__()
         current_notes.set({**current_notes.get(), "line": None})

@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.engine.backward import ChainRule, chain_rule, walk
-from minigrad.engine.forward import lift
+from minigrad.engine.forward import TensorBase, lift
 from minigrad.engine.node import Node
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import arithmetic, factor, memory, reduce, spectral
 from minigrad.ops.op import Array, Results, Value
 from minigrad.ops.select import dense, where
 from minigrad.ops.shape import cast
-from minigrad.tensors.base import Base
 
 _ARITHMETIC = {
     **{op: op for op in (arithmetic.add, arithmetic.mul, arithmetic.div)},
@@ -64,7 +63,7 @@ def _uncancelled(x: Value, depth: int = 6) -> Value:
     if not depth or node.released or node.op not in _ARITHMETIC:
         return abs(x.detach())
     inputs = (lift(x._wrap, *pair) for pair in zip(node.values, node.inputs))
-    sizes = (_uncancelled(y, depth - 1) if isinstance(y, Base) else abs(y) for y in inputs)
+    sizes = (_uncancelled(y, depth - 1) if isinstance(y, TensorBase) else abs(y) for y in inputs)
     return _ARITHMETIC[node.op](*sizes)
 
 
@@ -182,4 +181,4 @@ def _same(a: Node, b: Node, depth: int = 12) -> bool:
 
 
 def _constant(x: Value) -> Array:
-    return x._read() if isinstance(x, Base) else memory.read.run((x,))
+    return x._read() if isinstance(x, TensorBase) else memory.read.run((x,))

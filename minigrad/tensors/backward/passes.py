@@ -6,15 +6,18 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
+from numpy import ndarray
+
 from minigrad.engine.backward import ChainRule, chain_rule, walk
 from minigrad.engine.forward import TensorBase
 from minigrad.engine.memory import SMALL, Placeholder, release, shrink
 from minigrad.engine.mode import grad_mode
-from minigrad.engine.node import Node, current_notes
+from minigrad.engine.node import Node
+from minigrad.engine.notes import current_notes
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import memory
-from minigrad.ops.op import Array, Results, ShapeError, Value, as_caller, observer, quietly
-from minigrad.ops.select import Sparse, dense
+from minigrad.ops.op import Array, Results, ShapeError, Value, as_caller, observer, silence
+from minigrad.ops.select import Sparse
 from minigrad.tensors.backward.anomaly import Detector, checked
 from minigrad.tensors.backward.kinks import through_kinks
 from minigrad.tensors.backward.masks import masked
@@ -23,79 +26,98 @@ if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-class BackwardPass:
-    """Finds the gradients behind `seeds`. No graph and no `.grad` is changed by that.
+def backpropagate(
+    seeds: dict[Node, Tensor],
+    keep: Collection[Node] = (),
+    rule: ChainRule = chain_rule,
+    create_graph: bool = False,
+    run_hooks: bool = True,
+) -> Pass:
+    """Find the gradients behind `seeds`. No graph and no `.grad` is changed by that.
 
-    `grads` then has the gradient of each node that is in `keep` or has an owner. `visited` has
-    every node that was reached, with what a freed graph may keep of its gradient.
+    The result's `grads` has a tensor of its own for each node that is in `keep` or has an owner.
+    """
+    # Masks take time, and matter only where 0 meets NaN or infinity. So try without them first.
+    for guarded in False, True:
+        with Pass(seeds, rule, create_graph, guarded, run_hooks) as this:
+            has_selection = False
+            for node, g in walk(this.seeds, this.rule):
+                kind, notes = node.op and node.op.kind, node.notes
+                if not this.guarded and (kind == "user" or "hooks" in notes):
+                    break  # The user's code must run only once, so it waits for the second try.
+                has_selection = has_selection or kind == "select"
+                if "owner" in notes or node in keep:
+                    this.grads[node] = this.tensor(g)
+                this.visited[node] = shrink(g, node) if type(g) is ndarray else _kept(g, node)
+            else:
+                if this.guarded or not has_selection or memory.all_finite(*this.grads.values()):
+                    break
+    return this
+
+
+class Pass:
+    """One walk's chain rule, with its wrappers, and what the walk found.
+
+    As a `with` block it sets the modes that the walk runs in.
     """
 
     def __init__(
         self,
         seeds: dict[Node, Tensor],
-        keep: Collection[Node] = (),
-        rule: ChainRule = chain_rule,
-        create_graph: bool = False,
-        run_hooks: bool = True,
+        rule: ChainRule,
+        create_graph: bool,
+        guarded: bool,
+        run_hooks: bool,
     ) -> None:
-        self.seeds, self.keep, self.create_graph = seeds, keep, create_graph
-        self.wrap: Callable[..., Tensor] = next(iter(seeds.values()))._wrap
         self.grads: dict[Node, Tensor] = {}
-        self.visited: dict[Node, Array] = {}
-        self.run_hooks = run_hooks
-        watcher = observer.get()
-        detector = watcher if isinstance(watcher, Detector) else None
+        self.visited: dict[Node, Array] = {}  # each with what a freed graph keeps of its gradient
+        self.create_graph, self.observer = create_graph, observer.get()
+        if detects := isinstance(self.observer, Detector):
+            self.observer = self.observer.outer  # It checks each VJP whole, not the ops inside it.
         # On tensors, the VJPs' own ops are recorded or observed like any others.
-        self.on_tensors = create_graph or bool(detector.outer if detector else watcher)
-        if detector:  # it checks each VJP as a whole, and not the ops inside it
-            observer.run(detector.outer, quietly, self._walk, checked(self._masked(rule)), False)
-        # Masks take time, and matter only where 0 meets NaN or infinity. So try without them.
-        elif not quietly(self._walk, rule, True):
-            quietly(self._walk, self._masked(rule), False)
-
-    def _masked(self, rule: ChainRule) -> ChainRule:
-        return masked(rule, self.seeds, self.wrap if self.on_tensors else lambda array: array)
-
-    def _walk(self, rule: ChainRule, is_trial: bool) -> bool:
-        """Walk the graph. A trial gives up, and returns False, where it might be wrong."""
-        if self.create_graph:
+        self.on_tensors, self.guarded = create_graph or bool(self.observer), guarded or detects
+        self.seeds: dict[Node, Value] = {}
+        for node, seed in seeds.items():
+            self.seeds[node], self.wrap = seed if self.on_tensors else seed._array(), seed._wrap
+        if self.guarded:
+            rule = masked(rule, seeds, self.wrap if self.on_tensors else lambda array: array)
+        if detects:
+            rule = checked(rule)
+        if create_graph:
             rule = through_kinks(rule)
         if self.on_tensors:
-            current_notes.set({**current_notes.get(), "backward": True})
             rule = on_tensors(rule, self.wrap)
-        if self.run_hooks and not is_trial:
-            rule = self._hooked(rule)
-        if self.on_tensors:
-            return grad_mode.run(self.create_graph, self._collect, walk(self.seeds, rule), is_trial)
-        seeds = {node: seed._array() for node, seed in self.seeds.items()}
-        return self._collect(walk(seeds, rule), is_trial)
+        self.rule = self._hooked(rule) if self.guarded and run_hooks else rule
 
-    def _collect(self, steps: Iterable[tuple[Node, Value]], is_trial: bool) -> bool:
-        has_selection, keep, visited = False, self.keep, self.visited
-        for node, g in steps:
-            kind, notes = node.op and node.op.kind, node.notes
-            if is_trial and (kind == "user" or "hooks" in notes):  # a user's code must run once
-                return False
-            has_selection = has_selection or kind == "select"
-            if "owner" in notes or node in keep:
-                self.grads[node] = self._tensor(g)
-            visited[node] = g if isinstance(g, float) else _remnant(g, node)
-        return not (is_trial and has_selection) or memory.all_finite(*self.grads.values())
+    def __enter__(self) -> Pass:
+        self.tokens = silence()
+        if self.guarded or self.on_tensors:
+            self.tokens += grad_mode.set(self.create_graph), observer.set(self.observer)
+            self.tokens += (current_notes.set({**current_notes.get(), "backward": True}),)
+        return self
 
-    def _tensor(self, g: Value) -> Tensor:
-        return dense(g) if self.on_tensors else self.wrap(dense(g))
+    def __exit__(self, *exception: object) -> None:
+        del self.rule  # With hooks it holds this pass, and nothing should wait for the collector.
+        for token in self.tokens:
+            token.var.reset(token)
+
+    def tensor(self, g: Value) -> Tensor:
+        """A gradient as a tensor that is no other node's, and so may be written to."""
+        g = g.dense() if type(g) is Sparse else g
+        if not isinstance(g, TensorBase):
+            return self.wrap(g)
+        return g.clone() if self.create_graph else self.wrap(g._array())  # type: ignore[attr-defined]
 
     def _hooked(self, rule: ChainRule) -> ChainRule:
         """The chain rule, after a node's hooks have seen its gradient and perhaps replaced it."""
 
         def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
             if hooks := node.notes.get("hooks"):
-                grad = self._tensor(g)
                 for hook in hooks:
-                    grad = grad_mode.run(self.create_graph, _call_hook, hook, grad)
+                    g = _call_hook(hook, self.tensor(g))
                 if node in self.grads:
-                    self.grads[node] = grad
-                g = grad if self.on_tensors else grad._array()
+                    self.grads[node] = self.tensor(g)
+                g = g if self.on_tensors else g._array()
             return rule(node, g)
 
         return wrapper
@@ -106,35 +128,36 @@ class BackwardPass:
 
     def finish(self, nodes: Collection[Node], retain_graph: bool) -> None:
         """Note the small gradients on the nodes, for pictures. Free the graph unless retained."""
-        gradients = {node.order: g for node, g in self.visited.items()}
+        gradients: dict[int, Array] = {}
         before = after = None
-        for node in nodes:
-            if node.op:
-                if node.notes is not before:  # neighbours mostly share their notes
-                    before, after = node.notes, {**node.notes, "gradients": gradients}
-                    after.pop("bypass", None)  # those copies of the node hold its arrays too
+        for node, g in self.visited.items():
+            gradients[node.order] = g
+            if node.op and node in nodes:
+                if node.notes is not before:  # Neighbours mostly share their notes.
+                    before, after = node.notes, node.notes | {"gradients": gradients}
+                    after.pop("bypass", None)  # Those copies of the node hold its arrays too.
                 node.notes = after  # type: ignore[assignment]
         if not retain_graph:
             release(nodes)
-            for root in self.seeds:  # even one whose op is reusable
+            for root in self.seeds:  # A root is freed even if its op is reusable.
                 if root.op and root in nodes:
                     root.released = True
 
 
 def _call_hook(hook: Callable[[Any], Any], grad: Tensor) -> Tensor:
-    own = grad.clone()  # other nodes may have the same gradient, and the hook may write to it
-    new = as_caller(hook, own)
+    new = as_caller(hook, grad)
     if new is not None and getattr(new, "shape", None) != grad.shape:
         raise ShapeError(f"a hook must return None, or a gradient of shape {grad.shape}")
-    return own if new is None else new
+    return grad if new is None else new
 
 
-def _remnant(g: Value, node: Node) -> Array:
+def _kept(g: Value, node: Node) -> Array:
     """What a freed graph may keep of a gradient."""
     if type(g) is Sparse:
-        return (
-            _remnant(g.dense(), node) if math.prod(g.shape) <= SMALL else Placeholder(g.shape, None)
-        )
+        g = g.dense() if math.prod(g.shape) <= SMALL else Placeholder(g.shape, None)
     if isinstance(g, TensorBase):
         g = g._value
-    return None if type(g) is Results else shrink(g, node)
+    return g if isinstance(g, float) else None if type(g) is Results else shrink(g, node)
+
+
+BackwardPass = backpropagate

@@ -86,7 +86,7 @@ class Alias:
         self.follows_base = False  # False for a view taken under no_grad
         self.since: list[int] | None = None
 
-    def twin(self) -> Alias:
+    def copy(self) -> Alias:
         """Another window on the same entries, with no base."""
         return Alias(self.storage, self.path, self.window(), self.viewed)
 

@@ -1,6 +1,6 @@
 """What a training loop does to many tensors at once. Optimisers and modules build on it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -23,70 +23,61 @@ def zero_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
                 grad._node, tensor._grad_state = CONSTANT, GradState.ZEROED
 
 
-def has_new_grad(tensor: Tensor) -> bool:
-    """Whether it has a gradient, other than the zeros that `zero_grads` left."""
-    grad = tensor._grad
-    return grad is not None and (tensor._grad_state is not GradState.ZEROED or bool(grad.any()))
+def use_grads(tensors: Sequence[Tensor]) -> tuple[bool, bool]:
+    """Note that a step uses these tensors' gradients.
 
-
-def has_carried_over_grad(tensor: Tensor) -> bool:
-    """Whether its gradient still holds one that an earlier step has used."""
-    grad = tensor._grad
-    return grad is not None and tensor._grad_state is GradState.CARRIED_OVER and bool(grad.any())
+    It returns whether any is more than the zeros that `zero_grads` left, and whether any still
+    holds a gradient that an earlier step has used.
+    """
+    is_any_new = is_any_carried_over = False
+    for tensor in tensors:
+        if (grad := tensor._grad) is not None:
+            state = tensor._grad_state
+            is_any_new = is_any_new or state is not GradState.ZEROED or bool(grad.any())
+            if state is GradState.CARRIED_OVER:
+                is_any_carried_over = is_any_carried_over or bool(grad.any())
+    for tensor in tensors if is_any_new else ():
+        tensor._grad_state = GradState.USED
+    return is_any_new, is_any_carried_over
 
 
 def mark_grads_used(tensors: Iterable[Tensor]) -> None:
-    """Note that a step has used these tensors' gradients."""
-    for tensor in tensors:
-        tensor._grad_state = GradState.USED
+    pass
 
 
 def are_finite(*tensors: Tensor) -> bool:
     """Whether no entry of any of them is NaN or infinite."""
-    return memory.all_finite.run([x._array() for x in tensors])  # type: ignore[no-any-return]
+    return memory.all_finite.run([*map(Tensor._array, tensors)])  # type: ignore[no-any-return]
 
 
-def assign_all(
-    pairs: Sequence[tuple[Tensor, Tensor]],
-    also: Callable[[], object] | None = None,
-    add_up: bool = False,
-) -> None:
-    """Copy the second tensor of each pair into the first, unrecorded, and then call `also`.
+def assign_all(pairs: Sequence[tuple[Tensor, Tensor]], add_up: bool = False) -> None:
+    """Copy the second tensor of each pair into the first, unrecorded. All are read before that.
 
-    Ctrl-C leaves either all of that done or none of it. So `also` must bear being called twice.
     With `add_up`, targets that share entries each add their change to them.
     """
     with LOCK:
         arrays, storages = [], []
         for target, source in pairs:
-            arrays.append((target, source.to(target._value.dtype)._array()))
-            if target._alias:  # by `id`, as a storage that is held here would never be alone
+            if source._value.dtype is not target._value.dtype:
+                source = source.to(target.dtype)
+            arrays.append((target, source._array()))
+            if target._alias:  # A storage that was held here would never be alone, hence `id`.
                 storages.append(id(target._alias.storage))
         if storages and add_up and len(set(storages)) < len(storages):
             arrays = _added_up(arrays)
-        try:
-            _assign(arrays, also)
-        except BaseException:  # Ctrl-C, or whatever another signal's handler raises
-            _assign(arrays, also)
-            raise
-
-
-def _assign(arrays: list[tuple[Tensor, Array]], also: Callable[[], object] | None) -> None:
-    for target, array in arrays:
-        target._replace(array)
-    if also:
-        also()
+        for target, array in arrays:
+            target._replace(array)
 
 
 def _added_up(arrays: list[tuple[Tensor, Array]]) -> list[tuple[Tensor, Array]]:
     """What each target would hold if all the changes were added in turn, on copies."""
     copies: dict[Storage, Storage] = {}
-    twins = []
+    results = []
     for target, array in arrays:
-        twin, alias = wrap(target._array()), target._share()
+        result, alias = wrap(target._array()), target._share()
         if alias.storage not in copies:
             copies[alias.storage] = Storage(memory.copy.run((alias.storage.array,)))
-        twin._alias = Alias(copies[alias.storage], alias.path, None, None)
-        twin += wrap(array) - wrap(target._array())
-        twins.append((target, twin))
-    return [(target, twin._array()) for target, twin in twins]
+        result._alias = Alias(copies[alias.storage], alias.path, None, None)
+        result += wrap(array) - wrap(target._array())
+        results.append((target, result))
+    return [(target, result._array()) for target, result in results]

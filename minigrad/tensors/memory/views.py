@@ -7,24 +7,38 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.engine.forward import apply
+from minigrad.engine.forward import TensorBase, apply
 from minigrad.engine.memory import SMALL
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, leaf, record
 from minigrad.ops import select, shape
 from minigrad.ops.op import Array, Op
-from minigrad.tensors.arguments import to_index
-from minigrad.tensors.base import Base
+from minigrad.tensors.arguments import Size, to_index
 from minigrad.tensors.memory.storage import LOCK, Alias, Storage
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-class Views(Base):
+class Views(TensorBase):
     """Keeps a tensor's values and its node in step with the tensors that it shares them with."""
 
     __slots__ = ()
+
+    @property
+    def shape(self) -> Size:
+        """The size of each dimension."""
+        return Size(self._value.shape)
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions."""
+        return self._value.ndim  # type: ignore[no-any-return]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """`float64`, `float32`, `int64` or `bool`."""
+        return self._value.dtype  # type: ignore[no-any-return]
 
     def _array(self) -> Array:
         """The present values, in an array that will never change. It updates `_node` too."""
@@ -106,14 +120,14 @@ class Views(Base):
             return self._view(select.index, at=(index, ...))
         first, parts = to_index(index)
         x = self._view(select.index, at=first) if first else self
-        if any(isinstance(part, np.ndarray | Base) for part in parts):
+        if any(isinstance(part, np.ndarray | TensorBase) for part in parts):
             return x._take(select.take, parts)
         return x._view(select.index, at=parts)
 
     def _look_at(self, other: Views) -> None:
         """Share the entries of `other`, but not its graph."""
         with LOCK:
-            alias = other._share().twin()
+            alias = other._share().copy()
             self._value, self._alias = alias.view, alias
 
     def detach(self) -> Tensor:

@@ -13,7 +13,8 @@ from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.ops import arithmetic, shape
 from minigrad.ops.dtypes import to_array
 from minigrad.ops.op import Op, ShapeError, Value
-from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.state.frames import warn
+from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.views import Views
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class GradState(enum.Enum):
-    """What last happened to a `.grad`. An optimiser tells a slip in the training loop by it."""
+    """What last happened to a `.grad`. An optimiser tells a mistake in the training loop by it."""
 
     NEW = enum.auto()
     ZEROED = enum.auto()
@@ -34,6 +35,16 @@ class HookHandle(NamedTuple):
     """What registering a hook returns. Call `remove()` to stop the hook."""
 
     remove: Callable[[], object]
+
+
+def _retained(inputs: Tensor | Iterable[Tensor]) -> set[Node]:
+    """The nodes of the tensors whose `.grad` is to be filled, results among them."""
+    tensors = [inputs] if isinstance(inputs, Gradients) else list(inputs)
+    if not tensors:
+        raise ValueError("inputs is empty: leave it out to fill .grad of every leaf")
+    for x in tensors:
+        x.retain_grad()
+    return {x._node for x in tensors}
 
 
 class Gradients(Views):
@@ -61,30 +72,15 @@ class Gradients(Views):
         seed = self._seed(gradient)
         seeds, rule, wanted = {self._node: seed}, chain_rule, None
         if inputs is not None:
-            tensors = [inputs] if isinstance(inputs, Gradients) else list(inputs)
-            if not tensors:
-                raise ValueError("inputs is empty: leave it out to fill .grad of every leaf")
-            for x in tensors:
-                x.retain_grad()
-            wanted = {x._node for x in tensors}
+            wanted = _retained(inputs)
             rule = pruned(rule, leading_to(wanted, seeds))  # type: ignore[assignment]
-        done = BackwardPass(seeds, (), rule, create_graph)
-        # A pass that fails or is interrupted changes no `.grad`, so it can be run again.
+        done = backpropagate(seeds, (), rule, create_graph)
+        # The walk is over before any `.grad` changes, so one that fails can be run again.
         with LOCK:
-            before = []
-            try:
-                for node, g in done.grads.items():
-                    owner = node.notes["owner"] and node.notes["owner"]()
-                    if owner is not None and (wanted is None or node in wanted):
-                        old = owner._grad
-                        before.append((owner, old, None if old is None else old._array()))
-                        owner._accumulate(node, g, create_graph)
-            except BaseException:
-                for owner, old, values in reversed(before):
-                    owner._grad = old
-                    if old is not None:
-                        old._replace(values)
-                raise
+            for node, g in done.grads.items():
+                owner = (reference := node.notes["owner"]) and reference()
+                if owner is not None and (wanted is None or node in wanted):
+                    owner._accumulate(node, g, create_graph)
         crossed = done.visited if wanted is None else done.crossed()
         done.finish(crossed, create_graph if retain_graph is None else retain_graph)
 
@@ -127,8 +123,7 @@ class Gradients(Views):
             g = shape.cast(g, dtype=self.dtype)
         old = self._grad
         if old is None:
-            self._grad_state = GradState.NEW
-            self._grad = g.clone() if create_graph else self._wrap(g._array())
+            self._grad_state, self._grad = GradState.NEW, g
             return
         was_used = self._grad_state in (GradState.USED, GradState.CARRIED_OVER)
         self._grad_state = GradState.CARRIED_OVER if was_used and old.any() else GradState.NEW
@@ -140,6 +135,13 @@ class Gradients(Views):
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients so far. Only leaves keep one, unless `retain_grad` is called."""
+        if self._grad is None and self._node.op and not self._node.notes.get("owner"):
+            warn(
+                f"this tensor is not a leaf but the result of {self._node.op.name}, so backward() "
+                "leaves its .grad as None. To train it, set the flag last, as in "
+                "(randn(3) * 0.01).requires_grad_(). To look at its gradient, call "
+                ".retain_grad() on it before backward()."
+            )
         return self._grad
 
     @grad.setter

@@ -11,7 +11,7 @@ from minigrad.engine.forward import apply
 from minigrad.ops import select
 from minigrad.ops import shape as moves
 from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.arguments import Size, dim_options, to_dim, to_shape
+from minigrad.tensors.arguments import dim_options, to_dim, to_shape
 from minigrad.tensors.memory.views import Views
 
 if TYPE_CHECKING:
@@ -22,11 +22,6 @@ class Shapes(Views):
     """Sizes and views. A view shares its entries with its base."""
 
     __slots__ = ()
-
-    @property
-    def shape(self) -> Size:
-        """The size of each dimension."""
-        return Size(self._value.shape)
 
     def size(self, dim: int | None = None) -> Any:
         """The shape, or the size of one dimension."""
