@@ -1,5 +1,6 @@
-"""Pictures of a graph: read it, mark its faults, fold it, and write it as DOT, text or a page."""
+"""See a graph: read it, mark its faults, and show it as a picture, a page, text or a table."""
 
-from minigrad.viz.picture import draw
+from minigrad.viz.picture import Picture, draw
+from minigrad.viz.table import Summary, summary
 
-__all__ = ["draw"]
+__all__ = ["Picture", "Summary", "draw", "summary"]

@@ -9,6 +9,7 @@ from minigrad.ops.op import Array, Op
 from minigrad.tensors.backward.anomaly import non_finite
 from minigrad.viz.diagram import Box
 from minigrad.viz.labels import known, largest
+from minigrad.viz.marks import Mark
 
 
 def _bad(x: Array) -> bool:
@@ -19,6 +20,15 @@ def _values(op: Box) -> list[Array]:
     return [x.recorded if isinstance(x, Box) else x for x in op.inputs]
 
 
+def _mark(box: Box, message: str, array: Array) -> None:
+    """Mark a box, and point it to the first NaN in an array, or else to the first infinity."""
+    found = [np.argwhere(test(array)) for test in (np.isnan, np.isposinf, np.isinf) if known(array)]
+    box.focus = next((tuple(places[0].tolist()) for places in found if len(places)), ())
+    box.mark = Mark(
+        "non-finite", f"{box.title} {message}" + f"; first at {list(box.focus)}" * bool(box.focus)
+    )
+
+
 def _mark_leaf(uses: list[tuple[Box, str]], failed: bool) -> bool:
     for leaf, user in uses:
         if _bad(value := leaf.recorded):
@@ -26,7 +36,7 @@ def _mark_leaf(uses: list[tuple[Box, str]], failed: bool) -> bool:
             # Minus infinity is no fault where it is used as a mask.
             mask = user in ("add", "where", "masked_fill") and not np.isposinf(value).any()
             if nan or (failed and not mask):
-                leaf.mark = f"already holds {'NaN' if nan else 'an infinity'}"
+                _mark(leaf, f"already holds {'NaN' if nan else 'an infinity'}", value)
                 return True
     return False
 
@@ -38,24 +48,26 @@ def _mark_forward(ops: dict[Box, Op]) -> bool:
             # A plain number has no box of its own, so a NaN there is put down to the op.
             sources = [x for x in values if known(x) and (type(x) is not float or x == x)]
             if what := non_finite(box.value, sources, op):
-                box.mark = f"made {what} in the forward pass"
+                message = f"made {what} in the forward pass"
                 if not all(map(known, values)):
-                    box.mark = f"first place known to hold {what}"
+                    message = f"is the first place known to hold {what}"
+                _mark(box, message, box.value)
                 return True
     return False
 
 
 def _mark_backward(ops: list[Box], explained: bool) -> None:
     for box in reversed(ops):
-        sizes = [share.size for share in box.shares if share]
+        sizes = [contribution.size for contribution in box.contributions if contribution]
         if not all(map(math.isfinite, sizes)):
             # If its own gradient is bad and no op is to blame, the sum over its uses overflowed.
             what = "NaN" if np.isnan(sizes).any() else "an infinity"
             if explained and any(map(_bad, [box.value, *_values(box)])):
                 return  # it only follows from the forward pass
-            box.mark = f"made {what} in the backward pass"
+            message = f"made {what} in the backward pass"
             if not known(box.grad):
-                box.mark = "first place known to pass back NaN or inf"
+                message = "is the first place known to pass back NaN or inf"
+            _mark(box, message, next((x.grad for x in box.sources if _bad(x.grad)), None))
             return
 
 
@@ -75,6 +87,7 @@ def blame(ops: list[Box], report: Any) -> str:
     calls, wrong = [box for box in ops if box.title == culprit], set(report.culprit_calls)
     guilty = [box for k, box in enumerate(calls) if k in wrong or not wrong]
     for box in guilty:
-        box.mark = "; ".join(filter(None, [box.mark, "wrong gradient"]))
+        before = f"{box.mark.message}; " if box.mark else ""
+        box.mark = Mark("wrong gradient", f"{before}wrong gradient")
     where = "It is marked." if guilty else "It is no op of this graph, so none is marked."
     return f"gradcheck blames {culprit}. {where}"

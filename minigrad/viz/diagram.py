@@ -8,8 +8,9 @@ from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
 from minigrad.ops.op import Array
+from minigrad.viz.marks import Mark
 
-Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "summary"]
+Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "group"]
 
 
 @dataclass(eq=False, slots=True)
@@ -18,9 +19,16 @@ class Frame:
 
     name: str
     cls: type | None = None
+    full_name: str = ""  # a module's dotted name in the model
     steps: int = 0  # only a loop has any
+    is_stack: bool = False  # each step has weights of its own, so the steps are layers
     shown: int = 0  # the step that its boxes show, counted from 0
     sizes: list[float] = field(default_factory=list)  # of the gradient at each step, if known
+
+    @property
+    def unit(self) -> str:
+        """What a loop's steps are called."""
+        return "layer" if self.is_stack else "step"
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.name, self.cls.__name__ if self.cls else ""]))
@@ -29,21 +37,32 @@ class Frame:
 Path: TypeAlias = tuple[Frame, ...]
 
 
-class Share(NamedTuple):
+class Contribution(NamedTuple):
     """The gradient that an op passes back to one input, by its least and greatest entry."""
 
     low: float
     high: float
-    slope: float | None = None  # the local derivative, where both ends are scalars
+    derivative: float | None = None  # the local derivative, where both ends are scalars
+    label: str = "grad"  # or what stands in for a gradient that is lost
 
     @property
     def size(self) -> float:
         return max(abs(self.low), abs(self.high))
 
 
+class Units(NamedTuple):
+    """How a layer's units, or its channels, fare on the batch. Each array has an entry for each."""
+
+    meaning: str  # of the levels
+    levels: Array
+    axis: int  # along which the units lie in the layer's output
+    state: str = ""  # "dead" or "saturated", if the units can be
+    faulty: Array = None  # which of them are
+
+
 @dataclass(eq=False, slots=True)
 class Box:
-    """A tensor with the op that made it, or a summary of many."""
+    """A tensor with the op that made it, or a group of many."""
 
     kind: Kind
     title: str
@@ -56,14 +75,18 @@ class Box:
     grad_label: str = "grad"
     settings: str = ""  # the op's arguments that are not inputs
     note: str = ""
-    mark: str = ""  # what went wrong here
+    mark: Mark | None = None
+    focus: tuple[int, ...] = ()  # the index of the entry that a mark is about
+    units: Units | None = None
     count: int = 1  # how many tensors it stands for
     is_output: bool = False
     owned: bool = False  # a leaf that belongs inside the module that uses it
     results: tuple[Array, ...] = ()  # of an op that has several; each used one has a box too
     inputs: tuple[Box | float, ...] = ()  # a plain number gets no box
-    shares: tuple[Share | None, ...] = ()  # one per input
-    terms: tuple[float, ...] = ()  # the shares that add up to a scalar's gradient
+    order: int = 0  # an op's place in the forward pass
+    last_use: int = 0  # the order of the last op that reads it
+    contributions: tuple[Contribution | None, ...] = ()  # one per input
+    terms: tuple[float, ...] = ()  # the contributions that add up to a scalar's gradient
     steps: tuple[tuple[Frame, int], ...] = ()  # its step in each loop around it
     repeats: tuple[Box, ...] = ()  # the tensors that were folded into this box, oldest first
 
@@ -99,8 +122,8 @@ class Use(NamedTuple):
     slot: int
 
     @property
-    def share(self) -> Share | None:
-        return self.op.shares[self.slot]
+    def contribution(self) -> Contribution | None:
+        return self.op.contributions[self.slot]
 
 
 class Arrow(NamedTuple):
@@ -124,15 +147,18 @@ class Diagram:
         """Add an arrow, or add to one that is there."""
         self.arrows.setdefault(arrow, []).extend(uses)
 
-    def share(self, arrow: Arrow) -> Share | None:
+    def contribution(self, arrow: Arrow) -> Contribution | None:
         """The largest gradient along an arrow, or a NaN.
 
         One that closes a loop gives the first step's: what is left after going all the way back.
         """
-        shares = [use.share for use in self.arrows[arrow] if use.share]
-        if arrow.loop or not shares:
-            return next(iter(shares), None)
-        return max(shares, key=lambda share: (share.size != share.size, share.size))
+        contributions = [use.contribution for use in self.arrows[arrow] if use.contribution]
+        if arrow.loop or not contributions:
+            return next(iter(contributions), None)
+        return max(
+            contributions,
+            key=lambda contribution: (contribution.size != contribution.size, contribution.size),
+        )
 
     def shown(self, arrow: Arrow) -> Use:
         """The use that belongs to the step on show, or else the first."""

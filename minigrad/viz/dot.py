@@ -8,8 +8,8 @@ from typing import Any
 import graphviz
 
 from minigrad.viz import labels
-from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Path, Share
-from minigrad.viz.layout import Layout
+from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Path, Contribution
+from minigrad.viz.layout import Placement
 
 INK, GREY, RED, BLUE, ORANGE = "#1f2933", "#5f6b76", "#b3141c", "#1f66b0", "#c25a00"
 PURPLE = "#7a2fa8"  # all that belongs to the backward pass
@@ -21,7 +21,7 @@ STYLES = {
     "parameter": {"style": "filled", "fillcolor": "#d6e6f7", "penwidth": "1.6"},
     "result": {"style": "filled,rounded", "fillcolor": "#fffaeb"},
     "backward": {"style": "filled,rounded", "fillcolor": "#f1e4fa", "color": PURPLE},
-    "summary": {"style": "filled", "fillcolor": "#eceef1", "shape": "box3d"},
+    "group": {"style": "filled", "fillcolor": "#eceef1", "shape": "box3d"},
 }
 KEY = {
     "input": "dashed = input",
@@ -62,17 +62,18 @@ def _label(box: Box) -> str:
         table.append(_cell(_text(box.note, GREY, 11), 'colspan="12"'))
     if marks := labels.marks(box):
         marks[8:] = [f"and {len(marks) - 8:,} more: print the picture for all"] * (len(marks) > 8)
-        lines = marks[0].split("; ") if len(marks) == 1 else marks
+        lines = [x for part in marks[0].split("; ") for x in textwrap.wrap(part, 44)]
+        lines += [mark.split(";")[0] for mark in marks[1:]]
         texts = "<br/>".join(_text(f" {line}   ", "white", bold=True) for line in lines)
         table.append(_cell(texts, f'colspan="12" bgcolor="{RED}" cellpadding="3"'))
     return f"<{_table(table)}>"
 
 
-def stroke(share: Share | None) -> tuple[dict[str, str], str]:
+def stroke(contribution: Contribution | None) -> tuple[dict[str, str], str]:
     """How an arrow shows the size of its gradient, and what the key says of that."""
-    if share is None:
+    if contribution is None:
         return {"color": "#8793a0", "arrowhead": "empty", "arrowtail": "empty"}, ""
-    if not math.isfinite(size := share.size):
+    if not math.isfinite(size := contribution.size):
         return {"color": RED, "penwidth": "1.5", "style": "dashed"}, "Dashed red: NaN or infinite."
     if size < VANISHING:
         return {"color": BLUE, "penwidth": "2", "style": "dotted"}, "Dotted: below 1e-6."
@@ -108,17 +109,21 @@ def caption(diagram: Diagram) -> list[str]:
     """The diagram's caption, and a key to what it holds."""
     kinds = {box.kind for box in diagram.boxes}
     texts = [*diagram.caption, f"Boxes: {', '.join(KEY[k] for k in KEY if k in kinds)}."]
-    if shares := list(filter(None, map(diagram.share, diagram.arrows))):
-        strokes = sorted({stroke(share)[1] for share in shares} - {""})
+    if contributions := list(filter(None, map(diagram.contribution, diagram.arrows))):
+        strokes = sorted({stroke(contribution)[1] for contribution in contributions} - {""})
         texts.append(" ".join(["Arrows: the thicker, the larger the gradient.", *strokes]))
-    if any(box.symbol for box in diagram.boxes) and any(x.slope is not None for x in shares):
-        texts.append("On an arrow: local derivative × grad of its result = share that flows back.")
+    if any(box.symbol for box in diagram.boxes) and any(
+        x.derivative is not None for x in contributions
+    ):
+        texts.append(
+            "On an arrow: local derivative × grad of its result = contribution that flows back."
+        )
     return texts
 
 
 def arrow_notes(diagram: Diagram) -> dict[Arrow, list[str]]:
     """The words on each arrow that hold at every step of a loop."""
-    # In a loop, what shares its slot with a result of the loop feeds only the first step.
+    # In a loop, what contributions its slot with a result of the loop feeds only the first step.
     fed = [a for a in diagram.arrows if a.slot >= 0 and a.source.count > 1 and not a.source.is_leaf]
     taken = {(a.target, a.slot): a for a in sorted(fed, key=lambda a: bool(a.loop))}
     notes = {}
@@ -127,23 +132,27 @@ def arrow_notes(diagram: Diagram) -> dict[Arrow, list[str]]:
         words = ["next step"] if arrow.loop else ["first step"] * starts
         if arrow.slot >= 0 and (role := labels.role(uses[0])):
             words.append(role)
-        share = diagram.share(arrow)
-        if share and not arrow.target.symbol and (share.size < VANISHING or share.size > EXPLODING):
+        contribution = diagram.contribution(arrow)
+        if (
+            contribution
+            and not arrow.target.symbol
+            and (contribution.size < VANISHING or contribution.size > EXPLODING)
+        ):
             if arrow.loop:
-                words += [f"grad {'falls' if share.size < 1 else 'grows'} to"]
-                words += [labels.number(share.size)]
+                words += [f"grad {'falls' if contribution.size < 1 else 'grows'} to"]
+                words += [labels.number(contribution.size)]
             elif len(diagram.boxes) <= 20:
-                words.append(f"grad {labels.number(max(share[:2], key=abs))}")
+                words.append(f"grad {labels.number(max(contribution[:2], key=abs))}")
         notes[arrow] = words
     return notes
 
 
 def _arrow(diagram: Diagram, arrow: Arrow, notes: list[str]) -> dict[str, str]:
-    share = diagram.share(arrow)
-    style = stroke(share)[0]
-    lines = [_text(f"  {note} ", style["color"] if share else GREY, 11) for note in notes]
-    if share:
-        style["tooltip"] = f"grad {labels.signed(share)}"
+    contribution = diagram.contribution(arrow)
+    style = stroke(contribution)[0]
+    lines = [_text(f"  {note} ", style["color"] if contribution else GREY, 11) for note in notes]
+    if contribution:
+        style["tooltip"] = f"grad {labels.signed(contribution)}"
     if arrow.target.symbol and (chain := labels.chain_rule(diagram.shown(arrow))):
         lines += [_text(f"  {chain[0]} "), _text(f"  {chain[1]} ", PURPLE)]
     if lines:
@@ -171,7 +180,7 @@ def source(diagram: Diagram, rankdir: str) -> str:
         clusters[box.path].node(key, _label(box), **style)
     for path in reversed(list(clusters)[1:]):  # a subgraph is copied in, so inner ones go first
         clusters[path[:-1]].subgraph(clusters[path])
-    layout = Layout(diagram)
+    layout = Placement(diagram)
     for i, (arrow, notes) in enumerate(arrow_notes(diagram).items(), 1):
         style = _arrow(diagram, arrow, notes) | layout.hints(arrow)
         ends = [ids[arrow.source], ids[arrow.target]]

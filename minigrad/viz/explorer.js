@@ -66,8 +66,8 @@ function write() {
   const live = arrows.filter((arrow) => arrow.from !== arrow.to && arrow.records.some(picked));
   for (const box of shownBoxes()) {
     // A gradient is whole once every op that uses the tensor has passed its share back.
-    const uses = live.filter((arrow) => arrow.from === box && !arrow.loop && current(arrow).share);
-    const arrived = uses.filter((arrow) => passed.has(arrow.to)).map((x) => current(x).share);
+    const uses = live.filter((arrow) => arrow.from === box && !arrow.loop && current(arrow).contribution);
+    const arrived = uses.filter((arrow) => passed.has(arrow.to)).map((x) => current(x).contribution);
     let grad = `${arrived.length} of ${uses.length} shares`;
     if (!arrived.join().includes(" to ")) grad = [...arrived, "…"].join(" + ").replaceAll("+ -", "- ");
     if (!arrived.length) grad = "";
@@ -100,8 +100,8 @@ function narrate({ op, back }, live, moments) {
   const pass = moments.filter((moment) => moment.back === back);
   const start = `${back ? "Backward" : "Forward"} ${pass.findIndex((x) => x.op === op) + 1} of ${pass.length}`;
   const [label, lines] = current(op.result ?? op).rows[back ? 1 : 0] ?? ["", []];
-  const shares = live.filter((arrow) => back && arrow.to === op && current(arrow).share).map((x) =>
-    `${name(x.from).split(" = ")[0]} gets ${current(x).chain[1] ?? current(x).share}`);
+  const shares = live.filter((arrow) => back && arrow.to === op && current(arrow).contribution).map((x) =>
+    `${name(x.from).split(" = ")[0]} gets ${current(x).chain[1] ?? current(x).contribution}`);
   return `${start}: ${name(op)} has ${label} ${lines.join("; ")}\n${shares.slice(0, 4).join(";   ")}`;
 }
 
@@ -411,7 +411,7 @@ function search(turn) {
 
 for (const x of [...frames, ...boxes]) {
   x.around = around(x);
-  x.element = make("div", `box ${x.records ? x.kind : "summary"}`);
+  x.element = make("div", `box ${x.records ? x.kind : "group"}`);
   x.element.onclick = () => (x.records ? select(x) : toggle(x));
 }
 for (const frame of frames) {
@@ -436,7 +436,7 @@ for (const frame of frames) {
 for (const arrow of arrows) {
   $("arrows").insertAdjacentHTML("beforeend", '<g><path class="line" stroke="currentColor"/><path fill="currentColor"/></g>');
   [arrow.element, arrow.label] = [$("arrows").lastChild, make("div", "label")];
-  tip(arrow.element, () => current(arrow).chain.join("\n") || (current(arrow).share && `grad ${current(arrow).share}`));
+  tip(arrow.element, () => current(arrow).chain.join("\n") || (current(arrow).contribution && `grad ${current(arrow).contribution}`));
 }
 $("world").append(...frames.map((x) => x.border), ...[...frames, ...boxes].map((x) => x.element), ...arrows.map((x) => x.label));
 $("key").append(...caption.map((line) => make("div", "", line)));

@@ -76,7 +76,7 @@ class _Page:
             "heading": list(map(labels.visible, labels.heading(x))),
             "rows": labels.rows(x)[:2],
             "modules": [labels.visible(str(f)) for f in x.path if f.cls and not x.is_leaf],
-            "mark": labels.visible(x.mark),
+            "mark": labels.visible(x.mark.message if x.mark else ""),
             "arrays": [self.array(x.value, weight), self.array(x.grad, 1)],
         }
 
@@ -105,9 +105,12 @@ class _Page:
         tip, *points = _points(edge["pos"])  # the tip is listed first, whichever end it is at
         records = []
         for steps, use in self.per_step((use.op, use) for use in self.diagram.arrows[arrow]):
-            chain, share = list(map(labels.visible, labels.chain_rule(use))), use.share
-            words = {"chain": chain, "share": share and labels.signed(share)}
-            records.append({"steps": steps, "stroke": dot.stroke(share)[0], **words})
+            chain, contribution = (
+                list(map(labels.visible, labels.chain_rule(use))),
+                use.contribution,
+            )
+            words = {"chain": chain, "contribution": contribution and labels.signed(contribution)}
+            records.append({"steps": steps, "stroke": dot.stroke(contribution)[0], **words})
         return {
             "source": self.boxes[arrow.source],
             "target": self.boxes[arrow.target],

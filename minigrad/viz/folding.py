@@ -42,7 +42,7 @@ def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
         ranks = [max(_interest(box) for box in step if box) for step in steps]
         shown = ranks.index(max(ranks)) if any(ranks) else len(steps) - 1
         name = f"× {len(steps):,} steps, showing step {shown + 1:,}"
-        loop = Frame(name, None, len(steps), shown, _gradient_sizes(steps))
+        loop = Frame(name, steps=len(steps), shown=shown, sizes=_gradient_sizes(steps))
         ends = [box for step in (steps[0], steps[-1]) for box in step if box]
         depth = len(shared(ends[0].path, ends[-1].path))
         body = []

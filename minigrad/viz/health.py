@@ -11,10 +11,11 @@ import numpy as np
 
 from minigrad.engine.memory import Placeholder
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box, Frame
+from minigrad.viz.diagram import Box, Units
 from minigrad.viz.labels import known, largest, number
+from minigrad.viz.layers import PRODUCTS, activations, parameter
+from minigrad.viz.marks import Mark
 
-PRODUCTS = ("linear", "matmul", "einsum", "conv2d", "conv_transpose2d")
 # What may stand between a layer's product and its activation, besides norms and pools.
 BETWEEN = ("add", "index", "reshape", "dropout")
 RANGES = {"tanh": (-1, 1), "sigmoid": (0, 1)}
@@ -24,25 +25,10 @@ VANISHING_IN_TIME = 1e-10
 """Weights that are used again at later steps still learn from those, so a loop may fade more."""
 
 
-def _parameter(x: Box) -> Box | None:
-    """The parameter that `x` is, or is a view of."""
-    while x.title in ("transpose", "permute", "reshape", "index") and x.sources:
-        x = x.sources[0]
-    return x if x.kind == "parameter" else None
-
-
 def _weight(op: Box) -> Box | None:
     """The weight matrix, if this op is a layer."""
     is_product = op.title in PRODUCTS and op.kind == "result"
-    return next(filter(None, map(_parameter, op.sources[1::-1] if is_product else [])), None)
-
-
-def _activation(op: Box) -> str:
-    """The op's name, but "relu" also for `maximum(0, x)` and `x.clamp(min=0)`."""
-    if op.title not in ("maximum", "clamp") or (known(op.value) and np.any(op.value < 0)):
-        return op.title
-    others = [getattr(x, "value", x) for x in op.inputs if x is not op.sources[0]]
-    return "relu" if list(map(largest, others)) == [0] else op.title
+    return next(filter(None, map(parameter, op.sources[1::-1] if is_product else [])), None)
 
 
 def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 12) -> Box | None:
@@ -50,7 +36,7 @@ def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 12) -> Box | No
     for x in reversed(op.sources if reach else []):
         if x in weights:
             return x
-        is_scaling = x.title == "mul" and any(map(_parameter, x.sources))
+        is_scaling = x.title == "mul" and any(map(parameter, x.sources))
         is_between = is_scaling or x.title in BETWEEN or x.title.endswith(("_norm", "pool2d"))
         if is_between and (layer := _layer_before(x, weights, reach - 1)):
             return layer
@@ -62,7 +48,7 @@ def _module_name(op: Box) -> str:
     cls = op.path[-1].cls if op.path else None
     if not cls or cls.__name__.lower() != op.title:
         return ""
-    return str(Frame(".".join(frame.name for frame in op.path if frame.name), cls))
+    return ": ".join(filter(None, [op.path[-1].full_name, cls.__name__]))
 
 
 def _describe(op: Box, weight: Box | None) -> str:
@@ -79,7 +65,7 @@ def _by_unit(arrays: list[Array], layer: Box) -> Array:
     if is_image and len(shape) > 2:  # the channel comes second, or first if there is no batch
         axis = 0 if shape == layer.value.shape[-3:] else 1
         arrays = [np.moveaxis(x, axis, -1) for x in arrays if x.ndim == len(shape)]
-    elif layer.title == "matmul" and not _parameter(layer.sources[-1]):
+    elif layer.title == "matmul" and not parameter(layer.sources[-1]):
         arrays = [x.T for x in arrays]  # W @ x
     width = np.atleast_1d(arrays[0]).shape[-1]
     return np.concatenate([np.reshape(x, (-1, width)) for x in arrays if x.size % width == 0])
@@ -110,7 +96,7 @@ def _saturated(out: Array, low: int, high: int) -> int:
 def _moved(relu: Box, ops: list[Box], weights: dict[Box, Box]) -> Array:
     """A stand-in for a ReLU's lost input: 1 where a unit's parameters got a gradient, else 0."""
     before = relu.sources[0]
-    grads = [x.grad for x in before.sources if _parameter(x) and known(x.grad)]
+    grads = [x.grad for x in before.sources if parameter(x) and known(x.grad)]
     if before.title not in ("linear", "conv2d", "add") or not grads or len(relu.value.shape) < 2:
         return None
     # A unit has a row of the weight and an entry of the bias. The bias tells more, if there is one.
@@ -144,8 +130,8 @@ def _predicts(op: Box) -> bool:
 def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
     # A layer that runs at each step of a loop is judged on all its steps together.
     calls: dict[tuple[object, ...], list[tuple[Box, Box]]] = {}
-    for op in ops:
-        if op.sources and _activation(op) in ("relu", *RANGES) and op.kind == "result":
+    for op, name in activations(ops).items():
+        if op.sources and name in ("relu", *RANGES) and op.kind == "result":
             if layer := _layer_before(op, weights):
                 gate = op.sources[0].settings  # which part of the layer's result it takes
                 calls.setdefault((op.title, weights[layer], gate), []).append((op, layer))
@@ -162,14 +148,16 @@ def _mark_units(ops: list[Box], weights: dict[Box, Box]) -> None:
         if table is None or not table.size:
             continue
         if op.title not in RANGES:
-            count, state = _dead(table), "dead"
+            count, state, faulty = _dead(table), "dead", table.max(0) <= 0
         else:
             count, state = _saturated(table, *RANGES[op.title]), "saturated"
-            if count and any(map(_predicts, ops[-20:])):
-                continue  # a net that has learned its task saturates because it is sure
+            low, high = RANGES[op.title]
+            faulty = (np.minimum(table - low, high - table) < 0.005 * (high - low)).mean(0) > 0.5
+            count *= not any(map(_predicts, ops[-20:]))
+        op.units = Units("", faulty, -1, state, faulty)
         if count and not op.mark:
             name = _describe(op, weights.get(layer))
-            op.mark = f"{name}, {count:,} of {table.shape[1]:,} units {state}"
+            op.mark = Mark(state, f"{name}, {count:,} of {table.shape[1]:,} units {state}")
 
 
 def _mark_lstm(op: Box, ops: list[Box]) -> None:
@@ -179,19 +167,22 @@ def _mark_lstm(op: Box, ops: list[Box]) -> None:
         ranges = [RANGES[x] for x in ("sigmoid", "sigmoid", "tanh", "sigmoid")]
         tables = gates.swapaxes(0, 1).reshape(4, -1, gates.shape[-1])
         if count := sum(_saturated(table, *ends) for table, ends in zip(tables, ranges)):
-            op.mark = f"{name}, {count:,} of {4 * gates.shape[-1]:,} gate units saturated"
+            op.mark = Mark(
+                "saturated", f"{name}, {count:,} of {4 * gates.shape[-1]:,} gate units saturated"
+            )
     if known(grad) and not op.mark:
         norms = np.trim_zeros(np.hypot.reduce(grad.reshape(len(grad), -1), axis=1, dtype=float))
         ratio = norms[0] / norms[-1] if len(norms) else 1
         op.mark = _fault(name, ratio, VANISHING_IN_TIME, "step")
 
 
-def _fault(name: str, ratio: float, least: float, last: str) -> str:
+def _fault(name: str, ratio: float, least: float, last: str) -> Mark | None:
     # A gradient of exactly 0 has another cause: dead units, or weights that start at 0.
     if not (0 < ratio < least or EXPLODING < ratio < math.inf):
-        return ""
+        return None
     fault, times = "vanishes" if ratio < 1 else "explodes", number(float(f"{ratio:.2g}"))
-    return f"{name}, gradient {fault}; {times} times its size at the last {last}"
+    message = f"{name}, gradient {fault}; {times} times its size at the last {last}"
+    return Mark("vanishing" if ratio < 1 else "exploding", message)
 
 
 def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> None:

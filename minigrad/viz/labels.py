@@ -3,11 +3,13 @@
 import functools
 import math
 import re
+import sys
 
 import numpy as np
 
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box, Frame, Share, Use
+from minigrad.viz.diagram import Box, Frame, Contribution, Use
+from minigrad.viz.marks import Mark
 
 FEW = 10
 """Tensors of up to this many entries are written out."""
@@ -23,10 +25,25 @@ ROLES = {
 _DIGITS = str.maketrans("", "", "0123456789")
 
 
+_LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"  # of the scripts that run right to left
+_ASCII = dict(zip("∂×·…▁▂▃▄▅▆▇█", "dx.~12345678"))
+
+
 def visible(text: str) -> str:
-    """Spell out the characters that a terminal would obey and XML would refuse."""
-    unfit = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\ud800-\udfff\ufffe\uffff]"
-    return re.sub(unfit, lambda match: ascii(match[0])[1:-1], text)
+    """Spell out the characters that a terminal would obey and XML would refuse.
+
+    Hebrew and Arabic words get a left-to-right mark on each side, so that they move nothing else.
+    """
+    unfit = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    text = re.sub(unfit, lambda match: ascii(match[0])[1:-1], text)
+    return re.sub(f"{_LETTERS}+(?: {_LETTERS}+)*", "\u200e\\g<0>\u200e", text)
+
+
+def printable(text: str) -> str:
+    """The text in the characters that standard output can encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    table = {ord(x): plain for x, plain in _ASCII.items() if not x.encode(encoding, "ignore")}
+    return text.translate(table).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def known(x: Array) -> bool:
@@ -41,12 +58,31 @@ def largest(x: Array) -> float | None:
     return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
 
 
+def moments(*arrays: Array) -> tuple[float, float] | tuple[None, None]:
+    """The mean and the standard deviation of all the entries, if they are known."""
+    if not all(map(known, arrays)) or not sum(map(np.size, arrays)):
+        return None, None
+    x = np.concatenate(arrays, axis=None, dtype=float)
+    scale = largest(x) or 1  # The squares of huge or tiny numbers would leave the range.
+    return float(np.mean(x / scale) * scale), float(np.std(x / scale) * scale)
+
+
+def norm(*arrays: Array) -> float | None:
+    """The Euclidean norm of all the entries, if they are known."""
+    mean, std = moments(*arrays)
+    return (
+        None
+        if mean is None or std is None
+        else math.hypot(mean, std) * sum(map(np.size, arrays)) ** 0.5
+    )
+
+
 @functools.lru_cache(maxsize=64, typed=True)  # a long loop asks for the same few
-def number(x: float) -> str:
-    """Four significant digits; an integer in full."""
+def number(x: float, digits: int = 4) -> str:
+    """A float to some significant digits, or an integer in full."""
     if isinstance(x, int):
         return str(x)
-    text = f"{x:.3e}" if 0 < abs(x) < 1e-3 else f"{x + 0.0:.4g}"
+    text = f"{x:.{digits - 1}e}" if 0 < abs(x) < 1e-3 else f"{x + 0.0:.{digits}g}"
     return re.sub(r"\.?0*e\+?(-?)0?", r"e\1", text).replace("nan", "NaN")
 
 
@@ -68,6 +104,8 @@ def numbers(x: Array, few: int = FEW) -> list[str]:
     lines = [" to ".join(ends)] if ends else []
     if len(ends) == 1 and finite.size == x.size:
         return [f"all {lines[0]}"]
+    if len(ends) > 1 and x.size > FEW and x.dtype.kind == "f":
+        lines[0] += f", std {number(moments(finite)[1], 3)}"
     counts = {"NaN": np.isnan(x).sum(), "inf": np.isposinf(x).sum(), "-inf": np.isneginf(x).sum()}
     return lines + [f"{what} in {n:,} of {x.size:,}" for what, n in counts.items() if n]
 
@@ -133,7 +171,7 @@ def heading(box: Box) -> tuple[str, str, str]:
 def _sum(terms: tuple[float, ...], total: str) -> list[str]:
     """`-2.625 + 18 = 15.38`, in lines of three terms."""
     if len(terms) > 9:
-        return [f"sum of {len(terms):,} shares = {total}"]
+        return [f"sum of {len(terms):,} contributions = {total}"]
     texts = [number(terms[0]), *[f"{'-' if x < 0 else '+'} {number(abs(x))}" for x in terms[1:]]]
     texts[-1] += f" = {total}"
     return [" ".join(texts[i : i + 3]) for i in range(0, len(texts), 3)]
@@ -151,33 +189,39 @@ def rows(box: Box) -> list[tuple[str, list[str]]]:
     return [(label, lines) for label, lines in table if lines]
 
 
+def place(box: Box) -> str:
+    """Where in its loops a tensor is: `step 3, inner step 1`."""
+    return ", inner ".join(f"{loop.unit} {k + 1:,}" for loop, k in box.steps)
+
+
 def marks(box: Box) -> list[str]:
-    """What went wrong in any of the tensors that a box stands for, and in which step."""
-    found: dict[str, list[Box]] = {}
+    """What went wrong in any of the tensors that a box stands for, where, and what to try."""
+    found: dict[Mark, list[Box]] = {}
     for member in box.members:
         if member.mark:
             found.setdefault(member.mark, []).append(member)
     lines = []
     for mark, (first, *others) in found.items():
-        steps = ", inner ".join(f"step {k + 1:,}" for _, k in first.steps)
         more = f" and {len(others):,} more" * bool(others)
-        lines.append(f"{mark}; in {steps}{more}" if steps else mark)
+        lines.append(
+            mark.message + f"; in {place(first)}{more}" * bool(first.steps) + f"; {mark.advice}"
+        )
     return lines
 
 
-def signed(share: Share) -> str:
-    """A share of the gradient, or its range."""
-    return " to ".join(dict.fromkeys([number(share.low), number(share.high)]))
+def signed(contribution: Contribution) -> str:
+    """A contribution of the gradient, or its range."""
+    return " to ".join(dict.fromkeys([number(contribution.low), number(contribution.high)]))
 
 
 def chain_rule(use: Use) -> list[str]:
     """The local derivative along an arrow, and that times the gradient which arrives."""
-    share = use.share
-    if share is None or share.slope is None:
+    contribution = use.contribution
+    if contribution is None or contribution.derivative is None:
         return []
-    slope = number(share.slope)
-    product = f"{slope} × {numbers(use.op.grad)[0]} = {signed(share)}"
-    return [f"∂{operand(use.op)}/∂{operand(use.source)} = {slope}", product]
+    derivative = number(contribution.derivative)
+    product = f"{derivative} × {numbers(use.op.grad)[0]} = {signed(contribution)}"
+    return [f"∂{operand(use.op)}/∂{operand(use.source)} = {derivative}", product]
 
 
 def role(use: Use) -> str:
@@ -189,7 +233,7 @@ def role(use: Use) -> str:
 def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
     """Bars from 0 to 1 for the gradient's size over a loop's steps, and words on them.
 
-    The scale is logarithmic and spans at least a factor of 100, so that a steady size looks flat.
+    The scale is logarithmic and spans at least a factor of 100, so that a constant size looks flat.
     """
     if not loop.sizes:
         return [], ""
@@ -198,5 +242,5 @@ def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
     finite = [x for x in logs if math.isfinite(x)] or [0]
     top, span = max(finite), max(2, max(finite) - min(finite))
     heights = [0 if x == -math.inf else min(1, 1 - 0.9 * (top - x) / span) for x in logs]
-    first, last = (number(float(f"{loop.sizes[k]:.2g}")) for k in (0, -1))
-    return heights, f"grad {first} at step 1, {last} at step {loop.steps:,}"
+    first, last = (number(loop.sizes[k], 2) for k in (0, -1))
+    return heights, f"grad {first} at {loop.unit} 1, {last} at {loop.unit} {loop.steps:,}"

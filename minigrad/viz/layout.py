@@ -6,7 +6,7 @@ from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, shared
 from minigrad.viz.labels import ROLES
 
 
-class Layout:
+class Placement:
     """Which leaves sit beside their op, and how long each arrow should be."""
 
     def __init__(self, diagram: Diagram) -> None:

@@ -53,8 +53,8 @@ def _runs(signatures: Array, wiring: Array) -> Iterator[tuple[int, int, int]]:
         a, b, c = slice(-2 * p), slice(p, -p), slice(2 * p, None)
         # From step to step an input moves by a constant stride: 0 for a shared weight, the
         # period for a state, and another loop's period for that loop's results.
-        steady = (wiring[:, a] + wiring[:, c] == 2 * wiring[:, b]).all(0)
-        same = steady & (signatures[a] == signatures[b]) & (signatures[b] == signatures[c])
+        regular = (wiring[:, a] + wiring[:, c] == 2 * wiring[:, b]).all(0)
+        same = regular & (signatures[a] == signatures[b]) & (signatures[b] == signatures[c])
         ends = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
         for start, end in ends[ends[:, 1] - ends[:, 0] >= max(p, LEAST - 2 * p)].tolist():
             yield start, end + 2 * p, p

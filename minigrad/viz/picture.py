@@ -5,28 +5,19 @@ import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from minigrad.engine.memory import Placeholder
 from minigrad.nn.module import Module
-from minigrad.numpy.array import NDArray
-from minigrad.ops.op import observer, quietly
+from minigrad.ops.op import quietly
 from minigrad.tensors.core import Tensor
 from minigrad.utils.files import write_whole
-from minigrad.viz import anomalies, dot, explorer, folding, health, scalars, summaries
-from minigrad.viz.diagram import Box
+from minigrad.viz import dot, explorer, folding, labels, layers, shrinking
 from minigrad.viz.listing import listing
-from minigrad.viz.reading import Outputs, Reader
+from minigrad.viz.reading import read
 from minigrad.viz.rendering import render
 
-FREED = (
-    "backward() freed large tensors. To see all numbers as they were and have every layer checked, "
-    "draw before it, or call backward(retain_graph=True)."
-)
-NOW = "value now, grad now: with the weights as they are at present, and without dropout."
 FOLDED = "Loops: 1st grad is from the first step. Bars show each step's grad, log scale."
 
 ROWS = 48
@@ -38,6 +29,7 @@ class Picture:
     """A drawn graph. Save it, print it, or end a Jupyter cell with it. `source` is its DOT text."""
 
     source: str
+    marks: list[dict[str, str]]
     _text: str
     _page: Callable[[], str]  # laid out only when it is asked for
     _height: int  # of the page in a notebook, in pixels
@@ -54,7 +46,7 @@ class Picture:
             raise ValueError(f"cannot save {path}: end the name in .html, .svg, .png, .pdf or .dot")
 
     def __repr__(self) -> str:
-        return self._text
+        return labels.printable(self._text)
 
     def _repr_html_(self) -> str | None:
         try:
@@ -69,43 +61,6 @@ class Picture:
             warnings.warn(str(error), stacklevel=2)
             return None
         return svg.replace("<svg ", '<svg style="max-width: 100%; height: auto" ', 1)
-
-
-def _outputs(output: object) -> Outputs:
-    found: dict[str | int, Any] = {0: output}
-    if isinstance(output, Mapping):
-        found = {str(key): x for key, x in output.items()}
-    elif isinstance(output, tuple | list):
-        found = dict(zip(getattr(output, "_fields", range(len(output))), output))
-    found = {key: x.tensor if isinstance(x, NDArray) else x for key, x in found.items()}
-    for x in found.values() or [output]:
-        if not isinstance(x, Tensor):
-            raise TypeError(
-                "draw takes a tensor, such as the loss, or a flat tuple or dict of one or more, "
-                f"not {type(x).__name__}"
-            )
-        x._read()  # an observer, such as the compiler's, must know that Python looks at it
-    return found
-
-
-def _read(
-    outputs: Outputs, model: Module, gradients: bool
-) -> tuple[list[Box], list[Box], list[str]]:
-    """The boxes of the ops and of the outputs, with their marks, and a caption."""
-    reader = Reader(outputs, model, gradients)
-    ops, notes = list(reader.ops), reader.caption
-    scalars.add_terms(ops)
-    scalars.add_symbols(ops)
-    anomalies.mark(reader.ops, reader.outputs)
-    boxes = [x for op in ops for x in (*op.sources, op)]
-    if reader.copies and any(Placeholder in (type(x.value), type(x.grad)) for x in boxes):
-        with suppress(ValueError, RuntimeError):  # the weights may have left an op's domain
-            reader.fill_in(Reader(outputs, model, gradients, now=True))
-        notes.append(FREED)
-    if any((op.value_label, op.grad_label) != ("value", "grad") for op in ops):
-        notes.append(NOW)
-    health.mark(ops)
-    return ops, reader.outputs, notes
 
 
 def draw(
@@ -128,18 +83,13 @@ def draw(
     `depth` others become one box each; repeated steps become one if `fold`; what exceeds
     `max_nodes` (120, or 60 past 1,000 ops) is summarised. Graphviz stops after `timeout` seconds.
     """
-    if not isinstance(model, Module | None):
-        raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
     if rankdir not in ("TB", "LR"):
         raise ValueError(f'rankdir must be "TB" (downward) or "LR" (rightward), not {rankdir!r}')
     if depth is not None and depth < 0:
         raise ValueError(f"depth must be at least 0, not {depth}")
     if max_nodes is not None and max_nodes < 10:
         raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
-    model = Module() if model is None else model
-    ops, outputs, notes = observer.run(None, quietly, _read, _outputs(output), model, gradients)
-    if report is not None:
-        notes.append(anomalies.blame(ops, report))
+    ops, outputs, found, notes = read(output, model, gradients, report)
     whole = folding.arrange(ops, fold)
     whole.caption = notes
     used = {use.source for uses in whole.arrows.values() for use in uses}
@@ -154,8 +104,9 @@ def draw(
     def page() -> str:
         # The page can open and close modules itself, so it takes more boxes if they are in some.
         room = max(max_nodes, explorer.BOXES if any(op.path for op in ops) else 0)
-        return quietly(explorer.page, summaries.fit(whole, None, room), rankdir, depth, timeout)
+        return quietly(explorer.page, shrinking.fit(whole, None, room), rankdir, depth, timeout)
 
-    diagram = summaries.fit(whole, depth, max_nodes, rows)
+    diagram = shrinking.fit(whole, depth, max_nodes, rows)
     height = min(max(200 + 85 * diagram.rows(), 480), 900) if rankdir == "TB" else 480
-    return Picture(dot.source(diagram, rankdir), listing(diagram), page, height, timeout)
+    source, marks = dot.source(diagram, rankdir), layers.marks(found)
+    return Picture(source, marks, listing(diagram), page, height, timeout)

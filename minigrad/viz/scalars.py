@@ -1,4 +1,4 @@
-"""What only scalars can show: a gradient as the sum of its shares, and each op as a formula."""
+"""What only scalars can show: a gradient as the sum of its contributions, and each op as a formula."""
 
 import itertools
 
@@ -10,16 +10,18 @@ SMALL = 60
 
 
 def add_terms(ops: list[Box]) -> None:
-    """Give each scalar the shares that its gradient is the sum of."""
+    """Give each scalar the contributions that its gradient is the sum of."""
     terms: dict[Box, list[float]] = {}
     for op in ops:
-        for x, share in zip(op.inputs, op.shares):
-            if share and isinstance(x, Box) and known(x.grad) and x.grad.size == 1:
-                terms.setdefault(x, []).append(share.low)
-    for box, shares in terms.items():
-        # After backward(), the gradient may also hold shares from outside this graph.
-        if len(shares) > 1 and abs(sum(shares) - box.grad) <= 1e-5 * max(map(abs, shares)):
-            box.terms = tuple(shares)
+        for x, contribution in zip(op.inputs, op.contributions):
+            if contribution and isinstance(x, Box) and known(x.grad) and x.grad.size == 1:
+                terms.setdefault(x, []).append(contribution.low)
+    for box, contributions in terms.items():
+        # After backward(), the gradient may also hold contributions from outside this graph.
+        if len(contributions) > 1 and abs(sum(contributions) - box.grad) <= 1e-5 * max(
+            map(abs, contributions)
+        ):
+            box.terms = tuple(contributions)
 
 
 def add_symbols(ops: list[Box]) -> None:

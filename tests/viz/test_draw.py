@@ -96,15 +96,15 @@ def test_old_gradients_and_no_grad_do_not_matter():
 def test_large_tensors_after_backward():
     x, w = mg.tensor(np.arange(100.0), name="x"), weight(np.full(100, 2.0), "w")
     loss = (x * w).sum()
-    assert entry(mg.draw(loss), "mul").endswith("value 0 to 198 grad all 1")
+    assert entry(mg.draw(loss), "mul").endswith("value 0 to 198, std 57.7 grad all 1")
     loss.backward(retain_graph=True)
     assert "retain_graph" not in str(mg.draw(loss))
     w.grad = None
     loss.backward()
     picture = mg.draw(loss)
-    assert entry(picture, "x").endswith("value 0 to 99")
-    assert entry(picture, "w").endswith("value all 2 grad 0 to 99")
-    assert entry(picture, "mul").endswith("value 0 to 198 grad all 1")  # worked out again
+    assert entry(picture, "x").endswith("value 0 to 99, std 28.9")
+    assert entry(picture, "w").endswith("value all 2 grad 0 to 99, std 28.9")
+    assert entry(picture, "mul").endswith("value 0 to 198, std 57.7 grad all 1")  # worked out again
     del picture  # it holds the old array
     x += 1
     picture = mg.draw(loss)
@@ -144,7 +144,7 @@ def test_a_large_batch_shows_while_it_is_held():
     batch = mg.arange(100.0) / 99
     loss = (batch * weight(1.0)).sum()
     loss.backward()
-    assert entry(mg.draw(loss), "input").endswith("value 0 to 1")
+    assert entry(mg.draw(loss), "input").endswith("value 0 to 1, std 0.292")
     del batch
     assert entry(mg.draw(loss), "input").endswith("value not kept")
 
@@ -162,7 +162,7 @@ def test_a_large_batch_shows_while_it_is_held():
         (-0.0, "0"),
         ([[1.0, 2.0], [3.0, 4.0]], "1, 2; 3, 4"),
         ([], "empty"),
-        ([1.0] * 9 + [3.0, -np.inf], "1 to 3; -inf in 1 of 11"),
+        ([1.0] * 9 + [3.0, -np.inf], "1 to 3, std 0.6; -inf in 1 of 11"),
         ([True, False], "True, False"),
         (123456, "123456"),
     ],
@@ -272,7 +272,7 @@ def test_the_culprit_of_a_report_is_marked():
     w = weight(2.0)
     report = mg.gradcheck(f, (w,), raise_exception=False)
     (text,) = marked(mg.draw(f(w), report=report))
-    assert text.startswith("Cube") and "wrong gradient value -8" in text
+    assert text.startswith("Cube") and "wrong gradient" in text and "value -8" in text
     assert not marked(mg.draw(f(w)))
     report = mg.gradcheck(lambda x: x * x.detach(), (w,), raise_exception=False)
     assert "detach" in str(mg.draw(w * w.detach(), report=report))

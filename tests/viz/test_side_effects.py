@@ -44,7 +44,8 @@ def train(look):
             assert "raised" not in str(mg.draw(loss))
         loss.backward()
     tensors = [*[p.grad for p in model.parameters()], scale.grad, *model.state_dict().values()]
-    return [x.tolist() for x in tensors], log, mg.rand(1).item(), np.random.rand(), random.random()
+    assert len(log) == 4 + 2 * look  # The user's own log keeps what the extra calls added.
+    return [x.tolist() for x in tensors], mg.rand(1).item(), np.random.rand(), random.random()
 
 
 def test_a_backward_inside_a_backward_leaves_no_trace():

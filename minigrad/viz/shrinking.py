@@ -49,7 +49,7 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
     for (path, _), boxes in parts.items():
         if ops := [box for box in boxes if not box.is_leaf]:
             last, count = ops[-1], sum(op.count for op in ops)
-            module = Box("summary", str(path[-1]), last.value, last.grad, path[:-1], last.name)
+            module = Box("group", str(path[-1]), last.value, last.grad, path[:-1], last.name)
             module.count, module.is_output = count, any(op.is_output for op in ops)
             module.value_label, module.grad_label = last.value_label, last.grad_label
             module.note = counted(len(ops), "op")
@@ -89,7 +89,7 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             title = counted(tally.total(), "more op") if tally else counted(len(gap), "more input")
             common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
             note = ", ".join(common + ["…"] * (len(tally) > 3))
-            summary = Box("summary", title, path=path, note=note, count=tally.total())
+            summary = Box("group", title, path=path, note=note, count=tally.total())
             into.update(dict.fromkeys(gap, summary))
     cut, summaries = _merge(diagram, into), set(into.values())
     ranks = cut.ranks()
