@@ -6,7 +6,13 @@ import runpy
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib import pyplot
+
+from lines import by_folder
+
+pyplot.switch_backend("agg")
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -14,9 +20,16 @@ BLOCK = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+def small_mnist(*args, **kwargs):
+    """Data in the form that `fetch_openml` gives, with no download: the labels are strings."""
+    return np.arange(20 * 784).reshape(20, 784) % 256, np.array(list("0123456789" * 2), object)
+
+
 @every_page
 def test_code(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if "sklearn" in page.read_text(encoding="utf-8"):
+        monkeypatch.setattr(pytest.importorskip("sklearn.datasets"), "fetch_openml", small_mnist)
     names, loosely = {"__name__": "page"}, doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     for i, (code, shown) in enumerate(BLOCK.findall(page.read_text(encoding="utf-8"))):
         script = tmp_path / f"block{i}.py"
@@ -41,6 +54,21 @@ def test_the_reference_is_up_to_date():
     generator = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
     if generator["reference"]() != generator["PAGE"].read_text(encoding="utf-8"):
         pytest.fail("docs/reference.md is out of date. Run: python docs/make_reference.py")
+
+
+def test_the_readme_states_the_size_truly():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    stated = re.search(r"is ([\d,]+) lines of code. The whole package is ([\d,]+\d)", readme)
+    engine, whole = (int(number.replace(",", "")) for number in stated.groups())
+    lines = by_folder()
+    assert engine == pytest.approx(lines["engine"], abs=10)
+    assert whole == pytest.approx(lines.total(), abs=250)
+
+
+def test_the_readme_lists_every_page_and_lab():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    paths = [path.relative_to(ROOT).as_posix() for path in [*PAGES[1:], *ROOT.glob("*/*.ipynb")]]
+    assert [path for path in paths if f"]({path})" not in readme] == []
 
 
 def test_the_changelog_opens_with_this_version():
