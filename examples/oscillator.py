@@ -14,15 +14,15 @@ def u(t):
     return 1 + t.tanh() ** 2 * net(t - 2)  # meets both starting conditions, whatever the net does
 
 
-def slope(y, t):
+def derivative(y, t):
     return mg.autograd.grad(y.sum(), t, create_graph=True)[0]
 
 
 t = mg.linspace(0, 4, 50).unsqueeze(1).requires_grad_()
 for _ in range(1500):
     position = u(t)
-    speed = slope(position, t)
-    loss = (slope(speed, t) + speed + 4 * position).square().mean()
+    speed = derivative(position, t)
+    loss = (derivative(speed, t) + speed + 4 * position).square().mean()
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()

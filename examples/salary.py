@@ -33,10 +33,10 @@ def autograd(model):
 
 def forward_difference(model):
     w = np.array([model.bias.item(), model.weight.item()])
-    slopes = mg.numerical_grad(
+    gradient = mg.numerical_grad(
         lambda w: cost(w[0] + w[1] * x).item(), w, method="forward", step=1e-5
     )
-    model.bias.grad, model.weight.grad = mg.tensor([slopes[0]]), mg.tensor([[slopes[1]]])
+    model.bias.grad, model.weight.grad = mg.tensor([gradient[0]]), mg.tensor([[gradient[1]]])
 
 
 def neuron():

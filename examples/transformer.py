@@ -20,14 +20,17 @@ class Attention(nn.Module):
     def forward(self, x):
         batch, length, _ = x.shape
         q, k, v = self.qkv(x).view(batch, length, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        heard = F.scaled_dot_product_attention(q, k, v, is_causal=True)
-        return self.mix(heard.transpose(1, 2).reshape(x.shape))
+        attended = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return self.mix(attended.transpose(1, 2).reshape(x.shape))
 
 
 class Transformer(nn.Module):
     def __init__(self):
         super().__init__()
-        self.letters, self.places = nn.Embedding(len(LETTERS), WIDTH), nn.Embedding(CONTEXT, WIDTH)
+        self.letters, self.positions = (
+            nn.Embedding(len(LETTERS), WIDTH),
+            nn.Embedding(CONTEXT, WIDTH),
+        )
         self.attention = nn.Sequential(nn.LayerNorm(WIDTH), Attention())
         self.mlp = nn.Sequential(
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH)
@@ -35,7 +38,7 @@ class Transformer(nn.Module):
         self.head = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, len(LETTERS)))
 
     def forward(self, ids):
-        x = self.letters(ids) + self.places(mg.arange(ids.size(1)))
+        x = self.letters(ids) + self.positions(mg.arange(ids.size(1)))
         x = x + self.attention(x)
         return self.head(x + self.mlp(x))
 

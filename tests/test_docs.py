@@ -75,3 +75,26 @@ def test_the_changelog_opens_with_this_version():
     changelog = (ROOT / "docs" / "changelog.md").read_text(encoding="utf-8")
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     assert re.search(r"^## (.+)", changelog, re.MULTILINE)[1] == project["version"]
+
+
+# "slope", "share" and "steady" have proper uses too, so a pattern cannot judge them alone.
+NON_STANDARD = re.compile(
+    r"(?<![a-z])(chances|running.figures?|measured.slopes?|cures?|slips?|twins?|lend(s|ing)?|lent"
+    r"|remnants?|at.stake)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+def test_the_project_uses_the_standard_terms():
+    folders = [ROOT / name for name in ("minigrad", "examples", "tests")]
+    kinds = (".py", ".pyi", ".js", ".html", ".ipynb")
+    files = [path for folder in folders for path in folder.rglob("*") if path.suffix in kinds]
+    found = [
+        f"{path.relative_to(ROOT)}:{number}: {match[0]}"
+        for path in {*PAGES, *files} - {Path(__file__)}
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
+        if (match := NON_STANDARD.search(line))
+    ]
+    if found:
+        advice = "Write probabilities, running statistics, numerical gradient, fix, mistake, copy:"
+        pytest.fail("\n".join([advice, *sorted(found)]), pytrace=False)
