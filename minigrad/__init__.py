@@ -1,73 +1,71 @@
-"""Reverse-mode autodiff for tiny models: PyTorch's spelling, on NumPy."""
+"""Reverse-mode autodiff for tiny models: PyTorch's spelling, on NumPy.
 
-import importlib as _importlib
+Start with `tensor`, `nn` and `optim` to train a model; `gradcheck` to verify a gradient; `draw`
+and `summary` to see a graph; `grad` for NumPy code; and `compile` to make a step fast.
+"""
+
 import typing as _typing
 from math import e as e
 from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+import numpy as _numpy
+
 from minigrad import autograd as autograd
-from minigrad import backends as backends
-from minigrad import cuda as cuda
+from minigrad import exports as _exports
 from minigrad import linalg as linalg
 from minigrad import nn as nn
 from minigrad import optim as optim
+from minigrad import stand_ins as _stand_ins
 from minigrad import utils as utils
 from minigrad.autograd.modes import inference_mode as inference_mode
 from minigrad.autograd.modes import set_grad_enabled as set_grad_enabled
 from minigrad.engine.mode import *
-from minigrad.numpy.functions import DIFFERENTIABLE as _NUMPY_FUNCTIONS
 from minigrad.ops import dtypes as _dtypes
 from minigrad.ops.dtypes import *
-from minigrad.settings import *
-from minigrad.tensors import missing as _missing
+from minigrad.stand_ins.settings import *
 from minigrad.tensors import random as random
 from minigrad.tensors import typed as _typed
 from minigrad.tensors.core import *
 from minigrad.tensors.creation import *
 from minigrad.tensors.devices import *
 from minigrad.tensors.functions import *
-from minigrad.tensors.functions import FROM_METHODS as _FROM_METHODS
+from minigrad.tensors.method_functions import *
 from minigrad.tensors.printing import *
 from minigrad.tensors.random import *
 from minigrad.tensors.typed import *
 from minigrad.transforms import *
 
-__version__ = "0.2.0"
+if _typing.TYPE_CHECKING:  # These load on first use, which keeps `import minigrad` quick.
+    from minigrad import distributions as distributions
+    from minigrad.check import *
+    from minigrad.compiler import *
+    from minigrad.serialization import *
+    from minigrad.stand_ins import backends as backends
+    from minigrad.stand_ins import cuda as cuda
+    from minigrad.viz import *
 
-# These load on first use, which halves the time that `import minigrad` adds to NumPy's.
-_ON_FIRST_USE = {
-    "gradcheck": "check",
-    "numerical_grad": "check",
-    "GradcheckError": "check",
-    "load": "serialization",
-    "save": "serialization",
-    "draw": "viz",
-    "compile": "compiler",
-}
+__version__ = "0.3.0"
+__path__.extend(_stand_ins.__path__)  # noqa: F405
 
-
-def __getattr__(name: str) -> _typing.Any:
-    if name in _ON_FIRST_USE:
-        return getattr(_importlib.import_module(f"minigrad.{_ON_FIRST_USE[name]}"), name)
-    if name == "distributions":
-        return _importlib.import_module("minigrad.distributions")
-    advice = ""
-    for function in _NUMPY_FUNCTIONS:
-        if function.__name__ == name:
-            place = "np.linalg" if "linalg" in function.__module__ else "np"
-            advice = f"Use {place}.{name}, which works on tensors and keeps their gradient."
-    raise _missing.lacks("torch", name, advice)
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *_ON_FIRST_USE, "distributions"]
-
-
-globals().update(_FROM_METHODS)
 float, double, bool = _dtypes.float32, _dtypes.float64, _dtypes.bool_
 # There is one type of integer, so the names of the narrower ones stand for it.
 long = int = int32 = short = int16 = int8 = _dtypes.int64
 # Programs name these in branches for a GPU. Making a tensor of one raises.
 half = float16 = bfloat16 = _typed.dtype("float16")
+
+_MODULES = "backends cuda distributed distributions multiprocessing onnx"
+_LAZY = {
+    **{name: f"minigrad.{name}" for name in _MODULES.split()},
+    **dict.fromkeys(["gradcheck", "numerical_grad", "GradcheckError"], "minigrad.check"),
+    **dict.fromkeys(["load", "save"], "minigrad.serialization"),
+    **dict.fromkeys(["draw", "summary"], "minigrad.viz"),
+    "compile": "minigrad.compiler",
+}
+_IN_NUMPY = "See in docs/numpy.md whether np.{} takes tensors, as most of NumPy's functions do. "
+_HINTS = {name: _IN_NUMPY.format(name) + _exports.ADVICE for name in _numpy.__all__}
+_HINTS |= dict.fromkeys(["array", "asarray", "ndarray"], "Write mg.tensor(data) to make a tensor.")
+_exports.export(__name__, lazy=_LAZY, hints=_HINTS)
+_CHECKS = dict.fromkeys(["gradcheck", "gradgradcheck"], "minigrad.check.torch_style")
+_exports.export("minigrad.autograd", lazy=_CHECKS)

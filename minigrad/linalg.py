@@ -8,19 +8,18 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
+from minigrad.exports import export
 from minigrad.ops import algebra, factor, matrices, spectral
 from minigrad.ops.op import Value
 from minigrad.ops.select import where
 from minigrad.tensors.arguments import to_dims
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.missing import missing_from
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "det", "eigh", "eigvalsh", "inv", "lstsq", "matrix_exp",
     "matrix_norm", "matrix_power", "matrix_rank", "multi_dot", "norm", "pinv", "qr", "slogdet",
     "solve", "solve_triangular", "svd", "svdvals", "vector_norm",
 ]  # fmt: skip
-__getattr__ = missing_from(__name__)
 
 Eigh = namedtuple("Eigh", "eigenvalues eigenvectors")
 Lstsq = namedtuple("Lstsq", "solution residuals rank singular_values")
@@ -175,3 +174,6 @@ def matrix_norm(A: Value, ord: Any = "fro", dim: Any = (-2, -1), keepdim: bool =
 def cond(A: Value, p: Any = None) -> Any:
     """The condition number in the matrix norm `p`, which is 2 by default."""
     return matrices.cond(_floats(A), p)
+
+
+export(__name__)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
 import numpy as np
@@ -15,6 +15,7 @@ from minigrad.engine.mode import is_grad_enabled, no_grad
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops import memory
 from minigrad.ops.op import Op, Results, ShapeError, Traced, Value, as_caller, observer
+from minigrad.state.objects import Parts, closure, parts, reachable
 from minigrad.tensors.backward.anomaly import Detector
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.trees import leaves, tree_map
@@ -34,9 +35,27 @@ class Context:
 
 
 class Function:
-    """Subclass it with static methods `forward(ctx, *args)` and `backward(ctx, *grads)`.
+    """An op of your own: subclass it with static methods `forward` and `backward`.
 
-    `backward` gets one gradient per output, and returns one per argument, or None for it.
+    `backward(ctx, *grads)` gets one gradient per output, and returns one per argument of
+    `forward(ctx, *args)`, or None for it. Both may compute in NumPy. As in PyTorch, there may be
+    several outputs, and a `setup_context`.
+
+    >>> class Cube(mg.autograd.Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         ctx.save_for_backward(x)
+    ...         return x**3
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, g):
+    ...         (x,) = ctx.saved_tensors
+    ...         return 3 * x**2 * g
+    >>> print(mg.grad(Cube.apply)(2.0), mg.hessian(Cube.apply)(2.0))
+    12.0 12.0
+
+    For second derivatives, `backward` must use tensor ops on what `forward` saved in `ctx`: inputs,
+    outputs, or values that tensor ops made from them. Otherwise a second derivative raises.
     """
 
     _op: ClassVar[UserOp]
@@ -51,7 +70,7 @@ class Function:
         raise NotImplementedError("a Function needs a static method forward(ctx, ...)")
 
     @staticmethod
-    def backward(ctx: Any, *grads: Any) -> Any:
+    def backward(*args: Any, **kwargs: Any) -> Any:
         """Turn the gradients of the outputs into those of the arguments."""
         raise NotImplementedError("a Function needs a static method backward(ctx, grad)")
 
@@ -101,25 +120,27 @@ def _is_float(x: Any) -> bool:
     )
 
 
-def _held_by(x: Any) -> list[Any]:
-    """What is in an object's attributes, or in a function's closure."""
-    cells = getattr(x, "__closure__", None) or ()
-    return leaves([getattr(x, "__dict__", None), gc.get_referents(*cells)])
+def _parts(item: Any) -> Parts:
+    """All that an object holds, short of a tensor's insides and a function's globals."""
+    if isinstance(item, FunctionType):
+        return [*closure(item), ("defaults", item.__defaults__)]
+    return () if isinstance(item, Tensor | type) else parts(item)
 
 
-def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], tape: Recorder) -> Saved:
+def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], recorder: Recorder) -> Saved:
     given = set(map(id, leaves(args)))  # an input that is also returned is saved as the input
     own = {id(x): SavedOutput(i) for i, x in enumerate(outputs) if id(x) not in given}
     snapshot = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
     others = [x for x in leaves(vars(ctx)) if _is_float(x) and id(x) not in {*given, *own}]
     arrays = [x._array() for x in others if isinstance(x, Tensor) and not x.requires_grad]
-    nodes = {id(array): tape.node_of(array) for array in arrays}
+    nodes = {id(array): recorder.node_of(array) for array in arrays}
     computed = {key: node for key, node in nodes.items() if node and node is not CONSTANT}
     # These cannot be handed to `backward` with a node, as they are out of reach of `tree_map`.
-    held = [y for x in leaves(vars(ctx)) for y in _held_by(x) if isinstance(y, Tensor)]
-    lost = any(tape.node_of(x._array()) is not CONSTANT for x in held if not x.requires_grad)
-    is_complete = None not in nodes.values() and not (others and tape.escapes) and not lost
-    return Saved(vars(ctx), snapshot, computed, is_complete, tape.computed())
+    objects = [x for x in leaves(vars(ctx)) if not isinstance(x, Tensor)]
+    held = [found.item for found in reachable(objects, _parts) if isinstance(found.item, Tensor)]
+    lost = any(recorder.node_of(x._array()) is not CONSTANT for x in held if not x.requires_grad)
+    is_complete = None not in nodes.values() and not (others and recorder.escapes) and not lost
+    return Saved(vars(ctx), snapshot, computed, is_complete, recorder.computed())
 
 
 def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
@@ -148,6 +169,7 @@ def _refuse(*known: Value, name: str) -> NoReturn:
     )
 
 
+_TO_PYTHON = {memory.lend, memory.item}
 _not_differentiable = Op("backward", lambda grad, *xs, name: grad, joint_vjp=_refuse)
 
 
@@ -177,8 +199,8 @@ class UserOp(Op):
         call = tuple(Tensor if isinstance(x, Tensor) else tree_map(self._plain, x) for x in args)
         ctx = Context()
         ctx.needs_input_grad = tuple(isinstance(x, Tensor) and x.requires_grad for x in args)
-        tape = Recorder(tensors) if any(ctx.needs_input_grad) and is_grad_enabled() else None
-        with no_grad(), tape or contextlib.nullcontext():
+        recorder = Recorder(tensors) if any(ctx.needs_input_grad) and is_grad_enabled() else None
+        with no_grad(), recorder or contextlib.nullcontext():
             if self.function.setup_context is None:
                 returned = self.function.forward(ctx, *args)
             else:
@@ -201,9 +223,9 @@ class UserOp(Op):
         if isinstance(detector := observer.get(), Detector):
             detector.check(self, value, values)
         node = CONSTANT
-        if tape:
-            with tape:  # to read a saved view may take an op
-                saved = _save(ctx, args, floats, tape)
+        if recorder:
+            with recorder:  # to read a saved view may take an op
+                saved = _save(ctx, args, floats, recorder)
             settings = {"saved": saved, "call": call, "is_float": is_float}
             node = record(self, parents, values, settings, value)
         out = lift(wrap, value, node)
@@ -234,13 +256,14 @@ class UserOp(Op):
             own(np.zeros(y.shape, y.dtype)[()] if x is None else x) for x, y in zip(gs, outputs)
         ]
         context, remaining = _restore(saved, list(map(own, outputs)), is_recorded), iter(upstream)
-        tape = None
+        recorder = None
         if is_recorded:
             given = [x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)]
-            tape = Recorder(given, [x for find in saved.made if (x := find()) is not None])
-        with tape or no_grad():
+            recorder = Recorder(given, [x for find in saved.made if (x := find()) is not None])
+        backward = getattr(self.function, "vjp", self.function.backward)  # PyTorch takes either.
+        with recorder or no_grad():
             grads = as_caller(
-                self.function.backward, context, *[next(remaining) if f else None for f in is_float]
+                backward, context, *[next(remaining) if f else None for f in is_float]
             )
         grads = list(grads) if isinstance(grads, tuple | list) else [grads]
         # As in PyTorch, spare Nones may stand for optional arguments that were left out.
@@ -251,7 +274,7 @@ class UserOp(Op):
             )
         positions = [k for k, x in enumerate(call) if x is Tensor]
 
-        def share_of(i: int) -> Value:
+        def contribution(i: int) -> Value:
             grad, x = grads[positions[i]], inputs[i]
             if grad is None:
                 grad = wrap(np.zeros(x.shape, x.dtype))
@@ -267,8 +290,8 @@ class UserOp(Op):
                     f"{positions[i]}, which has shape {x.shape}. Return that shape, summing over "
                     "any dimension that was broadcast."
                 )
-            if tape and (not saved.is_complete or tape.escapes & {memory.lend, memory.item}):
+            if recorder and (not saved.is_complete or recorder.escapes & _TO_PYTHON):
                 return apply(_not_differentiable, grad, *inputs, *upstream, name=self.name)
             return _snapshot(grad) if on_tensors else grad._array()
 
-        return share_of
+        return contribution

@@ -1,4 +1,4 @@
-"""A backward pass that returns its gradients, and leaves `.grad` alone."""
+"""Backward passes as functions: `grad` returns its gradients, and `backward` fills `.grad`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +11,9 @@ from minigrad.engine.node import Node
 from minigrad.engine.wrappers import leading_to, pruned
 from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors.functions import cat
 
-__all__ = ["grad"]
+__all__ = ["Variable", "backward", "grad"]
 
 
 def _listed(tensors: Any) -> list[Any]:
@@ -68,3 +69,25 @@ def grad(
     if not (create_graph if retain_graph is None else retain_graph):
         done.finish(done.crossed(), retain_graph=False)
     return tuple(results)
+
+
+def backward(
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Any = None,
+) -> None:
+    """`Tensor.backward` from several tensors, in one pass."""
+    ys = _listed(tensors)
+    upstreams = [None] * len(ys) if grad_tensors is None else _listed(grad_tensors)
+    with enable_grad():
+        seed = cat([y._seed(g).flatten() for y, g in zip(ys, upstreams, strict=True)])
+        joined = cat([y.flatten() for y in ys])
+    joined.backward(seed, retain_graph, create_graph, inputs)
+
+
+def Variable(data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Tensor:
+    """`data.detach()`, as a new leaf. As in PyTorch, `volatile` no longer has any effect."""
+    return data.detach().requires_grad_(requires_grad)

@@ -22,7 +22,10 @@ def get_default_dtype() -> np.dtype[Any]:
 
 
 def set_default_dtype(d: Any) -> None:
-    """Make float32 or float64 the type of new float tensors and layers, in all threads."""
+    """Make float32 or float64 the type of new float tensors and layers, in all threads.
+
+    It is also the type of Python's floats, and of `n / 2` for integers. An array keeps its own.
+    """
     global _default
     if to_dtype(d).kind != "f":
         raise TypeError(f"the default dtype is float32 or float64, not {to_dtype(d)}")

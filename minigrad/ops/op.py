@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import Context, ContextVar, Token, copy_context
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,17 @@ Kind: TypeAlias = Literal[
 Observer: TypeAlias = Callable[["Op", Sequence[Array], Args], Array]
 observer: Setting[Observer | None] = Setting("observer", None)
 """While it is set, every array computation is handed to it, and it returns the result."""
+
+
+class Listener(Protocol):
+    """What the compiler must learn of a training step, beyond its ops."""
+
+    def on_zero_grad(self, tensors: Iterable[Any]) -> None: ...
+    def on_backward(self, nodes: Iterable[Any]) -> None: ...
+    def on_step(self, group: dict[str, Any]) -> dict[str, Any]: ...
+
+
+listener: Setting[Listener | None] = Setting("listener", None)
 
 R = TypeVar("R")
 
@@ -171,9 +182,10 @@ class Op:
 
     def _promote(self, out: Array, values: Sequence[Array], args: Args) -> Array:
         """The result in PyTorch's type, where that is not NumPy's."""
-        if out.dtype not in DTYPES:  # on booleans NumPy picks float16 or int8
+        if out.dtype not in DTYPES:  # NumPy gave float16 or int8 for booleans, or int32 indices.
             values = [x * np.int64(1) if np.result_type(x) == bool_ else x for x in values]
             out = _QUIET.copy().run(self.forward, *values, **args)
+            out = out.astype(int64) if out.dtype.kind == "i" else out
         if out.dtype == int64 and self.kind == "elementwise":  # `1 - mask` keeps the mark of uint8
             marks = [x.dtype.metadata for x in values if getattr(x, "dtype", bool_) != bool_]
             return out.astype(uint8) if marks and all(marks) else out

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy import ndarray
 
-from minigrad.ops.arithmetic import abs, exp, hypot, log1p, sign
+from minigrad.ops.arithmetic import abs, exp, hypot, isfinite, log1p, sign
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.kernels import all_finite, in_float_range, ones, vdot
 from minigrad.ops.op import Array, Op, Value
@@ -346,6 +346,24 @@ def _cumsum_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:
 
 
 cumsum = Op("cumsum", _cumsum, _cumsum_vjp, kind="sum")
+
+
+def _cumprod_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:
+    # Entry i gets the product before it, times s[i] = g[i] + x[i + 1] * s[i + 1]. Each round
+    # doubles the run that s covers. There is no division, so zeros work.
+    def shifted(y: Value, run: int) -> Value:
+        tail = y[along(dim, slice(run, None))]
+        return cat(tail, np.zeros(y[along(dim, slice(run))].shape, y.dtype), dim=dim)
+
+    s, factor, run = cast(g, dtype=float64), shifted(cast(x, dtype=float64), 1), 1
+    while run < x.shape[dim]:
+        s, factor, run = s + factor * shifted(s, run), factor * shifted(factor, run), 2 * run
+    first = np.ones(x[along(dim, slice(1))].shape, x.dtype)
+    before = cat(first, out[along(dim, slice(-1))], dim=dim)
+    return cast(before * where((before == 0) & ~isfinite(s), 0, s), dtype=g.dtype)
+
+
+cumprod = Op("cumprod", lambda x, dim: np.cumprod(x, dim), _cumprod_vjp)
 
 argmax = Op("argmax", lambda x, dim, keepdim: np.argmax(x, dim, keepdims=keepdim), needs=max.needs)
 argmin = Op("argmin", lambda x, dim, keepdim: np.argmin(x, dim, keepdims=keepdim), needs=max.needs)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from minigrad.engine.mode import enable_grad, no_grad
 from minigrad.ops.dtypes import float64
+from minigrad.ops.op import listener
 from minigrad.state.frames import warn
 from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor
@@ -185,6 +186,8 @@ def misfit(reason: str) -> ValueError:
 
 def with_numbers(group: Group) -> Group:
     """A setting may be a tensor, whose type must not become that of the parameters."""
+    if told := listener.get():  # In its copy, the settings that change are a program's inputs.
+        group = told.on_step(group)
     if Tensor not in map(type, group.values()):
         return group
     return {k: x.item() if type(x) is Tensor and x.numel() == 1 else x for k, x in group.items()}

@@ -1,5 +1,6 @@
 """Find the user's own line, for the wording of a message. No result may depend on it."""
 
+import functools
 import os
 import sys
 import sysconfig
@@ -7,18 +8,24 @@ import traceback
 import warnings
 from types import FrameType
 
+_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+@functools.cache
+def is_users(filename: str) -> bool:
+    """Whether a file lies outside minigrad, Python's library and the installed packages."""
+    libraries = map(sysconfig.get_path, ["stdlib", "purelib", "platlib"])
+    return not filename.startswith((_OURS, "<frozen", *libraries))
+
 
 def user_frame() -> FrameType:
-    """The innermost running frame outside minigrad, Python's library and installed packages."""
-    ours = os.path.dirname(os.path.dirname(__file__)) + os.sep
-    libraries = ours, "<frozen", *map(sysconfig.get_path, ["stdlib", "purelib", "platlib"])
-    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe())]
-    # The user's program may be an installed package itself.
-    for others in libraries, ours:
-        for frame in frames:
-            if not frame.f_code.co_filename.startswith(others):
-                return frame
-    return frames[-1]
+    """The user's innermost running frame. If all is installed, the first that is not ours."""
+    caller = None
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if is_users(frame.f_code.co_filename):
+            return frame
+        caller = caller or (None if frame.f_code.co_filename.startswith(_OURS) else frame)
+    return caller or frame
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -3,16 +3,14 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import numpy as np
 
 from minigrad.engine.forward import TensorBase
 from minigrad.ops.dtypes import bool_, int64
 from minigrad.ops.select import Index
-
-R = TypeVar("R")
+from minigrad.switch import F
 
 
 class Size(tuple[int, ...]):
@@ -25,27 +23,24 @@ class Size(tuple[int, ...]):
         return math.prod(self)
 
 
-def named(method: Callable[..., R], name: str, doc: str | None) -> Callable[..., R]:
-    """Give a method that a factory made the name and the text that `help` and errors show."""
+def renamed(method: F, name: str, doc: str) -> F:
+    """Give a method that wraps another the name and the text that `help` and errors show."""
     method.__name__, method.__qualname__, method.__doc__ = name, name, doc
     return method
 
 
-def dim_options(method: Callable[..., R]) -> Callable[..., R]:
-    """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch, and some a `dtype`."""
-    takes_dtype = method.__name__.endswith(("sum", "mean", "prod", "softmax", "norm"))
+def dim_options(method: F) -> F:
+    """Let a method take NumPy's `axis` and `keepdims`, as in PyTorch."""
 
     @functools.wraps(method)
-    def wrapper(self: Any, *args: Any, **options: Any) -> Any:
+    def wrapper(*args: Any, **options: Any) -> Any:
         if "axis" in options and "dim" not in options:
             options["dim"] = options.pop("axis")
         if "keepdims" in options:
             options["keepdim"] = options.pop("keepdims")
-        if takes_dtype and options and (dtype := options.pop("dtype", None)) is not None:
-            return method(self.to(dtype), *args, **options).to(dtype)  # type: ignore[attr-defined]
-        return method(self, *args, **options)
+        return method(*args, **options)
 
-    return wrapper
+    return cast(F, wrapper)
 
 
 def are_sizes(arguments: tuple[Any, ...]) -> bool:

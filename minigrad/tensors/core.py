@@ -12,7 +12,6 @@ from minigrad.ops.dtypes import float32, get_default_dtype, to_array
 from minigrad.ops.op import Array, Traced, Value
 from minigrad.tensors.arguments import Size, are_sizes, to_shape
 from minigrad.tensors.devices import check_device
-from minigrad.tensors.memory.writes import in_place
 from minigrad.tensors.methods.conversions import Conversions, copied
 from minigrad.tensors.methods.elementwise import Elementwise
 from minigrad.tensors.methods.exits import Exits
@@ -39,7 +38,7 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
     """An array that records the ops run on it, so that `backward` can find their gradients.
 
     `Tensor(data)` copies its data and holds floats; `tensor(data)` keeps integers and booleans.
-    `Tensor(4, 3)` is zeros of that size.
+    `Tensor(4, 3)` is zeros of that size. `Tensor(64)` could mean either, and raises.
     """
 
     __slots__ = ()
@@ -63,6 +62,11 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
         if array.dtype != float32:
             array = wrap(array).to(get_default_dtype())._array()
         self._start(array, bool(requires_grad), name)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if hooks := vars(cls).keys() & {"__torch_function__", "__torch_dispatch__", "module_load"}:
+            raise TypeError(f"minigrad never calls {min(hooks)}: keep a tensor in your own class")
 
     def _start(self, array: Array, requires_grad: bool, name: str | None) -> Self:
         self._value, self._node = array, self._new_leaf(False)
@@ -120,20 +124,6 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
     def new(self, *data: Any) -> Tensor:
         """A tensor of this one's type: zeros of the given sizes, or else a copy of the data."""
         return self.new_zeros(*data or [0]) if are_sizes(data) else self.new_tensor(*data)
-
-
-def _add_in_place_twins() -> None:
-    """Give `Tensor` an `exp_` for its `exp`, and so on, as PyTorch does."""
-    queries = ("_", "is", "allclose", "equal", "logaddexp", "max", "min", "positive", "where")
-    names = [name for name in vars(Elementwise) if not name.startswith(queries)]
-    names += ["addmm", "tril", "triu"]
-    reshaping = ["squeeze", "t", "transpose", "unsqueeze"]
-    for name in names + reshaping:
-        if not hasattr(Tensor, f"{name}_"):
-            setattr(Tensor, f"{name}_", in_place(getattr(Tensor, name), name in reshaping))
-
-
-_add_in_place_twins()
 
 
 class Parameter(Tensor):

@@ -48,7 +48,19 @@ def tensor(
     pin_memory: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """A tensor with a copy of `data`: a number, nested lists or an array."""
+    """A tensor with a copy of `data`: a number, nested lists or an array.
+
+    Args:
+        dtype: By default, float64 for Python's floats, int64 for integers and bool for booleans.
+            A NumPy array of floats keeps its type.
+        requires_grad: Record the ops run on it, so that `backward()` fills its `.grad`.
+        name: What pictures and reports call it.
+
+    `zeros`, `rand` and the other functions that make a tensor take these options too.
+
+    >>> mg.tensor([[1.0, 2.0]], requires_grad=True)
+    tensor([[1., 2.]], requires_grad=True)
+    """
     check_device(device)
     return wrap(None)._start(copied(data, dtype), requires_grad, name)
 
@@ -67,7 +79,7 @@ def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> 
 
 
 def zeros(*sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
-    """A tensor of zeros."""
+    """A tensor of zeros, which `empty` gives too. The `options` are those of `tensor`."""
     return full(to_shape(sizes, size), 0.0, **options)
 
 

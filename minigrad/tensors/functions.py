@@ -1,62 +1,38 @@
-"""Ops as functions: `exp(x)` for `x.exp()`, and those that take several tensors."""
+"""Ops that are functions alone, most of them because they take several tensors."""
 
 import functools
-import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.ops import algebra, select, shape
-from minigrad.ops.op import Op, Value
+from minigrad.ops.op import Op, ShapeError, Value
 from minigrad.tensors.arguments import to_dim, to_mask
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.memory.storage import LOCK
-from minigrad.tensors.methods.elementwise import Elementwise
-from minigrad.tensors.methods.indexing import Indexing
-from minigrad.tensors.methods.products import Products, cdist
-from minigrad.tensors.methods.reductions import Reductions
-from minigrad.tensors.methods.shapes import Shapes
-from minigrad.tensors.methods.sorting import Sorting
 
 __all__ = [
-    "atleast_1d", "atleast_2d", "cat", "cdist", "column_stack",
-    "concat", "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "stack",
-    "vstack", "where",
+    "atleast_1d", "atleast_2d", "cartesian_prod", "cat", "cdist", "column_stack", "concat",
+    "concatenate", "einsum", "hstack", "is_tensor", "meshgrid", "stack", "vstack", "where",
 ]  # fmt: skip
 
-R = TypeVar("R")
 
-_METHODS_ONLY = {
-    *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("unfold", "view", "view_as", "where"),
-}
-
-
-def as_function(method: Callable[..., R]) -> Callable[..., R]:
+def as_function(method: Callable[..., Any]) -> Callable[..., Tensor]:
     """A method as a function, which takes `out`, and an array or a number for the tensor."""
 
     @functools.wraps(method)
-    def function(input: Value, *args: Any, out: Any = None, **kwargs: Any) -> R:
+    def function(input: Value, *args: Any, out: Any = None, **kwargs: Any) -> Any:
         other = args[0] if args and isinstance(input, int | float) else None
         # A number takes the type of the float tensor that it meets.
         dtype = other.dtype if isinstance(other, Tensor) and other.dtype.kind == "f" else None
         if out is None:
             return method(as_tensor(input, dtype), *args, **kwargs)
         with LOCK:
-            return out._become(method(as_tensor(input, dtype), *args, **kwargs))  # type: ignore[no-any-return]
+            return out._become(method(as_tensor(input, dtype), *args, **kwargs))
 
     return function
-
-
-FROM_METHODS = {
-    name: as_function(method)
-    for family in (Elementwise, Reductions, Shapes, Indexing, Sorting, Products)
-    for name, method in vars(family).items()
-    if inspect.isfunction(method) and name.strip("_") == name and name not in _METHODS_ONLY
-}
-"""`exp(x)` for `x.exp()`, and so on for every method of these families."""
 
 
 def is_tensor(obj: object) -> bool:
@@ -126,6 +102,23 @@ def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
     sizes = [x.numel() for x in vectors]
     grids = [x.reshape(-1, *[1] * len(sizes[i + 1 :])).expand(sizes) for i, x in enumerate(vectors)]
     return tuple(x.transpose(0, 1) if indexing == "xy" and x.ndim > 1 else x for x in grids)
+
+
+def cartesian_prod(*tensors: Tensor) -> Tensor:
+    """Each way to take one entry from every vector, as a row. One vector comes back as it is."""
+    if any(x.ndim != 1 for x in tensors):
+        raise ShapeError(f"cartesian_prod takes vectors, not {[x.shape for x in tensors]}")
+    return tensors[0] if len(tensors) == 1 else stack(meshgrid(tensors), -1).flatten(0, -2)
+
+
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
+    """The p-norm distance from each row of `x1` to each row of `x2`."""
+    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
+        raise ShapeError(f"cdist takes rows of one length, not shapes {x1.shape} and {x2.shape}")
+    # Differences are exact where a matrix product would cancel. In blocks they fit in memory.
+    blocks = x1.split(2**20 // (x2.numel() + 1) + 1, -2)
+    rows = [(block.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, -1) for block in blocks]
+    return apply(shape.cat, *rows, dim=rows[0].ndim - 2)
 
 
 def einsum(equation: str, *operands: Any) -> Tensor:

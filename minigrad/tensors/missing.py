@@ -1,25 +1,15 @@
-"""The error for a name that PyTorch may have, and minigrad does not."""
+"""The error for a method that PyTorch's tensors have, and minigrad's do not."""
 
 import os
-from collections.abc import Callable
 from inspect import getattr_static
-from typing import NoReturn
+from typing import Any, NoReturn
+
+from minigrad.exports import ADVICE
 
 
-def lacks(owner: str, name: str, advice: str = "") -> AttributeError:
-    """The error for `owner.name`."""
-    advice = advice or (
-        "Compose it from the names in docs/reference.md, write it as an autograd.Function, or "
-        "move to PyTorch: the same code and weights work there."
-    )
-    return AttributeError(f"minigrad lacks {owner}.{name}. {advice}")
-
-
-def missing_from(module: str) -> Callable[[str], NoReturn]:
-    """A module's `__getattr__`: write `__getattr__ = missing_from(__name__)`."""
-
+def missing_from(module: str) -> Any:
     def __getattr__(name: str) -> NoReturn:
-        raise lacks(module.removeprefix("minigrad."), name)
+        raise AttributeError(f"minigrad lacks {module.removeprefix('minigrad.')}.{name}. {ADVICE}")
 
     return __getattr__
 
@@ -31,7 +21,7 @@ class _Refusal:
         self.name = name
 
     def __get__(self, tensor: object, owner: type) -> NoReturn:
-        raise lacks("Tensor", self.name)
+        raise AttributeError(f"minigrad lacks Tensor.{self.name}. {ADVICE}")
 
 
 class Lacking:

@@ -5,21 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.dtypes import (
-    bool_,
-    float32,
-    float64,
-    get_default_dtype,
-    int64,
-    set_default_dtype,
-    to_dtype,
-    uint8,
-)
+from minigrad.ops import dtypes
 from minigrad.tensors.core import Tensor
 
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "dtype",
-    "finfo", "iinfo", "set_default_tensor_type",
+    "finfo", "iinfo", "promote_types", "set_default_tensor_type",
 ]  # fmt: skip
 
 
@@ -35,22 +26,27 @@ class TensorType(type):
         return isinstance(x, Tensor) and x.dtype == cls.dtype
 
 
-FloatTensor = TensorType("FloatTensor", (), {"dtype": float32})
-DoubleTensor = TensorType("DoubleTensor", (), {"dtype": float64})
-LongTensor = IntTensor = TensorType("LongTensor", (), {"dtype": int64})
-ByteTensor = TensorType("ByteTensor", (), {"dtype": uint8})
-BoolTensor = TensorType("BoolTensor", (), {"dtype": bool_})
+FloatTensor = TensorType("FloatTensor", (), {"dtype": dtypes.float32})
+DoubleTensor = TensorType("DoubleTensor", (), {"dtype": dtypes.float64})
+LongTensor = IntTensor = TensorType("LongTensor", (), {"dtype": dtypes.int64})
+ByteTensor = TensorType("ByteTensor", (), {"dtype": dtypes.uint8})
+BoolTensor = TensorType("BoolTensor", (), {"dtype": dtypes.bool_})
 
 dtype, iinfo = np.dtype, np.iinfo
 
 
 def set_default_tensor_type(t: Any) -> None:
     """`set_default_dtype`, given a class such as `FloatTensor` or its name."""
-    set_default_dtype(Tensor().type(t).dtype)
+    dtypes.set_default_dtype(Tensor().type(t).dtype)
+
+
+def promote_types(type1: Any, type2: Any) -> np.dtype[Any]:
+    """The type of a sum of tensors of these two types. A float's type wins over an integer's."""
+    return (Tensor().to(type1) + Tensor().to(type2)).dtype
 
 
 def finfo(type: Any = None) -> SimpleNamespace:
     """The limits of a type of float: `eps`, `min`, `max`, `tiny` and others, as Python numbers."""
-    info = np.finfo(get_default_dtype() if type is None else to_dtype(type))
+    info = np.finfo(dtypes.get_default_dtype() if type is None else dtypes.to_dtype(type))
     limits = ("eps", "max", "min", "resolution", "smallest_normal", "tiny")
     return SimpleNamespace(bits=info.bits, **{name: float(getattr(info, name)) for name in limits})

@@ -75,5 +75,5 @@ def test_seed_picks_a_new_seed_that_repeats_the_run():
 
 @pytest.mark.parametrize("line", ["lib.normal(x, -1)", "lib.bernoulli(x + 2)", "x.multinomial(1)"])
 def test_impossible_settings_raise(line):
-    with pytest.raises(ValueError, match=r"negative|chances"):
+    with pytest.raises(ValueError, match=r"negative|probabilities"):
         draw(line, None)

@@ -16,7 +16,16 @@ from minigrad.engine.node import Node
 from minigrad.engine.notes import current_notes
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import memory
-from minigrad.ops.op import Array, Results, ShapeError, Value, as_caller, observer, silence
+from minigrad.ops.op import (
+    Array,
+    Results,
+    ShapeError,
+    Value,
+    as_caller,
+    listener,
+    observer,
+    silence,
+)
 from minigrad.ops.select import Sparse
 from minigrad.tensors.backward.anomaly import Detector, checked
 from minigrad.tensors.backward.kinks import through_kinks
@@ -52,6 +61,8 @@ def backpropagate(
             else:
                 if this.guarded or not has_selection or memory.all_finite(*this.grads.values()):
                     break
+    if told := listener.get():
+        told.on_backward(this.visited)
     return this
 
 

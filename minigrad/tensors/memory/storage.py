@@ -7,6 +7,7 @@ again when it has changed. A tensor that shares with no other has none, and pays
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 import weakref
@@ -21,6 +22,11 @@ from minigrad.ops.select import Index
 
 LOCK = threading.RLock()
 """Held while a tensor or its gradient changes, so that no thread undoes another's write."""
+
+if hasattr(os, "register_at_fork"):  # A child would wait for good for a thread that it lacks.
+    os.register_at_fork(
+        before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release
+    )
 
 Path: TypeAlias = "tuple[Path, Op, Args] | None"
 """The view ops that lead from a storage to an alias, as a linked list with the last one first."""
@@ -114,7 +120,7 @@ class Alias:
         """The present values, in an array that will not change: `last` if it is still right."""
         storage = self.storage
         lent = storage.loans and storage.is_lent()
-        # Ctrl-C may have kept the last result from reaching the caller.
+        # A snapshot or Ctrl-C may have left the caller with another result than the last.
         current = self.version == storage.version and last is self.last
         if current and (not lent or last.tobytes() == self.window().tobytes()):
             return last

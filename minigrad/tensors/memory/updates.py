@@ -6,7 +6,7 @@ import numpy as np
 
 from minigrad.engine.node import CONSTANT
 from minigrad.ops import memory
-from minigrad.ops.op import Array
+from minigrad.ops.op import Array, listener
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.memory.storage import LOCK, Alias, Storage
 from minigrad.tensors.methods.gradients import GradState
@@ -14,6 +14,8 @@ from minigrad.tensors.methods.gradients import GradState
 
 def zero_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
     """Drop each tensor's gradient, or fill it with zeros."""
+    if set_to_none and (told := listener.get()):
+        told.on_zero_grad(tensors := list(tensors))
     with LOCK:
         for tensor in tensors:
             if set_to_none:

@@ -131,7 +131,15 @@ class Views(TensorBase):
             self._value, self._alias = alias.view, alias
 
     def detach(self) -> Tensor:
-        """The same entries, cut loose from the graph. A write to either shows in both."""
+        """The same entries, cut loose from the graph. A write to either shows in both.
+
+        No gradient flows back through the result. For a copy, write `x.detach().clone()`.
+
+        >>> x = mg.tensor(3.0, requires_grad=True)
+        >>> (x * x.detach()).backward()  # the second factor counts as a constant
+        >>> x.grad
+        tensor(3.)
+        """
         out = self._wrap(None)
         out._look_at(self)
         out._alias.since = self._alias.since  # type: ignore[union-attr]

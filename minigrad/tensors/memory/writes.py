@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from minigrad.ops import arithmetic, memory, select, shape
 from minigrad.ops.dtypes import to_array, to_operand
 from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.ops.select import ARRAY, Index
-from minigrad.tensors.arguments import to_index
+from minigrad.switch import F
+from minigrad.tensors.arguments import renamed, to_index
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.views import Views
 from minigrad.tensors.random import Generator, sample
@@ -201,13 +203,11 @@ class Writes(Views):
         return self._fill_random(lambda rng, size: rng.integers(a, to, size), generator)
 
     def bernoulli_(self, p: Value = 0.5, *, generator: Generator | None = None) -> Self:
-        """Fill with 1 at a chance of `p`, and else with 0."""
-        chance = p[...] if isinstance(p, Views) else self._wrap(to_array(p))
-        if not ((chance >= 0) & (chance <= 1)).all():
-            raise ValueError(
-                "bernoulli takes chances from 0 to 1: turn logits into them with sigmoid"
-            )
-        return self._fill_random(lambda rng, size, p: rng.random(size) < p, generator, chance)
+        """Fill with 1 with probability `p`, and else with 0."""
+        probability = p[...] if isinstance(p, Views) else self._wrap(to_array(p))
+        if not ((probability >= 0) & (probability <= 1)).all():
+            raise ValueError("bernoulli takes probabilities from 0 to 1: apply sigmoid to logits")
+        return self._fill_random(lambda rng, size, p: rng.random(size) < p, generator, probability)
 
     def detach_(self) -> Self:
         """Cut this tensor itself loose from the graph."""
@@ -240,14 +240,14 @@ class Writes(Views):
         return self._update(arithmetic.xor, other)
 
 
-def in_place(method: Callable[..., Any], reshapes: bool = False) -> Callable[..., Any]:
-    """The twin of a method that writes the result to the tensor itself: `exp_` for `exp`."""
+def in_place(method: F, reshapes: bool = False) -> F:
+    """The form of a method that writes its result to the tensor itself: `exp_` for `exp`."""
 
-    def twin(self: Writes, *args: Any, **kwargs: Any) -> Writes:
+    @functools.wraps(method)
+    def writing(self: Writes, *args: Any, **kwargs: Any) -> Writes:
         if reshapes:
             return self._become_view(lambda x: method(x, *args, **kwargs))
         with LOCK:
             return self._become(method(self, *args, **kwargs))
 
-    twin.__doc__ = f"`{method.__name__}` in place."
-    return twin
+    return cast(F, renamed(writing, f"{method.__name__}_", f"`{method.__name__}` in place."))

@@ -12,9 +12,9 @@ from minigrad.engine.node import CONSTANT
 from minigrad.ops import activation, algebra, arithmetic, select
 from minigrad.ops import erf as error_function
 from minigrad.ops.op import Op, Traced, Value
-from minigrad.tensors.arguments import named, to_mask
+from minigrad.tensors.arguments import to_mask
 from minigrad.tensors.memory.views import Views
-from minigrad.tensors.memory.writes import Writes
+from minigrad.tensors.memory.writes import Writes, in_place
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
@@ -22,12 +22,8 @@ if TYPE_CHECKING:
 _NUMERIC = (Traced, int, float, list, tuple, range, np.ndarray, np.generic)
 
 
-def _unary(op: Op, doc: str | None = None) -> Callable[[Any], Tensor]:
-    return named(lambda self: apply(op, self), op.name, doc)
-
-
-def _binary(op: Op, doc: str | None = None) -> Callable[[Any, Value], Tensor]:
-    return named(lambda self, other: apply(op, self, other), op.name, doc)
+def _operator(op: Op) -> Callable[[Any, Value], Tensor]:
+    return lambda self, other: apply(op, self, other)
 
 
 def _reflected(op: Op) -> Callable[[Any, Value], Tensor]:
@@ -46,43 +42,75 @@ class Elementwise(Writes):
             return NotImplemented
         return apply(arithmetic.add, self, other)
 
-    __radd__ = _reflected(arithmetic.add)
-    __sub__, __rsub__ = _binary(arithmetic.sub), _reflected(arithmetic.sub)
-    __mul__, __rmul__ = _binary(arithmetic.mul, "`x * y`."), _reflected(arithmetic.mul)
-    __truediv__, __rtruediv__ = _binary(arithmetic.div, "`x / y`."), _reflected(arithmetic.div)
-    __floordiv__ = _binary(arithmetic.floor_divide, "`x // y`.")
-    __rfloordiv__ = _reflected(arithmetic.floor_divide)
-    __mod__ = _binary(arithmetic.remainder, "`x % y`, the remainder with the sign of `y`.")
-    __rmod__ = _reflected(arithmetic.remainder)
-    __pow__, __rpow__ = _binary(arithmetic.pow), _reflected(arithmetic.pow)
-    __matmul__, __rmatmul__ = _binary(algebra.matmul), _reflected(algebra.matmul)
-    __and__ = __rand__ = _binary(arithmetic.and_, "`x & y`.")
-    __or__ = __ror__ = _binary(arithmetic.or_, "`x | y`.")
-    __xor__ = __rxor__ = _binary(arithmetic.xor, "`x ^ y`.")
-    __invert__ = _unary(arithmetic.invert, "`~x`.")
-    __neg__ = _unary(arithmetic.neg, "`-x`.")
-    __abs__ = _unary(arithmetic.abs, "The absolute value, with slope 0 at 0.")
-    __lt__ = _binary(arithmetic.lt, "`x < y`, entry by entry.")
-    __le__ = _binary(arithmetic.le, "`x <= y`, entry by entry.")
-    __gt__ = _binary(arithmetic.gt, "`x > y`, entry by entry.")
-    __ge__ = _binary(arithmetic.ge, "`x >= y`, entry by entry.")
+    def mul(self, other: Value) -> Tensor:
+        """`x * other`."""
+        return apply(arithmetic.mul, self, other)
 
-    def __pos__(self) -> Tensor:
+    def true_divide(self, other: Value) -> Tensor:
+        """`x / other`."""
+        return apply(arithmetic.div, self, other)
+
+    def floor_divide(self, other: Value) -> Tensor:
+        """`x // other`."""
+        return apply(arithmetic.floor_divide, self, other)
+
+    def remainder(self, other: Value) -> Tensor:
+        """`x % other`, the remainder with the sign of `other`."""
+        return apply(arithmetic.remainder, self, other)
+
+    def lt(self, other: Value) -> Tensor:
+        """`x < other`, entry by entry."""
+        return apply(arithmetic.lt, self, other)
+
+    def le(self, other: Value) -> Tensor:
+        """`x <= other`, entry by entry."""
+        return apply(arithmetic.le, self, other)
+
+    def gt(self, other: Value) -> Tensor:
+        """`x > other`, entry by entry."""
+        return apply(arithmetic.gt, self, other)
+
+    def ge(self, other: Value) -> Tensor:
+        """`x >= other`, entry by entry."""
+        return apply(arithmetic.ge, self, other)
+
+    def bitwise_and(self, other: Value) -> Tensor:
+        """`x & other`."""
+        return apply(arithmetic.and_, self, other)
+
+    def bitwise_or(self, other: Value) -> Tensor:
+        """`x | other`."""
+        return apply(arithmetic.or_, self, other)
+
+    def bitwise_xor(self, other: Value) -> Tensor:
+        """`x ^ other`."""
+        return apply(arithmetic.xor, self, other)
+
+    def bitwise_not(self) -> Tensor:
+        """`~x`."""
+        return apply(arithmetic.invert, self)
+
+    def neg(self) -> Tensor:
+        """`-x`."""
+        return apply(arithmetic.neg, self)
+
+    def abs(self) -> Tensor:
+        """The absolute value. Its derivative at 0 is taken as 0."""
+        return apply(arithmetic.abs, self)
+
+    def positive(self) -> Tensor:
+        """`+x`."""
         return self[...]
 
-    def __eq__(self, other: Value) -> Any:
+    def __eq__(self, other: Value) -> Tensor:  # type: ignore[override]
         """`x == y`, entry by entry."""
         comparable = isinstance(other, _NUMERIC)
         return apply(arithmetic.eq, self, other) if comparable else NotImplemented
 
-    def __ne__(self, other: Value) -> Any:
+    def __ne__(self, other: Value) -> Tensor:  # type: ignore[override]
         """`x != y`, entry by entry."""
         comparable = isinstance(other, _NUMERIC)
         return apply(arithmetic.ne, self, other) if comparable else NotImplemented
-
-    __hash__ = object.__hash__
-    mul, floor_divide, remainder, neg, abs = __mul__, __floordiv__, __mod__, __neg__, __abs__
-    eq, ne, lt, le, gt, ge = __eq__, __ne__, __lt__, __le__, __gt__, __ge__
 
     def add(self, other: Value, *, alpha: Value = 1) -> Tensor:
         """`x + alpha * other`."""
@@ -100,44 +128,157 @@ class Elementwise(Writes):
         """Raise to a power."""
         return apply(arithmetic.pow, self, exponent)
 
-    square = _unary(arithmetic.square, "The square.")
-    sqrt = _unary(arithmetic.sqrt, "The square root.")
-    rsqrt = _unary(arithmetic.rsqrt, "`1 / sqrt(x)`.")
-    exp = _unary(arithmetic.exp, "The exponential.")
-    expm1 = _unary(arithmetic.expm1, "`exp(x) - 1`, accurate near 0.")
-    log = _unary(arithmetic.log, "The natural logarithm.")
-    log1p = _unary(arithmetic.log1p, "`log(1 + x)`, accurate near 0.")
-    log2 = _unary(arithmetic.log2, "The logarithm to base 2.")
-    log10 = _unary(arithmetic.log10, "The logarithm to base 10.")
-    sin = _unary(arithmetic.sin, "The sine.")
-    cos = _unary(arithmetic.cos, "The cosine.")
-    tan = _unary(arithmetic.tan, "The tangent.")
-    asin = _unary(arithmetic.asin, "The inverse sine.")
-    acos = _unary(arithmetic.acos, "The inverse cosine.")
-    atan = _unary(arithmetic.atan, "The inverse tangent.")
-    sinh = _unary(arithmetic.sinh, "The hyperbolic sine.")
-    cosh = _unary(arithmetic.cosh, "The hyperbolic cosine.")
-    tanh = _unary(arithmetic.tanh, "The hyperbolic tangent.")
-    asinh = _unary(arithmetic.asinh, "The inverse of `sinh`.")
-    acosh = _unary(arithmetic.acosh, "The inverse of `cosh`.")
-    atanh = _unary(arithmetic.atanh, "The inverse of `tanh`.")
-    erf = _unary(error_function.erf, "The error function.")
-    erfc = _unary(error_function.erfc, "`1 - erf(x)`, accurate for large `x`.")
-    sigmoid = _unary(activation.sigmoid, "`1 / (1 + exp(-x))`.")
-    relu = _unary(activation.relu, "`max(x, 0)`, with slope 0 at 0.")
-    sign = _unary(arithmetic.sign, "-1, 0 or 1.")
-    floor = _unary(arithmetic.floor, "Round down.")
-    ceil = _unary(arithmetic.ceil, "Round up.")
-    trunc = _unary(arithmetic.trunc, "Round toward 0.")
-    isnan = _unary(arithmetic.isnan, "True where an entry is NaN.")
-    isinf = _unary(arithmetic.isinf, "True where an entry is infinite.")
-    isfinite = _unary(arithmetic.isfinite, "True where an entry is neither NaN nor infinite.")
-    fmod = _binary(arithmetic.fmod, "The remainder with the sign of `x`.")
-    maximum = _binary(arithmetic.maximum, "The larger of two. A tie splits the gradient.")
-    minimum = _binary(arithmetic.minimum, "The smaller of two. A tie splits the gradient.")
-    atan2 = _binary(arithmetic.atan2, "The angle of the point `(other, x)`.")
-    hypot = _binary(arithmetic.hypot, "`sqrt(x**2 + other**2)`, without overflow.")
-    logaddexp = _binary(activation.logaddexp, "`log(exp(x) + exp(other))`, without overflow.")
+    def square(self) -> Tensor:
+        """The square."""
+        return apply(arithmetic.square, self)
+
+    def sqrt(self) -> Tensor:
+        """The square root."""
+        return apply(arithmetic.sqrt, self)
+
+    def rsqrt(self) -> Tensor:
+        """`1 / sqrt(x)`."""
+        return apply(arithmetic.rsqrt, self)
+
+    def exp(self) -> Tensor:
+        """The exponential."""
+        return apply(arithmetic.exp, self)
+
+    def expm1(self) -> Tensor:
+        """`exp(x) - 1`, accurate near 0."""
+        return apply(arithmetic.expm1, self)
+
+    def log(self) -> Tensor:
+        """The natural logarithm."""
+        return apply(arithmetic.log, self)
+
+    def log1p(self) -> Tensor:
+        """`log(1 + x)`, accurate near 0."""
+        return apply(arithmetic.log1p, self)
+
+    def log2(self) -> Tensor:
+        """The logarithm to base 2."""
+        return apply(arithmetic.log2, self)
+
+    def log10(self) -> Tensor:
+        """The logarithm to base 10."""
+        return apply(arithmetic.log10, self)
+
+    def sin(self) -> Tensor:
+        """The sine."""
+        return apply(arithmetic.sin, self)
+
+    def cos(self) -> Tensor:
+        """The cosine."""
+        return apply(arithmetic.cos, self)
+
+    def tan(self) -> Tensor:
+        """The tangent."""
+        return apply(arithmetic.tan, self)
+
+    def asin(self) -> Tensor:
+        """The inverse sine."""
+        return apply(arithmetic.asin, self)
+
+    def acos(self) -> Tensor:
+        """The inverse cosine."""
+        return apply(arithmetic.acos, self)
+
+    def atan(self) -> Tensor:
+        """The inverse tangent."""
+        return apply(arithmetic.atan, self)
+
+    def sinh(self) -> Tensor:
+        """The hyperbolic sine."""
+        return apply(arithmetic.sinh, self)
+
+    def cosh(self) -> Tensor:
+        """The hyperbolic cosine."""
+        return apply(arithmetic.cosh, self)
+
+    def tanh(self) -> Tensor:
+        """The hyperbolic tangent."""
+        return apply(arithmetic.tanh, self)
+
+    def asinh(self) -> Tensor:
+        """The inverse of `sinh`."""
+        return apply(arithmetic.asinh, self)
+
+    def acosh(self) -> Tensor:
+        """The inverse of `cosh`."""
+        return apply(arithmetic.acosh, self)
+
+    def atanh(self) -> Tensor:
+        """The inverse of `tanh`."""
+        return apply(arithmetic.atanh, self)
+
+    def erf(self) -> Tensor:
+        """The error function."""
+        return apply(error_function.erf, self)
+
+    def erfc(self) -> Tensor:
+        """`1 - erf(x)`, accurate for large `x`."""
+        return apply(error_function.erfc, self)
+
+    def sigmoid(self) -> Tensor:
+        """`1 / (1 + exp(-x))`."""
+        return apply(activation.sigmoid, self)
+
+    def relu(self) -> Tensor:
+        """`max(x, 0)`. Its derivative at 0 is taken as 0."""
+        return apply(activation.relu, self)
+
+    def sign(self) -> Tensor:
+        """-1, 0 or 1."""
+        return apply(arithmetic.sign, self)
+
+    def floor(self) -> Tensor:
+        """Round down."""
+        return apply(arithmetic.floor, self)
+
+    def ceil(self) -> Tensor:
+        """Round up."""
+        return apply(arithmetic.ceil, self)
+
+    def trunc(self) -> Tensor:
+        """Round toward 0."""
+        return apply(arithmetic.trunc, self)
+
+    def isnan(self) -> Tensor:
+        """True where an entry is NaN."""
+        return apply(arithmetic.isnan, self)
+
+    def isinf(self) -> Tensor:
+        """True where an entry is infinite."""
+        return apply(arithmetic.isinf, self)
+
+    def isfinite(self) -> Tensor:
+        """True where an entry is neither NaN nor infinite."""
+        return apply(arithmetic.isfinite, self)
+
+    def fmod(self, other: Value) -> Tensor:
+        """The remainder with the sign of `x`."""
+        return apply(arithmetic.fmod, self, other)
+
+    def maximum(self, other: Value) -> Tensor:
+        """The larger of two. A tie splits the gradient."""
+        return apply(arithmetic.maximum, self, other)
+
+    def minimum(self, other: Value) -> Tensor:
+        """The smaller of two. A tie splits the gradient."""
+        return apply(arithmetic.minimum, self, other)
+
+    def atan2(self, other: Value) -> Tensor:
+        """The angle of the point `(other, x)`."""
+        return apply(arithmetic.atan2, self, other)
+
+    def hypot(self, other: Value) -> Tensor:
+        """`sqrt(x**2 + other**2)`, without overflow."""
+        return apply(arithmetic.hypot, self, other)
+
+    def logaddexp(self, other: Value) -> Tensor:
+        """`log(exp(x) + exp(other))`, without overflow."""
+        return apply(activation.logaddexp, self, other)
 
     def div(self, other: Value, *, rounding_mode: str | None = None) -> Tensor:
         """`x / other`, rounded down with "floor" and toward 0 with "trunc"."""
@@ -187,7 +328,7 @@ class Elementwise(Writes):
         return x.masked_fill(self == -np.inf, -largest if neginf is None else neginf)
 
     def bernoulli(self, *, generator: Any = None) -> Tensor:
-        """1 at the chance that each entry gives, and else 0."""
+        """1 with the probability that each entry gives, and else 0."""
         return self._wrap(np.zeros(self.shape, self.dtype)).bernoulli_(self, generator=generator)
 
     def logical_not(self) -> Tensor:
@@ -247,7 +388,7 @@ class Elementwise(Writes):
         return (x / (1 - x)).log()
 
     def lerp(self, end: Value, weight: Value) -> Tensor:
-        """The point that is a share `weight` of the way to `end`."""
+        """The point that is a fraction `weight` of the way to `end`."""
         # Measured from the nearer end, the weights 0 and 1 give the ends exactly.
         gap = end - self
         return apply(select.where, weight < 0.5, self + weight * gap, end - (1 - weight) * gap)
@@ -272,8 +413,43 @@ class Elementwise(Writes):
             value = int(value)
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
 
-    clip, multiply, divide, subtract, negative = clamp, mul, div, sub, neg
-    true_divide, absolute, positive = __truediv__, abs, __pos__
+    __radd__, __hash__ = _reflected(arithmetic.add), object.__hash__
+    __sub__, __rsub__ = _operator(arithmetic.sub), _reflected(arithmetic.sub)
+    __mul__, __rmul__ = mul, _reflected(arithmetic.mul)
+    __truediv__, __rtruediv__ = true_divide, _reflected(arithmetic.div)
+    __floordiv__, __rfloordiv__ = floor_divide, _reflected(arithmetic.floor_divide)
+    __mod__, __rmod__ = remainder, _reflected(arithmetic.remainder)
+    __pow__, __rpow__ = pow, _reflected(arithmetic.pow)
+    __matmul__, __rmatmul__ = _operator(algebra.matmul), _reflected(algebra.matmul)
+    __and__, __or__, __xor__ = __rand__, __ror__, __rxor__ = bitwise_and, bitwise_or, bitwise_xor
+    __invert__, __neg__, __pos__, __abs__ = bitwise_not, neg, positive, abs
+    __lt__, __le__, __gt__, __ge__, eq, ne = lt, le, gt, ge, __eq__, __ne__
+    clip, multiply, divide, subtract, negative, absolute = clamp, mul, div, sub, neg, abs
     arcsin, arccos, arctan, arctan2 = asin, acos, atan, atan2
     arcsinh, arccosh, arctanh = asinh, acosh, atanh
-    bitwise_and, bitwise_or, bitwise_xor, bitwise_not = __and__, __or__, __xor__, __invert__
+
+    floor_divide_, remainder_, neg_ = in_place(floor_divide), in_place(remainder), in_place(neg)
+    abs_, eq_, ne_, lt_, le_ = in_place(abs), in_place(eq), in_place(ne), in_place(lt), in_place(le)
+    gt_, ge_, pow_, square_ = in_place(gt), in_place(ge), in_place(pow), in_place(square)
+    sqrt_, rsqrt_, exp_, expm1_ = in_place(sqrt), in_place(rsqrt), in_place(exp), in_place(expm1)
+    log_, log1p_, log2_, log10_ = in_place(log), in_place(log1p), in_place(log2), in_place(log10)
+    sin_, cos_, tan_, asin_ = in_place(sin), in_place(cos), in_place(tan), in_place(asin)
+    acos_, atan_, sinh_, cosh_ = in_place(acos), in_place(atan), in_place(sinh), in_place(cosh)
+    tanh_, asinh_, acosh_ = in_place(tanh), in_place(asinh), in_place(acosh)
+    atanh_, erf_, erfc_ = in_place(atanh), in_place(erf), in_place(erfc)
+    sigmoid_, relu_, sign_ = in_place(sigmoid), in_place(relu), in_place(sign)
+    floor_, ceil_, trunc_, fmod_ = in_place(floor), in_place(ceil), in_place(trunc), in_place(fmod)
+    atan2_, hypot_, div_ = in_place(atan2), in_place(hypot), in_place(div)
+    reciprocal_, exp2_, round_ = in_place(reciprocal), in_place(exp2), in_place(round)
+    addcmul_, addcdiv_, nan_to_num_ = in_place(addcmul), in_place(addcdiv), in_place(nan_to_num)
+    logical_not_, logical_and_ = in_place(logical_not), in_place(logical_and)
+    logical_or_, logical_xor_, clamp_ = in_place(logical_or), in_place(logical_xor), in_place(clamp)
+    clamp_min_, clamp_max_ = in_place(clamp_min), in_place(clamp_max)
+    float_power_, logit_, lerp_ = in_place(float_power), in_place(logit), in_place(lerp)
+    masked_fill_, bitwise_and_ = in_place(masked_fill), in_place(bitwise_and)
+    bitwise_or_, bitwise_xor_ = in_place(bitwise_or), in_place(bitwise_xor)
+    bitwise_not_ = in_place(bitwise_not)
+    clip_, divide_, true_divide_, negative_, absolute_ = clamp_, div_, div_, neg_, abs_
+    arcsin_, arccos_, arctan_, arctan2_ = asin_, acos_, atan_, atan2_
+    arcsinh_, arccosh_, arctanh_ = asinh_, acosh_, atanh_
+    multiply_, subtract_ = Writes.mul_, Writes.sub_

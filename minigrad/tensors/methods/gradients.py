@@ -66,8 +66,19 @@ class Gradients(Views):
     ) -> None:
         """Add this tensor's gradient to the `.grad` of every leaf behind it, or of `inputs` alone.
 
-        That frees the graph, unless `retain_graph`. With `create_graph` the pass is itself
-        recorded, for higher derivatives.
+        Args:
+            gradient: The gradient of the final loss with respect to this tensor, in its shape.
+                A tensor of one entry needs none, and starts from 1.
+            retain_graph: Keep the graph for another pass. By default it is freed.
+            create_graph: Record this pass too, for higher derivatives.
+            inputs: The tensors whose `.grad` is to be filled.
+
+        Gradients add up over calls, so a training loop starts each step with `zero_grad()`.
+
+        >>> w = mg.tensor(3.0, requires_grad=True)
+        >>> (w * w).backward()
+        >>> w.grad
+        tensor(6.)
         """
         seed = self._seed(gradient)
         seeds, rule, wanted = {self._node: seed}, chain_rule, None
@@ -133,8 +144,8 @@ class Gradients(Views):
             old._replace(arithmetic.add.run((old._array(), g._array())))
 
     @property
-    def grad(self) -> Tensor | None:
-        """The sum of the gradients so far. Only leaves keep one, unless `retain_grad` is called."""
+    def grad(self) -> Tensor | Any:
+        """The sum of the gradients so far, or None. Only leaves keep one, but see `retain_grad`."""
         if self._grad is None and self._node.op and not self._node.notes.get("owner"):
             warn(
                 f"this tensor is not a leaf but the result of {self._node.op.name}, so backward() "

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from minigrad.engine.forward import apply
 from minigrad.ops import memory, select, shape
 from minigrad.ops.dtypes import int64, to_array
 from minigrad.ops.op import Array, Op, ShapeError, Value
-from minigrad.tensors.arguments import named, to_dim, to_mask, to_shape
+from minigrad.switch import F
+from minigrad.tensors.arguments import renamed, to_dim, to_mask, to_shape
 from minigrad.tensors.memory.storage import LOCK
-from minigrad.tensors.memory.writes import Writes
+from minigrad.tensors.memory.writes import Writes, in_place
 from minigrad.tensors.methods.shapes import Shapes
 from minigrad.tensors.random import Generator, sample
 
@@ -22,14 +23,14 @@ if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-def _on_a_copy(method: Any) -> Callable[..., Tensor]:
-    """The twin of an in-place method that leaves the tensor as it is: `scatter` for `scatter_`."""
+def _on_a_copy(method: F) -> F:
+    """The form of an in-place method that leaves the tensor as it is: `scatter` for `scatter_`."""
 
     @functools.wraps(method)
-    def twin(self: Indexing, *args: Any, **kwargs: Any) -> Any:
+    def copying(self: Indexing, *args: Any, **kwargs: Any) -> Any:
         return method(self.clone(), *args, **kwargs)
 
-    return named(twin, method.__name__[:-1], f"`{method.__name__}` on a copy.")
+    return cast(F, renamed(copying, method.__name__[:-1], f"`{method.__name__}` on a copy."))
 
 
 class Indexing(Shapes, Writes):
@@ -84,7 +85,14 @@ class Indexing(Shapes, Writes):
         return self
 
     def gather(self, dim: int, index: Value) -> Tensor:
-        """Pick entries along `dim`: for a matrix and `dim=1`, `out[i, j] = x[i, index[i, j]]`."""
+        """Pick entries along `dim`: for a matrix and `dim=1`, `out[i, j] = x[i, index[i, j]]`.
+
+        `index` holds int64, and has as many dimensions as `x`. The result has its shape.
+
+        >>> scores, labels = mg.tensor([[1.0, 2.0], [3.0, 4.0]]), mg.tensor([1, 0])
+        >>> scores.gather(1, labels.unsqueeze(1)).tolist()
+        [[2.0], [3.0]]
+        """
         return self._take(select.gather, self._entries("gather", dim, index))
 
     def scatter_(self, dim: int, index: Tensor, src: Value = None, *, value: Value = None) -> Self:
@@ -122,8 +130,9 @@ class Indexing(Shapes, Writes):
         at = tuple(x if isinstance(x, Shapes) else to_array(x) for x in indices)
         return self._add_at(at, values.expand_as(self[at])) if accumulate else self._put(at, values)
 
-    scatter, scatter_add, index_add = map(_on_a_copy, (scatter_, scatter_add_, index_add_))
-    index_copy, index_fill, index_put = map(_on_a_copy, (index_copy_, index_fill_, index_put_))
+    scatter, scatter_add = _on_a_copy(scatter_), _on_a_copy(scatter_add_)
+    index_add, index_copy = _on_a_copy(index_add_), _on_a_copy(index_copy_)
+    index_fill, index_put = _on_a_copy(index_fill_), _on_a_copy(index_put_)
 
     def take(self, index: Tensor) -> Tensor:
         """Pick from the flattened entries."""
@@ -145,7 +154,7 @@ class Indexing(Shapes, Writes):
     def nonzero(self, *, as_tuple: bool = False) -> Any:
         """The index of each entry that is not 0, as a row; or a vector for each dimension."""
         if as_tuple:
-            return tuple(map(self._wrap, np.atleast_1d(self._read()).nonzero()))
+            return tuple(self._wrap(to_array(x)) for x in np.atleast_1d(self._read()).nonzero())
         return self._wrap(to_array(np.argwhere(self._read())))
 
     def _triangle(self, op: Op, lower: bool, diagonal: int) -> Tensor:
@@ -161,6 +170,8 @@ class Indexing(Shapes, Writes):
     def triu(self, diagonal: int = 0) -> Tensor:
         """Zero the entries below a diagonal."""
         return self._triangle(select.triu, False, diagonal)
+
+    tril_, triu_ = in_place(tril), in_place(triu)
 
     def diag(self, diagonal: int = 0) -> Tensor:
         """A matrix with this vector on a diagonal, or a diagonal of this matrix."""
@@ -213,25 +224,25 @@ class Indexing(Shapes, Writes):
     def repeat_interleave(self, repeats: int | Tensor, dim: int | None = None) -> Tensor:
         """Repeat each slice along `dim`, or each entry: all alike, or each by its own count."""
         x, dim = (self.flatten(), 0) if dim is None else (self, dim)
-        counts = repeats._read() if isinstance(repeats, Shapes) else repeats
+        counts = repeats._read().astype(np.intp) if isinstance(repeats, Shapes) else repeats
         return x.index_select(dim, np.arange(x.size(dim)).repeat(counts))
 
     def multinomial(
         self, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
     ) -> Tensor:
-        """Draw indices with chances in proportion to a vector of weights, or to each row's."""
+        """Draw indices at random, in proportion to a vector of weights or to each row's."""
         weights = self.clone()
         if weights.ndim not in (1, 2):
             raise ValueError(f"multinomial takes a vector or a matrix, not shape {weights.shape}")
         if not (weights.isfinite().all() & (weights >= 0).all() & weights.any(-1).all()):
             raise ValueError(
                 "multinomial needs finite weights that are not negative, nor all 0. "
-                "Turn logits into chances with softmax."
+                "Turn logits into probabilities with softmax."
             )
 
-        def draw(rng: np.random.Generator, chances: Array) -> Array:
-            rows = np.atleast_2d(chances.astype(float))
+        def draw(rng: np.random.Generator, weights: Array) -> Array:
+            rows = np.atleast_2d(weights.astype(float))
             draws = [rng.choice(len(p), num_samples, replacement, p / p.sum()) for p in rows]
-            return np.reshape(np.array(draws, int), (*chances.shape[:-1], num_samples))
+            return np.reshape(np.array(draws, int64), (*weights.shape[:-1], num_samples))
 
         return self._wrap(sample(draw, weights, rng=generator))

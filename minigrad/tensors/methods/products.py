@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import algebra, factor, shape, spectral
+from minigrad.ops import algebra, factor, spectral
 from minigrad.ops.op import ShapeError, Value
+from minigrad.tensors.memory.writes import in_place
 from minigrad.tensors.methods.shapes import Shapes
 
 if TYPE_CHECKING:
@@ -36,7 +37,14 @@ class Products(Shapes):
     __slots__ = ()
 
     def matmul(self, other: Value) -> Tensor:
-        """The matrix product, as `@`."""
+        """The matrix product, as `@`: shapes (..., n, k) and (..., k, m) give (..., n, m).
+
+        The leading dimensions are batches, and broadcast. A vector counts as a row on the left,
+        and as a column on the right.
+
+        >>> mg.ones(5, 2, 3).matmul(mg.ones(3, 4)).shape
+        (5, 2, 4)
+        """
         return apply(algebra.matmul, self, other)
 
     def _product(self, name: str, ndims: tuple[int, int], other: Value) -> Tensor:
@@ -80,6 +88,8 @@ class Products(Shapes):
         """`beta * x + alpha * (mat1 @ mat2)`. With `beta=0`, a NaN in `x` is left out."""
         return alpha * (mat1 @ mat2) + (beta * self[...] if beta else 0)
 
+    addmm_ = in_place(addmm)
+
     def baddbmm(self, batch1: Tensor, batch2: Tensor, **scales: float) -> Tensor:
         """`addmm` for batches of matrices."""
         return self.addmm(batch1, batch2, **scales)
@@ -102,9 +112,9 @@ class Products(Shapes):
         sign, size = self.slogdet()
         return size + sign.log()
 
-    def inverse(self) -> Any:
+    def inverse(self) -> Tensor:
         """The inverse matrix."""
-        return factor.inv(self)
+        return factor.inv(self)  # type: ignore[no-any-return]
 
     def svd(self, some: bool = True) -> SVD:
         """PyTorch's older form of `linalg.svd`, with `x = U @ diag(S) @ V.T`."""
@@ -114,13 +124,3 @@ class Products(Shapes):
     def dist(self, other: Tensor, p: float = 2) -> Tensor:
         """The p-norm of the difference."""
         return (other - self).norm(p)
-
-
-def cdist(x1: Tensor, x2: Tensor, p: float = 2.0) -> Tensor:
-    """The p-norm distance from each row of `x1` to each row of `x2`."""
-    if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1]:
-        raise ShapeError(f"cdist takes rows of one length, not shapes {x1.shape} and {x2.shape}")
-    # Differences are exact where a matrix product would cancel. In blocks they fit in memory.
-    blocks = x1.split(2**20 // (x2.numel() + 1) + 1, -2)
-    rows = [(block.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, -1) for block in blocks]
-    return apply(shape.cat, *rows, dim=rows[0].ndim - 2)

@@ -13,6 +13,7 @@ from minigrad.ops import shape as moves
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import dim_options, to_dim, to_shape
 from minigrad.tensors.memory.views import Views
+from minigrad.tensors.memory.writes import in_place
 
 if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
@@ -51,11 +52,25 @@ class Shapes(Views):
         return bool((self[...] == value).any())
 
     def reshape(self, *sizes: Any, shape: Any = None) -> Tensor:
-        """The same entries in another shape, as a view if possible. One size may be -1."""
+        """The same entries in another shape, as a view if possible. One size may be -1.
+
+        That size is then worked out from the others. Entries are read and filled in row by row.
+
+        >>> mg.arange(6).reshape(2, -1).tolist()
+        [[0, 1, 2], [3, 4, 5]]
+        """
         return self._view(moves.reshape, shape=to_shape(sizes, shape))
 
     def view(self, *sizes: Any, size: Any = None) -> Tensor:
-        """Like `reshape`, but always a view."""
+        """Like `reshape`, but always a view: a write to the result shows in this tensor.
+
+        It raises if the entries are not in order in memory, as after `transpose`.
+
+        >>> x = mg.zeros(4)
+        >>> x.view(2, 2)[1, 0] = 7
+        >>> x
+        tensor([0., 0., 7., 0.])
+        """
         out = self.reshape(*sizes, shape=size)
         if out._alias is None and self.numel():
             raise ShapeError(
@@ -86,7 +101,13 @@ class Shapes(Views):
         return self.reshape(*self.shape[:dim], *sizes, *self.shape[dim + 1 :])
 
     def flatten(self, start_dim: int = 0, end_dim: int = -1) -> Tensor:
-        """Merge a run of dimensions into one."""
+        """Merge a run of dimensions into one, from `start_dim` to `end_dim`.
+
+        `flatten(1)` keeps the batch dimension, as a `Linear` after a convolution needs.
+
+        >>> mg.zeros(8, 3, 4, 4).flatten(1).shape
+        (8, 48)
+        """
         sizes = self.shape
         start, end = to_dim("flatten", start_dim, sizes), to_dim("flatten", end_dim, sizes) + 1
         if start >= end:
@@ -95,24 +116,43 @@ class Shapes(Views):
 
     @dim_options
     def squeeze(self, dim: int | Sequence[int] | None = None) -> Tensor:
-        """Drop dimensions of size 1: all of them, or those among `dim`."""
+        """Drop dimensions of size 1: all of them, or those among `dim`.
+
+        Give `dim` for a batch: without it, a batch of one example loses that dimension too.
+
+        >>> x = mg.zeros(1, 5, 1)
+        >>> x.squeeze().shape, x.squeeze(-1).shape
+        ((5,), (1, 5))
+        """
         dims = range(self.ndim) if dim is None else to_shape((dim,))
         drop = {to_dim("squeeze", d, self.shape) for d in dims}
         return self.reshape([n for d, n in enumerate(self.shape) if n != 1 or d not in drop])
 
     @dim_options
     def unsqueeze(self, dim: int) -> Tensor:
-        """Insert a dimension of size 1."""
+        """Insert a dimension of size 1 at position `dim`.
+
+        >>> mg.zeros(10).unsqueeze(1).shape  # 10 examples of one feature
+        (10, 1)
+        """
         dim = to_dim("unsqueeze", dim, self.shape, extra=1)
         return self.reshape(*self.shape[:dim], 1, *self.shape[dim:])
 
     def permute(self, *order: Any, dims: Any = None) -> Tensor:
-        """Put the dimensions in another order."""
+        """Put the dimensions in another order: the result's kth is `order[k]` of this tensor.
+
+        >>> mg.zeros(32, 28, 3).permute(2, 0, 1).shape
+        (3, 32, 28)
+        """
         order = tuple(to_dim("permute", d, self.shape) for d in to_shape(order, dims))
         return self._view(moves.permute, dims=order)
 
     def transpose(self, dim0: int, dim1: int) -> Tensor:
-        """Swap two dimensions."""
+        """Swap two dimensions, as a view.
+
+        >>> mg.zeros(2, 3, 4).transpose(0, 2).shape
+        (4, 3, 2)
+        """
         a, b = to_dim("transpose", dim0, self.shape), to_dim("transpose", dim1, self.shape)
         order = tuple(b if d == a else a if d == b else d for d in range(self.ndim))
         return self._view(moves.transpose, dims=order)
@@ -198,5 +238,7 @@ class Shapes(Views):
         """A copy that stays in the graph."""
         return apply(moves.clone, self)
 
+    squeeze_, unsqueeze_ = in_place(squeeze, reshapes=True), in_place(unsqueeze, reshapes=True)
+    t_, transpose_ = in_place(t, reshapes=True), in_place(transpose, reshapes=True)
     nelement, ndimension = numel, dim
     swapaxes, moveaxis, broadcast_to = transpose, movedim, expand

@@ -81,7 +81,8 @@ class Sorting(Indexing):
 
     def bincount(self, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
         """How often each of 0, 1, 2 ... occurs, or the sum of its `weights`."""
-        counts = self._wrap(to_array(np.bincount(self._read(), minlength=minlength)))
+        labels = self._read().astype(np.intp, casting="same_kind")
+        counts = self._wrap(to_array(np.bincount(labels, minlength=minlength)))
         if weights is None:
             return counts
         return weights.new_zeros(counts.shape).index_add(0, self[...], weights)

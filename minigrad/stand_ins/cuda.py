@@ -1,16 +1,8 @@
 """What PyTorch programs ask about GPUs. minigrad has none, so the answer is no."""
 
-from minigrad.tensors.missing import lacks
-
-
-def is_available() -> bool:
-    """False."""
-    return False
-
-
-def device_count() -> int:
-    """0."""
-    return 0
+from minigrad.exports import export
+from minigrad.stand_ins.settings import device_count as device_count
+from minigrad.stand_ins.settings import is_available as is_available
 
 
 def manual_seed(seed: int) -> None:
@@ -23,8 +15,4 @@ def empty_cache() -> None:
 
 is_bf16_supported = is_built = is_initialized = is_available
 manual_seed_all = manual_seed
-
-
-def __getattr__(name: str) -> None:
-    advice = "It runs on the CPU alone: put this line under `if cuda.is_available():`."
-    raise lacks("cuda", name, advice)
+export(__name__, "It runs on the CPU alone: put this line under `if cuda.is_available():`.")

@@ -4,8 +4,6 @@ import os
 from types import SimpleNamespace
 from typing import Any
 
-from minigrad import cuda
-from minigrad.backends import mps
 from minigrad.tensors.devices import check_device as set_default_device
 
 __all__ = [
@@ -13,11 +11,15 @@ __all__ = [
     "set_num_threads", "use_deterministic_algorithms", "xpu",
 ]  # fmt: skip
 
-xpu = accelerator = SimpleNamespace(
-    is_available=cuda.is_available,
-    device_count=cuda.device_count,
-    current_accelerator=lambda check_available=False: None,
-)
+
+def is_available() -> bool:
+    """False, as minigrad runs on one CPU."""
+    return False
+
+
+def device_count() -> int:
+    """0, as minigrad uses no GPU."""
+    return 0
 
 
 def set_num_threads(setting: Any, *, warn_only: bool = False) -> None:
@@ -25,8 +27,14 @@ def set_num_threads(setting: Any, *, warn_only: bool = False) -> None:
 
 
 def get_num_threads() -> int:
-    """The threads that NumPy's matrix products may use."""
+    """The threads that NumPy's matrix products may use: OMP_NUM_THREADS, or else one per core."""
     return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
 set_float32_matmul_precision = use_deterministic_algorithms = set_num_threads
+mps = xpu = accelerator = SimpleNamespace(
+    is_available=is_available,
+    is_built=is_available,
+    device_count=device_count,
+    current_accelerator=lambda check_available=False: None,
+)

@@ -1,5 +1,5 @@
 """Programs import PyTorch's exporter without using it. Using it says that minigrad lacks it."""
 
-from minigrad.tensors.missing import missing_from
+from minigrad import exports
 
-__getattr__ = missing_from(__name__)
+exports.export(__name__)

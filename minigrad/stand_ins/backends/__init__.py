@@ -2,8 +2,10 @@
 
 from types import SimpleNamespace
 
-from minigrad.backends import cudnn as cudnn
-from minigrad.cuda import is_available
+from minigrad.stand_ins.settings import is_available
+from minigrad.stand_ins.settings import mps as mps
 
-mps = SimpleNamespace(is_available=is_available, is_built=is_available)
+# The import is relative, since this package is loaded as `minigrad.backends`.
+from . import cudnn as cudnn
+
 cuda = SimpleNamespace(is_built=is_available, matmul=SimpleNamespace(allow_tf32=False))
