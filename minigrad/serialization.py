@@ -5,7 +5,6 @@ docs/checkpoints.md describes the two formats. A change to either is a new forma
 
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -14,6 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from minigrad.ops.op import Array
+from minigrad.state.frames import warn
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.devices import check_device
@@ -27,6 +27,12 @@ ORDER, FORMAT, TREE = "minigrad.order", "minigrad.format", "minigrad.tree"
 """The metadata entries: format 1 has the first, and format 2 the others."""
 
 _RESERVED = "__metadata__"  # by safetensors
+
+MAX_DEPTH = 100
+"""How many dicts, lists and tuples may lie around a value. Python's recursion limit is near."""
+
+
+_TOO_DEEP = f"a checkpoint may nest at most {MAX_DEPTH} levels of dicts, lists and tuples"
 
 
 def save(obj: Any, f: File) -> None:
@@ -56,11 +62,13 @@ def save(obj: Any, f: File) -> None:
     else:
         raise TypeError("save takes the object first, and then a path or an open binary file")
     if has_drifted(leaves(obj)):  # an error would lose the present weights as well
-        warnings.warn(f"the latest weights were saved: {DRIFTED}", stacklevel=2)
+        warn(f"the latest weights were saved: {DRIFTED}")
 
 
 def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:
     """`x` as JSON. Its tensors and arrays go into `arrays`, named by their places."""
+    if len(place) > MAX_DEPTH:
+        raise ValueError(f"{_TOO_DEEP}. Flatten it, and check that it does not contain itself.")
     if isinstance(x, np.generic):
         x = x.item()
     if x is None or isinstance(x, int | float | str):
@@ -88,14 +96,16 @@ def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:
     )
 
 
-def _decode(x: Any, arrays: dict[str, Array]) -> Any:
+def _decode(x: Any, arrays: dict[str, Array], depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise RecursionError
     match x:
         case list():
-            return [_decode(item, arrays) for item in x]
-        case {"tuple": items}:
-            return tuple(_decode(items, arrays))
+            return [_decode(item, arrays, depth + 1) for item in x]
+        case {"tuple": list(items)}:
+            return tuple(_decode(items, arrays, depth))
         case {"dict": pairs}:
-            return dict(_decode(pairs, arrays))
+            return dict(_decode(list(pair), arrays, depth) for pair in pairs)
         case {"array": name}:
             return arrays[name].copy()
         case {"tensor": name}:
@@ -128,6 +138,8 @@ def load(f: File, map_location: Any = None, *, weights_only: bool | None = None)
             return {name: tensor(arrays[name]) for name in names if name in arrays}
         if metadata[FORMAT] == "2":
             return _decode(json.loads(metadata[TREE]), arrays)
+    except RecursionError:  # For a far deeper file, `json` raises it first.
+        raise ValueError(f"{source} cannot be loaded: {_TOO_DEEP}") from None
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         if arrays is None and isinstance(error, KeyError):
             raise ValueError(f"{source} holds the type {error}: save it as float32") from None

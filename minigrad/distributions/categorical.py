@@ -1,13 +1,15 @@
 """The distribution of a choice among classes."""
 
-import math
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_slope, one_of
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_gradient, one_of
+from minigrad.engine.mode import enable_grad
+from minigrad.ops.op import Array, ShapeError, Value
+from minigrad.tensors.core import Tensor, as_tensor, wrap
+from minigrad.tensors.random import sample
 
 __all__ = ["Categorical"]
 
@@ -22,20 +24,33 @@ class Categorical(Distribution):
         if not x.ndim:
             raise ShapeError("Categorical needs a number for each class: pass a vector")
         super().__init__(x.shape[:-1], (), validate_args)
-        if probs is None:
-            self.probs, self.logits = x.softmax(-1), x.log_softmax(-1)
-        else:
-            self.probs = x / (total := x.sum(-1, keepdim=True))
-            self.logits = keep_log_slope(clamp_probs(self.probs).log(), x, total)
+        self._given, self._is_logits = x.clone(), probs is None
+        self.probs = x.softmax(-1) if probs is None else x / x.sum(-1, keepdim=True)
+        if probs is not None:
             self._require(x >= 0, "probs of at least 0, and no NaN. Pass raw scores as logits=")
-        self._require(self.probs.sum(-1) > 0, "a chance above 0 in each row, and no NaN")
+        self._require(self.probs.sum(-1) > 0, "a probability above 0 in each row, and no NaN")
+
+    @functools.cached_property
+    @enable_grad()
+    def logits(self) -> Tensor:
+        """The log-probabilities. They are computed on first use, as sampling needs none."""
+        x = self._given
+        if self._is_logits:
+            return x.log_softmax(-1)
+        return keep_log_gradient(clamp_probs(self.probs).log(), x, x.sum(-1, keepdim=True))
 
     mode = property(lambda self: self.probs.argmax(-1))
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        rows = self.probs.reshape(-1, self.probs.shape[-1])
-        draws = rows.multinomial(math.prod(sample_shape), replacement=True)
-        return draws.T.reshape(self._extended_shape(sample_shape))
+        shape = self._extended_shape(sample_shape)
+
+        def draw(rng: np.random.Generator, probs: Array) -> Array:
+            cdf = probs.cumsum(-1, np.float64)
+            if not (cdf[..., -1] > 0).all():
+                raise ValueError("Categorical cannot draw from a row of zeros or NaN")
+            return np.int64((cdf > rng.random((*shape, 1)) * cdf[..., -1:]).argmax(-1))
+
+        return wrap(sample(draw, self.probs))
 
     def log_prob(self, value: Value) -> Tensor:
         value, count = as_tensor(value), self.probs.shape[-1]

@@ -11,12 +11,17 @@ from minigrad.ops.op import Value
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.backward.logits import bypass_sigmoid
 from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.utils.overrides import Subclassable
 
 __all__ = ["Distribution"]
 
 
-class Distribution:
+class Distribution(Subclassable):
     """A batch of distributions. `validate_args=False` skips the checks on parameters and values."""
+
+    _not_called = "_validate_sample"
+    variance: Any
+    stddev = property(lambda self: self.variance.sqrt(), doc="The standard deviation.")
 
     def __init__(
         self,
@@ -43,7 +48,7 @@ class Distribution:
         return self.rsample(sample_shape).detach()
 
     def log_prob(self, value: Value) -> Tensor:
-        """The logarithm of the chance of `value`, or of the density there."""
+        """The logarithm of the probability of `value`, or of the density there."""
         raise NotImplementedError
 
     def entropy(self) -> Tensor:
@@ -70,13 +75,13 @@ def one_of(probs: Any, logits: Any) -> Tensor:
 
 
 def clamp_probs(probs: Tensor) -> Tensor:
-    """Chances moved just off 0 and 1, as in PyTorch, so that their logarithms are finite."""
+    """Probabilities moved just off 0 and 1, as in PyTorch, so that their logarithms are finite."""
     eps = float(np.finfo(probs.dtype).eps)
     return probs.clamp(eps, 1 - eps)
 
 
-def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
-    """Give `logs`, of the clamped chances `weights / total`, back the slope that the clamp took.
+def keep_log_gradient(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
+    """Restore the gradient that clamping took from `logs`, the logarithms of `weights / total`.
 
     Without it a model that is sure of a wrong answer would stop learning.
     """
@@ -84,13 +89,13 @@ def keep_log_slope(logs: Tensor, weights: Tensor, total: Value = 1) -> Tensor:
         return logs
 
     def log(x: Tensor) -> Tensor:
-        least = 1e-30 if x.dtype == float32 else 1e-290  # the slope, 1 / chance, must stay in range
+        least = 1e-30 if x.dtype == float32 else 1e-290  # The gradient, 1 / p, must stay finite.
         return x.div(total).masked_fill(x < total * least, 1).log()
 
-    steady = log(weights)
+    stable = log(weights)
     if bypass := bypass_sigmoid(weights):
         # What arrives by way of the sigmoid or softmax is taken back, and goes round it instead.
         direct, indirect = bypass
         odds = clamp_probs(weights.detach()).logit() + (direct - direct.detach())
-        steady = steady - log(indirect) + logsigmoid(odds) - as_tensor(total, logs.dtype).log()
-    return logs.detach() + (steady - steady.detach())
+        stable = stable - log(indirect) + logsigmoid(odds) - as_tensor(total, logs.dtype).log()
+    return logs.detach() + (stable - stable.detach())

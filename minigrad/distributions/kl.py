@@ -4,6 +4,7 @@ import math
 
 from minigrad.distributions.categorical import Categorical
 from minigrad.distributions.distribution import Distribution
+from minigrad.distributions.independent import Independent
 from minigrad.distributions.normal import Normal
 from minigrad.tensors.core import Tensor
 
@@ -14,12 +15,14 @@ def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
     """The mean of `p.log_prob(x) - q.log_prob(x)` over draws from `p`. Both are `Normal`, or both
     `Categorical`."""
     match p, q:
+        case Independent() as p, Independent() as q if len(p.event_shape) == len(q.event_shape):
+            return p._sum(kl_divergence(p.base_dist, q.base_dist))
         case Normal() as p, Normal() as q:
             ratio, gap = p.scale / q.scale, (p.loc - q.loc) / q.scale
             return (ratio.square() + gap.square() - 1) / 2 - ratio.log()
         case Categorical() as p, Categorical() as q:
             terms = p.probs * (p.logits - q.logits).masked_fill(p.probs.eq(0), 0)
-            # A chance of 0 has a clamped logit. One that merely underflowed has its true logit.
+            # A probability of 0 has a clamped logit. One that only underflowed has its true one.
             never = (p.probs > 0) & q.probs.eq(0) & (q.logits.exp() > 0)
             return terms.where(~never, terms + math.inf).sum(-1)
     raise NotImplementedError(

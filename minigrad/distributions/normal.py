@@ -23,7 +23,7 @@ class Normal(Distribution):
 
     mean = mode = property(lambda self: self.loc)
     stddev = property(lambda self: self.scale)
-    variance = property(lambda self: self.scale.square())
+    variance = property(lambda self: self.stddev.square())
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype)
@@ -37,5 +37,5 @@ class Normal(Distribution):
         return self.scale.log() + (0.5 + _LOG_ROOT_2PI)
 
     def cdf(self, value: Value) -> Tensor:
-        """The chance of a draw below `value`."""
+        """The probability of a draw below `value`."""
         return (self.loc.sub(value) / (self.scale * math.sqrt(2))).erfc() / 2

@@ -21,8 +21,8 @@ class Uniform(Distribution):
         self._require(self.low < self.high, "low below high, and no NaN")
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        share = rand(self._extended_shape(sample_shape), dtype=self.low.dtype)
-        return self.low + (self.high - self.low) * share
+        fraction = rand(self._extended_shape(sample_shape), dtype=self.low.dtype)
+        return self.low + (self.high - self.low) * fraction
 
     def log_prob(self, value: Value) -> Tensor:
         inside = (self.low <= value) & (self.high > value)

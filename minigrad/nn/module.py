@@ -11,13 +11,16 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from minigrad.engine.node import current_notes
-from minigrad.nn.search import Findable, Member, Search, search_quickly
+from minigrad.nn.members import Holder, members, own_members
 from minigrad.ops.dtypes import float32, float64
+from minigrad.ops.op import ShapeError
+from minigrad.state.objects import Found
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
 from minigrad.tensors.memory.snapshots import DRIFTED, has_drifted, is_same_memory
 from minigrad.tensors.memory.updates import assign_all, zero_grads
 from minigrad.tensors.methods.gradients import HookHandle
+from minigrad.utils.overrides import Subclassable, refuse_overrides
 
 __all__ = ["Module", "Parameter"]
 
@@ -35,14 +38,22 @@ class KeyMismatch(NamedTuple):
 Hook: TypeAlias = Callable[..., Any]
 
 
-class Module(Findable):
+class Module(Holder, Subclassable):
     """A piece of a model. Give it layers and parameters as attributes, and a `forward` method."""
 
     training = True
-    _buffers: Mapping[str, bool] = {}  # whether each is saved
+    _not_called = "_call_impl _wrapped_call_impl _named_members named_modules register_parameter"
     _forward_pre_hooks: Mapping[object, Hook] = {}
     _forward_hooks: Mapping[object, Hook] = {}
-    forward: Callable[..., Any]
+
+    def _no_forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Compute the module's output. Define it in your subclass, and call it as `module(x)`."""
+        raise NotImplementedError(
+            f"{type(self).__name__} has no method forward. Check its spelling and indentation. "
+            "To run a list of layers, loop over it or use nn.Sequential."
+        )
+
+    forward: Callable[..., Any] = _no_forward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = current_notes.get()
@@ -51,11 +62,26 @@ class Module(Findable):
             if self._forward_hooks or self._forward_pre_hooks:
                 return self._forward_with_hooks(args, kwargs)
             return self.forward(*args, **kwargs)
+        except Exception as error:
+            vars(error).setdefault("_module", self)  # The innermost module comes here first.
+            if not outer.get("scope"):
+                self._name_in_error(vars(error).pop("_module"), error)
+            raise
         finally:
             current_notes.set(outer)
 
+    def _name_in_error(self, module: Module, error: Exception) -> None:
+        """Say in which module of this model an error arose. A user's own message is left alone."""
+        where = type(module).__name__
+        if name := next((name for name, x in self.named_modules() if x is module), ""):
+            where = f"layer {name!r} ({where}) of {type(self).__name__}"
+        if isinstance(error, ShapeError):
+            error.args = (f"in {where}: {error}",)
+        else:
+            error.add_note(f"This was raised in {where}.")
+
     def _forward_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        for hook in list(self._forward_pre_hooks.values()):  # a hook may remove itself
+        for hook in list(self._forward_pre_hooks.values()):  # A hook may remove itself.
             if (new := hook(self, args)) is not None:
                 args = new if isinstance(new, tuple) else (new,)
         out = self.forward(*args, **kwargs)
@@ -66,7 +92,7 @@ class Module(Findable):
 
     def _register_hook(self, kind: str, hook: Hook) -> HookHandle:
         hooks, key = vars(self).setdefault(kind, {}), object()
-        hooks[key] = functools.partial(hook)  # a hook that is a module does not become a child
+        hooks[key] = functools.partial(hook)  # A module as a hook must not become a child.
         return HookHandle(functools.partial(hooks.pop, key, None))
 
     def register_forward_pre_hook(self, hook: Hook) -> HookHandle:
@@ -100,36 +126,11 @@ class Module(Findable):
 
     register_parameter = add_module
 
-    def _own(self, search: Search) -> list[Member]:
-        """Parameters, then buffers, then modules: PyTorch's order."""
-        found = [member for item in vars(self).items() for member in search.unpack(*item)]
-        buffers = [Member(n, vars(self).get(n), False, saved) for n, saved in self._buffers.items()]
-        return [
-            *[member for member in found if isinstance(member.item, Parameter)],
-            *[member for member in buffers if type(member.item) is Tensor],
-            *[member for member in found if isinstance(member.item, Module)],
-        ]
-
-    def _descend(self, search: Search, path: tuple[int, ...]) -> Iterator[Member]:
-        for member in self._own(search):
-            if id(member.item) not in path:  # a module may refer back to its parent
-                yield member
-                if isinstance(child := member.item, Module):
-                    for name, item, plain, saved, _ in child._descend(search, (*path, id(child))):
-                        name = f"{member.name}.{name}"
-                        yield Member(name, item, plain or member.plain, saved, direct=False)
-
-    def _members(self, search: Search) -> list[Member]:
-        """Everything inside, under each of its names. A plain container adds no second name."""
-        members = list(self._descend(search, (id(self),)))
-        named = {id(member.item) for member in members if not member.plain}
-        return [member for member in members if not member.plain or id(member.item) not in named]
-
     def _named(self, kind: type, prefix: str, recurse: bool) -> Iterator[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}
-        for name, item, _, _, direct in search_quickly(self, self._members):
+        for name, (item, _, holder) in members(self):
             wanted = type(item) is Tensor if kind is Tensor else isinstance(item, kind)
-            if wanted and (recurse or direct):
+            if wanted and (recurse or (holder and holder.item is self)):
                 first.setdefault(id(item), (f"{prefix}.{name}" if prefix else name, item))
         return iter(first.values())
 
@@ -155,8 +156,7 @@ class Module(Findable):
     @property
     def _modules(self) -> Mapping[str, Module]:
         """The children by name, repeated ones too. PyTorch programs loop over this."""
-        own = search_quickly(self, self._own)
-        return MappingProxyType({m.name: m.item for m in own if isinstance(m.item, Module)})
+        return MappingProxyType({n.text: x for n, x in own_members(self) if isinstance(x, Module)})
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter once, also those in plain lists and dicts."""
@@ -182,7 +182,7 @@ class Module(Findable):
         return self
 
     def train(self, mode: bool = True) -> Self:
-        """Set training mode throughout, as dropout and batch norm heed it."""
+        """Set training mode throughout. Dropout and batch norm depend on it."""
         self.training = mode
         for child in self.children():
             child.train(mode)
@@ -197,34 +197,49 @@ class Module(Findable):
         zero_grads(self.parameters(), set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Freeze or thaw all parameters."""
+        """Freeze or unfreeze all parameters."""
         for parameter in self.parameters():
             parameter.requires_grad = requires_grad
         return self
 
-    def _state(self) -> dict[str, Tensor]:
-        state: dict[str, Tensor] = {}
-        for name, item, _, saved, _ in self._members(Search()):
-            if saved and isinstance(item, Tensor) and state.setdefault(name, item) is not item:
-                raise ValueError(f"two tensors are both named {name!r}: rename one")
-        return state
+    def _state(self, hook: str, extra: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """The saved tensors, and the `extra` method of each module that has one, by key."""
+        tensors: dict[str, Tensor] = {}
+        methods, advice = {}, "Use get_extra_state and set_extra_state, or edit the state dict."
+        for name, (item, key, holder) in [("", Found(self)), *members(self)]:
+            if isinstance(item, Module):
+                refuse_overrides(type(item), Module, hook + " state_dict" * bool(holder), advice)
+                if hasattr(type(item), extra):
+                    methods[f"{name}._extra_state".removeprefix(".")] = getattr(item, extra)
+            elif holder and holder.item._buffers.get(key.text, True):
+                if tensors.get(name, item) is not item:
+                    raise ValueError(f"two tensors are both named {name!r}: rename one")
+                tensors[name] = item
+        return tensors, methods
 
-    def state_dict(self) -> dict[str, Tensor]:
-        """Parameters and buffers by name. They share the model's entries, as in PyTorch."""
-        return {name: tensor._watched() for name, tensor in self._state().items()}
+    def state_dict(self) -> dict[str, Any]:
+        """Parameters and buffers by name. They share the model's memory, as in PyTorch.
+
+        A module that defines `get_extra_state()` adds its result under the key "_extra_state",
+        and `load_state_dict` passes that to its `set_extra_state(state)`.
+        """
+        tensors, getters = self._state("_save_to_state_dict", "get_extra_state")
+        extras = {name: get() for name, get in getters.items()}
+        return {name: tensor._watched() for name, tensor in tensors.items()} | extras
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> KeyMismatch:
-        """Copy in all of a state dict, or else raise and change nothing."""
+        """Copy in all of a state dict. If it does not fit, raise and change nothing."""
         if not isinstance(state_dict, Mapping):
             raise TypeError("load_state_dict takes a dict of tensors, such as load(path) returns")
-        own = self._state()
+        own, setters = self._state("_load_from_state_dict", "set_extra_state")
         given = {
             name: as_tensor(x, own[name].dtype) for name, x in state_dict.items() if name in own
         }
-        covered = {id(own[name]) for name in given}  # one name will do for tied weights
+        covered = {id(own[name]) for name in given}  # One name is enough for tied weights.
         mismatch = KeyMismatch(
-            [name for name, tensor in own.items() if id(tensor) not in covered],
-            [name for name in state_dict if name not in own],
+            [name for name, tensor in own.items() if id(tensor) not in covered]
+            + [name for name in setters if name not in state_dict],
+            [name for name in state_dict if name not in own and name not in setters],
         )
         faults = [
             f"{name} has shape {value.shape}, but the model's has {own[name].shape}"
@@ -243,8 +258,10 @@ class Module(Findable):
         if is_itself or has_drifted(state_dict.values()):
             raise RuntimeError(f"nothing can be restored: {DRIFTED}")
         pairs = [(own[name], value) for name, value in given.items() if not own[name].equal(value)]
-        assign_all([(tensor, tensor) for tensor, _ in pairs])  # raises if one cannot be written
+        assign_all([(tensor, tensor) for tensor, _ in pairs])  # It raises if one is read-only.
         assign_all(pairs)
+        for name in filter(state_dict.__contains__, setters):
+            setters[name](state_dict[name])
         return mismatch
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
@@ -253,6 +270,8 @@ class Module(Findable):
             return self
         if dtype.kind != "f":
             raise TypeError(f"a module's parameters are float32 or float64, not {dtype}")
+        for module in self.modules():
+            refuse_overrides(type(module), Module, "_apply", "Register its tensors as buffers.")
         for tensor in (*self.parameters(), *self.buffers()):
             if tensor.dtype.kind == "f" and tensor.dtype != dtype:
                 grad = tensor.grad
@@ -280,13 +299,16 @@ class Module(Findable):
         """The settings to show when the module is printed."""
         return ""
 
+    def _get_name(self) -> str:
+        return type(self).__name__
+
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
         lines = [f"({name}): {child!r}" for name, child in self._modules.items()]
         inside = self.extra_repr()
         if lines:
             inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"
-        return f"{type(self).__name__}({inside})"
+        return f"{self._get_name()}({inside})"
 
 
 class Configured(Module):

@@ -14,7 +14,8 @@ _NOT_SETTINGS = ("self", "input", "target", "training", "dtype", "old_flags")
 class Stateless(Configured):
     """`class ELU(Stateless, function=F.elu)` takes the arguments that follow the input of `F.elu`.
 
-    It keeps each as an attribute, and passes on their present values at every call.
+    It keeps each as an attribute, and passes on their present values at every call. A stub file
+    beside each such class declares the same signature to editors, and a test compares the two.
     """
 
     _function: Callable[..., Tensor]
@@ -22,6 +23,7 @@ class Stateless(Configured):
     _settings: tuple[str, ...]
 
     def __init_subclass__(cls, function: Callable[..., Tensor] | None = None) -> None:
+        super().__init_subclass__()
         if function is not None:
             taken = inspect.signature(function).parameters.values()
             cls._signature = inspect.Signature([p for p in taken if p.name not in _NOT_SETTINGS])
@@ -32,9 +34,17 @@ class Stateless(Configured):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
             given = self._signature.bind(*args, **kwargs)
+            if any(
+                isinstance(x, Tensor) and x.ndim and "weight" not in name
+                for name, x in given.arguments.items()
+            ):
+                raise TypeError("got a tensor as a setting")
         except TypeError as error:
-            names = ", ".join(f"{name}=" for name in self._settings) or "no settings"
-            raise TypeError(f"{type(self).__name__}: {error}. It takes {names}.") from None
+            name, settings = type(self).__name__, ", ".join(f"{x}=" for x in self._settings)
+            raise TypeError(
+                f"{name}: {error}. It takes {settings or 'no settings'}. Build the module first, "
+                f"and then call it on tensors: {name}()(...)."
+            ) from None
         given.apply_defaults()
         vars(self).update(given.arguments)
 

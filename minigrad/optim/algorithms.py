@@ -9,6 +9,7 @@ from minigrad.ops.steps import add_normalized, average, average_square
 from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import tensor
+from minigrad.utils.overrides import Subclassable
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop"]
 
@@ -22,8 +23,10 @@ class Options(TypedDict, total=False):
     capturable: bool
 
 
-class _BuiltIn(Optimizer):
+class _BuiltIn(Optimizer, Subclassable):
     """An optimiser whose settings and state are known, and so can be checked."""
+
+    _not_called = "_init_group"
 
     def __init__(self, params: Params, options: Options, **settings: object) -> None:
         if unknown := options.keys() - Options.__annotations__:
@@ -51,10 +54,17 @@ class _BuiltIn(Optimizer):
         return super()._fitted(state, p)
 
 
-def _gradient(p: Tensor, g: Tensor, group: Group, decay: bool = True) -> Tensor:
+def _gradient(p: Tensor, g: Tensor, group: Group) -> Tensor:
     """The gradient to step against, with `maximize` and weight decay taken into account."""
     g = -g if group["maximize"] else g
-    return g.add(p, alpha=group["weight_decay"]) if decay and group["weight_decay"] else g
+    return g.add(p, alpha=group["weight_decay"]) if group["weight_decay"] else g
+
+
+def _decay(p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
+    """The parameter and the gradient after weight decay. AdamW's groups decouple the two."""
+    if not group.get("decoupled_weight_decay"):
+        return p, _gradient(p, g, group)
+    return p * (1 - group["lr"] * group["weight_decay"]), -g if group["maximize"] else g
 
 
 def _next_step(state: State) -> Tensor:
@@ -93,8 +103,8 @@ class SGD(_BuiltIn):
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g = _gradient(p, g, group)
         if group["momentum"]:
-            momentum, share = group["momentum"], 1 - group["dampening"]
-            velocity = (momentum * state["momentum_buffer"]).add(g, alpha=share) if state else g
+            momentum, weight = group["momentum"], 1 - group["dampening"]
+            velocity = (momentum * state["momentum_buffer"]).add(g, alpha=weight) if state else g
             g = g.add(velocity, alpha=momentum) if group["nesterov"] else velocity
             state = {"momentum_buffer": velocity}
         return p.add(g, alpha=-group["lr"]), state
@@ -116,11 +126,8 @@ class Adam(_BuiltIn):
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, options, **settings, amsgrad=amsgrad)
 
-    def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p, _gradient(p, g, group)
-
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        (p, g), (beta1, beta2) = self._decay(p, g, group), group["betas"]
+        (p, g), (beta1, beta2) = _decay(p, g, group), group["betas"]
         new = _moments(g, state, group)
         mean, square = new["exp_avg"], new["exp_avg_sq"]
         if group["amsgrad"]:
@@ -147,8 +154,10 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
 
-    def _decay(self, p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
-        return p * (1 - group["lr"] * group["weight_decay"]), _gradient(p, g, group, decay=False)
+    def _check_settings(self, group: Group) -> None:
+        # The flag is saved with the group, so that `Adam` can go on from this optimiser's state.
+        group["decoupled_weight_decay"] = True
+        super()._check_settings(group)
 
 
 class RAdam(_BuiltIn):
@@ -166,7 +175,8 @@ class RAdam(_BuiltIn):
         super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        new, (beta1, beta2) = _moments(_gradient(p, g, group), state, group), group["betas"]
+        (p, g), (beta1, beta2) = _decay(p, g, group), group["betas"]
+        new = _moments(g, state, group)
         mean, square, step = new["exp_avg"], new["exp_avg_sq"], new["step"].item()
         lr, second = group["lr"] / (1 - beta1**step), 1 - beta2**step
         limit = 2 / (1 - beta2) - 1

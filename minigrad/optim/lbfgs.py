@@ -18,12 +18,15 @@ from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.functions import cat
 from minigrad.tensors.memory import updates
+from minigrad.utils.overrides import Subclassable
 
 __all__ = ["LBFGS"]
 
 
-class LBFGS(Optimizer):
+class LBFGS(Optimizer, Subclassable):
     """A quasi-Newton method for losses with no noise. Each `step(closure)` makes many moves."""
+
+    _not_called = "_add_grad _clone_param _directional_evaluate _gather_flat_grad _set_param"
 
     def __init__(
         self,

@@ -1,22 +1,22 @@
 """Schedules for the learning rate. Call `scheduler.step()` after the optimiser's steps."""
 
 import copy
-import functools
 import inspect
 import math
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, cast
+from itertools import pairwise
+from typing import Any
 
 from minigrad.optim.optimizer import Optimizer
-from minigrad.switch import F
+from minigrad.state.frames import warn
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.missing import missing_from
+from minigrad.utils.overrides import Subclassable
 
 __all__ = [
     "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR",
-    "ReduceLROnPlateau", "StepLR",
+    "OneCycleLR", "ReduceLROnPlateau", "StepLR",
 ]  # fmt: skip
 __getattr__ = missing_from(__name__)
 
@@ -29,24 +29,10 @@ def _per_group(optimizer: Optimizer, name: str, value: Any) -> list[Any]:
     return values
 
 
-def _whole_or_none(step: F) -> F:
-    """A scheduler's `step`, made to undo itself if it fails or is interrupted."""
-
-    @functools.wraps(step)
-    def undoing(self: "LRScheduler", *args: Any, **kwargs: Any) -> None:
-        attributes, rates = vars(self).copy(), self._rates()
-        try:
-            step(self, *args, **kwargs)
-        except BaseException:
-            vars(self).update(attributes)
-            self._set_rates(rates)
-            raise
-
-    return cast(F, undoing)
-
-
-class LRScheduler:
+class LRScheduler(Subclassable):
     """Sets the rate of each group at each `step`. To write your own, define `get_lr`."""
+
+    _not_called = "_initial_step _update_lr"
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         groups = optimizer.param_groups
@@ -74,16 +60,15 @@ class LRScheduler:
         """Each group's rate, as the last `step` left it."""
         return self._last_lr
 
-    @_whole_or_none
     def step(self, epoch: Any = None) -> None:
         """Go on to the next epoch, or jump to the one given."""
         if epoch is not None and epoch % 1:
-            message = "step(x) jumps to epoch x. Use step(): only ReduceLROnPlateau takes a loss."
-            warnings.warn(message, stacklevel=3)
+            warn("step(x) jumps to epoch x. Use step(): only ReduceLROnPlateau takes a loss.")
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
         self._last_lr: list[float] = self._rates()
+        vars(self.optimizer)["_schedule_is_new"] = self.last_epoch == 0
 
     def state_dict(self) -> dict[str, Any]:
         """All attributes but the optimiser."""
@@ -109,7 +94,7 @@ class _Relative(LRScheduler):
     eta_min = 0.0
 
     def _factor(self, epoch: int) -> float:
-        """The share of the first rate that is left at an epoch, both counted from `eta_min`."""
+        """The fraction of the first rate that is left at an epoch, both counted from `eta_min`."""
         raise NotImplementedError
 
     def _ratio(self, epoch: int) -> float:
@@ -123,7 +108,17 @@ class _Relative(LRScheduler):
     def _get_closed_form_lr(self) -> list[float]:
         return self._scaled(self.base_lrs, self._factor(self.last_epoch))
 
+    def _lacks_a_rate_to_go_on_from(self) -> bool:
+        """Whether the optimiser is fresh though the schedule is not, or its rate has run out."""
+        if self.last_epoch:
+            return self._rates() == self.base_lrs
+        # A warm-up that has just been built also has a rate of 0, which must stay.
+        is_warming_up = getattr(self.optimizer, "_schedule_is_new", False)
+        return max(self._rates()) <= self.eta_min and not is_warming_up
+
     def get_lr(self) -> list[float]:
+        if self._step_count == 1 and self._lacks_a_rate_to_go_on_from():
+            return self._get_closed_form_lr()
         try:
             return self._scaled(self._rates(), self._ratio(self.last_epoch))
         except ZeroDivisionError:  # no ratio leads up from a factor of 0
@@ -239,8 +234,70 @@ class LambdaLR(LRScheduler):
         super().load_state_dict({**state_dict, "lr_lambdas": self.lr_lambdas})
 
 
+class OneCycleLR(LRScheduler):
+    """Raises the rate to `max_lr` and then anneals it, while momentum does the opposite."""
+
+    _not_called = "_anneal_func _annealing_cos _annealing_linear"
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        max_lr: float | Sequence[float],
+        total_steps: int | None = None,
+        epochs: int | None = None,
+        steps_per_epoch: int | None = None,
+        pct_start: float = 0.3,
+        anneal_strategy: str = "cos",
+        cycle_momentum: bool = True,
+        base_momentum: float | Sequence[float] = 0.85,
+        max_momentum: float | Sequence[float] = 0.95,
+        div_factor: float = 25.0,
+        final_div_factor: float = 1e4,
+        three_phase: bool = False,
+        last_epoch: int = -1,
+    ) -> None:
+        self.total_steps = total = total_steps or (epochs or 0) * (steps_per_epoch or 0)
+        if total < 1 or not 0 <= pct_start <= 1 or anneal_strategy not in ("cos", "linear"):
+            raise ValueError(
+                "OneCycleLR needs total_steps, or epochs and steps_per_epoch; a pct_start from 0 "
+                "to 1; and 'cos' or 'linear' as anneal_strategy"
+            )
+        if cycle_momentum and not {"momentum", "betas"} & optimizer.defaults.keys():
+            raise ValueError("this optimiser has no momentum: pass cycle_momentum=False")
+        self._anneal_func_type, self.cycle_momentum = anneal_strategy, cycle_momentum
+        # Each turning point is a step, with the keys of a group's rate and momentum there.
+        peak = pct_start * total - 1
+        self._turns = [(0.0, "initial_lr", "max_momentum"), (peak, "max_lr", "base_momentum")]
+        self._turns += [(2 * peak, "initial_lr", "max_momentum")] * three_phase
+        self._turns += [(total - 1, "min_lr", "max_momentum")]
+        given = {"max_lr": max_lr, "base_momentum": base_momentum, "max_momentum": max_momentum}
+        for i, group in enumerate(optimizer.param_groups if last_epoch == -1 else []):
+            group |= {name: _per_group(optimizer, name, x)[i] for name, x in given.items()}
+            group["initial_lr"] = group["max_lr"] / div_factor
+            group["min_lr"] = group["initial_lr"] / final_div_factor
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        step, groups, phases = (
+            self.last_epoch,
+            self.optimizer.param_groups,
+            [*pairwise(self._turns)],
+        )
+        if step > self.total_steps:
+            raise ValueError(f"OneCycleLR has used up its {self.total_steps} steps: give it more")
+        start, end = next((phase for phase in phases if step <= phase[1][0]), phases[-1])
+        done = (step - start[0]) / (end[0] - start[0]) if end[0] != start[0] else 1
+        left = (1 + math.cos(math.pi * done)) / 2 if self._anneal_func_type == "cos" else 1 - done
+        for g in groups if self.cycle_momentum else []:
+            beta = g[end[2]] + (g[start[2]] - g[end[2]]) * left
+            g |= {"betas": (beta, g["betas"][1])} if "betas" in g else {"momentum": beta}
+        return [g[end[1]] + (g[start[1]] - g[end[1]]) * left for g in groups]
+
+
 class ReduceLROnPlateau(LRScheduler):
     """Multiplies the rate by `factor` once a metric has not improved for over `patience` epochs."""
+
+    _not_called = "_init_is_better _reset in_cooldown"
 
     def __init__(
         self,
@@ -262,22 +319,28 @@ class ReduceLROnPlateau(LRScheduler):
         self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
         self.best, self._last_lr = math.inf if mode == "min" else -math.inf, self._rates()
 
-    @_whole_or_none
     def step(self, metrics: Any) -> None:  # type: ignore[override]
         """Go on to the next epoch, given this one's metric, such as the validation loss."""
         value = float(metrics.item() if isinstance(metrics, Tensor) else metrics)
-        margin = -self.threshold if self.mode == "min" else self.threshold
-        goal = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
         self.last_epoch += 1
         self.num_bad_epochs += 1
-        if value < goal if self.mode == "min" else value > goal:
+        if self._is_better(value, self.best):
             self.best, self.num_bad_epochs = value, 0
         if self.cooldown_counter:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            for i, group in enumerate(self.optimizer.param_groups):
-                least = self.min_lrs[min(i, len(self.min_lrs) - 1)]  # groups may have been added
-                if group["lr"] - (lower := max(group["lr"] * self.factor, least)) > self.eps:
-                    group["lr"] = lower
+            self._reduce_lr(self.last_epoch)
         self._last_lr = self._rates()
+
+    def _is_better(self, a: float, best: float) -> bool:
+        # A relative threshold is a fraction of the best value's magnitude, whatever its sign.
+        is_relative = self.threshold_mode == "rel" and math.isfinite(best)
+        margin = self.threshold * (abs(best) if is_relative else 1)
+        return a < best - margin if self.mode == "min" else a > best + margin
+
+    def _reduce_lr(self, epoch: int) -> None:
+        for i, group in enumerate(self.optimizer.param_groups):
+            least = self.min_lrs[min(i, len(self.min_lrs) - 1)]  # Groups may have been added.
+            if group["lr"] - (lower := max(group["lr"] * self.factor, least)) > self.eps:
+                group["lr"] = lower

@@ -52,21 +52,20 @@ BOTH = {
     ("HuberLoss huber_loss",): (f"{HOW}, delta=maybe(0.5, 3.0)", PAIR),
     ("KLDivLoss kl_div",): (
         f"{FLAGS}, log_target=maybe(True)",
-        "x(B, L), any_of(chances(B, L), fixed(B, L).round())",
+        "x(B, L), any_of(probs(B, L), fixed(B, L).round())",
     ),
     ("BCELoss binary_cross_entropy",): (
         f"weight=maybe(fixed(L)), {FLAGS}",
-        "*any_of((chances(B, L), chances(B, L)), "
-        "(fixed(B, L).round().requires_grad_(), fixed(B, L)))",
+        "*any_of((probs(B, L), probs(B, L)), (fixed(B, L).round().requires_grad_(), fixed(B, L)))",
     ),
     ("BCEWithLogitsLoss binary_cross_entropy_with_logits",): (
         f"weight=maybe(fixed(L)), pos_weight=maybe(fixed(L)), {FLAGS}",
-        "x(B, L), chances(B, L)",
+        "x(B, L), probs(B, L)",
     ),
     ("NLLLoss nll_loss",): (CLASS_SETTINGS, CLASSES + ")"),
     ("CrossEntropyLoss cross_entropy",): (
         CLASS_SETTINGS + ", label_smoothing=maybe(0.2)",
-        CLASSES + ", (x(B, 3), chances(B, 3)))",
+        CLASSES + ", (x(B, 3), probs(B, 3)))",
     ),
     ("Upsample interpolate",): (RESIZE, RESIZED),
 }
@@ -78,7 +77,9 @@ FUNCTIONS = {
     "prelu": f"{X}, w(1) ; x(B, 3, *any_of((), (L,))), w(3)",
     "one_hot": "labels(4, *any_of((), (L,), (B, L))), num_classes=maybe(6)",
     "softmax log_softmax": f"{ROWS}, -1, dtype=maybe(lib.float64)",
-    "kl_div": f"{ROWS}, chances(B, L), reduction='batchmean'",
+    "gumbel_softmax": "1e4 * fixed(B, L).cumsum(-1), tau=maybe(0.5), hard=maybe(True), "
+    "dim=maybe(1)",
+    "kl_div": f"{ROWS}, probs(B, L), reduction='batchmean'",
     "normalize": f"x(B, 2, L), p=maybe(1, 3), dim=maybe(0, -1), {EPS}",
     "cosine_similarity": f"{ROWS}, w(*any_of((B, L), (L,), (B, 1))), dim=maybe(0, -1), "
     "eps=maybe(1e-6)",  # the gradient of a vector shorter than eps is a documented difference
@@ -227,6 +228,17 @@ CALLS = [  # the name, its arguments, and the inputs of what that returns
         "padding_value=maybe(3), total_length=maybe(6)",
         None,
     ),
+    ("utils.parameters_to_vector", "[w(L), w(B, 2), w()]", None),
+    (
+        "utils.weight_norm",
+        "lib.nn.Conv1d(4, 3, 2), **any_of(dict(dim=any_of(0, 1, -1, -2, None)), dict(name='bias'))",
+        SEQUENCES,
+    ),
+    (
+        "utils.parametrizations.weight_norm",
+        "lib.nn.Linear(L, 3), **any_of(dict(dim=any_of(0, 1, None)), dict(name='bias'))",
+        ROWS,
+    ),
     ("Parameter", "w(B, L), requires_grad=maybe(False)", None),
     (
         "Embedding.from_pretrained",
@@ -251,7 +263,8 @@ CALLS += [(name, *case) for names, case in MODULES.items() for name in names.spl
 # These are random, or containers with no `forward`. A test in the other files must use each.
 ELSEWHERE = """init.uniform_ init.normal_ init.trunc_normal_ init.orthogonal_ init.xavier_uniform_
 init.xavier_normal_ init.kaiming_uniform_ init.kaiming_normal_ Module ModuleList ModuleDict
-ParameterList ParameterDict utils.rnn.PackedSequence""".split()  # noqa: SIM905
+ParameterList ParameterDict utils.rnn.PackedSequence utils.vector_to_parameters
+""".split()  # noqa: SIM905
 OUR_OWN = {("functional.batch_norm", "num_batches_tracked"), ("Parameter", "name")}
 OMIT = object()
 
@@ -296,7 +309,7 @@ class Scope(dict):
             rarely=lambda *choices: any_of(*[OMIT] * 4, any_of(*choices)),
             w=lambda *shape: x(*shape, dtype=floats),
             batch=lambda n, width=4: x(*((batch, n) if first else (n, batch)), width),
-            chances=lambda *shape: make(rng.uniform(0.05, 0.95, shape), floats),
+            probs=lambda *shape: make(rng.uniform(0.05, 0.95, shape), floats),
             fixed=lambda *shape: make(rng.uniform(0.1, 0.9, shape), floats, False),
             labels=lambda count, *shape: make(rng.integers(count, size=shape), "int64"),
             causal=lambda n: make(np.triu(np.full((n, n), -np.inf), 1), floats, False),
@@ -394,7 +407,7 @@ def test_call(case):
 
 
 def shared_names():
-    for place in "", "functional.", "init.", "utils.", "utils.rnn.":
+    for place in "", "functional.", "init.", "utils.", "utils.rnn.", "utils.parametrizations.":
         ours, theirs = (eval(f"lib.nn.{place}"[:-1], {"lib": lib}) for lib in (mg, torch))
         for name in getattr(ours, "__all__", None) or dir(ours):
             item = getattr(ours, name)
@@ -409,7 +422,9 @@ def test_no_name_escapes():
     assert set(shared_names()) - {name for name, *_ in CALLS} == set(ELSEWHERE)
     others = [path for path in Path(__file__).parent.glob("*.py") if path != Path(__file__)]
     text = "".join(path.read_text(encoding="utf-8") for path in others)
-    methods = [name for name in dir(mg.nn.Module) if name[0] != "_" and name != "training"]
+    methods = [
+        name for name in dir(mg.nn.Module) if name[0] != "_" and name not in ("training", "forward")
+    ]
     for name in [*ELSEWHERE, *methods]:
         assert re.search(rf"\.{name.rpartition('.')[2]}\b", text), name
 

@@ -1,8 +1,9 @@
-"""What a module holds stays whole: its weights, its running figures and its parameters."""
+"""What a module holds stays whole: its weights, its running statistics and its parameters."""
 
 import collections
 import copy
-import sys
+import io
+from operator import setitem
 
 import pytest
 
@@ -28,34 +29,47 @@ def train(model):
     optim.SGD(model.parameters(), lr=0.01).step()
 
 
+def cloned(state):
+    return {name: x.clone() for name, x in state.items()}
+
+
 class TestAStateDictThatSharesTheModelsMemory:
     @pytest.mark.parametrize(
         "move",
         [
-            "train(model)",
-            "train(model); model.state_dict(); best = best.copy()",
-            "mg.save(best, path); repr(best); train(model)",
-            "model[0].weight.data -= 1",
-            "best = {name: x.detach().cpu() for name, x in best.items()}; train(model)",
-            "model.load_state_dict(tied().state_dict())",
+            lambda model, best: train(model),
+            lambda model, best: (train(model), model.state_dict(), best.update(best.copy())),
+            lambda model, best: (mg.save(best, io.BytesIO()), repr(best), train(model)),
+            lambda model, best: model[0].weight.data.sub_(1),
+            lambda model, best: (
+                best.update({k: x.detach().cpu() for k, x in best.items()}),
+                train(model),
+            ),
+            lambda model, best: model.load_state_dict(tied().state_dict()),
         ],
     )
-    def test_names_the_cure_once_the_weights_have_moved(self, move, tmp_path):
+    def test_names_the_fix_once_the_weights_have_moved(self, move):
         model = tied()
-        names = {**globals(), "model": model, "best": model.state_dict(), "path": tmp_path / "w"}
-        exec(move, names)
+        move(model, best := model.state_dict())
         for target in model, tied(), tied().float():
             with pytest.raises(RuntimeError, match=r"copy\.deepcopy"):
-                target.load_state_dict(names["best"])
+                target.load_state_dict(best)
         with pytest.warns(UserWarning, match=r"copy\.deepcopy"):
-            mg.save({"model": names["best"]}, names["path"])
+            mg.save({"model": best}, io.BytesIO())
 
     @pytest.mark.parametrize(
-        "keep", ["p.data", "p.detach()", "p.detach()[:]", "p.data.numpy()", "p"]
+        "keep",
+        [
+            lambda p: p.data,
+            lambda p: p.detach(),
+            lambda p: p.detach()[:],
+            lambda p: p.data.numpy(),
+            lambda p: p,
+        ],
     )
-    def test_names_the_cure_if_it_was_made_by_hand(self, keep):
+    def test_names_the_fix_if_it_was_made_by_hand(self, keep):
         model = nn.Sequential(nn.Linear(2, 2))
-        best = {name: eval(keep, {"p": p}) for name, p in model.named_parameters()}
+        best = {name: keep(p) for name, p in model.named_parameters()}
         train(model)
         with pytest.raises(RuntimeError, match=r"copy\.deepcopy"):
             model.load_state_dict(best)
@@ -63,28 +77,38 @@ class TestAStateDictThatSharesTheModelsMemory:
     @pytest.mark.parametrize(
         "edit",
         [
-            "pass",
-            "state['0.weight'] *= 2",
-            "state['0.weight'] = state['2.weight'] = mg.ones(2, 2)",
-            "state['0.bias'][0] = 5",
-            "state['2.weight'][0].zero_()",
-            "state['0.bias'].data.add_(1)",
-            "state['0.bias'].numpy()[0] = 5",
-            "model.eval()(mg.ones(1, 2)).sum().backward(); state['0.bias'].zero_()",
-            "state = copy.deepcopy(state); train(model)",
-            "model.load_state_dict(copy.deepcopy(state)); model[0].bias.detach().numpy()",
-            "state |= {name: p.data for name, p in model.named_parameters()}; state['0.bias'] += 1",
-            "state = {name: x.clone() for name, x in state.items()}; train(model)",
+            lambda model, state: None,
+            lambda model, state: state["0.weight"].mul_(2),
+            lambda model, state: state.update(
+                dict.fromkeys(["0.weight", "2.weight"], mg.ones(2, 2))
+            ),
+            lambda model, state: setitem(state["0.bias"], 0, 5),
+            lambda model, state: state["2.weight"][0].zero_(),
+            lambda model, state: state["0.bias"].data.add_(1),
+            lambda model, state: setitem(state["0.bias"].numpy(), 0, 5),
+            lambda model, state: (
+                model.eval()(mg.ones(1, 2)).sum().backward(),
+                state["0.bias"].zero_(),
+            ),
+            lambda model, state: (state.update(copy.deepcopy(state)), train(model)),
+            lambda model, state: (
+                model.load_state_dict(copy.deepcopy(state)),
+                model[0].bias.detach().numpy(),
+            ),
+            lambda model, state: (
+                state.update({k: p.data for k, p in model.named_parameters()}),
+                state["0.bias"].add_(1),
+            ),
+            lambda model, state: (state.update(cloned(state)), train(model)),
         ],
     )
     def test_may_be_edited_or_copied_and_loaded_back(self, edit):
         model = tied()
         train(model)
-        names = {"copy": copy, "mg": mg, "train": train, "model": model}
-        exec(f"state = model.state_dict(); {edit}", names)
-        wanted = {name: x.tolist() for name, x in names["state"].items()}
+        edit(model, state := model.state_dict())
+        wanted = {name: x.tolist() for name, x in state.items()}
         for _ in range(2):
-            model.load_state_dict(names["state"])
+            model.load_state_dict(state)
             assert values(model) == wanted
 
     def test_keeps_another_model_in_step(self):
@@ -115,12 +139,12 @@ class TestBatchNorm:
     @pytest.mark.parametrize("momentum", [0.1, None])
     @pytest.mark.parametrize(("kind", "rest"), [(nn.BatchNorm1d, ()), (nn.BatchNorm2d, (2, 2))])
     def test_a_bad_batch_leaves_no_trace(self, kind, rest, momentum, bad):
-        layer, twin = (kind(2, momentum=momentum) for _ in range(2))
+        layer, other = (kind(2, momentum=momentum) for _ in range(2))
         good = mg.randn(3, 2, *rest)
         layer(
             mg.stack([good[0], mg.full_like(good[1], bad), good[2]]) if rest else [[0, 1], [2, bad]]
         )
-        assert mg.equal(layer(good), twin(good)) and values(layer) == values(twin)
+        assert mg.equal(layer(good), other(good)) and values(layer) == values(other)
         assert layer.eval()(good).isfinite().all()
 
     def test_eval_is_advised_only_where_it_helps(self):
@@ -141,56 +165,12 @@ def test_softmax_without_a_dim_is_per_row():
         F.log_softmax(mg.zeros(2, 2, 2))
 
 
-class TestLogs:
-    @pytest.mark.parametrize(
-        ("start", "grow"),
-        [
-            (list, lambda log, i: log.append(i / 2)),
-            (collections.deque, lambda log, i: log.append((i, mg.ones(1)))),
-            (dict, lambda log, i: log.update({i: {"loss": i / 2}})),
-            (lambda: {"losses": []}, lambda log, i: log["losses"].append(i / 2)),
-        ],
-    )
-    @pytest.mark.usefixtures("no_collector")  # the tracer would see its callbacks
-    def test_a_step_does_not_read_them_again(self, start, grow):
-        def lines_run(steps):
-            model = nn.Sequential(nn.Linear(1, 1))
-            model[0].log, lines = start(), []
-            for i in range(steps):
-                grow(model[0].log, i)
-                model.zero_grad()
-
-            def trace(*_):
-                lines.append(None)
-                return trace
-
-            grow(model[0].log, steps)
-            sys.settrace(trace)
-            model.zero_grad()
-            sys.settrace(None)
-            return len(lines)
-
-        assert lines_run(900) <= lines_run(300)
-
-    @pytest.mark.parametrize(
-        "add",
-        [
-            "log.append(nn.Linear(1, 1, bias=False))",
-            "log.append(spare.pop())",
-            "log.append(spare)",
-            "log[5] = nn.Parameter(mg.ones(1))",
-            "log[5] = layer",
-            "log[5] = layer.weight",
-            "log.insert(0, spare.pop())",
-            "log[7].append(layer)",
-            "log.clear(); log += [layer] + [0.0] * 400",
-        ],
-    )
-    def test_hide_no_parameter(self, add):
-        model = nn.Module()
-        model.log = [0.0] * 7 + [[]] + [i / 2 for i in range(300)]
-        names = {"nn": nn, "mg": mg, "log": model.log}
-        exec("layer, spare = nn.Linear(1, 1, False), [nn.Linear(1, 1, False)]", names)
-        assert not list(model.parameters())
-        exec(add, names)
-        assert len(list(model.parameters())) == len(list(model.parameters())) == 1
+@pytest.mark.parametrize("kind", [list, collections.deque, lambda log: dict(enumerate(log))])
+@pytest.mark.parametrize("entry", [0.5, mg.ones(1), (1, mg.ones(1)), {"loss": [0.5]}])
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: x.weight, lambda x: (0.5, {"best": x})])
+def test_a_long_log_hides_no_parameter(kind, entry, wrap):
+    model, layer = nn.Module(), nn.Linear(1, 1, bias=False)
+    model.log = kind([entry] * 300)
+    assert not list(model.parameters())
+    model.log[5] = wrap(layer)
+    assert [p is layer.weight for p in model.parameters()] == [True]

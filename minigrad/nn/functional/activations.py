@@ -1,29 +1,22 @@
 """Nonlinearities and dropout."""
 
 import math
-import warnings
 from typing import Any
 
 from minigrad.engine.forward import apply
+from minigrad.nn.functional.checks import as_input, check_probability, floats
 from minigrad.ops import activation
 from minigrad.ops.op import ShapeError, Value
+from minigrad.state.frames import warn
 from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.functions import as_function, where
+from minigrad.tensors.functions import where
 from minigrad.tensors.random import sample
 
 __all__ = [
-    "dropout", "dropout2d", "elu", "gelu", "hardtanh", "leaky_relu", "log_softmax", "logsigmoid",
-    "prelu", "relu", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh",
+    "dropout", "dropout2d", "elu", "gelu", "gumbel_softmax", "hardtanh", "leaky_relu",
+    "log_softmax", "logsigmoid", "prelu", "relu", "selu", "sigmoid", "silu", "softmax", "softplus",
+    "tanh",
 ]  # fmt: skip
-
-sigmoid, tanh = as_function(Tensor.sigmoid), as_function(Tensor.tanh)
-
-
-def floats(name: str, input: Value) -> Tensor:
-    """`input` as a tensor, once it is known to hold floats."""
-    if (x := as_tensor(input)).dtype.kind != "f":
-        raise TypeError(f"{name} takes floats, not {x.dtype}: call .double() first")
-    return x
 
 
 def _finish(x: Tensor, out: Tensor, inplace: bool) -> Tensor:
@@ -32,8 +25,18 @@ def _finish(x: Tensor, out: Tensor, inplace: bool) -> Tensor:
 
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
-    x = as_tensor(input)
+    x = as_input(input)
     return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined]
+
+
+def sigmoid(input: Value) -> Tensor:
+    """`1 / (1 + exp(-x))`."""
+    return as_input(input).sigmoid()
+
+
+def tanh(input: Value) -> Tensor:
+    """The hyperbolic tangent."""
+    return as_input(input).tanh()
 
 
 def hardtanh(
@@ -47,7 +50,7 @@ def hardtanh(
 
 def prelu(input: Value, weight: Tensor) -> Tensor:
     """`leaky_relu` with a tensor of slopes: one for all channels (dimension 1), or one for each."""
-    x = as_tensor(input)
+    x = as_input(input)
     if weight.numel() != 1 and weight.shape != x.shape[1:2]:
         raise ShapeError(f"prelu of shape {x.shape}: {weight.numel()} slopes need as many channels")
     slopes = weight.reshape([-1, *[1] * (x.ndim - 2)] if x.ndim else [])
@@ -56,25 +59,25 @@ def prelu(input: Value, weight: Tensor) -> Tensor:
 
 def leaky_relu(input: Value, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """`x` where it is positive, and `negative_slope * x` elsewhere."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _finish(x, apply(activation.leaky_relu, x, slope=float(negative_slope)), inplace)
 
 
 def elu(input: Value, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """`x` where it is positive, and `alpha * (exp(x) - 1)` elsewhere."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _finish(x, where(x > 0, x, alpha * x.clamp(max=0).expm1()), inplace)
 
 
 def selu(input: Value, inplace: bool = False) -> Tensor:
     """`elu`, scaled so that it keeps a mean of 0 and a variance of 1."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _finish(x, 1.0507009873554805 * elu(x, 1.6732632423543772), inplace)
 
 
 def silu(input: Value, inplace: bool = False) -> Tensor:
     """`x * sigmoid(x)`, also called swish."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _finish(x, x * x.sigmoid(), inplace)
 
 
@@ -88,15 +91,13 @@ def gelu(input: Value, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
     return apply(
-        activation.gelu if approximate == "none" else activation.gelu_tanh, as_tensor(input)
+        activation.gelu if approximate == "none" else activation.gelu_tanh, as_input(input)
     )
 
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """`log(1 + exp(beta * x)) / beta`, and `x` itself once `beta * x` passes `threshold`."""
-    return apply(
-        activation.softplus, as_tensor(input), beta=float(beta), threshold=float(threshold)
-    )
+    return apply(activation.softplus, as_input(input), beta=float(beta), threshold=float(threshold))
 
 
 def _class_dim(x: Tensor, dim: int | None) -> int:
@@ -104,31 +105,35 @@ def _class_dim(x: Tensor, dim: int | None) -> int:
     if dim is None:
         dim = 0 if x.ndim in (0, 1, 3) else 1
         if x.ndim > 2:
-            warnings.warn(f"softmax of shape {x.shape} guesses dim={dim}: pass dim", stacklevel=3)
+            warn(f"softmax of shape {x.shape} guesses dim={dim}: pass dim")
     return dim
 
 
 def softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> Tensor:
     """Positive entries that sum to 1 along `dim`."""
-    x = as_tensor(input, dtype)
+    x = as_tensor(as_input(input), dtype)
     return x.softmax(_class_dim(x, dim))
 
 
 def log_softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> Tensor:
     """The logarithm of `softmax`."""
-    x = as_tensor(input, dtype)
+    x = as_tensor(as_input(input), dtype)
     return x.log_softmax(_class_dim(x, dim))
 
 
-def check_chance(p: float) -> float:
-    """`p`, once it is known to be a chance."""
-    if not 0 <= p <= 1:
-        raise ValueError(f"dropout's p is a chance from 0 to 1, not {p}")
-    return p
+def gumbel_softmax(logits: Value, tau: float = 1, hard: bool = False, *, dim: int = -1) -> Tensor:
+    """A differentiable draw of a class."""
+    x = floats("gumbel_softmax", logits)
+    shape, dtype = x.shape, x.dtype
+    soft = ((x + wrap(sample(lambda rng: rng.gumbel(size=shape).astype(dtype)))) / tau).softmax(dim)
+    if not hard:
+        return soft
+    chosen = soft.new_zeros(shape).scatter(dim, soft.argmax(dim, keepdim=True), 1.0)
+    return chosen + (soft - soft.detach())
 
 
 def _drop(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: bool) -> Tensor:
-    if check_chance(p) == 0 or not training:
+    if check_probability(p) == 0 or not training:
         return x
     number = floats("dropout", x).dtype.type
     mask = wrap(sample(lambda rng, p: (rng.random(shape) >= p) * number(p < 1 and 1 / (1 - p)), p))
@@ -137,11 +142,11 @@ def _drop(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: 
 
 def dropout(input: Value, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """In training, zero each entry with chance `p`, and scale the rest to keep the mean."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _drop(x, x.shape, p, training, inplace)
 
 
 def dropout2d(input: Value, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels, in images of shape (batch, channel, ...)."""
-    x = as_tensor(input)
+    x = as_input(input)
     return _drop(x, x.shape[:2] + (1,) * (x.ndim - 2), p, training, inplace)

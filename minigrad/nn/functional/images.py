@@ -1,16 +1,15 @@
 """Convolutions, pools, padding and resizing, of shape (batch, channel, length) or with two sizes.
 
-A function that takes `n` first is both the one for `n` = 1 and the one for `n` = 2 sizes.
+Where a function takes `n` first, that is 1 for sequences and 2 for images.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.nn.functional.activations import floats
+from minigrad.nn.functional.checks import as_input, floats
 from minigrad.ops import window
 from minigrad.ops.op import Op, ShapeError, Value
 from minigrad.ops.shape import along
@@ -55,7 +54,7 @@ def _window(n: int, size: Sizes, stride: Sizes, padding: Any, dilation: Sizes) -
 def _check_dims(n: int, name: str, x: Tensor) -> None:
     if x.ndim not in (n + 1, n + 2):
         rest = "length" if n == 1 else "height, width"
-        raise ShapeError(f"{name} of shape {x.shape}: it takes (batch, channel, {rest})")
+        raise ShapeError(f"{name} expected shape (batch, channel, {rest}), but got {x.shape}")
 
 
 def _slide(n: int, op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
@@ -78,8 +77,15 @@ def _filters(n: int, weight: Value, groups: int) -> Tensor:
     return filters if n == 2 else filters.unsqueeze(2)
 
 
-def conv(
-    n: int,
+def conv(n: int, input: Value, weight: Value, bias: Value, *settings: Any) -> Tensor:
+    """A convolution in `n` dimensions. The settings are stride, padding, dilation and groups."""
+    *spacing, groups = settings
+    filters, extra = _filters(n, weight, groups), [] if bias is None else [bias]
+    frame = _window(n, filters.shape[-n:], *spacing)
+    return _slide(n, window.conv2d, as_input(input), filters, *extra, window=frame, groups=groups)
+
+
+def conv1d(
     input: Value,
     weight: Value,
     bias: Value = None,
@@ -88,10 +94,19 @@ def conv(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
-    """Slide filters of shape (out, in / groups, *kernel_size) over the input."""
-    filters, extra = _filters(n, weight, groups), [] if bias is None else [bias]
-    frame = _window(n, filters.shape[-n:], stride, padding, dilation)
-    return _slide(n, window.conv2d, as_tensor(input), filters, *extra, window=frame, groups=groups)
+    return conv(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Value,
+    weight: Value,
+    bias: Value = None,
+    stride: Sizes = 1,
+    padding: Sizes | str = 0,
+    dilation: Sizes = 1,
+    groups: int = 1,
+) -> Tensor:
+    return conv(2, input, weight, bias, stride, padding, dilation, groups)
 
 
 def conv_transpose2d(
@@ -105,7 +120,7 @@ def conv_transpose2d(
     dilation: Sizes = 1,
 ) -> Tensor:
     """Spread each entry out by filters of shape (in, out / groups, *kernel_size)."""
-    x, filters = as_tensor(input), _filters(2, weight, groups)
+    x, filters = as_input(input), _filters(2, weight, groups)
     frame = _window(2, filters.shape[2:], stride, sizes(2, "padding", padding, 0), dilation)
     extras = sizes(2, "output_padding", output_padding, 0)
     size = [
@@ -130,21 +145,31 @@ def _pool_window(n: int, size: Sizes, stride: Any, padding: Sizes, dilation: Siz
     return frame
 
 
-def max_pool(
-    n: int,
-    input: Value,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Sizes = 0,
-    dilation: Sizes = 1,
+def max_pool1d(
+    input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
 ) -> Tensor:
-    """The largest entry in each window."""
-    frame = _pool_window(n, kernel_size, stride, padding, dilation)
-    return _slide(n, window.max_pool2d, as_tensor(input), window=frame)
+    frame = _pool_window(1, kernel_size, stride, padding, dilation)
+    return _slide(1, window.max_pool2d, as_input(input), window=frame)
 
 
-def avg_pool(
-    n: int,
+def max_pool2d(
+    input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
+) -> Tensor:
+    frame = _pool_window(2, kernel_size, stride, padding, dilation)
+    return _slide(2, window.max_pool2d, as_input(input), window=frame)
+
+
+def _avg_pool(n: int, input: Value, frame: window.Window, count_include_pad: bool) -> Tensor:
+    x = floats(f"avg_pool{n}d", input)
+    _check_dims(n, f"avg_pool{n}d", x)
+    means = _slide(n, window.unfold, x, window=frame).mean(0)
+    if count_include_pad:
+        return means
+    inside = full((1, *x.shape[-n:]), 1, dtype=x.dtype)
+    return means / _slide(n, window.unfold, inside, window=frame).mean(0)
+
+
+def avg_pool1d(
     input: Value,
     kernel_size: Sizes,
     stride: Sizes | None = None,
@@ -152,14 +177,18 @@ def avg_pool(
     *,
     count_include_pad: bool = True,
 ) -> Tensor:
-    """The mean of each window."""
-    x, frame = floats(f"avg_pool{n}d", input), _pool_window(n, kernel_size, stride, padding, 1)
-    _check_dims(n, f"avg_pool{n}d", x)
-    means = _slide(n, window.unfold, x, window=frame).mean(0)
-    if count_include_pad:
-        return means
-    inside = full((1, *x.shape[-n:]), 1, dtype=x.dtype)
-    return means / _slide(n, window.unfold, inside, window=frame).mean(0)
+    return _avg_pool(1, input, _pool_window(1, kernel_size, stride, padding, 1), count_include_pad)
+
+
+def avg_pool2d(
+    input: Value,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    *,
+    count_include_pad: bool = True,
+) -> Tensor:
+    return _avg_pool(2, input, _pool_window(2, kernel_size, stride, padding, 1), count_include_pad)
 
 
 def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor]) -> Tensor:
@@ -174,27 +203,21 @@ def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor
     return x
 
 
-def adaptive_avg_pool(n: int, input: Value, output_size: Any) -> Tensor:
-    """The means of as many windows as `output_size` asks for."""
-    return _adaptive(n, input, output_size, Tensor.mean)
+def adaptive_avg_pool1d(input: Value, output_size: Any) -> Tensor:
+    return _adaptive(1, input, output_size, Tensor.mean)
 
 
-def adaptive_max_pool(n: int, input: Value, output_size: Any) -> Tensor:
-    """The largest entries of as many windows as `output_size` asks for."""
-    return _adaptive(n, input, output_size, lambda x, dim: x.max(dim).values)
+def adaptive_avg_pool2d(input: Value, output_size: Any) -> Tensor:
+    return _adaptive(2, input, output_size, Tensor.mean)
 
 
-def _in_1d_and_2d(function: Callable[..., Tensor]) -> list[Callable[..., Tensor]]:
-    one, two = functools.partial(function, 1), functools.partial(function, 2)
-    one.__doc__ = two.__doc__ = function.__doc__
-    return [one, two]
+def adaptive_max_pool1d(input: Value, output_size: Any) -> Tensor:
+    return _adaptive(1, input, output_size, lambda x, dim: x.max(dim).values)
 
 
-conv1d, conv2d = _in_1d_and_2d(conv)
-max_pool1d, max_pool2d = _in_1d_and_2d(max_pool)
-avg_pool1d, avg_pool2d = _in_1d_and_2d(avg_pool)
-adaptive_avg_pool1d, adaptive_avg_pool2d = _in_1d_and_2d(adaptive_avg_pool)
-adaptive_max_pool1d, adaptive_max_pool2d = _in_1d_and_2d(adaptive_max_pool)
+def adaptive_max_pool2d(input: Value, output_size: Any) -> Tensor:
+    return _adaptive(2, input, output_size, lambda x, dim: x.max(dim).values)
+
 
 _NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -204,7 +227,7 @@ def pad(input: Value, pad: Sequence[int], mode: str = "constant", value: Any = N
 
     A negative count cuts entries off. Other modes are "reflect", "replicate" and "circular".
     """
-    x, counts = as_tensor(input), to_shape((pad,))
+    x, counts = as_input(input), to_shape((pad,))
     if len(counts) % 2 or len(counts) > 2 * x.ndim:
         raise ShapeError(f"pad of shape {x.shape}: {counts} must be two counts per dimension")
     if mode != "constant" and (mode not in _NUMPY_MODES or value):
@@ -249,14 +272,15 @@ def interpolate(
         places = np.arange(count)
         if mode == "nearest":  # PyTorch rounds in float32
             nearest = places.astype(np.float32) * np.float32(step)
-            x = x.index_select(dim, nearest.astype(int).clip(max=length - 1))
+            x = x.index_select(dim, nearest.astype(np.int64).clip(max=length - 1))
             continue
         between = (
             np.linspace(0, length - 1, count) if align_corners else (places + 0.5) * step - 0.5
         )
-        share, left = np.modf(between.clip(0, length - 1).reshape(-1, *[1] * (x.ndim - dim - 1)))
+        fraction, left = np.modf(between.clip(0, length - 1).reshape(-1, *[1] * (x.ndim - dim - 1)))
         a, b = (
-            x.index_select(dim, (left.ravel().astype(int) + k).clip(max=length - 1)) for k in (0, 1)
+            x.index_select(dim, (left.ravel().astype(np.int64) + k).clip(max=length - 1))
+            for k in (0, 1)
         )
-        x = a * (1 - share).astype(x.dtype) + b * share.astype(x.dtype)
+        x = a * (1 - fraction).astype(x.dtype) + b * fraction.astype(x.dtype)
     return x

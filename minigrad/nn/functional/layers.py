@@ -6,9 +6,10 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.nn.functional.activations import dropout
-from minigrad.ops import algebra, memory, select
+from minigrad.nn.functional.checks import as_input, check_labels
+from minigrad.ops import algebra, select
 from minigrad.ops.dtypes import int64
-from minigrad.ops.op import Value
+from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 
 __all__ = ["embedding", "linear", "one_hot", "scaled_dot_product_attention"]
@@ -16,18 +17,31 @@ __all__ = ["embedding", "linear", "one_hot", "scaled_dot_product_attention"]
 
 def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
     """`input @ weight.T + bias`."""
-    if bias is None:
-        return apply(algebra.linear, as_tensor(input), weight)
-    return apply(algebra.linear, as_tensor(input), weight, bias)
+    x = as_input(input)
+    try:
+        return (
+            apply(algebra.linear, x, weight)
+            if bias is None
+            else apply(algebra.linear, x, weight, bias)
+        )
+    except ShapeError:
+        if np.ndim(weight) != 2 or x.shape[-1:] == weight.shape[1:]:
+            raise
+        raise _wrong_features(x.shape, weight.shape[1]) from None
 
 
-def check_labels(name: str, what: str, labels: Tensor, count: int) -> None:
-    """Raise unless all labels are integers from 0 to `count` - 1. NumPy would wrap -1 around."""
-    if labels.dtype != int64:
-        raise TypeError(f"{name}: each {what} is an integer, not {labels.dtype}. Call .long().")
-    if not memory.in_range(labels, count=count):
-        wrong = labels[(labels < 0) | (labels >= count)][0].item()
-        raise IndexError(f"{name}: {what} {wrong} is out of range. Count from 0 to {count - 1}.")
+def _wrong_features(shape: tuple[int, ...], features: int) -> ShapeError:
+    flat = math.prod(shape[1:])
+    fix = "Each layer's in_features must be the size that the data or the layer before gives it."
+    if len(shape) > 2 and flat == features:
+        fix = "Put nn.Flatten() before this layer."
+    elif len(shape) > 3:
+        fix = f"Put nn.Flatten() before this layer, and give it in_features={flat}."
+    elif len(shape) < 2 and features == 1:
+        fix = "N samples of one feature need the shape (N, 1): use x.reshape(-1, 1)."
+    return ShapeError(
+        f"expected an input whose last size is in_features={features}, but got shape {shape}. {fix}"
+    )
 
 
 def one_hot(tensor: Value, num_classes: int = -1) -> Tensor:
@@ -40,7 +54,7 @@ def one_hot(tensor: Value, num_classes: int = -1) -> Tensor:
 
 def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> Tensor:
     """The rows of `weight` that `input` names. Row `padding_idx` gets no gradient."""
-    ids = as_tensor(input)
+    ids = as_input(input)
     check_labels("embedding", "index", ids, len(weight))
     rows = as_tensor(weight)._take(select.embedding, [ids])
     if padding_idx is None:

@@ -6,10 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.nn.functional.layers import check_labels
+from minigrad.engine.node import ancestors
+from minigrad.nn.functional.checks import as_input, check_labels
 from minigrad.ops import loss, memory
 from minigrad.ops.dtypes import float32, int64
 from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.reduce import softmax
+from minigrad.state.frames import warn
 from minigrad.tensors.backward.logits import bypass_sigmoid
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
@@ -46,7 +49,7 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
 
 def _pair(name: str, x: Value, y: Value) -> tuple[Tensor, Tensor]:
     """An input and its target in one shape. Leading sizes of 1, as in (1,) and (), do no harm."""
-    x, y = as_tensor(x), as_tensor(y)
+    x, y = as_input(x), as_input(y)
     if x.shape == y.shape:
         return x, y
     ndim = max(x.ndim, y.ndim)
@@ -106,8 +109,8 @@ def kl_div(
     reduction "batchmean"."""
     reduction = to_reduction(reduction, KL_REDUCTIONS, **old_flags)
     x, y = _pair("kl_div", input, target)
-    chances, logs = (y.exp(), y) if log_target else (y, y.log())
-    out = _reduce(where(chances == 0, 0, chances * (logs - x)), reduction)
+    p, logs = (y.exp(), y) if log_target else (y, y.log())
+    out = _reduce(where(p == 0, 0, p * (logs - x)), reduction)
     return out * math.prod(x.shape[1:]) if reduction == "batchmean" else out
 
 
@@ -127,12 +130,11 @@ def _binary(op: Op, x: Tensor, y: Value, weight: Value, reduction: str, *others:
     return _reduce(losses, reduction)
 
 
-def _chances(name: str, what: str, x: Value, cure: str) -> Tensor:
-    chances = as_tensor(x)
-    if (outside := (chances < 0) | (chances > 1)).any():
-        wrong = chances[outside][0].item()
-        raise ValueError(f"{name}: {what} {wrong} is not between 0 and 1. {cure}")
-    return chances
+def _probabilities(name: str, what: str, x: Value, fix: str) -> Tensor:
+    p = as_tensor(x)
+    if (outside := (p < 0) | (p > 1)).any():
+        raise ValueError(f"{name}: {what} {p[outside][0].item()} is not between 0 and 1. {fix}")
+    return p
 
 
 def binary_cross_entropy(
@@ -141,10 +143,10 @@ def binary_cross_entropy(
     """The cross-entropy of chances against targets from 0 to 1."""
     op, bypass = loss.binary_cross_entropy, []
     x, y = _pair(op.name, input, target)
-    y = _chances(op.name, "target", y, "Label the two classes 0 and 1.")
-    # Is a chance out of range, or so confidently wrong that its rounding would show in the slope?
+    y = _probabilities(op.name, "target", y, "Label the two classes 0 and 1.")
+    # Is an input out of range, or so confidently wrong that its rounding would spoil the gradient?
     if (x * (1 - x) < abs(x - y) * (1e-3 if x.dtype == float32 else 1e-6)).any():
-        _chances(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
+        _probabilities(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
         bypass = bypass_sigmoid(x)
     return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), *bypass)
 
@@ -159,8 +161,8 @@ def binary_cross_entropy_with_logits(
     **old_flags: Any,
 ) -> Tensor:
     """`binary_cross_entropy` of `sigmoid(input)`, steady at any size."""
-    op, x = loss.binary_cross_entropy_with_logits, as_tensor(input)
-    y = _chances(op.name, "target", target, "Label the two classes 0 and 1.")
+    op, x = loss.binary_cross_entropy_with_logits, as_input(input)
+    y = _probabilities(op.name, "target", target, "Label the two classes 0 and 1.")
     boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
     return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), boost)
 
@@ -208,9 +210,9 @@ def _classify(
                 "target looks like labels. For one logit per sample use BCEWithLogitsLoss."
             )
         weights, logs = _class_weights(op, weight, rows), rows.log_softmax(1)
-        shares = (_as_rows(y) * (1 - smoothing) + smoothing / classes) * weights
-        # A masked class, with no share, adds 0 and not 0 * -inf.
-        losses = -(shares * where((shares == 0) & (logs == -np.inf), 0, logs)).sum(1)
+        targets = (_as_rows(y) * (1 - smoothing) + smoothing / classes) * weights
+        # A masked class whose target is 0 adds 0 and not 0 * -inf.
+        losses = -(targets * where((targets == 0) & (logs == -np.inf), 0, logs)).sum(1)
     else:
         kept = y.reshape(-1) != ignored
         weights, labels = _class_weights(op, weight, rows), y.reshape(-1).masked_fill(~kept, 0)
@@ -235,9 +237,20 @@ def nll_loss(
     **old_flags: Any,
 ) -> Tensor:
     """Minus the log-chance of each sample's class."""
-    x, y = as_tensor(input), as_tensor(target)
+    x, y = as_input(input), as_tensor(target)
     reduction = to_reduction(reduction, **old_flags)
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
+
+
+def _warn_of_softmax(x: Tensor) -> None:
+    """Warn once per model. The oldest leaf of the graph, usually a parameter, keeps the record."""
+    oldest = next(node for node in ancestors(x._node) if node.requires_grad)
+    if x._node.args["dim"] == (int(x.ndim > 1),) and not oldest.notes.get("warned_of_softmax"):
+        oldest.note(warned_of_softmax=True)
+        warn(
+            "cross_entropy got the output of a softmax. It takes logits and applies softmax "
+            "itself, so the model will learn slowly. Remove the model's last softmax."
+        )
 
 
 def cross_entropy(
@@ -253,6 +266,8 @@ def cross_entropy(
     """`nll_loss` of `log_softmax(input)`. The target holds class labels, or chances."""
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
-    x, y = as_tensor(input), as_tensor(target)
+    x, y = as_input(input), as_tensor(target)
     reduction = to_reduction(reduction, **old_flags)
+    if x._node.op is softmax:
+        _warn_of_softmax(x)
     return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.engine.forward import apply
 from minigrad.engine.mode import no_grad
-from minigrad.nn.functional.activations import floats
+from minigrad.nn.functional.checks import as_input, floats
 from minigrad.ops import reduce
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
@@ -30,7 +30,7 @@ def _with_norms(x: Tensor, p: float, dim: int | Sequence[int]) -> tuple[Tensor, 
 
 def normalize(input: Value, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
     """Scale the vectors along `dim` to a norm of 1."""
-    x, norms = _with_norms(as_tensor(input), p, dim)
+    x, norms = _with_norms(as_input(input), p, dim)
     return x / norms.clamp(min=eps)
 
 
@@ -61,7 +61,7 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Give the last dimensions mean 0 and variance 1, then scale and shift them."""
-    x = as_tensor(input)
+    x = as_input(input)
     dims = _last_dims("layer_norm", x, normalized_shape)
     return _affine(apply(reduce.layer_norm, x, dim=dims, eps=float(eps)), weight, bias)
 
@@ -90,7 +90,7 @@ def group_norm(
     input: Value, num_groups: int, weight: Value = None, bias: Value = None, eps: float = 1e-5
 ) -> Tensor:
     """Normalise each sample's channels in groups, then scale and shift each channel."""
-    x = as_tensor(input)
+    x = as_input(input)
     weight, bias = _per_channel("group_norm", x, weight, bias)
     if x.shape[1] % num_groups:
         raise ShapeError(f"group_norm: {x.shape[1]} channels do not split into {num_groups} groups")
@@ -115,7 +115,7 @@ def batch_norm(
 
     A batch with NaN or infinity in it leaves the running figures, and their count, as they were.
     """
-    x = as_tensor(input)
+    x = as_input(input)
     mean, var, weight, bias = _per_channel("batch_norm", x, running_mean, running_var, weight, bias)
     if not training:
         if mean is None or var is None:

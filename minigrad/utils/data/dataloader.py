@@ -14,6 +14,7 @@ from minigrad.tensors.random import Generator
 from minigrad.trees import tree_map
 from minigrad.utils.data.dataset import Subset, TensorDataset
 from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler
+from minigrad.utils.overrides import Subclassable
 
 __all__ = ["DataLoader", "default_collate"]
 
@@ -37,13 +38,14 @@ def default_collate(batch: Sequence[Any]) -> Any:
     return stack(batch)
 
 
-class DataLoader:
+class DataLoader(Subclassable):
     """Goes through a data set in batches, in a new order each time if `shuffle`.
 
     It loads in the calling thread, so PyTorch's settings for workers and pinning change nothing.
     """
 
     __class_getitem__: Any = classmethod(GenericAlias)
+    _not_called = "_auto_collation _get_iterator _index_sampler"
 
     def __init__(
         self,
@@ -96,11 +98,18 @@ class DataLoader:
         data = self.dataset
         if self.batch_sampler is None:
             return self.collate_fn(data[rows])
-        while type(data) is Subset:
+        while _is_plain_subset(data):
             data, rows = data.dataset, [data.indices[row] for row in rows]
+        if fetch_all := getattr(data, "__getitems__", None):
+            return self.collate_fn(fetch_all(rows))
         if type(data) is TensorDataset and self.collate_fn is default_collate:
             return list(data[tensor(rows)])  # far quicker than a row at a time
         return self.collate_fn([data[row] for row in rows])
+
+
+def _is_plain_subset(data: Any) -> bool:
+    own_way = hasattr(type(data), "__getitems__")
+    return isinstance(data, Subset) and type(data).__getitem__ is Subset.__getitem__ and not own_way
 
 
 def _convert(item: Any) -> Any:

@@ -6,9 +6,9 @@ import numpy as np
 
 from minigrad.nn import functional as F
 from minigrad.nn import init
-from minigrad.nn.functional.activations import check_chance
-from minigrad.nn.layers import new_parameter
+from minigrad.nn.functional.checks import as_input, check_probability
 from minigrad.nn.module import Configured
+from minigrad.nn.modules.linear import new_parameter
 from minigrad.nn.utils.rnn import PackedSequence, pad_packed_sequence, places
 from minigrad.ops import recurrent
 from minigrad.ops.op import ShapeError, Value
@@ -47,8 +47,8 @@ class _Recurrent(Configured):
         state = list(map(as_tensor, hx if isinstance(hx, tuple | list) else [hx]))
         if (shapes := [part.shape for part in state]) != [shape] * self._parts:
             raise ShapeError(
-                f"{type(self).__name__}: the state must be {['h', '(h, c), each'][self._parts - 1]}"
-                f" of shape {shape}, not {shapes}. batch_first does not apply to it."
+                f"expected the state {['h', '(h, c), each'][self._parts - 1]} of shape {shape}, "
+                f"but got {shapes}. batch_first does not apply to it."
             )
         return state
 
@@ -135,6 +135,11 @@ class LSTMCell(_Cell, _LSTMStep):
 
 
 class _Layers(_Recurrent):
+    _not_called = (
+        "check_forward_args check_hidden_size check_input get_expected_cell_size "
+        "get_expected_hidden_size permute_hidden"
+    )
+
     def __init__(
         self,
         input_size: int,
@@ -148,7 +153,7 @@ class _Layers(_Recurrent):
     ) -> None:
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.bias, self.batch_first = bias, batch_first
-        self.dropout, self.bidirectional = check_chance(dropout), bidirectional
+        self.dropout, self.bidirectional = check_probability(dropout), bidirectional
         for layer in range(num_layers):
             for suffix in self._suffixes(layer):
                 inputs = hidden_size * (1 + bidirectional) if layer else input_size
@@ -164,11 +169,10 @@ class _Layers(_Recurrent):
     def forward(self, input: Value, hx: Value = None) -> tuple[Any, Any]:
         """The last layer's `h` at every step, and every layer's state after the last step."""
         packed = isinstance(input, PackedSequence)
-        x, lengths = pad_packed_sequence(input) if packed else (as_tensor(input), None)
+        x, lengths = pad_packed_sequence(input) if packed else (as_input(input), None)
         if x.ndim not in (2, 3) or x.size(-1) != self.input_size or not x.numel():
             order = "batch, steps" if self.batch_first else "steps, batch"
-            name = type(self).__name__
-            raise ShapeError(f"{name} of shape {x.shape}: it takes ({order}, {self.input_size})")
+            raise ShapeError(f"expected shape ({order}, {self.input_size}), but got {x.shape}")
         swap = self.batch_first and x.ndim == 3 and not packed
         x = x.transpose(0, 1) if swap else x
         state = self._first_state(hx, x, self.num_layers * (1 + self.bidirectional), *x.shape[1:-1])

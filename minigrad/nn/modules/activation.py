@@ -3,9 +3,9 @@
 from typing import Any
 
 from minigrad.nn import functional as F
-from minigrad.nn.functional.activations import check_chance
-from minigrad.nn.layers import new_parameter
+from minigrad.nn.functional.checks import check_probability
 from minigrad.nn.module import Configured
+from minigrad.nn.modules.linear import new_parameter
 from minigrad.nn.stateless import Stateless
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
@@ -35,7 +35,12 @@ class PReLU(Configured):
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25, **factory: Any) -> None:
         self.num_parameters, self.weight = num_parameters, new_parameter(num_parameters, **factory)
-        self.weight.data.fill_(init)
+        self.init = init
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Set each slope back to `init`."""
+        self.weight.data.fill_(self.init)
 
     def forward(self, input: Value) -> Tensor:
         return F.prelu(input, self.weight)
@@ -91,7 +96,7 @@ class LogSoftmax(Stateless, function=F.log_softmax):
 
 class _Dropout(Stateless):
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
-        self.p, self.inplace = check_chance(p), inplace
+        self.p, self.inplace = check_probability(p), inplace
 
     def forward(self, input: Value) -> Tensor:
         return self._function(input, self.p, self.training, self.inplace)

@@ -7,17 +7,12 @@ from typing import Any
 
 from minigrad.nn.functional import images
 from minigrad.nn.functional.images import Sizes, sizes
-from minigrad.nn.layers import Weighted, new_parameter
 from minigrad.nn.module import Configured
-from minigrad.nn.stateless import Stateless
+from minigrad.nn.modules.linear import Weighted, new_parameter
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 
-__all__ = [
-    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
-    "AvgPool1d", "AvgPool2d", "Conv1d", "Conv2d", "ConvTranspose2d",
-    "MaxPool1d", "MaxPool2d", "ReflectionPad2d", "Upsample", "ZeroPad2d",
-]  # fmt: skip
+__all__ = ["Conv1d", "Conv2d", "ConvTranspose2d", "ReflectionPad2d", "ZeroPad2d"]
 
 
 class _Conv(Weighted):
@@ -52,12 +47,15 @@ class _Conv(Weighted):
         self.reset_parameters()
 
     def forward(self, input: Value) -> Tensor:
+        return self._conv_forward(input, self.weight, self.bias)
+
+    def _conv_forward(self, input: Value, weight: Value, bias: Value) -> Tensor:
         padding = self.padding
         if self.padding_mode != "zeros":
             both_sides = [count for count in reversed(padding) for _ in range(2)]
             input, padding = images.pad(input, both_sides, self.padding_mode), 0
         settings = (self.stride, padding, self.dilation, self.groups)
-        return images.conv(self._n, input, self.weight, self.bias, *settings)
+        return images.conv(self._n, input, weight, bias, *settings)
 
     def extra_repr(self) -> str:
         return super().extra_repr() + ", bias=False" * (self.bias is None)
@@ -76,7 +74,7 @@ class Conv2d(_Conv):
 class ConvTranspose2d(_Conv):
     """Filters that spread each pixel out, so a stride makes an image larger."""
 
-    _transposed = True
+    _transposed, _not_called = True, "_output_padding"
 
     def __init__(
         self,
@@ -100,47 +98,6 @@ class ConvTranspose2d(_Conv):
         return images.conv_transpose2d(input, self.weight, self.bias, *settings)
 
 
-class _Pool(Stateless):
-    kernel_size: Sizes
-    stride: Sizes | None
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.stride = self.kernel_size if self.stride is None else self.stride
-
-
-class MaxPool1d(_Pool, function=images.max_pool1d):
-    """The largest entry in each window of a sequence."""
-
-
-class MaxPool2d(_Pool, function=images.max_pool2d):
-    """The largest entry in each window of an image."""
-
-
-class AvgPool1d(_Pool, function=images.avg_pool1d):
-    """The mean of each window of a sequence."""
-
-
-class AvgPool2d(_Pool, function=images.avg_pool2d):
-    """The mean of each window of an image."""
-
-
-class AdaptiveAvgPool1d(Stateless, function=images.adaptive_avg_pool1d):
-    """Shrinks a sequence of any length to `output_size`, by means."""
-
-
-class AdaptiveAvgPool2d(Stateless, function=images.adaptive_avg_pool2d):
-    """Shrinks an image of any size to `output_size`, by means."""
-
-
-class AdaptiveMaxPool1d(Stateless, function=images.adaptive_max_pool1d):
-    """Shrinks a sequence of any length to `output_size`, by largest entries."""
-
-
-class AdaptiveMaxPool2d(Stateless, function=images.adaptive_max_pool2d):
-    """Shrinks an image of any size to `output_size`, by largest entries."""
-
-
 class _Pad2d(Configured):
     _mode = "constant"
 
@@ -159,7 +116,3 @@ class ReflectionPad2d(_Pad2d):
     """Adds a mirror image on the left, right, top and bottom."""
 
     _mode = "reflect"
-
-
-class Upsample(Stateless, function=images.interpolate):
-    """Resizes its input: see `functional.interpolate`."""

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 from minigrad.nn import functional as F
 from minigrad.nn import init
+from minigrad.nn.functional.checks import as_input
 from minigrad.nn.module import Configured, Parameter
 from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros
 
 __all__ = ["Embedding", "Flatten", "Linear", "Unflatten"]
@@ -65,6 +66,8 @@ class Linear(Weighted):
 class Embedding(Configured):
     """A table with a row for each index."""
 
+    _not_called = "_fill_padding_idx_with_zero"
+
     def __init__(
         self,
         num_embeddings: int,
@@ -104,7 +107,7 @@ class Flatten(Configured):
         self.start_dim, self.end_dim = start_dim, end_dim
 
     def forward(self, input: Value) -> Tensor:
-        return as_tensor(input).flatten(self.start_dim, self.end_dim)
+        return as_input(input).flatten(self.start_dim, self.end_dim)
 
 
 class Unflatten(Configured):
@@ -114,4 +117,4 @@ class Unflatten(Configured):
         self.dim, self.unflattened_size = dim, tuple(unflattened_size)
 
     def forward(self, input: Value) -> Tensor:
-        return as_tensor(input).unflatten(self.dim, self.unflattened_size)
+        return as_input(input).unflatten(self.dim, self.unflattened_size)

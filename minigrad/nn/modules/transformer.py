@@ -7,12 +7,12 @@ from typing import Any
 
 from minigrad.nn import functional as F
 from minigrad.nn import init
-from minigrad.nn.activations import Dropout
-from minigrad.nn.containers import ModuleList
 from minigrad.nn.functional.layers import attention_weights
-from minigrad.nn.layers import Linear, new_parameter
 from minigrad.nn.module import Module
-from minigrad.nn.normalization import LayerNorm
+from minigrad.nn.modules.activation import Dropout
+from minigrad.nn.modules.container import ModuleList
+from minigrad.nn.modules.linear import Linear, new_parameter
+from minigrad.nn.modules.normalization import LayerNorm
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import full
@@ -55,12 +55,16 @@ class MultiheadAttention(Module):
         self.q_proj_weight, self.k_proj_weight, self.v_proj_weight = (
             new_parameter((embed_dim, width), not joint, **factory) for width in widths
         )
-        for weight in self.parameters():
-            init.xavier_uniform_(weight)
         self.in_proj_bias = new_parameter(3 * embed_dim, bias, **factory)
         self.out_proj = Linear(embed_dim, embed_dim, bias, **factory)
-        if bias:
-            init.zeros_(self.out_proj.bias)
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
+        for name, x in self.named_parameters():
+            if name.endswith("_proj_weight"):
+                init.xavier_uniform_(x)
+            elif name.endswith(("proj_bias", "proj.bias")):
+                init.zeros_(x)
 
     def forward(
         self,
@@ -102,6 +106,8 @@ class MultiheadAttention(Module):
 
 class _Layer(Module):
     _attentions: tuple[str, ...]
+    self_attn: MultiheadAttention
+    dropout1: Dropout
 
     def __init__(
         self,
@@ -129,22 +135,17 @@ class _Layer(Module):
         self.activation = getattr(F, activation) if isinstance(activation, str) else activation
         self.norm_first = norm_first
 
-    def _attend(self, name: str, memory: Value, mask: Value, padding: Value, causal: bool) -> Any:
-        """A block in which its input attends to `memory`, or else to itself."""
+    def _sa_block(self, x: Tensor, mask: Value, padding: Value, is_causal: bool = False) -> Any:
+        return self.dropout1(self.self_attn(x, x, x, padding, False, mask, is_causal=is_causal)[0])
 
-        def block(x: Tensor) -> Any:
-            keys = x if memory is None else memory
-            return getattr(self, name)(x, keys, keys, padding, False, mask, is_causal=causal)[0]
-
-        return block
-
-    def _feed_forward(self, x: Tensor) -> Any:
-        return self.linear2(self.dropout(self.activation(self.linear1(x))))
+    def _ff_block(self, x: Tensor) -> Any:
+        dropout = getattr(self, f"dropout{len(self._attentions) + 1}")
+        return dropout(self.linear2(self.dropout(self.activation(self.linear1(x)))))
 
     def _run(self, x: Tensor, *blocks: Callable[[Tensor], Tensor]) -> Tensor:
-        for i, block in enumerate([*blocks, self._feed_forward], start=1):
-            norm, dropout = getattr(self, f"norm{i}"), getattr(self, f"dropout{i}")
-            x = x + dropout(block(norm(x))) if self.norm_first else norm(x + dropout(block(x)))
+        for i, block in enumerate([*blocks, self._ff_block], start=1):
+            norm = getattr(self, f"norm{i}")
+            x = x + block(norm(x)) if self.norm_first else norm(x + block(x))
         return x
 
 
@@ -160,14 +161,16 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: Value = None,
         is_causal: bool = False,
     ) -> Tensor:
-        own = self._attend("self_attn", None, src_mask, src_key_padding_mask, is_causal)
-        return self._run(src, own)
+        masks = src_mask, src_key_padding_mask
+        return self._run(src, lambda x: self._sa_block(x, *masks, is_causal=is_causal))
 
 
 class TransformerDecoderLayer(_Layer):
     """Like `TransformerEncoderLayer`, but it also attends to an encoder's output, the `memory`."""
 
     _attentions = ("self_attn", "multihead_attn")
+    multihead_attn: MultiheadAttention
+    dropout2: Dropout
 
     def forward(
         self,
@@ -179,9 +182,15 @@ class TransformerDecoderLayer(_Layer):
         memory_key_padding_mask: Value = None,
         tgt_is_causal: bool = False,
     ) -> Tensor:
-        own = self._attend("self_attn", None, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
-        cross = self._attend("multihead_attn", memory, memory_mask, memory_key_padding_mask, False)
-        return self._run(tgt, own, cross)
+        return self._run(
+            tgt,
+            lambda x: self._sa_block(x, tgt_mask, tgt_key_padding_mask, tgt_is_causal),
+            lambda x: self._mha_block(x, memory, memory_mask, memory_key_padding_mask, False),
+        )
+
+    def _mha_block(self, x: Tensor, mem: Value, mask: Value, padding: Value, causal: bool) -> Any:
+        out, _ = self.multihead_attn(x, mem, mem, padding, False, mask, is_causal=causal)
+        return self.dropout2(out)
 
 
 class _Stack(Module):
@@ -242,6 +251,9 @@ class Transformer(Module):
         self.encoder = TransformerEncoder(first, num_encoder_layers, first.norm1)
         self.decoder = TransformerDecoder(second, num_decoder_layers, second.norm1)
         self.d_model, self.nhead = d_model, nhead
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
         for weight in self.parameters():
             if weight.ndim > 1:
                 init.xavier_uniform_(weight)

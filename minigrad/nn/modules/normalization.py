@@ -5,11 +5,12 @@ from typing import Any
 
 from minigrad.nn import functional as F
 from minigrad.nn import init
-from minigrad.nn.layers import new_parameter
+from minigrad.nn.functional.checks import as_input
 from minigrad.nn.module import Configured
+from minigrad.nn.modules.linear import new_parameter
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.arguments import to_shape
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import tensor, zeros
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
@@ -87,6 +88,8 @@ class GroupNorm(_Norm):
 class InstanceNorm2d(_Norm):
     """Normalises each channel of each image by itself. It keeps no running figures."""
 
+    _not_called = "_apply_instance_norm _check_input_dim _get_no_batch_dim _handle_no_batch_input"
+
     def __init__(
         self, num_features: int, eps: float = 1e-5, *, affine: bool = False, **factory: Any
     ) -> None:
@@ -94,7 +97,7 @@ class InstanceNorm2d(_Norm):
         super().__init__(num_features, affine, True, **factory)
 
     def forward(self, input: Value) -> Tensor:
-        if (x := as_tensor(input)).ndim == 3:
+        if (x := as_input(input)).ndim == 3:
             return self.forward(x.unsqueeze(0)).squeeze(0)
         return F.group_norm(x, x.size(-3), self.weight, self.bias, self.eps)
 
@@ -124,17 +127,25 @@ class _BatchNorm(_Norm):
 
     def reset_parameters(self) -> None:
         """Go back to a scale of 1 and a shift of 0, and forget the running figures."""
+        self.reset_running_stats()
         super().reset_parameters()
+
+    def reset_running_stats(self) -> None:
+        """Set the running mean to 0, the running variance to 1 and the count of batches to 0."""
         if self.track_running_stats:
             self.running_mean.zero_()
             self.running_var.fill_(1)
             self.num_batches_tracked.zero_()
 
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim not in self._shapes:
+            raise ShapeError(
+                f"expected shape {' or '.join(self._shapes.values())}, but got {input.shape}"
+            )
+
     def forward(self, input: Value) -> Tensor:
-        x, count = as_tensor(input), self.num_batches_tracked
-        if x.ndim not in self._shapes:
-            shapes = " or ".join(self._shapes.values())
-            raise ShapeError(f"{type(self).__name__} of shape {x.shape}: it takes {shapes}")
+        x, count = as_input(input), self.num_batches_tracked
+        self._check_input_dim(x)
         if self.running_mean is None or (self.training and not self.track_running_stats):
             return F.batch_norm(x, None, None, self.weight, self.bias, True, eps=self.eps)
         state = (self.running_mean, self.running_var, self.weight, self.bias)

@@ -1,0 +1,4 @@
+"""The layers. The files have PyTorch's names, as programs import from them."""
+
+from minigrad.nn.module import Module as Module
+from minigrad.nn.modules import module as module
