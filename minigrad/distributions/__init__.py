@@ -9,6 +9,6 @@ from minigrad.distributions.kl import *
 from minigrad.distributions.multivariate_normal import *
 from minigrad.distributions.normal import *
 from minigrad.distributions.uniform import *
-from minigrad.tensors.missing import missing_from as _missing_from
+from minigrad.exports import export
 
-__getattr__ = _missing_from(__name__)
+export(__name__)

@@ -1,8 +1,10 @@
 """Layers, activations and losses, to build models from."""
 
+from minigrad.exports import export
 from minigrad.nn import functional as functional
 from minigrad.nn import init as init
 from minigrad.nn import modules as modules
+from minigrad.nn import parallel as parallel
 from minigrad.nn import parameter as parameter
 from minigrad.nn import utils as utils
 from minigrad.nn.module import *
@@ -16,6 +18,5 @@ from minigrad.nn.modules.pooling import *
 from minigrad.nn.modules.rnn import *
 from minigrad.nn.modules.transformer import *
 from minigrad.nn.parallel import *
-from minigrad.tensors import missing as _missing
 
-__getattr__ = _missing.missing_from(__name__)
+export(__name__)

@@ -6,12 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from minigrad.engine.mode import no_grad
+from minigrad.exports import export
 from minigrad.ops.op import Array
 from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.missing import missing_from
 from minigrad.tensors.random import sample
-
-__getattr__ = missing_from(__name__)
 
 T = TypeVar("T", bound=Tensor)
 
@@ -132,3 +130,6 @@ def kaiming_normal_(
 constant, uniform, normal, orthogonal = constant_, uniform_, normal_, orthogonal_
 xavier_uniform, xavier_normal = xavier_uniform_, xavier_normal_
 kaiming_uniform, kaiming_normal = kaiming_uniform_, kaiming_normal_
+
+
+export(__name__)

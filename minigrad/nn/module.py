@@ -10,7 +10,7 @@ from numbers import Number
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from minigrad.engine.node import current_notes
+from minigrad.engine.notes import current_notes
 from minigrad.nn.members import Holder, members, own_members
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import ShapeError

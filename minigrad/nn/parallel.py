@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from minigrad.exports import export
 from minigrad.nn.module import Module
-from minigrad.tensors.missing import missing_from
 
 __all__ = ["DataParallel"]
-__getattr__ = missing_from(__name__)
 
 
 class DataParallel(Module):
@@ -17,3 +16,13 @@ class DataParallel(Module):
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         return self.module(*inputs, **kwargs)
+
+
+class DistributedDataParallel(Module):
+    """It can be imported, but making one raises: minigrad runs in one process."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise NotImplementedError("minigrad runs in one process: use the module without a wrapper")
+
+
+export(__name__)

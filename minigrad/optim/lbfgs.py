@@ -11,9 +11,10 @@ from minigrad.optim.optimizer import (
     Params,
     State,
     check_divergence,
-    check_gradients,
+    use_gradients,
     with_numbers,
 )
+from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.functions import cat
@@ -52,16 +53,22 @@ class LBFGS(Optimizer, Subclassable):
             raise ValueError("LBFGS needs lr >= 0, and None or 'strong_wolfe' as line_search_fn")
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Make up to `max_iter` moves, or none if one fails. Return the loss at the start."""
+        """Make up to `max_iter` moves, or none if they diverge. Return the loss at the start."""
         if closure is None:
             raise TypeError(
                 "LBFGS needs step(closure), where closure() calls zero_grad(), computes the loss, "
                 "calls backward() and returns the loss"
             )
         group = with_numbers(self.param_groups[0])
-        state = self.state[group["params"][0]]
-        state |= {"func_evals": 0, "n_iter": 0} | state
-        return grad_mode.run(False, self._minimize, enable_grad(closure), state, group)
+        first, start = group["params"][0], [(p, p.detach().clone()) for p in group["params"]]
+        state = {"func_evals": 0, "n_iter": 0} | self.state[first]
+        try:
+            loss = grad_mode.run(False, self._minimize, enable_grad(closure), state, group)
+        except NonFiniteError:  # The moves that led there were already on their way to infinity.
+            updates.assign_all(start)
+            raise
+        self.state[first].update(state)
+        return loss
 
     def _minimize(self, closure: Callable[[], Any], state: State, group: Group) -> Any:
         params, tolerance, losses = group["params"], group["tolerance_change"], []
@@ -70,8 +77,7 @@ class LBFGS(Optimizer, Subclassable):
             """The loss and the gradient of all parameters, as one vector."""
             losses.append(closure())
             state["func_evals"] += 1
-            check_gradients(self, params, stacklevel=7)
-            updates.mark_grads_used(params)
+            use_gradients(self, params)
             grads = [zeros_like(p) if p.grad is None else p.grad for p in params]
             return as_tensor(losses[-1]).item(), cat([g.flatten() for g in grads])
 

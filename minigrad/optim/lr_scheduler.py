@@ -8,17 +8,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from minigrad.exports import export
 from minigrad.optim.optimizer import Optimizer
 from minigrad.state.frames import warn
 from minigrad.tensors.core import Tensor
-from minigrad.tensors.missing import missing_from
 from minigrad.utils.overrides import Subclassable
 
 __all__ = [
     "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR",
     "OneCycleLR", "ReduceLROnPlateau", "StepLR",
 ]  # fmt: skip
-__getattr__ = missing_from(__name__)
 
 
 def _per_group(optimizer: Optimizer, name: str, value: Any) -> list[Any]:
@@ -344,3 +343,6 @@ class ReduceLROnPlateau(LRScheduler):
             least = self.min_lrs[min(i, len(self.min_lrs) - 1)]  # Groups may have been added.
             if group["lr"] - (lower := max(group["lr"] * self.factor, least)) > self.eps:
                 group["lr"] = lower
+
+
+export(__name__)

@@ -1,11 +1,5 @@
 """Where PyTorch keeps `SummaryWriter`. Importing that from here says what to use instead."""
 
-from typing import NoReturn
+from minigrad.exports import export
 
-
-def __getattr__(name: str) -> NoReturn:
-    # `from ... import` would replace the message of an AttributeError.
-    raise (ImportError if name == "SummaryWriter" else AttributeError)(
-        f"minigrad lacks utils.tensorboard.{name}. Install tensorboardX and import it from there, "
-        "and pass it numbers and arrays: loss.item(), x.detach().numpy()."
-    )
+export(__name__, "Import it from tensorboardX, and pass it loss.item() or x.detach().numpy().")

@@ -41,13 +41,14 @@ def test_extra_state_comes_back_from_a_checkpoint():
 
 
 # These never change a result on the CPU: they serve GPUs, profilers and hooks that minigrad lacks,
-# check arguments, turn an index into a name, or are called only by methods that minigrad lacks.
+# check arguments, turn an index into a name, or are called only by methods that minigrad lacks,
+# or that PyTorch's own subclasses override.
 HARMLESS = """_get_backward_hooks _get_backward_pre_hooks _maybe_warn_non_full_backward_hook
 _register_load_state_dict_pre_hook _slow_forward get_submodule gather parallel_apply replicate
 scatter _update_flat_weights _init_flat_weights _weights_have_changed _get_abs_string_index
 _get_item_by_idx _key_to_attr copy __mul__ merge_masks _require_tuple_int _numel
 _accelerator_graph_capture_health_check _optimizer_step_code _patch_step_function profile_hook_step
-check_worker_number_rationality _get_checked_instance""".split()  # noqa: SIM905
+check_worker_number_rationality _get_checked_instance _log_normalizer""".split()  # noqa: SIM905
 TESTED_HERE = """get_extra_state set_extra_state _save_to_state_dict _load_from_state_dict
 _apply""".split()  # noqa: SIM905
 

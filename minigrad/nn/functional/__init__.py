@@ -1,10 +1,10 @@
 """The layers, activations and losses of `nn`, as functions."""
 
+from minigrad.exports import export
 from minigrad.nn.functional.activations import *
 from minigrad.nn.functional.images import *
 from minigrad.nn.functional.layers import *
 from minigrad.nn.functional.losses import *
 from minigrad.nn.functional.normalization import *
-from minigrad.tensors import missing as _missing
 
-__getattr__ = _missing.missing_from(__name__)
+export(__name__)

@@ -88,7 +88,10 @@ class GroupNorm(_Norm):
 class InstanceNorm2d(_Norm):
     """Normalises each channel of each image by itself. It keeps no running figures."""
 
-    _not_called = "_apply_instance_norm _check_input_dim _get_no_batch_dim _handle_no_batch_input"
+    _not_called = (
+        "_apply_instance_norm _check_input_dim _get_no_batch_dim _handle_no_batch_input "
+        "reset_running_stats"
+    )
 
     def __init__(
         self, num_features: int, eps: float = 1e-5, *, affine: bool = False, **factory: Any
