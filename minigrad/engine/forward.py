@@ -27,11 +27,11 @@ def apply(op: Op, *inputs: Value, **args: Any) -> Tensor:
         if isinstance(x, TensorBase):
             values.append(x._array() if x._alias else x._value)
             parents.append(x._node)
-            needs_grad, wrap = needs_grad or x._node.requires_grad, x._wrap
+            needs_grad, tensor = needs_grad or x._node.requires_grad, x
         else:
             values.append(to_operand(x))
             parents.append(CONSTANT)
-    out, node = op.run(values, args), CONSTANT
+    out, node, wrap = op.run(values, args), CONSTANT, tensor._wrap
     if needs_grad and op.differentiable and grad_mode.get():
         node = record(op, tuple(parents), tuple(values), args or NO_ARGS, out)
     return wrap(out, node) if isinstance(out, _ARRAYS) else lift(wrap, out, node)

@@ -18,6 +18,7 @@ class Notes(TypedDict, total=False):
     gradients: dict[int, Any]  # by each node's order, the small gradients of the last pass
     bypass: tuple[Any, ...]  # copies of the node that lead round a sigmoid
     cut: bool  # whether no backward pass can get from here to a leaf
+    warned_of_softmax: bool  # whether a loss has said that it got probabilities for logits
     from_arrays: bool  # whether only arrays under a transform lie behind it
 
 

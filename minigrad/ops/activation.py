@@ -14,12 +14,12 @@ from minigrad.ops.select import constant_in, where
 
 
 def _relu(x: Array) -> Array:
-    if isinstance(x, np.floating | np.integer):
+    if type(x) is ndarray and x.ndim:
+        out = np.zeros(x.shape, x.dtype)  # Against a lone 0, `maximum` is three times slower.
+        return np.maximum(x, out, out=out)
+    if isinstance(x, (np.floating, np.integer)):
         return type(x)(0) if x < 0 else x
-    if type(x) is not ndarray or not x.ndim:
-        return np.maximum(x, 0)
-    out = np.zeros_like(x)  # against a lone 0, `maximum` is three times slower
-    return np.maximum(x, out, out=out)
+    return np.maximum(x, 0)
 
 
 def _relu_vjp(g: Value, out: Value, x: Value) -> Value:

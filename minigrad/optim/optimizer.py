@@ -97,27 +97,27 @@ class Optimizer:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
         with LOCK, no_grad():  # Another thread's step must not come between a read and its write.
-            params, writes = [], []
-            new_states: dict[Tensor, State] = {}
+            results, tensors = [], []
             for group in map(with_numbers, self.param_groups):
                 for p in group["params"]:
-                    if (g := p.grad) is None:
-                        continue
-                    state = self.state.get(p, {})
-                    new, new_state = self.update(p, g, state, group)
-                    if not updates.are_finite(new, *new_state.values()):
-                        check_divergence(p, new, new_state.values(), group)
-                    params.append(p)
-                    writes.append((p, new))
-                    for name, x in new_state.items():
-                        if name in state:
-                            writes.append((state[name], x))
-                        else:
-                            new_states.setdefault(p, dict(state))[name] = x.clone()
-            use_gradients(self, params)
+                    if (g := p.grad) is not None:
+                        new, state = self.update(p, g, self.state.get(p, {}), group)
+                        results.append((p, new, state, group))
+                        tensors += new, *state.values()
+            if not updates.are_finite(*tensors):
+                for p, new, state, group in results:
+                    check_divergence(p, new, state.values(), group)
+            use_gradients(self, [result[0] for result in results])
             # Nothing has been written so far, so a step that raises leaves the model as it was.
+            writes = []
+            for p, new, state, _ in results:
+                writes.append((p, new))
+                for name, x in state.items():
+                    if name in self.state[p]:
+                        writes.append((self.state[p][name], x))
+                    else:
+                        self.state[p][name] = x.clone()
             updates.assign_all(writes, add_up=True)
-            self.state.update(new_states)
         return loss
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
@@ -195,13 +195,12 @@ def with_numbers(group: Group) -> Group:
 
 def use_gradients(optimizer: Optimizer, params: list[Tensor]) -> None:
     """Name the two usual mistakes in a training loop: no `backward`, and no `zero_grad`."""
-    is_any_new, is_any_carried_over = updates.use_grads(params)
-    if not is_any_new:
+    if not (states := updates.use_grads(params)):
         raise RuntimeError(
             "step() found no gradients. Call loss.backward() after zero_grad() and before "
             "step(), and check that the loss is computed from this optimiser's parameters."
         )
-    if is_any_carried_over and not optimizer._warned_of_zero_grad:
+    if "carried over" in states and not optimizer._warned_of_zero_grad:
         optimizer._warned_of_zero_grad = True
         warn(
             "this step's gradients were added to those of the step before. "

@@ -22,25 +22,25 @@ def zero_grads(tensors: Iterable[Tensor], set_to_none: bool) -> None:
                 tensor._grad = None
             elif (grad := tensor._grad) is not None:
                 grad._replace(np.zeros(grad.shape, grad.dtype))
-                grad._node, tensor._grad_state = CONSTANT, GradState.ZEROED
+                grad._node, tensor._grad_state = CONSTANT, "zeroed"
 
 
-def use_grads(tensors: Sequence[Tensor]) -> tuple[bool, bool]:
-    """Note that a step uses these tensors' gradients.
+def use_grads(tensors: Sequence[Tensor]) -> set[GradState]:
+    """Note that a step uses these tensors' gradients, and return the states that they were in.
 
-    It returns whether any is more than the zeros that `zero_grads` left, and whether any still
-    holds a gradient that an earlier step has used.
+    The zeros that `zero_grads` left count as no gradient, and zeros are never carried over.
     """
-    is_any_new = is_any_carried_over = False
+    states: set[GradState] = set()
     for tensor in tensors:
         if (grad := tensor._grad) is not None:
             state = tensor._grad_state
-            is_any_new = is_any_new or state is not GradState.ZEROED or bool(grad.any())
-            if state is GradState.CARRIED_OVER:
-                is_any_carried_over = is_any_carried_over or bool(grad.any())
-    for tensor in tensors if is_any_new else ():
-        tensor._grad_state = GradState.USED
-    return is_any_new, is_any_carried_over
+            if state in ("zeroed", "carried over") and state not in states and not grad.any():
+                if state == "zeroed":
+                    continue
+                state = "new"
+            states.add(state)
+            tensor._grad_state = "used"
+    return states
 
 
 def mark_grads_used(tensors: Iterable[Tensor]) -> None:
@@ -49,7 +49,7 @@ def mark_grads_used(tensors: Iterable[Tensor]) -> None:
 
 def are_finite(*tensors: Tensor) -> bool:
     """Whether no entry of any of them is NaN or infinite."""
-    return memory.all_finite.run([*map(Tensor._array, tensors)])  # type: ignore[no-any-return]
+    return memory.all_finite.run([x._array() for x in tensors])  # type: ignore[no-any-return]
 
 
 def assign_all(pairs: Sequence[tuple[Tensor, Tensor]], add_up: bool = False) -> None:

@@ -23,7 +23,8 @@ from minigrad.tensors.memory.views import Views
 from minigrad.tensors.random import Generator, sample
 
 
-def _scaled(other: Value, alpha: Value) -> Value:
+def scaled(other: Value, alpha: Value) -> Value:
+    """`alpha * other`, with no op for the usual `alpha` of 1."""
     return other if type(alpha) is int and alpha == 1 else alpha * other
 
 
@@ -171,11 +172,11 @@ class Writes(Views):
     def add_(self, other: Value, tensor: Value = None, *, alpha: float = 1) -> Self:
         """Add `alpha * other` in place. PyTorch's older order, `add_(alpha, tensor)`, works too."""
         other, alpha = (other, alpha) if tensor is None else (tensor, other)
-        return self._update(arithmetic.add, _scaled(other, alpha))
+        return self._update(arithmetic.add, scaled(other, alpha))
 
     def sub_(self, other: Value, *, alpha: float = 1) -> Self:
         """Subtract `alpha * other` in place."""
-        return self._update(arithmetic.sub, _scaled(other, alpha))
+        return self._update(arithmetic.sub, scaled(other, alpha))
 
     def mul_(self, other: Value) -> Self:
         """Multiply in place."""

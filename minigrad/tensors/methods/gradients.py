@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import enum
 import weakref
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from minigrad.engine.backward import chain_rule
 from minigrad.engine.node import CONSTANT, Node, leaf
@@ -22,13 +21,11 @@ if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 
-class GradState(enum.Enum):
-    """What last happened to a `.grad`. An optimiser tells a mistake in the training loop by it."""
+GradState: TypeAlias = Literal["new", "zeroed", "used", "carried over"]
+"""What last happened to a `.grad`, by which an optimiser tells a mistake in the training loop.
 
-    NEW = enum.auto()
-    ZEROED = enum.auto()
-    USED = enum.auto()  # by a step
-    CARRIED_OVER = enum.auto()  # a backward pass has added to it after that step
+A step has "used" it, and it is "carried over" once a later backward pass has added to that.
+"""
 
 
 class HookHandle(NamedTuple):
@@ -134,10 +131,10 @@ class Gradients(Views):
             g = shape.cast(g, dtype=self.dtype)
         old = self._grad
         if old is None:
-            self._grad_state, self._grad = GradState.NEW, g
+            self._grad_state, self._grad = "new", g
             return
-        was_used = self._grad_state in (GradState.USED, GradState.CARRIED_OVER)
-        self._grad_state = GradState.CARRIED_OVER if was_used and old.any() else GradState.NEW
+        was_used = self._grad_state in ("used", "carried over")
+        self._grad_state = "carried over" if was_used and old.any() else "new"
         if create_graph:
             self._grad = old + g
         else:
@@ -162,7 +159,7 @@ class Gradients(Views):
             if grad.shape != self.shape:
                 raise ShapeError(f".grad needs the shape {self.shape}, not {grad.shape}")
         if grad is not self._grad:
-            self._grad_state, self._grad = GradState.NEW, grad
+            self._grad_state, self._grad = "new", grad
 
     @property
     def requires_grad(self) -> bool:

@@ -15,7 +15,7 @@ from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.switch import F
 from minigrad.tensors.arguments import renamed, to_dim, to_mask, to_shape
 from minigrad.tensors.memory.storage import LOCK
-from minigrad.tensors.memory.writes import Writes, in_place
+from minigrad.tensors.memory.writes import Writes, in_place, scaled
 from minigrad.tensors.methods.shapes import Shapes
 from minigrad.tensors.random import Generator, sample
 
@@ -58,7 +58,8 @@ class Indexing(Shapes, Writes):
 
     def _slices(self, name: str, dim: int, index: Value) -> tuple[Any, ...]:
         """The NumPy index for whole slices along `dim`."""
-        return shape.along(to_dim(name, dim, self.shape), self._index(name, index, 1, 0).flatten())
+        picks = self._index(name, index, 1, 0)
+        return shape.along(to_dim(name, dim, self.shape), picks if picks.ndim else picks[None])
 
     def _sliced(self, name: str, dim: int, index: Tensor, source: Tensor) -> tuple[Any, Tensor]:
         """`_slices`, and a source for them. Broadcasting could take its rows for columns."""
@@ -66,7 +67,7 @@ class Indexing(Shapes, Writes):
         sizes[dim] = index.numel()
         if source.ndim and source.shape != tuple(sizes):
             raise ShapeError(f"{name}: the source needs shape {tuple(sizes)}, not {source.shape}")
-        return at, source.expand(sizes)
+        return at, source if source.ndim else source.expand(sizes)
 
     def _add_at(self, at: tuple[Any, ...], source: Tensor) -> Self:
         """Add `source` in place, once for each time that the index names an entry."""
@@ -113,7 +114,7 @@ class Indexing(Shapes, Writes):
 
     def index_add_(self, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Self:
         """Add the slices of `alpha * source` to those that `index` names."""
-        return self._add_at(*self._sliced("index_add", dim, index, alpha * source))
+        return self._add_at(*self._sliced("index_add", dim, index, scaled(source, alpha)))
 
     def index_copy_(self, dim: int, index: Tensor, source: Tensor) -> Self:
         """Write the slices of `source` over those that `index` names."""

@@ -34,7 +34,7 @@ class Shapes(Views):
 
     def numel(self) -> int:
         """The number of entries."""
-        return math.prod(self.shape)
+        return math.prod(self._value.shape)
 
     def is_floating_point(self) -> bool:
         """Whether the entries are floats."""
