@@ -7,9 +7,8 @@ import numpy as np
 
 from minigrad.ops.op import Array, Op
 from minigrad.tensors.backward.anomaly import non_finite
-from minigrad.viz.diagram import Box
+from minigrad.viz.diagram import Box, Mark
 from minigrad.viz.labels import known, largest
-from minigrad.viz.marks import Mark
 
 
 def _bad(x: Array) -> bool:
@@ -23,9 +22,9 @@ def _values(op: Box) -> list[Array]:
 def _mark(box: Box, message: str, array: Array) -> None:
     """Mark a box, and point it to the first NaN in an array, or else to the first infinity."""
     found = [np.argwhere(test(array)) for test in (np.isnan, np.isposinf, np.isinf) if known(array)]
-    box.focus = next((tuple(places[0].tolist()) for places in found if len(places)), ())
+    index = next((places[0].tolist() for places in found if len(places)), [])
     box.mark = Mark(
-        "non-finite", f"{box.title} {message}" + f"; first at {list(box.focus)}" * bool(box.focus)
+        "non-finite", f"{box.title} {message}" + f"; first at {index}" * bool(index), (*index,)
     )
 
 

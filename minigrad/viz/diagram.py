@@ -8,9 +8,31 @@ from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
 from minigrad.ops.op import Array
-from minigrad.viz.marks import Mark
 
 Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "group"]
+
+ADVICE = {
+    "non-finite": "try looking at the inputs there, and keep them in the op's domain",
+    "wrong gradient": "try the fix that the gradcheck report gives",
+    "dead": "try a lower learning rate, zero biases or LeakyReLU",
+    "saturated": "try smaller weights, scaled inputs or a norm layer",
+    "vanishing": "try nn.init.kaiming_normal_, a norm layer or skip connections",
+    "exploding": "try smaller weights, a norm layer or clip_grad_norm_",
+    "collapsed": "try nn.init.kaiming_normal_, BatchNorm or fewer layers",
+    "symmetric": "try random weights, as from nn.init.kaiming_normal_",
+    "no gradient": "try random weights, and look for dead units or a factor of 0",
+}
+
+
+class Mark(NamedTuple):
+    """A fault, which is a key of `ADVICE`, with its description and the index of its first entry."""
+
+    fault: str
+    message: str  # A semicolon in it starts a new line.
+    index: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.message}; {ADVICE[self.fault]}"
 
 
 @dataclass(eq=False, slots=True)
@@ -76,7 +98,6 @@ class Box:
     settings: str = ""  # the op's arguments that are not inputs
     note: str = ""
     mark: Mark | None = None
-    focus: tuple[int, ...] = ()  # the index of the entry that a mark is about
     units: Units | None = None
     count: int = 1  # how many tensors it stands for
     is_output: bool = False
@@ -93,6 +114,12 @@ class Box:
     @property
     def is_leaf(self) -> bool:
         return self.kind in ("input", "parameter")
+
+    @property
+    def module(self) -> Frame | None:
+        """The module that does nothing but this op, as a `ReLU` does."""
+        cls = self.path and self.path[-1].cls
+        return self.path[-1] if cls and cls.__name__.lower() == self.title else None
 
     @property
     def recorded(self) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import graphviz
 
 from minigrad.viz import labels
-from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Path, Contribution
+from minigrad.viz.diagram import Arrow, Box, Contribution, Diagram, Frame, Path
 from minigrad.viz.layout import Placement
 
 INK, GREY, RED, BLUE, ORANGE = "#1f2933", "#5f6b76", "#b3141c", "#1f66b0", "#c25a00"

@@ -8,8 +8,7 @@ import sys
 import numpy as np
 
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box, Frame, Contribution, Use
-from minigrad.viz.marks import Mark
+from minigrad.viz.diagram import Box, Contribution, Frame, Mark, Use
 
 FEW = 10
 """Tensors of up to this many entries are written out."""
@@ -203,9 +202,7 @@ def marks(box: Box) -> list[str]:
     lines = []
     for mark, (first, *others) in found.items():
         more = f" and {len(others):,} more" * bool(others)
-        lines.append(
-            mark.message + f"; in {place(first)}{more}" * bool(first.steps) + f"; {mark.advice}"
-        )
+        lines.append(f"{mark}" + f"; in {place(first)}{more}" * bool(first.steps))
     return lines
 
 

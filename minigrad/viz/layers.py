@@ -1,14 +1,13 @@
 """Find a net's layers among the ops of its graph."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from minigrad.viz.diagram import Box, Frame
+from minigrad.viz.diagram import ADVICE, Box, Frame, Mark
 from minigrad.viz.labels import is_scalar, known, largest
-from minigrad.viz.marks import Mark
 
 PRODUCTS = ("linear", "matmul", "einsum", "conv2d", "conv_transpose2d")
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "gelu_tanh", "leaky_relu")
@@ -42,6 +41,14 @@ def activations(ops: list[Box]) -> dict[Box, str]:
             if list(map(largest, others)) == [0]:
                 found[op] = "relu"
     return found
+
+
+def describe(op: Box, weight: Box | None) -> str:
+    """`body.7: ReLU`, or else `relu after fc.weight`."""
+    if op.module:
+        return str(replace(op.module, name=op.module.full_name))
+    word = "with" if op.title in (*PRODUCTS, "lstm") else "after"
+    return f"{op.title} {word} {weight.title}" if weight else op.title
 
 
 def outputs(ops: list[Box]) -> list[Box]:
@@ -132,5 +139,8 @@ def find(ops: list[Box]) -> list[Layer]:
 
 def marks(layers: list[Layer]) -> list[dict[str, str]]:
     """Each mark as plain data."""
-    pairs = [(layer.name, mark) for layer in layers for mark in layer.marks()]
-    return [{"layer": name, **mark._asdict(), "advice": mark.advice} for name, mark in pairs]
+    return [
+        {"layer": layer.name, "fault": fault, "message": message, "advice": ADVICE[fault]}
+        for layer in layers
+        for fault, message, _ in layer.marks()
+    ]
