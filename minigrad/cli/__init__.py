@@ -1,5 +1,3 @@
 """`minigrad fit`: read a table, train one neuron, report."""
 
-from minigrad.cli.command import main
-
-__all__ = ["main"]
+from minigrad.cli.command import main as main

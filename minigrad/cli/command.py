@@ -1,24 +1,25 @@
 """The options of `minigrad fit`, the order of its steps, and its exit status."""
 
 import argparse
-import codecs
 import io
-import math
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from rich.console import Console
+from rich.progress import Progress
 
 from minigrad.cli import pictures, report
-from minigrad.cli.dataset import SALARIES, Dataset, select
+from minigrad.cli.dataset import select
 from minigrad.cli.errors import FitError, printable
-from minigrad.cli.table.reader import read_file, read_table
-from minigrad.cli.training import DEFAULT_LR, expected_epochs, train
+from minigrad.cli.table.reader import read_file
+from minigrad.cli.training import DEFAULT_LR, train
+
+_SALARIES = Path(__file__).with_name("salaries.csv")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: list[str] | None = None) -> int:
     """Run the `minigrad` command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may not fit its encoding.
@@ -32,24 +33,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has left, as `head` does. Python's flush at exit must not fail as well.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except OSError as error:
-        lines = [f"{error.filename}: {error.strerror}" if error.filename else str(error)]
-    except FitError as error:
-        lines = list(error.args)
-    print("minigrad fit:", "\n".join(map(printable, lines)), file=sys.stderr)
-    return 1
+    except (OSError, RuntimeError) as error:  # A FitError is one, and so is a missing Graphviz.
+        print("minigrad fit:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        return 1
 
 
 def _fit(args: argparse.Namespace) -> None:
     pictures.check_paths(args.file, args.plot, args.graph)
-    with report.progress_bar(wanted=not args.log_every) as bar:
+    hidden, log = bool(args.log_every) or not sys.stderr.isatty(), sys.stderr if args.json else None
+    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
         task = bar.add_task("Reading", total=None)
-        data = _read(args)
-        bar.reset(task, description="Training", total=args.epochs or expected_epochs(args.lr))
+        data = select(read_file(args.file or _SALARIES, args.encoding, args.header), args)
+        bar.reset(task, description="Training", total=args.epochs)
         for fit in train(data, args.lr, args.epochs, args.seed):
             bar.update(task, completed=fit.epochs)
             if args.log_every and fit.epochs % args.log_every == 0:
-                report.print_epoch(fit, sys.stderr if args.json else sys.stdout)
+                state = f"MSE {fit.losses[-1]:<16.10g} {report.equation(fit)}"
+                print(f"epoch {fit.epochs:<6} {state}", file=log, flush=True)
     try:
         if args.plot:
             pictures.save_plot(fit, args.plot)
@@ -61,17 +61,7 @@ def _fit(args: argparse.Namespace) -> None:
         raise FitError(f"not converged after {fit.epochs:,} epochs; try --lr {DEFAULT_LR}")
 
 
-def _read(args: argparse.Namespace) -> Dataset:
-    text, encoding = read_file(args.file, args.encoding) if args.file else (SALARIES, "ascii")
-    table = read_table(text, args.header)
-    del text  # It may be large, and the table has a copy.
-    if (name := codecs.lookup(encoding).name) not in ("ascii", "utf-8", "utf-8-sig"):
-        cure = "" if args.encoding else "; if names look wrong, set another with --encoding"
-        table.notes.insert(0, f"Read the file in the encoding {name}{cure}")
-    return select(table, args)
-
-
-def _options(argv: Sequence[str] | None) -> argparse.Namespace:
+def _options(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="minigrad", description="Autodiff for tiny models.")
     about = "Fit a line to a table by training one neuron with gradient descent."
     fit = parser.add_subparsers(required=True).add_parser("fit", help=about, description=about)
@@ -94,15 +84,11 @@ def _options(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--json", action="store_true", help="print the result as JSON")
     args = parser.parse_args(argv)
 
-    if not 0 < args.lr < math.inf:
+    if not args.lr > 0:
         fit.error(f"--lr must be a positive number, such as {DEFAULT_LR}")
     for name, least in ("header", 0), ("seed", 0), ("epochs", 1), ("log_every", 1):
         if (value := getattr(args, name)) is not None and value < least:
             fit.error(f"--{name.replace('_', '-')} must be at least {least}")
-    try:
-        "".encode(args.encoding or "utf-8")
-    except (LookupError, UnicodeError):
-        fit.error(f"--encoding must name a text encoding, such as cp1251, not {args.encoding!r}")
     if args.file is None and len(args.features or []) > 1 and os.path.isfile(args.features[-1]):
         args.file = Path(args.features.pop())  # As in `--features a b data.csv`.
     return args

@@ -5,15 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.cli.errors import FitError, listing, quote
+from minigrad.cli.errors import FitError, listing, name_lines, quote
 from minigrad.cli.table.columns import Column, read_columns
 from minigrad.cli.table.reader import Table, normalize
-from minigrad.cli.table.rows import Array, find_summaries
-
-SALARIES = (
-    b"years,salary 1.1,39343 1.3,46205 1.5,37731 2,43525 2.2,39891 "
-    b"2.9,56642 3,60150 3.2,54445 3.2,64445 3.7,57189"
-).replace(b" ", b"\n")
+from minigrad.cli.table.rows import check_one_table, find_summaries
 
 
 class Dataset(NamedTuple):
@@ -21,8 +16,8 @@ class Dataset(NamedTuple):
 
     features: list[str]
     target: str
-    x: Array
-    y: Array
+    x: np.ndarray
+    y: np.ndarray
     notes: list[str]
     dropped_lines: list[int]
 
@@ -30,25 +25,26 @@ class Dataset(NamedTuple):
 def select(table: Table, options: Namespace) -> Dataset:
     """Choose the target, the features and the rows, by the options of the command."""
     columns = read_columns(table, options.decimal)
-    *features, target = used = _choose(columns, options.target, options.features or [])
-    notes = [*table.notes, *filter(None, (_note(column, column in used) for column in columns))]
+    *features, target = used = _choose(columns, table.width, options)
+    notes = table.notes + [n for c in columns if not c.is_padding and (n := _note(c, c in used))]
     if not features:
         raise FitError(". ".join(["a fit needs two columns of numbers", *notes]))
 
-    values = np.column_stack([c.values for c in columns if not c.flaw or c in used])
+    numeric = [column.index for column in columns if not column.flaw or column in used]
+    values = np.column_stack([columns[j].values for j in numeric])
+    check_one_table(table.cells[:, numeric], values, table.lines)
     labels = [column.cells.tolist() for column in columns if column.is_text]
     keep = ~find_summaries(values, labels) | (options.totals == "keep")
-    if not keep.all():
-        first, lines = table.lines[~keep][0], _lines(table, ~keep)
+    if totals := table.lines[~keep].tolist():
         if options.totals != "drop":
-            cure = f"leave out {lines} with --totals drop, or fit every row with --totals keep"
-            raise FitError(f"line {first} holds the totals or means of other rows; {cure}")
-        notes.append(f"Left out the totals or means on {lines}")
+            fix = f"leave out {name_lines(totals)} with --totals drop, or use --totals keep"
+            raise FitError(f"line {totals[0]} holds the totals or means of other rows; {fix}")
+        notes.append(f"Left out the totals or means on {name_lines(totals)}")
     gaps = {quote(c.name): c.missing for c in used if c.missing[keep].any() and not c.is_text}
     if options.drop_missing and gaps:
         missing = keep & np.any(list(gaps.values()), axis=0)
-        count = f"{missing.sum():,} of {keep.sum():,} rows"
-        notes.append(f"Left out {count} for gaps in {listing([*gaps])}: {_lines(table, missing)}")
+        count, lines = f"{missing.sum():,} of {keep.sum():,} rows", table.lines[missing].tolist()
+        notes.append(f"Left out {count} for gaps in {listing([*gaps])}: {name_lines(lines)}")
         keep &= ~missing
     if (rows := keep.sum()) < len(used):
         raise FitError(". ".join([f"too few rows: {rows}, where a fit needs {len(used)}", *notes]))
@@ -63,13 +59,13 @@ def select(table: Table, options: Namespace) -> Dataset:
     return Dataset([c.name for c in features], name, x, y, notes, table.lines[~keep].tolist())
 
 
-def _choose(columns: list[Column], target: str | None, features: list[str]) -> list[Column]:
+def _choose(columns: list[Column], width: int, options: Namespace) -> list[Column]:
     """The features in column order, and then the target."""
     names, numeric = [c.name for c in columns], [c.index for c in columns if not c.flaw]
     # A last column that has lost its values is an error: passing it over would fit another target.
-    emptied = [c.index for c in columns if c.missing.all() and not c.is_padding]
-    last = max(numeric + emptied, default=0) if target is None else _find(target, names)
-    listed = (name for item in features for name in ([item] if item in names else item.split(",")))
+    emptied = [c.index for c in columns[:width] if c.missing.all() and not c.is_padding]
+    last = _find(options.target, names) if options.target else max(numeric + emptied, default=0)
+    listed = (n for f in options.features or [] for n in ([f] if f in names else f.split(",")))
     chosen = sorted({_find(name, names) for name in listed}) or [j for j in numeric if j != last]
     if last in chosen:
         raise FitError(f"{quote(names[last])} is both target and feature; set another --target")
@@ -94,9 +90,4 @@ def _note(column: Column, used: bool) -> str | None:
     # Consecutive years are a time axis, which is meant to be fitted.
     if used and len(values) > 2 and (np.diff(values) == 1).all() and not 1800 < values[0] < 2100:
         return f"Column {name} merely counts the rows; if it is an ID, leave it out with --features"
-    is_left_out = column.flaw and not used and not column.is_padding
-    return f"Left out {name}: it {column.flaw}" if is_left_out else None
-
-
-def _lines(table: Table, mask: np.ndarray) -> str:
-    return f"line{'s' * int(mask.sum() > 1)} {listing(table.lines[mask].tolist())}"
+    return f"Left out {name}: it {column.flaw}" if column.flaw and not used else None

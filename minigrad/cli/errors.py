@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 
-class FitError(Exception):
-    """A fault in the table, options or run. Its arguments are the lines that the user sees."""
+class FitError(RuntimeError):
+    """A fault in the table, the options or the run."""
 
 
 def quote(text: str) -> str:
@@ -15,6 +15,11 @@ def quote(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey and a font cannot draw."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def name_lines(lines: Sequence[int]) -> str:
+    """Line numbers as a message gives them: "line 5", or "lines 5, 9"."""
+    return f"line{'s' * (len(lines) > 1)} {listing(lines)}"
 
 
 def listing(items: Sequence[object]) -> str:

@@ -4,10 +4,8 @@ import numpy as np
 
 from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import FitError, quote
-from minigrad.cli.table.rows import Array
 
 _EPS = np.finfo(np.float64).eps
-_NOISE = 4 * _EPS
 
 
 class Scaling:
@@ -35,41 +33,34 @@ class Scaling:
         # What is kept must stand clear of rounding, which is coarser in a column far from zero.
         rounding = _EPS * np.abs(self._x_mean / self._x_spread) @ np.abs(self._mix)
         for j in np.flatnonzero((kept < 1e-9) | ((kept < 0.1) & (rounding > 1e-3))):
-            shares = np.abs(self._mix[:j, j])
-            others = ", ".join(names[i] for i in np.flatnonzero(shares > 1e-3 * shares.max()))
-            raise FitError(
-                f"column {names[j]} is collinear with {others}, so their coefficients cannot be "
-                "told apart; leave one out with --features"
-            )
+            weights = np.abs(self._mix[:j, j])
+            others = ", ".join(names[i] for i in np.flatnonzero(weights > 1e-3 * weights.max()))
+            fix = "so their coefficients cannot be told apart; leave one out with --features"
+            raise FitError(f"column {names[j]} is collinear with {others}, {fix}")
         self.x = x @ self._mix
 
-    def line(self, weights: Array) -> tuple[float, Array]:
+    def line(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The intercept and coefficients, in the user's units, from a neuron's bias and weights."""
-        ratio, slopes = self.y_spread / self._x_spread, self._mix @ weights[1:]
+        ratio, unmixed = self.y_spread / self._x_spread, self._mix @ weights[1:]
         # A term that is lost in the rounding of the others is 0, as in y = 3 * x.
-        coefficients = np.where(np.abs(slopes) < _NOISE, 0, slopes) * ratio + 0.0  # Never -0.0.
+        coefficients = np.where(abs(unmixed) < 4 * _EPS, 0, unmixed) * ratio + 0.0  # Never -0.0.
         intercept = self.unscale(weights[0]) - coefficients @ self._x_mean
-        if abs(intercept) < _NOISE * (self.y_spread + np.abs(coefficients) @ np.abs(self._x_mean)):
-            intercept = np.array(0.0)
+        noise = 4 * _EPS * (self.y_spread + abs(coefficients) @ abs(self._x_mean))
         if not np.isfinite(intercept) or (self.y_spread and ratio.min() < 1e-300):
             raise FitError("a coefficient is beyond the range of float64; rescale the columns")
-        return float(intercept), coefficients
+        return 0.0 if abs(intercept) < noise else float(intercept), coefficients
 
-    def unscale(self, y: Array) -> Array:
+    def unscale(self, y: np.ndarray) -> np.ndarray:
         """Scaled values of the target, in the user's units."""
         return np.asarray(self._y_mean + self.y_spread * y)
 
 
-def _standardize(columns: Array) -> tuple[Array, Array, Array]:
+def _standardize(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The columns at mean 0 and variance 1, their means and their standard deviations."""
     # Dividing by a power of two is exact, and keeps the squares of 1e200 and 1e-200 in range.
     size = np.ldexp(0.5, np.frexp(np.abs(columns).max(axis=0))[1])
     scaled = np.asfortranarray(columns / size)  # NumPy sums pairwise only along contiguous data.
-    mean = np.zeros_like(size)
-    for _ in range(2):  # The second pass removes the rounding of a large mean, as of timestamps.
-        shift = scaled.mean(axis=0)
-        scaled -= shift
-        mean += shift
-    spread = scaled.std(axis=0)
-    scaled /= np.where(spread > 0, spread, 1)
-    return scaled, mean * size, spread * size
+    scaled -= (mean := scaled.mean(axis=0))
+    scaled -= (rest := scaled.mean(axis=0))  # The rounding of a large mean, as of timestamps.
+    scaled /= np.where((spread := scaled.std(axis=0)) > 0, spread, 1)
+    return scaled, (mean + rest) * size, spread * size

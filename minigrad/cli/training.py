@@ -10,7 +10,6 @@ from minigrad import nn, optim
 from minigrad.cli.dataset import Dataset
 from minigrad.cli.errors import FitError
 from minigrad.cli.scaling import Scaling
-from minigrad.cli.table.rows import Array
 
 # On scaled columns the loss is its minimum plus the squared distance from the best weights. So
 # the gradient is twice that distance, and a step shrinks it by the factor |1 - 2 * lr|.
@@ -29,14 +28,14 @@ class Fit:
         self.model = nn.Linear(len(data.features), 1)
         self.losses: list[float] = []  # The MSE in the user's units, from before the first step.
         self.epochs, self.r2, self.converged = 0, math.nan, False
+        self.intercept, self.coefficients = self.scaling.line(self.weights())
 
         x, y = self.scaling.x[:CHECKED_ROWS], self.scaling.y[:CHECKED_ROWS]
-        inputs, targets = mg.tensor(x), mg.tensor(y)
 
         def loss() -> mg.Tensor:
-            return nn.functional.mse_loss(self.model(inputs), targets)
+            return nn.functional.mse_loss(self.model(mg.tensor(x)), mg.tensor(y))
 
-        def plain_loss(w: Array) -> float:
+        def plain_loss(w: np.ndarray) -> float:
             return float(np.mean((w[0] + x @ w[1:] - y[:, 0]) ** 2))
 
         loss().backward()
@@ -44,59 +43,40 @@ class Fit:
         self.forward_difference = mg.numerical_grad(plain_loss, self.weights(), "forward", 1e-5)
         self.verdict = mg.gradcheck(loss, params=self.model, raise_exception=False).verdict
 
-    def weights(self) -> Array:
+    def weights(self) -> np.ndarray:
         """The neuron's bias, then its weights."""
-        weight, bias = (p.detach().numpy() for p in self.model.parameters())
-        return np.append(bias, weight)
+        return np.concatenate([p.detach().numpy() for p in self.model.parameters()][::-1], None)
 
-    def gradient(self) -> Array:
+    def gradient(self) -> np.ndarray:
         """The loss's last gradient, in the same order."""
-        weight, bias = (p.grad.numpy() for p in self.model.parameters() if p.grad is not None)
-        return np.append(bias, weight)
+        return np.concatenate([np.asarray(p.grad) for p in self.model.parameters()][::-1], None)
 
-    def line(self) -> tuple[float, Array]:
-        """The intercept and the coefficients, in the user's units."""
-        return self.scaling.line(self.weights())
-
-    def predict(self) -> Array:
-        """The prediction for each row, in the user's units."""
-        return self.scaling.unscale(self.model(mg.tensor(self.scaling.x)).detach().numpy()[:, 0])
+    def predict(self, rows: int | slice = slice(None)) -> np.ndarray:
+        """The predictions for some rows, in the user's units."""
+        scaled = self.model(mg.tensor(self.scaling.x[rows]))
+        return self.scaling.unscale(scaled.detach().numpy()[..., 0])
 
 
 def train(data: Dataset, lr: float, epochs: int | None, seed: int) -> Iterator[Fit]:
     """Yield the fit at the start and after each of `epochs` steps; given None, until converged."""
+    if lr > 1:
+        raise FitError(f"training diverges at --lr {lr:g}; choose a rate below 1, such as 0.1")
     mg.manual_seed(seed)
-    fit = Fit(data)
+    fit, norm = Fit(data), math.inf
     x, y, spread = mg.tensor(fit.scaling.x), mg.tensor(fit.scaling.y), fit.scaling.y_spread
     loss_fn, optimizer = nn.MSELoss(), optim.SGD(fit.model.parameters(), lr=lr)
-    diverged = f"training diverged at --lr {lr:g}; choose a rate below 1, such as {DEFAULT_LR}"
-    slope, first = math.inf, math.inf
-    while True:
+    for epoch in range(1 + (epochs or MAX_EPOCHS)):
+        if epoch:
+            optimizer.step()
         optimizer.zero_grad()
         loss = loss_fn(fit.model(x), y)
         loss.backward()
-        # At any stable rate the loss never rises, so one step is enough to tell.
-        if not loss.item() <= first * (1 + 1e-12):
-            raise FitError(diverged)
-        first = first if fit.epochs else loss.item()
-        before, slope = slope, float(np.abs(fit.gradient()).max())
+        previous, norm = norm, float(np.abs(fit.gradient()).max())
         fit.losses.append(loss.item() * spread * spread)
         fit.r2 = 1 - loss.item() if spread else math.nan  # The scaled target has variance 1.
-        fit.converged = slope <= _CONVERGED
+        fit.epochs, fit.converged = epoch, norm <= _CONVERGED
+        fit.intercept, fit.coefficients = fit.scaling.line(fit.weights())
         yield fit
-
         # Once converged, go on to the last digit: a small coefficient needs all of them.
-        stalled = fit.converged and not _NEGLIGIBLE < slope < before
-        if fit.epochs == epochs or (epochs is None and (stalled or fit.epochs == MAX_EPOCHS)):
+        if epochs is None and fit.converged and not _NEGLIGIBLE < norm < previous:
             return
-        try:
-            optimizer.step()
-        except FloatingPointError:
-            raise FitError(diverged) from None
-        fit.epochs += 1
-
-
-def expected_epochs(lr: float) -> float:
-    """About how long a run until convergence is, for a progress bar."""
-    digits_per_step = -math.log10(max(abs(1 - 2 * lr), 0.1))
-    return 16 / max(digits_per_step, 16 / MAX_EPOCHS)

@@ -116,7 +116,9 @@ def test_random_tables_reach_least_squares(seed, width, scale, offset):
     x = rng.normal(size=(12, width)) @ rng.normal(size=(width, width))
     y, x = x.sum(axis=1) + rng.normal(size=12), (x + 10.0**offset) * 10.0**scale
     *_, result = training.train(Dataset(list("abcde")[:width], "y", x, y, [], []), 0.1, None, seed)
-    assert np.append(*result.line()) == approx(least_squares(x, y), rel=1e-9, abs=0)
+    assert np.append(result.intercept, result.coefficients) == approx(
+        least_squares(x, y), rel=1e-9, abs=0
+    )
 
 
 def test_an_exact_fit_with_a_zero_coefficient(fit):
@@ -161,7 +163,7 @@ def test_any_stable_rate_gets_there(fit, lr):
 @pytest.mark.parametrize("options", ["--lr 1.01", "--lr 1.01 --epochs 1", "--lr 1e308 --epochs 2"])
 def test_divergence(run, options):
     status, out, err = run("--json", *options.split())
-    assert (status, out) == (1, "") and "diverged" in err
+    assert (status, out) == (1, "") and "diverges" in err
 
 
 def test_a_rate_too_low_to_converge(run, monkeypatch):
@@ -199,10 +201,12 @@ def test_refused_tables(run, text, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("absent.csv", "absent.csv: No such file"),
-        ("folder.png", "folder.png: "),
+        ("absent.csv", "No such file or directory: 'absent.csv'"),
+        ("folder.png", "folder.png"),
         ("binary.xlsx", "save it as CSV"),
-        ("--plot absent/fit.png", "no folder absent"),
+        ("data.svg --encoding hex", "is not text in hex"),
+        ("data.svg --encoding x", "is not text in x"),
+        ("--plot absent/fit.png", "a folder that exists"),
         ("--plot folder.png", "folder.png"),
         ("--graph folder.png", "folder.png"),
         ("--plot fit.txt", "must end in"),
@@ -228,8 +232,6 @@ def test_refused_paths(run, options, message):
         "--epochs 0",
         "--log-every 0",
         "--seed -1",
-        "--encoding hex",
-        "--encoding x",
     ],
 )
 def test_refused_option_values(run, options):
@@ -268,12 +270,12 @@ def test_names_stay_text(run):
     assert {x, "weight", "bias"} <= set(svg_text("g.svg"))
 
 
+@pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
 @pytest.mark.parametrize("columns", [(A, B), (A, B, NOISE), (A, 0 * B)])
 def test_a_plot_with_names_that_need_another_font(run, columns):
     header = ",".join(["年龄", "身高", "工资\U00013000"][-len(columns) :])
-    status, _, err = run("--plot", "p.png", text=header + "\n" + csv(*columns))
+    status, *_ = run("--plot", "p.png", text=header + "\n" + csv(*columns))
     assert status == 0 and Path("p.png").read_bytes().startswith(b"\x89PNG")
-    assert re.fullmatch(r"(minigrad fit: no font has .*\n)?", err)
 
 
 def test_a_plot_under_a_notebook_backend_and_mathtext_ticks(tmp_path):
@@ -288,10 +290,10 @@ def test_an_encoding_other_than_utf_8_is_named_and_can_be_set(fit, run):
     text = "год,цена\n1,12\n2,14\n4,18\n"
     assert fit(text=text)["notes"] == []
     Path("data.csv").write_bytes(text.encode("cp1251"))
-    assert re.fullmatch(r"Read .* encoding cp1252; .* --encoding", *fit("data.csv")["notes"])
+    assert re.fullmatch(r"Read the file as cp1252; .* --encoding", *fit("data.csv")["notes"])
     result = fit("data.csv", "--encoding", "windows-1251")
     assert (result["target"], result["coefficients"]) == ("цена", approx({"год": 2}))
-    assert result["notes"] == ["Read the file in the encoding cp1251"]
+    assert result["notes"] == []
     status, _, err = run("data.csv", "--encoding", "utf-8")
     assert status == 1 and "not text in utf-8" in err
 

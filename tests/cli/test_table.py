@@ -19,6 +19,19 @@ ROWS = [[1.5, 1200.25], [-2.0, 3400.0], [3.25, 2100.5], [4.0, 15000.0]]
 BODY = "1.5,1200.25\n-2,3400\n3.25,2100.5\n4,15000\n"
 CLEAN = "x,y\n" + BODY
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+SPACED = BODY.replace(",", " ")
+LABVIEW = """LabVIEW Measurement,
+Writer_Version,2
+Separator,Tab
+***End_of_Header***,
+,
+Channels,2,,
+Samples,4,4,
+Y_Unit_Label,Volts,Newtons,
+X_Dimension,Time,Time,
+Delta_X,1,1,
+***End_of_Header***,,,
+""".replace(",", "\t")
 
 
 def each_line(text, template):
@@ -29,11 +42,15 @@ NAMED = "name,x,y\n" + each_line(BODY, "P{i},{}")
 
 
 @np.errstate(all="ignore")  # As in the command.
-def read(text, header=None, **options):
+def choose(table, **options):
     defaults = dict.fromkeys(
         ["target", "features", "log_target", "decimal", "drop_missing", "totals"]
     )
-    return select(reader.read_table(text.encode(), header), Namespace(**defaults | options))
+    return select(table, Namespace(**defaults | options))
+
+
+def read(text, header=None, **options):
+    return choose(reader.read_table(text.encode(), header), **options)
 
 
 def rows(data):
@@ -71,6 +88,24 @@ SAME = {
     "export details": "Exported,today\nRows,4\n\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
     "NumPy header": "# " + CLEAN,
+    "comments": "# run 5\n#of 7\n" + CLEAN.replace("\n4,", "\n# 9,9\n4,") + "#end\n",
+    "names in the last comment that fits": "# a,b\n# x,y\n# taken on 3 May\n#\n" + BODY,
+    "names between signs": "#####\n### x ### y ###\n#####\n" + SPACED,
+    "names with commas above spaces": "# x, y\n" + SPACED,
+    "names with spaces above commas": "# x y\n" + BODY,
+    "names after a sign and a tab": "#\tx\ty\n" + BODY.replace(",", "\t"),
+    "a comment above trailing spaces": "# x y\n" + each_line(SPACED, "{} "),
+    "R": '"x" "y"\n' + each_line(SPACED, '"{i}7" {}'),
+    "R with row names": '"x" "y"\n' + each_line(SPACED, '"car {i}" {}'),
+    "R with commas": '"x","y"\n' + each_line(BODY, '"{i}",{}'),
+    "R with decimal commas": '"x";"y"\n' + each_line(GERMAN[4:], '"{i}";{}'),
+    "R without quotes": "x\ty\n" + each_line(BODY, "P{i},{}").replace(",", "\t"),
+    "R without quotes or names": "x y\n1 1.5 1200.25\n2 -2 3400\n3 3.25 2100.5\n4 4 15000\n",
+    "a last name with no cells": "x,y,Comment\n" + BODY,
+    "LabVIEW": LABVIEW + "x\ty\tComment\n" + GERMAN[4:].replace(";", "\t"),
+    "LabVIEW with no times": LABVIEW
+    + "X_Value\tx\ty\tComment\n"
+    + each_line(BODY, ",{}").replace(",", "\t"),
     "pandas index": ",x,y\n" + each_line(BODY, "{i},{}"),
     "title above a pandas index": "Salaries,draft\n,x,y\n" + each_line(BODY, "{i},{}"),
     "pandas index read back": "Unnamed: 0,x,y\n" + each_line(BODY, "{i},{}"),
@@ -152,19 +187,19 @@ def test_a_damaged_first_row_with_units():
 def test_encodings(tmp_path, encoding, names, repeats):
     path = tmp_path / "data.csv"
     path.write_bytes('"{}",{}\n{}'.format(*names, BODY * repeats).encode(encoding))
-    data = read(reader.read_file(path)[0].decode())
+    data = choose(reader.read_file(path))
     assert ([*data.features, data.target], rows(data)) == (names, ROWS * repeats)
 
 
 def test_a_tiny_table_is_not_taken_for_utf_16(tmp_path):
     (path := tmp_path / "data.tsv").write_bytes(b"5.0\t4.6\n5.1\t4.8\n4.3\t4.9\n")
-    assert reader.read_file(path)[0] == path.read_bytes()
+    assert reader.read_file(path).cells[0].tolist() == ["5.0", "4.6"]
 
 
 def test_notes_name_all_that_is_left_out():
     text = "Staff\n,name,x,y,\n" + each_line(BODY, "{i},P{i},{}%,")
     assert read(text).notes == [
-        "Skipped line 1 above the table: 'Staff'",
+        "Skipped line 1 above the table",
         "Left out 'column 1': it is a row index",
         "Left out 'name': it holds no numbers",
         "Read 'y' in units of '%'",
@@ -211,7 +246,16 @@ REFUSED = [
     ('name,x,y\n"two\nlines",1,2\nB,2,3\nC,x,4\n', "line 5, column 'x'"),
     ('x,y,note\n1,2,a\n2,3,b\n3,5,"c\n4,6,d\n', "line 4: .* quote"),
     ('name,x,y\nA,1,2\n",2,3\n",3,5\nB,4,6\n', "line 3: .* quote"),
-    ("a,b,y\n" + BODY, "line 1 has more column names"),
+    ("a,b,c,y\n" + BODY, "line 1 has more column names"),
+    ("x z y\n" + BODY.replace(",", " "), "line 1 has more column names"),
+    # A name too few is no sign of row names where decimal commas may have been cut.
+    ("x,y\n1,2,5\n2,4,1\n3,6,2\n", "line 2 has 3 cells for 2"),
+    ("name,y\nAnn,2,5\nBo,4,1\nCy,6,2\n", "line 2 has 3 cells for 2"),
+    ("x\ty\n1.5\t2\t5\n2.5\t4\t1\n4\t6\t2\n", "line 2 has 3 cells for 2"),
+    ('"x","y"\n"1.5","2","5"\n"2.5","4","1"\n"4.5","6","2"\n', "line 2 has 3 cells for 2"),
+    (CLEAN + "#N/A,5\n", "line 6, column 'x': '#N/A'"),
+    (CLEAN + "###,5\n", "line 6, column 'x': '###'"),
+    ("x,y\n-,-\n" + BODY, "line 2, .* row of units"),
     (CLEAN + "Total,21700.75\n", "line 6 holds the totals"),
     (CLEAN + "Total,950\n", "line 6, column 'x': 'Total'"),
     (NAMED + "Grand total,1.69,21700.75\n", "line 6 holds the totals"),
@@ -314,7 +358,7 @@ def test_refused_options(options, message):
 
 
 def test_limits(tmp_path, monkeypatch):
-    with pytest.raises(FitError, match="limit of 1,000 columns"):
+    with pytest.raises(FitError, match="limit is 1,000 columns"):
         read("1," * 1500 + "2\n")
     with pytest.raises(FitError, match="30,000,000 cells"):
         read(("1," * 999 + "2\n") * 3 + "\n" * 30_000)
@@ -367,6 +411,72 @@ def test_an_unnamed_first_column_of_fractions_is_no_index():
 def test_a_header_as_numpy_saves_it():
     data = read("# x y\n1 3.1\n2 4.9\n3 7.2\n")
     assert (data.features, data.target) == (["x"], "y")
+
+
+@pytest.mark.parametrize(
+    "header", ["### r / mm ### I / A ###", "# r / mm I / A", "r / mm    I / A", "#r / mm\tI / A"]
+)
+def test_names_that_hold_spaces(header):
+    data = read(f"{header}\n{SPACED}")
+    assert (data.features, data.target, rows(data), data.notes) == (["r / mm"], "I / A", ROWS, [])
+
+
+def test_rows_may_be_labelled_with_a_number_sign():
+    assert rows(read("tag,x,y\n" + each_line(BODY, "#a{i},{}"))) == ROWS
+    assert rows(read(each_line(BODY, "#a{i},{}"))) == ROWS
+
+
+def test_a_name_with_no_cells_is_reported():
+    assert read("x,y,Comment\n" + BODY).notes == ["Left out 'Comment': it holds no numbers"]
+
+
+@pytest.mark.parametrize("area", ["54", "54.5"])
+@pytest.mark.parametrize("price", ["{}€", "{} €", "€{}", "EUR {}", "{} kr", "R${}"])
+@pytest.mark.parametrize("separator", ",\t")
+def test_amounts_with_a_point_before_three_digits_are_asked_about(area, price, separator):
+    cells = [["area", "price"], [area, price.format("212.500")], ["80", price.format("301.250")]]
+    text = "\n".join(map(separator.join, cells))
+    with pytest.raises(FitError, match=r"^line 2, column 'price': .* two ways; .* --decimal"):
+        read(text)
+    assert read(text, decimal=".").y.tolist() == [212.5, 301.25]
+    assert read(text.replace("54.5", "54"), decimal=",").y.tolist() == [212500, 301250]
+
+
+def test_measurements_with_three_decimals_are_no_amounts():
+    assert read("x,y\n1,1.234 V\n2,2.470 V\n").y.tolist() == [1.234, 2.47]
+
+
+@pytest.mark.parametrize(
+    "days", ["01.02 15.02 01.03 15.03", "15.02 16.02 28.02 14.03", "1.2 15.2 1.3 15.3"]
+)
+@pytest.mark.parametrize("separator", ";\t")
+def test_days_in_a_file_with_decimal_commas(days, separator):
+    text = "\n".join(map(";".join, zip(["day", *days.split()], GERMAN.split())))
+    with pytest.raises(FitError, match=r"^line 2, column 'day': .* --features"):
+        read(text.replace(";", separator))
+    assert rows(read(text, features=["x"])) == ROWS
+
+
+@pytest.mark.parametrize("cells", ["5 7 9", "1,459 1,512 1,538"])
+def test_days_in_a_file_that_shows_no_other_mark(cells):
+    text = "day;y\n01.02;{}\n15.02;{}\n01.03;{}\n".format(*cells.split())
+    with pytest.raises(FitError, match=r"^line 2, column 'day': '01.02' may be a date"):
+        read(text)
+
+
+@pytest.mark.parametrize("header", ["2020,2021", "2021,2020", "100,5000"])
+@pytest.mark.parametrize("gap", ["\n", ",\n", "\n\n", "# costs\n"])
+def test_a_second_table_with_numbers_as_names(header, gap):
+    text = f"x,y\n1,12\n2,14\n4,18\n{gap}{header}\n5,20\n7,24\n8,26\n"
+    with pytest.raises(FitError, match=f"^line {5 + gap.count(chr(10))} may be the header of a"):
+        read(text)
+    assert rows(read(text.replace(f"{header}\n", ""))) == SLOPE_2
+
+
+def test_a_second_table_below_a_title_that_is_dropped():
+    text = f"name,x,y\n{GROUPS[0]}\nCosts\nname,2020,2021\n{GROUPS[1]}"
+    with pytest.raises(FitError, match=r"^line 7 may be the header of a second table"):
+        read(text, drop_missing=True)
 
 
 def test_a_column_named_with_a_number_sign():

@@ -10,9 +10,10 @@ _PLAIN = {".": str.maketrans(_SIGNS, "---,,,,,,..,,"), ",": str.maketrans(_SIGNS
 # Digits come in groups of three, or of two before the last as in India's 12,34,567.
 _WHOLE = r"\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3}"
 _NUMBER = re.compile(rf"[-+]?(?=\.?\d)({_WHOLE})(\.\d*)?([eE][-+]?\d+)?")
+CURRENCY = r"[A-Z]{0,2}[$€£¥￥₹₩₽]|USD|EUR|GBP|CHF|CNY|JPY|INR"
 # Before a number only a currency counts, since A1 and Q3 are labels; after it, 1st is one too.
 _UNIT = re.compile(
-    r"[-−(]?([A-Z]{0,2}[$€£¥￥₹₩₽]|(?:USD|EUR|GBP|CHF|CNY|JPY|INR)(?=\s)).*\d\)?"
+    rf"[-−(]?({CURRENCY})(?!(?<=[A-Z])\S).*\d\)?"
     r"|[-−+(]?[\d.,'’\s]*\d\)?\s?(?!(?:st|nd|rd|th)$)((?:[^\W\d_]|[%‰°℃$€£¥₹₽])[^\d\s]{0,9})"
 )
 
@@ -40,6 +41,11 @@ def unit(cell: str) -> str:
     """The currency or unit written beside a number, if any."""
     match = _UNIT.fullmatch(cell.strip())
     return match[1] or match[2] if match else ""
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number, in any style and unit."""
+    return math.isfinite(value(cell))
 
 
 def value(cell: str) -> float:

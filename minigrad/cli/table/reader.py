@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from charset_normalizer import from_bytes
 
-from minigrad.cli.errors import FitError, quote
-from minigrad.cli.table.layout import Row, find_separator, find_start, split
+from minigrad.cli.errors import FitError, name_lines
+from minigrad.cli.table import layout
+from minigrad.cli.table.numbers import is_number
 
 MAX_BYTES, MAX_CELLS, MAX_COLUMNS = 600_000_000, 30_000_000, 1_000
 _HEAD = 200  # Rows that settle the layout.
@@ -24,11 +25,12 @@ _BOM = "\ufeff\ufeffx\n".encode()
 
 
 class Table(NamedTuple):
-    """The data rows of a file, still as text."""
+    """The data rows of a file, still as text. `width` is the number of cells in a data row."""
 
     header: list[str]  # Empty strings where the file has none.
     cells: np.ndarray
     lines: np.ndarray
+    width: int
     separator: str
     notes: list[str]
 
@@ -38,64 +40,63 @@ def normalize(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
-def read_file(path: Path, encoding: str | None = None) -> tuple[bytes, str]:
-    """A text file as UTF-8, and the encoding that it was read in: `encoding`, or a guess."""
+def read_file(path: Path, encoding: str | None = None, header_line: int | None = None) -> Table:
+    """The table in a text file, which is in `encoding` or else in a usual one."""
     with path.open("rb") as file:  # A pipe has no size until it is read.
-        if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+        if len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise FitError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB; use fewer rows")
     try:
         # Beside prose a table is all mess, so the threshold rules out only control characters.
-        encoding = encoding or from_bytes(_BOM + data, threshold=3, cp_isolation=_KNOWN)[0].encoding
-        return data.decode(encoding).encode(), encoding
-    except (IndexError, UnicodeError):
-        cure = "save it as CSV (UTF-8), or name its encoding with --encoding"
-        raise FitError(f"{path} is not text in {encoding or 'a usual encoding'}; {cure}") from None
+        name = encoding or from_bytes(_BOM + data, threshold=3, cp_isolation=_KNOWN)[0].encoding
+        data = data.decode(name).encode()
+    except (LookupError, UnicodeError):
+        fix = "save it as CSV (UTF-8), or name its encoding, as in --encoding cp1251"
+        raise FitError(f"{path} is not text in {encoding or 'a usual encoding'}; {fix}") from None
+    table = read_table(data, header_line)
+    if not encoding and name != "utf_8":
+        table.notes.append(f"Read the file as {name}; if names look wrong, set --encoding")
+    return table
 
 
 def read_table(data: bytes, header_line: int | None = None) -> Table:
     """Split UTF-8 text into a table. `header_line` overrules the search for a header; 0 is none."""
-    stream = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=None)
-    top = list(islice(stream, 5 * _HEAD))
-    separator = find_separator([line[:2000] for line in top if line.strip()][:_HEAD])
-    rows = split(chain(top, stream), separator)
-    if not (head := list(islice(rows, _HEAD))) or head[0][0] > len(top):
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=None).readlines()
+    separator = layout.find_separator(text)
+    if not (head := list(islice(layout.split(text, separator), _HEAD))):
         raise FitError("the file is empty")
-    width = mode(len(cells) for _, cells in reversed(head))
-    if width > MAX_COLUMNS or width * max(map(data.count, b"\r\n")) > MAX_CELLS:
-        limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
-        raise FitError(f"the table is over the limit of {limits}; use a part of it")
+    width = mode(len(cells) for _, cells in [r for r in head if r[1][0][:1] != "#"][::-1] or head)
+    if width > MAX_COLUMNS or width * len(text) > MAX_CELLS:
+        raise FitError(f"the limit is {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells; use fewer")
 
-    start, has_header = header_line or 0, bool(header_line)
-    if header_line is None:
-        start, has_header = find_start([row for row in head if row[0] <= len(top)], top)
-    elif has_header and start not in dict(head[:-1]):
-        raise FitError(f"--header {start}: that line is blank, last, or not near the top")
-    titles = {n: separator.join(cells).strip(separator) for n, cells in head if n < start}
-    notes = [f"Skipped line {n} above the table: {quote(text)}" for n, text in titles.items()]
-    body = head[len(titles) + has_header :]
-    header = _header(*head[len(titles)], body, separator) if has_header else [""] * width
+    rows = layout.split(text, separator, width)
+    top = list(islice(rows, _HEAD))
+    if not any(is_number(cell) for _, cells in top for cell in cells):
+        raise FitError("found no rows of numbers near the top of the file")
+    if header_line and (header_line not in dict(head) or header_line >= top[-1][0]):
+        raise FitError(f"--header {header_line}: that line is blank, last, or not near the top")
+    start, header = layout.find_start(top, text) if header_line is None else (header_line,) * 2
+    body = [row for row in top if row[0] >= start and row[0] != header]
+
+    above = {n: text[n - 1].strip(separator + " \n") for n, _ in head if n < body[0][0]}
+    # Names may also stand in a comment, as NumPy writes them, or be parted in a way of their own.
+    cuts = {n: layout.cut_names(line, body, separator) for n, line in above.items()}
+    header = header or max((n for n in above if above[n][:1] == "#" and cuts[n]), default=0)
+    names = layout.align_names(dict(top).get(header, []), body, text, separator) or cuts.get(header)
+    if above.pop(header, None) and not names:
+        raise FitError(f"line {header} has more column names than any row below it has cells")
+    names = [normalize(name) for name in names or [""] * width]
 
     # NumPy's strings take a third of the room of Python's.
-    flat = np.fromiter(_flatten(chain(body, rows), len(header)), np.dtypes.StringDType())
-    table = flat.reshape(-1, 1 + len(header))
-    return Table(header, table[:, 1:], table[:, 0].astype(int), separator, notes)
+    flat = np.fromiter(_flatten(chain(body, rows), len(names)), np.dtypes.StringDType())
+    table, width = flat.reshape(-1, 1 + len(names)), max(len(cells) for _, cells in body)
+    notes = [f"Skipped {name_lines([*above])} above the table"] if above else []
+    return Table(names, table[:, 1:], table[:, 0].astype(int), width, separator, notes)
 
 
-def _header(line: int, cells: list[str], body: list[Row], separator: str) -> list[str]:
-    """The column names in a row."""
-    names, width = list(map(normalize, cells)), max(len(cells) for _, cells in body)
-    # NumPy saves a header as a comment, whose sign spaces make a cell of its own.
-    if separator == " " and names[0] == "#" and len(names) > width:
-        del names[0]
-    if any(names[width:]):
-        raise FitError(f"line {line} has more column names than any row below it has cells")
-    return [names[0].removeprefix("# "), *names[1:]]
-
-
-def _flatten(rows: Iterator[Row], width: int) -> Iterator[str]:
+def _flatten(rows: Iterator[layout.Row], width: int) -> Iterator[str]:
     """For each row, its line number and then exactly `width` cells."""
     for line, cells in rows:
         if any(cells[width:]):
-            cure = "put quotes round a cell that holds the separator"
-            raise FitError(f"line {line} has {len(cells)} cells for {width} columns; {cure}")
+            fix = "name every column, and put quotes round a cell that holds the separator"
+            raise FitError(f"line {line} has {len(cells)} cells for {width} columns; {fix}")
         yield from [str(line), *cells[:width], *[""] * (width - len(cells))]

@@ -4,15 +4,15 @@ import re
 from decimal import Decimal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy import ndarray as Array
 
-Array = NDArray[np.float64]
+from minigrad.cli.errors import FitError
 
 _LONGEST_GROUP = 1_000  # Rows under one subtotal. A total of the whole table has no limit.
 _LABEL = re.compile(r"(?i)\W*((\w+ |sub-?)?totals?|sum|mean|average|median)\W*")
 
 
-def may_be_names(cells: np.ndarray, row: Array, below: Array, has_header: bool) -> bool:
+def may_be_names(cells: Array, row: Array, below: Array, has_header: bool) -> bool:
     """Whether a row of numbers is unlike the rows below it, as years or doses used as names are.
 
     `cells` is the same row as written, which tells 5 from 5.0.
@@ -32,6 +32,16 @@ def may_be_names(cells: np.ndarray, row: Array, below: Array, has_header: bool) 
     return all(far) or ("".join(cells).isdecimal() and bool(is_odd))
 
 
+def check_one_table(cells: Array, values: Array, lines: Array) -> None:
+    """Refuse a row that follows a blank one and may be the column names of a second table."""
+    rows = np.flatnonzero(np.isfinite(values).any(axis=1))
+    for i in rows[1:][(steps := np.diff(lines[rows])) > steps.min(initial=2)]:
+        around = np.r_[values[max(0, i - 100) : i], values[i + 1 : i + 100]]
+        if may_be_names(cells[i], values[i], around, has_header=False):
+            fix = "give each table its own file, or if it is data, delete the blank line above it"
+            raise FitError(f"line {lines[i]} may be the header of a second table; {fix}")
+
+
 def _is_off_the_line(row: Array, others: Array, times: float) -> bool:
     """Whether the line through the other rows misses this one `times` further than any of them."""
     rows = np.insert(np.vstack([row, others[np.isfinite(others).all(axis=1)]]), 0, 1, axis=1)
@@ -39,7 +49,7 @@ def _is_off_the_line(row: Array, others: Array, times: float) -> bool:
     return len(rows) > len(row) + 3 and misses[0] > times * misses[1:].max() + 1e-6 * abs(row[-1])
 
 
-def find_summaries(values: Array, labels: list[list[str]]) -> np.ndarray:
+def find_summaries(values: Array, labels: list[list[str]]) -> Array:
     """Mark the rows that hold the sums or the means of others. `labels` are the text columns."""
     found = np.zeros(len(values), bool)
     # The total under an excerpt does not add up, so only its label gives it away.
@@ -53,12 +63,12 @@ def find_summaries(values: Array, labels: list[list[str]]) -> np.ndarray:
             found[marked] = True
     rest = np.flatnonzero(~found & np.isfinite(values).any(axis=1))
     # Columns in proportion add up together, by chance or not, and their totals lie on the line.
-    if not np.allclose(shares := values / values.sum(axis=0), shares[:, :1], atol=0):
+    if not np.allclose(parts := values / values.sum(axis=0), parts[:, :1], atol=0):
         found[_group_ends(values, rest) or _group_ends(values, rest[::-1])] = True
     return found
 
 
-def _group_ends(values: Array, order: np.ndarray) -> list[int]:
+def _group_ends(values: Array, order: Array) -> list[int]:
     """Cut the rows in `order`, from the bottom up, into groups that each end in their summary.
 
     Some rows add up by chance, as 1, 2, 3 do. So the groups must reach the top, and together be
@@ -78,7 +88,7 @@ def _group_ends(values: Array, order: np.ndarray) -> list[int]:
     return found if log_odds >= 2 else []
 
 
-def _log_odds(row: Array, firsts: Array, totals: Array, sizes: np.ndarray) -> Array:
+def _log_odds(row: Array, firsts: Array, totals: Array, sizes: Array) -> Array:
     """For ever longer groups above `row`, the log10 of the odds that it is their summary.
 
     Each group is given by its first row, its column totals and its size.
