@@ -33,7 +33,7 @@ def _floats(A: Value) -> Any:
 
 
 def _symmetric(A: Value, lower: bool) -> Value:
-    """PyTorch reads one triangle, but takes it that both change alike, and shares the gradient."""
+    """PyTorch reads one triangle, but takes it that both change alike, and splits the gradient."""
     a = _floats(A)
     return factor.mirrored(a.detach(), lower) + (a - a.detach())
 

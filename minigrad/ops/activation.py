@@ -53,8 +53,8 @@ def log1p_exp(x: Array) -> Array:
 
 
 leaky_relu = elementwise("leaky_relu", _leaky_relu, _leaky_relu_vjp)
-# Near 1 this slope has only the digits of `1 - out`. That rounding cancels in `log(1 - out)`, as it
-# does in PyTorch, where the true slope would be off by up to a half.
+# Near 1 this derivative has only the digits of `1 - out`. That rounding cancels in `log(1 - out)`,
+# as it does in PyTorch, where the exact derivative would be off by up to a half.
 sigmoid = elementwise(
     "sigmoid", lambda x: 1 / (1 + np.exp(-x)), lambda g, out, x: g * out * (1 - out)
 )
@@ -83,8 +83,8 @@ def _density(x: Value) -> Value:
 @functools.cache
 def _taylor_terms(dtype: np.dtype[Any]) -> list[Array]:
     x = np.arange(-_REACH * _PER_UNIT, _REACH * _PER_UNIT + 1) / _PER_UNIT
-    value, slope = np.array([math.erfc(-t * 0.5**0.5) / 2 for t in x]), _density(x)
-    terms = [slope * (3 * x - x**3) / 24, slope * (x * x - 1) / 6, -slope * x / 2, slope, value]
+    value, pdf = np.array([math.erfc(-t * 0.5**0.5) / 2 for t in x]), _density(x)
+    terms = [pdf * (3 * x - x**3) / 24, pdf * (x * x - 1) / 6, -pdf * x / 2, pdf, value]
     return [term.astype(dtype) for term in terms[-5 if dtype == np.float64 else -3 :]]
 
 
@@ -113,9 +113,9 @@ def _gelu_gate(x: Value) -> Value:
 
 
 def _gelu_tanh_vjp(g: Value, out: Value, x: Value) -> Value:
-    x = clamp_max(clamp_min(x, -_REACH), _REACH)  # the slope is level by then, and x**3 finite
-    gate, inner_slope = _gelu_gate(x), math.sqrt(2 / math.pi) * (1 + 3 * 0.044715 * x * x)
-    return g * 0.5 * (1 + gate + x * (1 - gate * gate) * inner_slope)
+    x = clamp_max(clamp_min(x, -_REACH), _REACH)  # The derivative is flat by then.
+    gate, inner = _gelu_gate(x), math.sqrt(2 / math.pi) * (1 + 3 * 0.044715 * x * x)
+    return g * 0.5 * (1 + gate + x * (1 - gate * gate) * inner)
 
 
 gelu_tanh = elementwise("gelu", lambda x: 0.5 * x * (1 + _gelu_gate(x)), _gelu_tanh_vjp)

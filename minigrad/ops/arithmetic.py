@@ -95,7 +95,7 @@ def _over_radius(x: Value, radius: Value) -> Value:
     return where(undefined, 0, x) / where(undefined, 1, radius)
 
 
-def _angle_slope(x: Value, y: Value) -> Value:
+def _angle_derivative(x: Value, y: Value) -> Value:
     # This is x / (x * x + y * y), whose squares leave the range long before the result does.
     radius = hypot(x, y)
     return _over_radius(_over_radius(x, radius), radius)
@@ -104,8 +104,8 @@ def _angle_slope(x: Value, y: Value) -> Value:
 atan2 = elementwise(
     "atan2",
     np.arctan2,
-    lambda g, out, y, x: g * _angle_slope(x, y),
-    lambda g, out, y, x: -g * _angle_slope(y, x),
+    lambda g, out, y, x: g * _angle_derivative(x, y),
+    lambda g, out, y, x: -g * _angle_derivative(y, x),
 )
 hypot: Op = elementwise(
     "hypot",
@@ -138,22 +138,22 @@ fmod = elementwise(
 abs = elementwise("abs", operator.abs, lambda g, out, x: g * sign(x))
 
 
-def _share(g: Value, lost: Value, tied: Value) -> Value:
+def _split_ties(g: Value, lost: Value, tied: Value) -> Value:
     return where(lost, 0, where(tied, g / 2, g))
 
 
 maximum = elementwise(
     "maximum",
     np.maximum,
-    lambda g, out, x, y: _share(g, x < y, x == y),
-    lambda g, out, x, y: _share(g, y < x, x == y),
+    lambda g, out, x, y: _split_ties(g, x < y, x == y),
+    lambda g, out, x, y: _split_ties(g, y < x, x == y),
     picks=True,
 )
 minimum = elementwise(
     "minimum",
     np.minimum,
-    lambda g, out, x, y: _share(g, x > y, x == y),
-    lambda g, out, x, y: _share(g, y > x, x == y),
+    lambda g, out, x, y: _split_ties(g, x > y, x == y),
+    lambda g, out, x, y: _split_ties(g, y > x, x == y),
     picks=True,
 )
 # Unlike maximum and minimum, clamp gives x the whole gradient at a tie.

@@ -55,7 +55,11 @@ def to_array(data: Any, dtype: Any = None) -> Any:
     """A private copy of `data`, in a supported type."""
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):  # `np.ma` is slow to load.
         raise TypeError("a tensor has no mask: pass data.filled(value) or data.compressed()")
-    array = np.array(data, order="C")
+    try:
+        array = np.array(data, order="C")
+    except ValueError as error:
+        error.add_note("The rows of a tensor must all have one length: pad them, or keep a list.")
+        raise
     kind = array.dtype.kind
     if kind not in "fiub":
         raise TypeError(f"a tensor holds real numbers, not {array.dtype}: convert the data first")

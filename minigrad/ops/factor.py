@@ -42,7 +42,7 @@ def symmetric(a: Value) -> Value:
 
 
 def nan_where(undefined: Value, g: Value) -> Value:
-    """`g`, with NaN where no derivative exists. As a product, it keeps its own slope NaN too."""
+    """`g`, with NaN where no derivative exists. As a product, its own derivative is NaN too."""
     return g * cast(where(undefined, np.nan, 1.0), dtype=g.dtype)
 
 

@@ -26,19 +26,19 @@ def _per_entry(g: Value, target: Value, reduction: str) -> Value:
     return g / math.prod(target.shape) if reduction == "mean" else g
 
 
-def _loss(name: str, forward: Callable[..., Array], *slopes: Callable[..., Value]) -> Op:
-    """A loss from its value for each entry and its slope in each input."""
+def _loss(name: str, forward: Callable[..., Array], *derivatives: Callable[..., Value]) -> Op:
+    """A loss from its value for each entry and its derivative in each input."""
 
-    def vjp(slope: Callable[..., Value]) -> Callable[..., Value]:
+    def vjp(derivative: Callable[..., Value]) -> Callable[..., Value]:
         def scaled(g: Value, out: Value, *xs: Value, reduction: str = "mean", **args: Any) -> Value:
-            return _per_entry(g, xs[1], reduction) * slope(*xs, **args)
+            return _per_entry(g, xs[1], reduction) * derivative(*xs, **args)
 
         return scaled
 
     return elementwise(
         name,
         lambda *xs, reduction="mean", **args: _reduce(forward(*xs, **args), reduction),
-        *map(vjp, slopes),
+        *map(vjp, derivatives),
     )
 
 
@@ -70,12 +70,15 @@ def _smooth_l1(x: Array, y: Array, beta: float) -> Array:
     return np.where(gap < beta, gap * (gap / (2 * beta)), gap - beta / 2)
 
 
-def _smooth_l1_slope(x: Value, y: Value, beta: float) -> Value:
+def _smooth_l1_derivative(x: Value, y: Value, beta: float) -> Value:
     return where(abs(x - y) < beta, (x - y) / beta, sign(x - y))
 
 
 smooth_l1_loss = _loss(
-    "smooth_l1_loss", _smooth_l1, _smooth_l1_slope, lambda x, y, beta: _smooth_l1_slope(y, x, beta)
+    "smooth_l1_loss",
+    _smooth_l1,
+    _smooth_l1_derivative,
+    lambda x, y, beta: _smooth_l1_derivative(y, x, beta),
 )
 
 
@@ -89,29 +92,29 @@ def _bce(p: Array, y: Array, *bypass: Array) -> Array:
     return (y - 1) * no - y * yes
 
 
-def _bce_target_slope(p: Value, y: Value, *bypass: Value) -> Value:
+def _bce_target_derivative(p: Value, y: Value, *bypass: Value) -> Value:
     yes, no = _logs(p)
     return no - yes
 
 
-def _bce_slope(p: Value, y: Value, *bypass: Value) -> Value:
+def _bce_derivative(p: Value, y: Value, *bypass: Value) -> Value:
     variance, is_single = p * (1 - p), p.dtype == np.float32
     least = 1e-12 if bypass else 1e-30 if is_single else 1e-290  # the last two, near to overflow
-    # PyTorch's stand-in for 0 is 1e-12. In float32 that slope would swamp the one of the bypass.
+    # PyTorch's stand-in for 0 is 1e-12. In float32 that derivative would swamp the bypass's.
     return (p - y) / where(variance < least, 1e-7 if bypass and is_single else 1e-12, variance)
 
 
 binary_cross_entropy = _loss(
     "binary_cross_entropy",
     _bce,
-    _bce_slope,
-    _bce_target_slope,
+    _bce_derivative,
+    _bce_target_derivative,
     lambda p, y, *bypass: p - y,
-    lambda p, y, *bypass: -_bce_slope(p, y, *bypass),
+    lambda p, y, *bypass: -_bce_derivative(p, y, *bypass),
 )
-"""The slope in the logits behind `p` is `p - y`, but it is lost where `p` rounds to 0 or 1. Two
-more inputs mend that. The third leads straight to those logits, and is given `p - y`. The fourth
-leads there through a sigmoid, as `p` does, and takes back what arrives by way of `p`."""
+"""The derivative in the logits behind `p` is `p - y`, but it is lost where `p` rounds to 0 or 1.
+Two more inputs restore it. The third leads straight to those logits, and is given `p - y`. The
+fourth leads there through a sigmoid, as `p` does, and takes back what arrives by way of `p`."""
 
 
 def _softplus(x: Value) -> Value:

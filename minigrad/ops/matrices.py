@@ -68,7 +68,7 @@ def vector_norm(x: Value, p: float, dim: reduce.Dims, keepdim: bool) -> Value:
 
 
 def _spectral_norm(a: Value, order: float | str) -> Value:
-    # A norm's kinks follow those of `abs` and `max`: slope 0 at 0, and equal shares in a tie.
+    # A norm's kinks follow those of `abs` and `max`: derivative 0 at 0, and an even split in a tie.
     s, last = spectral.svdvals(a), (a.ndim - 2,)
     s = where(s == 0, 0, s)
     if order == "nuc":

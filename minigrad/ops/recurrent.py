@@ -37,11 +37,11 @@ def _lstm_vjp(
         g_h = g_h if g_hs is None else g_h + g_hs[t]
         g_c = g_c if g_cs is None else g_c + g_cs[t]
         g_c = g_c + g_h * show * (1 - squashed * squashed)
-        shares = [g_c * new, g_c * (cs[t - 1] if t else c), g_c * write, g_h * squashed]
+        grads = [g_c * new, g_c * (cs[t - 1] if t else c), g_c * write, g_h * squashed]
         if g_gates is not None:  # only in a higher derivative
-            shares = [share + extra for share, extra in zip(shares, g_gates[t])]
-        slopes = [write * (1 - write), keep * (1 - keep), 1 - new * new, show * (1 - show)]
-        rows.append(cat(*[share * slope for share, slope in zip(shares, slopes)], dim=1))
+            grads = [grad + extra for grad, extra in zip(grads, g_gates[t])]
+        local = [write * (1 - write), keep * (1 - keep), 1 - new * new, show * (1 - show)]
+        rows.append(cat(*[grad * derivative for grad, derivative in zip(grads, local)], dim=1))
         g_h, g_c = rows[-1] @ weight, g_c * keep
     g_inputs, earlier = stack(*rows[::-1], dim=0), cat(h[None], hs[:-1], dim=0)
     count = hs.shape[0] * hs.shape[1]

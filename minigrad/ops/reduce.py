@@ -232,8 +232,8 @@ def _norm_vjp(g: Value, out: Value, x: Value, dim: Dims, p: float) -> Value:
     ratio = _over(x, out)
     if p == 2:
         return g * ratio
-    slope = abs(ratio) ** (p - 1)
-    return g * sign(x) * (slope if p > 1 else where(x == 0, 0, slope))
+    derivative = abs(ratio) ** (p - 1)
+    return g * sign(x) * (derivative if p > 1 else where(x == 0, 0, derivative))
 
 
 norm = _reduction("norm", _norm, _norm_vjp)
@@ -244,7 +244,7 @@ class Root(NamedTuple):
 
     dim: Dims = None
     keepdim: bool = False
-    half_slope: Callable[[Value], Value] = lambda x: x  # the gradient of r**2 / 2
+    half_gradient: Callable[[Value], Value] = lambda x: x  # the gradient of r**2 / 2
 
 
 def _std_as_root(dim: Dims, keepdim: bool, correction: float, eps: float = 0) -> Root:
@@ -324,13 +324,13 @@ logsumexp = _reduction("logsumexp", _logsumexp, lambda g, out, x, dim: g * softm
 
 
 def softmax_log_odds(x: Value, dim: Dims) -> Value:
-    """`log(p / (1 - p))` for `p = softmax(x)`, with a slope that does not saturate."""
+    """`log(p / (1 - p))` for `p = softmax(x)`, with a derivative that does not saturate."""
     if _count(x, dim) == 1:
         raise ValueError("a softmax of one logit is always 1, and cannot learn: use sigmoid")
-    chances = softmax(x, dim=dim)
-    top = chances > 0.75  # here `1 - p` loses digits, so add up the others instead
+    p = softmax(x, dim=dim)
+    top = p > 0.75  # here `1 - p` loses digits, so add up the others instead
     others = logsumexp(where(top, -math.inf, x), dim=dim, keepdim=True)
-    rest = logsumexp(x, dim=dim, keepdim=True) + log1p(-where(top, 0, chances))
+    rest = logsumexp(x, dim=dim, keepdim=True) + log1p(-where(top, 0, p))
     return x - where(top, others, rest)
 
 

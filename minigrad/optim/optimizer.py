@@ -97,7 +97,7 @@ class Optimizer:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
         with LOCK, no_grad():  # Another thread's step must not come between a read and its write.
-            results, tensors = [], []
+            results, tensors = [], list[Tensor]()
             for group in map(with_numbers, self.param_groups):
                 for p in group["params"]:
                     if (g := p.grad) is not None:

@@ -50,7 +50,7 @@ def are_sizes(arguments: tuple[Any, ...]) -> bool:
 
 def to_mask(name: str, mask: Any) -> Any:
     """`mask`, once it is known to hold booleans."""
-    dtype = (mask if isinstance(mask, TensorBase) else np.asarray(mask)).dtype
+    dtype = (mask._value if isinstance(mask, TensorBase) else np.asarray(mask)).dtype
     if dtype != bool_:
         raise TypeError(f"{name} needs a boolean mask, not {dtype}: compare it, as in mask != 0")
     return mask
@@ -91,14 +91,14 @@ def _index_part(part: Any) -> Any:
     if type(part) is slice:
         bounds = (part.start, part.stop, part.step)
         return slice(*[n if n is None else operator.index(n) for n in bounds])
-    array = part if isinstance(part, TensorBase) else np.array(part)
+    array: Any = part if isinstance(part, TensorBase) else np.array(part)
     if array.dtype.metadata:
         raise IndexError("an index of uint8 could be a mask or positions: use .bool() or .long()")
     if array.dtype.kind not in "iub":
         if 0 not in array.shape:
             raise IndexError(f"an index holds integers or booleans, not {array.dtype}: use .long()")
         array = np.zeros(array.shape, int64)
-    return array if array.ndim or array.dtype == bool_ else int(array)  # type: ignore[arg-type]
+    return array if array.ndim or array.dtype == bool_ else int(array)
 
 
 def to_index(index: Any) -> tuple[Index, Index]:

@@ -59,5 +59,5 @@ def target_dtype(
         if isinstance(target, str | type(CPU)) or type(target) is int:
             check_device(target)
         elif target is not None and type(target) is not bool:  # a bool is `non_blocking`
-            dtype = target.dtype if isinstance(target, TensorBase) else target
+            dtype = target._value.dtype if isinstance(target, TensorBase) else target
     return None if dtype is None else to_dtype(dtype)

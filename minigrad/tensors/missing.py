@@ -14,6 +14,9 @@ def missing_from(module: str) -> Any:
     return __getattr__
 
 
+_HINTS = {"astype": "Write x.to(dtype), or x.double(), x.long() and so on."}
+
+
 class _Refusal:
     """Stands for a method that stays out. A parameter may still get an attribute of that name."""
 
@@ -21,7 +24,7 @@ class _Refusal:
         self.name = name
 
     def __get__(self, tensor: object, owner: type) -> NoReturn:
-        raise AttributeError(f"minigrad lacks Tensor.{self.name}. {ADVICE}")
+        raise AttributeError(f"minigrad lacks Tensor.{self.name}. {_HINTS.get(self.name, ADVICE)}")
 
 
 class Lacking:
@@ -35,5 +38,5 @@ class Lacking:
 
 
 with open(os.path.join(os.path.dirname(__file__), "missing.txt"), encoding="utf-8") as _file:
-    for _name in _file.read().split():
+    for _name in [*_file.read().split(), *_HINTS]:
         setattr(Lacking, _name, _Refusal(_name))

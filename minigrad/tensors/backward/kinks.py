@@ -1,8 +1,8 @@
 """Second derivatives of smooth functions that pass through a kink, such as `norm(x) ** 2` at 0.
 
-A convention for the slope at the kink gives the right gradient there, but differentiating it again
-loses a term of the form 0 / 0. A recorded pass finds the limit by l'Hôpital's rule, and adds the
-term. Its value is 0, so only higher derivatives change.
+A convention for the derivative at the kink gives the right gradient there, but differentiating it
+again loses a term of the form 0 / 0. A recorded pass finds the limit by l'Hôpital's rule, and adds
+the term. Its value is 0, so only higher derivatives change.
 """
 
 from collections.abc import Iterable, Iterator
@@ -38,7 +38,7 @@ def through_kinks(rule: ChainRule) -> ChainRule:
 
     def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
         if node.op in (spectral.eigh_op, spectral.svd_op):
-            return ((i, share + _at_tie(node, g)) for i, share in rule(node, g))
+            return ((i, contribution + _at_tie(node, g)) for i, contribution in rule(node, g))
         if (root := _as_root(node)) and (zero := node.value == 0).any():
             g = total = dense(g)
             for i in reversed(range(len(earlier))):
@@ -68,36 +68,39 @@ def _uncancelled(x: Value, depth: int = 6) -> Value:
 
 
 def _at_zero(
-    node: Node, root: reduce.Root, g: Value, kink: Value, shares: Iterable[tuple[int, Value]]
+    node: Node, root: reduce.Root, g: Value, kink: Value, contributions: Iterable[tuple[int, Value]]
 ) -> Iterator[tuple[int, Value]]:
     """A root r passes on g / r times the gradient of r**2 / 2. At 0, g / r tends to dg/dr."""
     seed = cast(kink, dtype=g.dtype)
-    found = _slopes(g, seed, node)
-    slope = sum(found.own, seed * 0)
-    ratio, undefined = where(kink & slope.isfinite(), slope, 0), _has_no_limit(node, g, seed, slope)
-    dim, keepdim, half_slope = root
+    found = _derivatives(g, seed, node)
+    derivative = sum(found.own, seed * 0)
+    ratio, undefined = (
+        where(kink & derivative.isfinite(), derivative, 0),
+        _has_no_limit(node, g, seed, derivative),
+    )
+    dim, keepdim, half_gradient = root
     kink, undefined, ratio = (
         reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, kink & undefined, ratio)
     )
-    for i, share in shares:
-        x = half_slope(where(kink, node.values[i], 0))
+    for i, contribution in contributions:
+        x = half_gradient(where(kink, node.values[i], 0))
         if undefined.any():
-            share = share + where(undefined, _change(x), 0) ** 0.5
+            contribution = contribution + where(undefined, _change(x), 0) ** 0.5
         # The limit is right up to the third derivative. Later ones must not come out finite.
         if found.own or not found.is_complete:
-            share = share + _change(x) ** (2.5 if found.is_complete else 1.5)
-        yield i, share + ratio * x
+            contribution = contribution + _change(x) ** (2.5 if found.is_complete else 1.5)
+        yield i, contribution + ratio * x
 
 
-def _has_no_limit(node: Node, g: Value, seed: Value, slope: Value) -> Value:
+def _has_no_limit(node: Node, g: Value, seed: Value, derivative: Value) -> Value:
     """Where g / r grows without bound, or depends on the direction, as for `abs(x) * abs(y)`."""
     weights = (2 + np.sin(np.arange(seed.numel()))).reshape(seed.shape).astype(seed.dtype)
-    own, others, _ = _slopes(g, seed * weights, node)
+    own, others, _ = _derivatives(g, seed * weights, node)
     if any(((g._wrap(x.value) == 0) & (s != 0)).any() for x, s in others):
         return True
-    # If each entry of g moves with its own entry of r alone, the weights only scale the slopes.
-    error = abs(sum(own, seed * 0) / weights - slope)
-    return ~(error <= float(np.finfo(g.dtype).eps) ** 0.5 * _uncancelled(slope))
+    # If each entry of g moves with its own entry of r alone, the weights only scale the result.
+    error = abs(sum(own, seed * 0) / weights - derivative)
+    return ~(error <= float(np.finfo(g.dtype).eps) ** 0.5 * _uncancelled(derivative))
 
 
 def _at_tie(node: Node, g: Value) -> Value:
@@ -114,7 +117,7 @@ def _at_tie(node: Node, g: Value) -> Value:
     # Move the tied values apart, keeping their mean, and see how fast their gradients part.
     members, position = cast(tied, dtype=s.dtype), np.arange(k, dtype=s.dtype)
     apart = position - (members * position).sum(-1) / members.sum(-1)
-    response = sum(x[is_svd] for x in _slopes(gs, apart, node).own if x[is_svd] is not None)
+    response = sum(x[is_svd] for x in _derivatives(gs, apart, node).own if x[is_svd] is not None)
     curvature = members @ (apart * response)[..., None] / (members @ (apart**2)[..., None])
     curvature = where(pairs, curvature.detach(), 0)
     scale = factor.peak(gs, 1)[..., None] + abs(curvature) * factor.peak(s, 1)[..., None]
@@ -127,17 +130,17 @@ def _at_tie(node: Node, g: Value) -> Value:
 
 
 def _change(x: Value) -> Value:
-    """0, with the slope 1. Its power n - 0.5 is 0 too, and has no finite nth derivative."""
+    """0, with the derivative 1. Its power n - 0.5 is 0 too, and has no finite nth derivative."""
     return x - x.detach()
 
 
-class _Slopes(NamedTuple):
+class _Derivatives(NamedTuple):
     own: list[Value]  # at the kink, and at the nodes that repeat it
     others: list[tuple[Node, Value]]  # at other roots
     is_complete: bool  # if not, they are right but their own derivatives may not be
 
 
-def _slopes(y: Value, seed: Value, kink: Node) -> _Slopes:
+def _derivatives(y: Value, seed: Value, kink: Node) -> _Derivatives:
     """Gradients of `sum(seed * y)`, by a recorded pass of its own."""
     own, others, zeros, is_complete = [], [], 0, True
 
@@ -152,10 +155,12 @@ def _slopes(y: Value, seed: Value, kink: Node) -> _Slopes:
         if is_zero and (node.op.kind == "user" or zeros > 64):
             is_complete = False
             return ()
-        shares = chain_rule(node, g)
+        contributions = chain_rule(node, g)
         if node.op.kind == "select" and not is_zero:
-            return [(i, share) for i, share in shares if dense(share).any()]
-        return shares
+            return [
+                (i, contribution) for i, contribution in contributions if dense(contribution).any()
+            ]
+        return contributions
 
     if y.requires_grad:
         for node, g in walk({y._current_node(): seed}, on_tensors(rule, y._wrap)):
@@ -163,7 +168,7 @@ def _slopes(y: Value, seed: Value, kink: Node) -> _Slopes:
                 own.append(dense(g))
             elif _as_root(node):
                 others.append((node, dense(g)))
-    return _Slopes(own, others, is_complete)
+    return _Derivatives(own, others, is_complete)
 
 
 def _same(a: Node, b: Node, depth: int = 12) -> bool:

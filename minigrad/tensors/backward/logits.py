@@ -1,4 +1,4 @@
-"""A way back from chances to their logits that does not pass through a saturated slope."""
+"""A way back from probabilities to their logits that goes round a saturated sigmoid."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from minigrad.ops import activation, arithmetic, reduce
 from minigrad.tensors.core import Tensor, wrap
 
 
-def _passes_chances_on(node: Node) -> bool:
+def _passes_on(node: Node) -> bool:
     """Whether each entry of the result is one of an input's, or 1 minus that, or masked to 0."""
     if node.op is arithmetic.sub:
         return isinstance(node.values[0], int | float) and node.values[0] == 1
@@ -19,39 +19,39 @@ def _passes_chances_on(node: Node) -> bool:
 
 
 def _log_odds(node: Node) -> Node:
-    """The node of `log(p / (1 - p))`, for the chances `p` that a sigmoid or a softmax gave."""
+    """The node of `log(p / (1 - p))`, for the probabilities `p` from a sigmoid or a softmax."""
     if node.op is activation.sigmoid:
         return node.inputs[0]
     odds: Tensor = reduce.softmax_log_odds(wrap(node.values[0], node.inputs[0]), **node.args)
     return odds._current_node()
 
 
-def bypass_sigmoid(chances: Tensor) -> list[Tensor]:
+def bypass_sigmoid(probabilities: Tensor) -> list[Tensor]:
     """The same values twice, with graphs of their own back to the logits; or nothing, if they do
     not come from a sigmoid or a softmax. The first graph leaves that op out, and the second has it.
 
-    Each copies the part of the graph that only moves entries from that op to `chances`. A node
-    notes its copies, so that a loop of losses on one buffer copies each write once.
+    Each copies the part of the graph that only moves entries from that op to `probabilities`. A
+    node notes its copies, so that a loop of losses on one buffer copies each write once.
     """
-    values = chances._array()
+    values = probabilities._array()
     copies: dict[Node, tuple[Node, ...]] = {}
-    todo = [chances._node] if grad_mode.get() else []
+    todo = [probabilities._node] if grad_mode.get() else []
     while todo:
         if (node := todo.pop()) not in copies and not node.released:
             copies[node] = node.notes.get("bypass")  # type: ignore[assignment]
-            todo += node.inputs if copies[node] is None and _passes_chances_on(node) else ()
+            todo += node.inputs if copies[node] is None and _passes_on(node) else ()
     for node in sorted(copies, key=lambda node: -node.order):
         if node.op and copies[node] is None:
             copies[node] = _copies(node, [copies.get(x) for x in node.inputs])
             node.note(bypass=copies[node])
-    return [wrap(values, node) for node in copies.get(chances._node) or ()]
+    return [wrap(values, node) for node in copies.get(probabilities._node) or ()]
 
 
 def _copies(node: Node, inputs: list[tuple[Node, ...] | None]) -> tuple[Node, ...]:
     """A node in each of the two graphs, given its inputs in those; or none."""
     if node.op in (activation.sigmoid, reduce.softmax):
         return _log_odds(node), _copy(node, node.inputs)
-    if not (_passes_chances_on(node) and any(inputs)):
+    if not (_passes_on(node) and any(inputs)):
         return ()
     return tuple(_copy(node, tuple(x[i] if x else CONSTANT for x in inputs)) for i in (0, 1))
 

@@ -1,6 +1,6 @@
 """Follow the entries that a selection leaves out, so that they add exactly 0 further back.
 
-Their gradient is 0, but the chain rule multiplies it by slopes that may be NaN or infinite.
+Their gradient is 0, but the chain rule multiplies it by derivatives that may be NaN or infinite.
 Looking for zeros in the gradient would not do: one that arithmetic made must still give NaN,
 and still has derivatives. So the pass carries a mask of the entries that reach the output.
 """
@@ -35,15 +35,18 @@ def masked(rule: ChainRule, roots: Iterable[Node], constant: Callable[[Array], V
         # An op that only routes gradients routes the counts in the same way.
         routes = counts is not None and kind in ("move", "sum", "select")
         routed = dict(rule(node, counts)) if routes else {}
-        for i, share in rule(node, g):
+        for i, contribution in rule(node, g):
             passed = routed.get(i)
             if mask is not None and kind == "elementwise":
-                share, passed = where(mask, share, 0), expand(counts, shape=share.shape)
+                contribution, passed = (
+                    where(mask, contribution, 0),
+                    expand(counts, shape=contribution.shape),
+                )
             if passed is not None and passed.shape != node.values[i].shape:
                 passed = unbroadcast(passed, node.values[i].shape)
             if (parent := node.inputs[i].order) in paths:
                 passed = None if passed is None or paths[parent] is None else paths[parent] + passed
             paths[parent] = passed
-            yield i, share
+            yield i, contribution
 
     return wrapper

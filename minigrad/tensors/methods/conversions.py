@@ -92,7 +92,7 @@ class Conversions(Views):
 
     def element_size(self) -> builtins.int:
         """The bytes that one entry takes."""
-        return self.dtype.itemsize  # type: ignore[no-any-return]
+        return self.dtype.itemsize
 
     def new_tensor(
         self, data: Any, dtype: Any = None, device: Any = None, requires_grad: builtins.bool = False

@@ -84,6 +84,8 @@ class Elementwise(Writes):
 
     def bitwise_xor(self, other: Value) -> Tensor:
         """`x ^ other`."""
+        if self.dtype.kind == "f":
+            raise TypeError("^ is exclusive or, which floats lack. For a power, write x ** 2.")
         return apply(arithmetic.xor, self, other)
 
     def bitwise_not(self) -> Tensor:

@@ -97,7 +97,8 @@ class Gradients(Views):
         if not self._current_node().requires_grad:
             raise RuntimeError(
                 "this tensor has no graph to go back through. Give an input requires_grad=True, "
-                "and look for no_grad, .detach(), .item() or .data on the way from there. "
+                "and look for no_grad, .detach(), .item() or .data on the way from there. argmax "
+                "and comparisons have no gradient either, so train on a loss, not on the accuracy. "
                 "Under no_grad, update a weight with w -= step, not w = w - step."
             )
         if gradient is not None:
