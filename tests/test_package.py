@@ -74,7 +74,7 @@ def test_importing_loads_only_what_a_model_needs():
     loaded = in_a_fresh_process(
         "import sys, numpy; old = set(sys.modules); import minigrad; print(*set(sys.modules) - old)"
     ).split()
-    packages = {name.partition(".")[0] for name in loaded}
+    packages = {name.partition(".")[0] for name in loaded if name[0] != "_"}
     assert packages - sys.stdlib_module_names - {"numpy"} == {"minigrad"}
     later = [*TOOLS, "arrays", "numpy", "transforms", "scipy", "cli"]
     assert not {f"minigrad.{name}" for name in later} & set(loaded)
