@@ -1,6 +1,11 @@
 """What many tests need."""
 
+import ast
+import collections
+import functools
+import inspect
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +13,35 @@ import pytest
 import minigrad as mg
 
 INF, NAN = math.inf, math.nan
+
+
+def call_with(f, variables):
+    """Call `f` with the variables that its parameters name, as pytest does with fixtures."""
+    return f(*[variables[name] for name in parameters(f)])
+
+
+@functools.cache
+def parameters(f):
+    return tuple(inspect.signature(f).parameters)
+
+
+def source(value):
+    """A test id for a lambda: its body. For anything else None, which leaves the id to pytest."""
+    if getattr(value, "__name__", None) != "<lambda>":
+        return None
+    code = value.__code__
+    bodies = lambdas_in(code.co_filename)[code.co_firstlineno]
+    return bodies[0] if len(bodies) == 1 else None
+
+
+@functools.cache
+def lambdas_in(file):
+    """The bodies of a file's lambdas, by line."""
+    found = collections.defaultdict(list)
+    for node in ast.walk(ast.parse(Path(file).read_bytes())):
+        if isinstance(node, ast.Lambda):
+            found[node.lineno].append(ast.unparse(node.body))
+    return found
 
 
 def leaf(data):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import leaf
+from helpers import call_with, leaf, source
 from minigrad import linalg as L
 
 RNG = np.random.default_rng(0)
@@ -18,34 +18,80 @@ ARRAYS = {
     "wide": RNG.normal(size=(2, 3, 5)),
     "v": RNG.normal(size=3),
 }
-LINES = """
-    L.cholesky(spd), L.cholesky(spd, upper=True), L.cholesky(spd[0] + a[0].triu(1))
-    L.det(a), lib.det(a[0]), *L.slogdet(a), spd.logdet(), a[:, :0, :0].det()
-    L.inv(a), lib.inverse(a[0]), L.solve(a, v), L.solve(a, tall, left=False)
-    L.solve_triangular(a, wide, upper=True), L.solve_triangular(a, a, upper=False, left=False)
-    L.solve_triangular(a, a[0], upper=False, unitriangular=True)
-    L.eigh(spd).eigenvalues, L.eigh(spd).eigenvectors ** 2, L.eigvalsh(spd, 'U')
-    L.eigvalsh(a).detach(), L.eigvalsh(a, UPLO='U').detach()
-    *[x**2 for x in L.svd(a)], *[x**2 for x in L.svd(tall, full_matrices=False)]
-    L.svd(wide).Vh[:, :3] ** 2, L.svd(tall).U[:, 0] ** 2, L.svdvals(wide)
-    *L.qr(a), *L.qr(tall), *L.qr(wide), *L.qr(wide, mode='complete'), L.qr(a.detach(), 'r').R
-    L.pinv(tall), L.pinv(wide), L.pinv(a), L.pinv(tall @ tall.T, rtol=1e-10)
-    L.matrix_rank(tall @ tall.T), L.matrix_rank(a, atol=1.0)
-    L.lstsq(tall, wide[0].T).solution, L.lstsq(wide[0], v).solution
-    *[x.detach() for x in L.lstsq(tall, wide[0].T, driver='gelsd')],
-    *[L.matrix_power(a, n) for n in (1, 2, 5, -3)], L.matrix_power(a, 0).detach()
-    L.matrix_exp(a), L.matrix_exp(3 * a[0]), L.multi_dot([v, a[0], tall.T])
-    *[L.matrix_norm(wide, p) for p in ('fro', 'nuc', 1, -1, 2, -2, lib.inf, -lib.inf)],
-    *[L.vector_norm(wide, p, dim=1) for p in (2, 1, 3, 0.5, -1, lib.inf, -lib.inf)],
-    L.norm(a), L.norm(v, 1), L.norm(tall, 2), L.norm(wide, 1, (2, 0), True), L.norm(v.detach(), 0)
-    L.cond(tall), L.cond(a.detach(), 'fro'), L.cond(a, -2)
-""".strip().split("\n    ")
 
 
-def run(lib, line):
+def slogdet(L, a):
+    return L.slogdet(a)
+
+
+# Each parameter names one of ARRAYS, as a tensor, or the library `lib`, or its `linalg`.
+CASES = [
+    lambda L, spd: L.cholesky(spd),
+    lambda L, spd: L.cholesky(spd, upper=True),
+    lambda L, spd, a: L.cholesky(spd[0] + a[0].triu(1)),
+    lambda L, a: L.det(a),
+    lambda lib, a: lib.det(a[0]),
+    slogdet,
+    lambda spd: spd.logdet(),
+    lambda a: a[:, :0, :0].det(),
+    lambda L, a: L.inv(a),
+    lambda lib, a: lib.inverse(a[0]),
+    lambda L, a, v: L.solve(a, v),
+    lambda L, a, tall: L.solve(a, tall, left=False),
+    lambda L, a, wide: L.solve_triangular(a, wide, upper=True),
+    lambda L, a: L.solve_triangular(a, a, upper=False, left=False),
+    lambda L, a: L.solve_triangular(a, a[0], upper=False, unitriangular=True),
+    lambda L, spd: L.eigh(spd).eigenvalues,
+    lambda L, spd: L.eigh(spd).eigenvectors ** 2,
+    lambda L, spd: L.eigvalsh(spd, "U"),
+    lambda L, a: L.eigvalsh(a).detach(),
+    lambda L, a: L.eigvalsh(a, UPLO="U").detach(),
+    lambda L, a: [x**2 for x in L.svd(a)],
+    lambda L, tall: [x**2 for x in L.svd(tall, full_matrices=False)],
+    lambda L, wide: L.svd(wide).Vh[:, :3] ** 2,
+    lambda L, tall: L.svd(tall).U[:, 0] ** 2,
+    lambda L, wide: L.svdvals(wide),
+    lambda L, a: L.qr(a),
+    lambda L, tall: L.qr(tall),
+    lambda L, wide: L.qr(wide),
+    lambda L, wide: L.qr(wide, mode="complete"),
+    lambda L, a: L.qr(a.detach(), "r").R,
+    lambda L, tall: L.pinv(tall),
+    lambda L, wide: L.pinv(wide),
+    lambda L, a: L.pinv(a),
+    lambda L, tall: L.pinv(tall @ tall.T, rtol=1e-10),
+    lambda L, tall: L.matrix_rank(tall @ tall.T),
+    lambda L, a: L.matrix_rank(a, atol=1.0),
+    lambda L, tall, wide: L.lstsq(tall, wide[0].T).solution,
+    lambda L, wide, v: L.lstsq(wide[0], v).solution,
+    lambda L, tall, wide: [x.detach() for x in L.lstsq(tall, wide[0].T, driver="gelsd")],
+    lambda L, a: [L.matrix_power(a, n) for n in (1, 2, 5, -3)],
+    lambda L, a: L.matrix_power(a, 0).detach(),
+    lambda L, a: L.matrix_exp(a),
+    lambda L, a: L.matrix_exp(3 * a[0]),
+    lambda L, v, a, tall: L.multi_dot([v, a[0], tall.T]),
+    lambda L, lib, wide: [
+        L.matrix_norm(wide, p) for p in ("fro", "nuc", 1, -1, 2, -2, lib.inf, -lib.inf)
+    ],
+    lambda L, lib, wide: [
+        L.vector_norm(wide, p, dim=1) for p in (2, 1, 3, 0.5, -1, lib.inf, -lib.inf)
+    ],
+    lambda L, a: L.norm(a),
+    lambda L, v: L.norm(v, 1),
+    lambda L, tall: L.norm(tall, 2),
+    lambda L, wide: L.norm(wide, 1, (2, 0), True),
+    lambda L, v: L.norm(v.detach(), 0),
+    lambda L, tall: L.cond(tall),
+    lambda L, a: L.cond(a.detach(), "fro"),
+    lambda L, a: L.cond(a, -2),
+]
+
+
+def run(lib, case):
     tensors = {name: lib.tensor(x, requires_grad=True) for name, x in ARRAYS.items()}
     inputs, found = list(tensors.values()), []
-    for out in eval(f"[{line}]", {"lib": lib, "L": lib.linalg, **tensors}):
+    results = call_with(case, {"lib": lib, "L": lib.linalg, **tensors})
+    for out in results if isinstance(results, tuple | list) else [results]:
         found.append(out)
         for _order in range(2 * out.requires_grad):
             weights = lib.tensor(np.cos(np.arange(out.numel()) + 1.0)).reshape(out.shape)
@@ -59,12 +105,12 @@ def run(lib, line):
     return [x.detach().numpy() for x in found]
 
 
-@pytest.mark.parametrize("line", LINES)
-def test_as_in_pytorch(line):
+@pytest.mark.parametrize("case", CASES, ids=source)
+def test_as_in_pytorch(case):
     torch = pytest.importorskip("torch")
-    ours, theirs = run(mg, line), run(torch, line)
-    if "slogdet" in line:  # PyTorch's sign has a gradient, of 0
-        del theirs[7:9]
+    ours, theirs = run(mg, case), run(torch, case)
+    if case is slogdet:  # PyTorch's sign has a gradient, of 0
+        del theirs[1:3]
     for x, y in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(x, y, rtol=1e-8, atol=1e-10, strict=True)
 

@@ -1,9 +1,13 @@
-"""The same line of code under minigrad and under PyTorch: values, types and two derivatives."""
+"""The same expression under minigrad and under PyTorch: values, types and two derivatives."""
+
+import operator
+from functools import partial
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+from helpers import call_with, source
 
 torch = pytest.importorskip("torch")
 
@@ -27,104 +31,231 @@ ARRAYS = {
     "ys": np.array([[2, 0, 1, 1], [0, 0, 2, 1]]),
 }
 UNARY = "square abs exp expm1 sin cos tan atan tanh sigmoid relu sign neg clone isnan isfinite"
-REDUCTIONS = "sum mean prod var std argmax argmin"
 PAIRED = "mse_loss l1_loss smooth_l1_loss binary_cross_entropy binary_cross_entropy_with_logits"
-HOWS = ["reduction='mean'", "reduction='sum'", "reduction='none'"]
+ARITHMETIC = [operator.add, operator.sub, operator.mul, operator.truediv]
 
-LINES = [
-    *[f"a {op} {x}" for op in ["+", "-", "*", "/", "<", ">=", "==", "!="] for x in ["v", "s", "2"]],
-    *[f"0.5 {op} p" for op in ["+", "-", "*", "/", "**", "<"]],
-    *[f"(a.{name}(), lib.{name}(s), e.{name}(), ties.{name}())" for name in UNARY.split()],
-    *[f"(p.{name}(), lib.{name}(p))" for name in ["sqrt", "log", "log1p"]],
-    *[
-        f"(c.{name}(), c.{name}(1), lib.{name}(c, dim=-1, keepdim=True), c.{name}(axis=0))"
-        for name in REDUCTIONS.split()
-    ],
-    *[f"(c.{name}(1), lib.{name}(a, dim=-1), s.{name}(0))" for name in ["softmax", "log_softmax"]],
-    *[f"(c.{name}(1), lib.{name}(a, dim=-1), s.{name}(0))" for name in ["logsumexp", "cumsum"]],
-    *[f"(ties.{m}(), *ties.{m}(1), *lib.{m}(c, -2, True), a.{m}(b))" for m in ["max", "min"]],
-    *[f"F.{name}(p, q, {how})" for name in PAIRED.split() for how in HOWS],
-    *[
-        f"F.{name}({arguments}, {how})"
-        for name in ["cross_entropy", "nll_loss"]
-        for how in HOWS
-        for arguments in [
-            "a, y",
-            "v, y[0]",
-            "c, ys",
-            "a, y, ignore_index=0",
-            "a, y, v.detach().abs(), ignore_index=3",
-            "a, y.masked_fill(y == 2, -100)",
-        ]
-    ],
-    *[
-        f"F.cross_entropy({arguments}, {how})"
-        for how in HOWS
-        for arguments in [
-            "a, p",
-            "v, p[0]",
-            "c, c.softmax(1), label_smoothing=0.1",
-            "a, p, v.detach().abs()",
-            "a, y, label_smoothing=0.2",
-            "a, y, v.detach().abs(), ignore_index=0, label_smoothing=0.2",
-        ]
-    ],
-    *"""
-    (p ** q, a ** 2, a ** 3, p ** -1.5, ties ** 0, ties ** 1, lib.pow(p, 0.5), 2 ** a)
-    (-a, +a, abs(a), a % 0.7, y % 2, y // 2, y * a.T, y + 1, mask * a, mask.sum(), y.cumsum(0))
-    (mask & ~mask[0], mask | mask[0], mask ^ mask[0], mask.any(), mask.all(1), lib.any(mask, 0))
-    (ties.clamp(0, 2), a.clamp(min=0), lib.clamp(a, max=0.1), a.clamp(b, b + 1))
-    (lib.maximum(a, v), lib.minimum(a, b), lib.maximum(ties, ties), lib.minimum(ties, ties[0]))
-    (lib.where(mask, a, v), lib.where(mask, a, 0.0), lib.where(mask, 2, a), a.where(mask, b))
-    (a.masked_fill(mask, 3), c.masked_fill(mask, s), a.masked_fill(mask[0], -lib.inf).softmax(1))
-    (c.sum((0, 2)), c.mean([0, -1], True), e.sum(0), e.prod(0), s.sum(0), ties.prod(1))
-    (a.var(False), a.var(1, False), a.std(unbiased=False), c.var((0, 1), correction=2))
-    (c.norm(), a.norm(dim=1), a.norm(1), a.norm(3, 0, True), v.norm(lib.inf), lib.norm(a, 2, -1))
-    (a[1], a[-1, 2], a[:, 1:3], a[::2, None], c[..., 0], s[None], s[...], a[3:], a[y[1]])
-    (a[mask], c[:, mask], a[[0, 0, 2]], a[[0, 1, 2], y], v[ys], c[0, :, [1, 2]], c[[1], :, y])
-    (a[range(3), y], a[lib.arange(3), y], a[True], a[[]], a[mask[:, 0], 1:], c[1, mask])
-    (c.reshape(6, -1), c.view(-1), a.T.reshape((2, 6)), a.t().contiguous().view(12), s.view(1))
-    (c.flatten(), c.flatten(1), lib.flatten(c, 0, 1), s.flatten(), a[None, :1].squeeze())
-    (a.unsqueeze(-1), a[:1].squeeze(0), a.squeeze(1), c.transpose(0, -1), c.permute(2, 0, 1))
-    (v.expand(3, -1), a[:, :1].expand(2, 3, 5), s.expand(2), v.t(), c.mT)
-    (lib.cat([a, b, e]), lib.cat((a, b), dim=-1), lib.stack([a, b], 2), lib.stack([s, s]))
-    (*a.split(3, 1), *lib.split(v, [1, 3]), *c.chunk(2, 1), *v.chunk(3), *a)
-    (a.gather(1, y[:, None]), lib.gather(a, 0, ys), a.tril(), c.triu(1), lib.tril(a, -1))
-    (a @ sq, a @ v, v @ sq, v @ w, c @ sq, c @ c.mT, v @ c.mT, c @ v, a.mm(sq), lib.dot(v, w))
-    (lib.einsum('ij,kj->ik', a, b), lib.einsum('ii', sq), lib.einsum('ii->i', sq))
-    (lib.einsum('...j,j', c, v), lib.einsum('bij, ij, j -> b', c, a, v), lib.einsum('ij->', a))
-    (lib.einsum('ij,ij->ij', a, b[:1]), lib.einsum('i,j', [v, w]), lib.einsum('ji', a))
-    (lib.linalg.solve(sq, v), lib.linalg.solve(sq, a.T), lib.linalg.solve(sq.expand(3, 4, 4), a))
-    (a.long(), (a.float() * y[0]).detach() > 0, y.double(), mask.long(), a.to(lib.float64))
-    (F.relu(ties), F.leaky_relu(ties), F.leaky_relu(a, 0.3), F.softplus(a), F.softplus(a, 2, 1))
-    (F.gelu(3 * a), F.gelu(3 * a, approximate='tanh'), F.tanh(a), F.softmax(a, dim=1))
-    (F.linear(c, b), F.linear(a, sq, v), F.linear(v, a), F.one_hot(ys), F.one_hot(y, 6))
-    (F.embedding(ys, a), F.embedding(y[1], a), F.dropout(a, 0.5, False), F.dropout(a, 1.0))
-    (F.conv2d(img, k, v), F.conv2d(img[0], k), F.conv2d(img, k, None, (2, 1), (1, 2), (1, 2)))
-    (F.conv2d(img, k[:, :2], v, groups=2), F.conv2d(img, k[..., :1], padding='same'))
-    (F.max_pool2d(img, 2), F.max_pool2d(img, 3, 2, 1), F.max_pool2d(img[0], (2, 1), 1, 0, 2))
-    (F.max_pool2d(ties[None], 2, 1), F.max_pool2d(img.relu(), 2))
-    (F.layer_norm(c, (4,), v, w), F.layer_norm(c, [3, 4], eps=0.1))
-    (F.batch_norm(a, None, None, v, w, True), F.batch_norm(c, None, None, training=True))
-    F.batch_norm(a, w.detach(), p[0].detach(), v)
-    (F.smooth_l1_loss(a, b, beta=0.5), F.smooth_l1_loss(a, b, beta=0.0), F.mse_loss(s, s * s))
-    F.binary_cross_entropy(p, q.detach(), q[0].detach())
-    F.binary_cross_entropy_with_logits(a, q.detach(), p[0].detach(), pos_weight=q[1].detach())
-    (a.clone().add_(b, alpha=2).mul_(v).sub_(1).div_(p), a.clone().masked_fill_(mask, 2))
-    (a.clone().clamp_(-0.5, 0.5), a.clone().clamp_(max=0))
-    (a.clone().copy_(v), a.clone().fill_(s), a.clone().zero_(), F.relu(a.clone(), inplace=True))
-    (lib.reshape(a, shape=(4, 3)), lib.permute(c, dims=(1, 0, 2)), a.T.view_as(a.T), a.to(y))
-    (mask.masked_fill(mask[0], 0), y.clone().copy_(3 * p[:, 0].detach()), p.norm(300))
-    (lib.arange(5), lib.arange(1, 7, 2), lib.full((2,), 3), lib.zeros_like(y), lib.ones_like(a))
-    (lib.arange(0, 1, 0.1, dtype=lib.double), lib.linspace(-1, 2, 7, dtype=lib.float64))
-    (lib.eye(2, 3, dtype=lib.long), lib.ones(2, 3, dtype=lib.bool), lib.tensor([[True], [False]]))
-    """.strip().split("\n    "),
+# Each parameter names one of ARRAYS, as a tensor, or the library `lib`, or its `nn.functional`.
+CASES = [
+    # Elementwise
+    lambda p, q: p**q,
+    lambda a: a**2,
+    lambda a: a**3,
+    lambda p: p**-1.5,
+    lambda ties: ties**0,
+    lambda ties: ties**1,
+    lambda lib, p: lib.pow(p, 0.5),
+    lambda a: 2**a,
+    lambda a: -a,
+    lambda a: +a,
+    lambda a: abs(a),
+    lambda a: a % 0.7,
+    lambda y: y % 2,
+    lambda y: y // 2,
+    lambda y, a: y * a.T,
+    lambda y: y + 1,
+    lambda mask, a: mask * a,
+    lambda mask: mask.sum(),
+    lambda y: y.cumsum(0),
+    lambda mask: mask & ~mask[0],
+    lambda mask: mask | mask[0],
+    lambda mask: mask ^ mask[0],
+    lambda mask: mask.any(),
+    lambda mask: mask.all(1),
+    lambda lib, mask: lib.any(mask, 0),
+    lambda ties: ties.clamp(0, 2),
+    lambda a: a.clamp(min=0),
+    lambda lib, a: lib.clamp(a, max=0.1),
+    lambda a, b: a.clamp(b, b + 1),
+    lambda lib, a, v: lib.maximum(a, v),
+    lambda lib, a, b: lib.minimum(a, b),
+    lambda lib, ties: lib.maximum(ties, ties),
+    lambda lib, ties: lib.minimum(ties, ties[0]),
+    lambda lib, mask, a, v: lib.where(mask, a, v),
+    lambda lib, mask, a: lib.where(mask, a, 0.0),
+    lambda lib, mask, a: lib.where(mask, 2, a),
+    lambda a, mask, b: a.where(mask, b),
+    lambda a, mask: a.masked_fill(mask, 3),
+    lambda c, mask, s: c.masked_fill(mask, s),
+    lambda lib, a, mask: a.masked_fill(mask[0], -lib.inf).softmax(1),
+    # Reductions
+    lambda c: c.sum((0, 2)),
+    lambda c: c.mean([0, -1], True),
+    lambda e: e.sum(0),
+    lambda e: e.prod(0),
+    lambda s: s.sum(0),
+    lambda ties: ties.prod(1),
+    lambda a: a.var(False),
+    lambda a: a.var(1, False),
+    lambda a: a.std(unbiased=False),
+    lambda c: c.var((0, 1), correction=2),
+    lambda c: c.norm(),
+    lambda a: a.norm(dim=1),
+    lambda a: a.norm(1),
+    lambda a: a.norm(3, 0, True),
+    lambda lib, v: v.norm(lib.inf),
+    lambda lib, a: lib.norm(a, 2, -1),
+    # Indexing
+    lambda a: a[1],
+    lambda a: a[-1, 2],
+    lambda a: a[:, 1:3],
+    lambda a: a[::2, None],
+    lambda c: c[..., 0],
+    lambda s: s[None],
+    lambda s: s[...],
+    lambda a: a[3:],
+    lambda a, y: a[y[1]],
+    lambda a, mask: a[mask],
+    lambda c, mask: c[:, mask],
+    lambda a: a[[0, 0, 2]],
+    lambda a, y: a[[0, 1, 2], y],
+    lambda v, ys: v[ys],
+    lambda c: c[0, :, [1, 2]],
+    lambda c, y: c[[1], :, y],
+    lambda a, y: a[range(3), y],
+    lambda lib, a, y: a[lib.arange(3), y],
+    lambda a: a[True],
+    lambda a: a[[]],
+    lambda a, mask: a[mask[:, 0], 1:],
+    lambda c, mask: c[1, mask],
+    # Shapes
+    lambda c: c.reshape(6, -1),
+    lambda c: c.view(-1),
+    lambda a: a.T.reshape((2, 6)),
+    lambda a: a.t().contiguous().view(12),
+    lambda s: s.view(1),
+    lambda c: c.flatten(),
+    lambda c: c.flatten(1),
+    lambda lib, c: lib.flatten(c, 0, 1),
+    lambda s: s.flatten(),
+    lambda a: a[None, :1].squeeze(),
+    lambda a: a.unsqueeze(-1),
+    lambda a: a[:1].squeeze(0),
+    lambda a: a.squeeze(1),
+    lambda c: c.transpose(0, -1),
+    lambda c: c.permute(2, 0, 1),
+    lambda v: v.expand(3, -1),
+    lambda a: a[:, :1].expand(2, 3, 5),
+    lambda s: s.expand(2),
+    lambda v: v.t(),
+    lambda c: c.mT,
+    lambda lib, a, b, e: lib.cat([a, b, e]),
+    lambda lib, a, b: lib.cat((a, b), dim=-1),
+    lambda lib, a, b: lib.stack([a, b], 2),
+    lambda lib, s: lib.stack([s, s]),
+    lambda a: a.split(3, 1),
+    lambda lib, v: lib.split(v, [1, 3]),
+    lambda c: c.chunk(2, 1),
+    lambda v: v.chunk(3),
+    lambda a: tuple(a),
+    lambda a, y: a.gather(1, y[:, None]),
+    lambda lib, a, ys: lib.gather(a, 0, ys),
+    lambda a: a.tril(),
+    lambda c: c.triu(1),
+    lambda lib, a: lib.tril(a, -1),
+    # Products and linear systems
+    lambda a, sq: a @ sq,
+    lambda a, v: a @ v,
+    lambda v, sq: v @ sq,
+    lambda v, w: v @ w,
+    lambda c, sq: c @ sq,
+    lambda c: c @ c.mT,
+    lambda v, c: v @ c.mT,
+    lambda c, v: c @ v,
+    lambda a, sq: a.mm(sq),
+    lambda lib, v, w: lib.dot(v, w),
+    lambda lib, a, b: lib.einsum("ij,kj->ik", a, b),
+    lambda lib, sq: lib.einsum("ii", sq),
+    lambda lib, sq: lib.einsum("ii->i", sq),
+    lambda lib, c, v: lib.einsum("...j,j", c, v),
+    lambda lib, c, a, v: lib.einsum("bij, ij, j -> b", c, a, v),
+    lambda lib, a: lib.einsum("ij->", a),
+    lambda lib, a, b: lib.einsum("ij,ij->ij", a, b[:1]),
+    lambda lib, v, w: lib.einsum("i,j", [v, w]),
+    lambda lib, a: lib.einsum("ji", a),
+    lambda lib, sq, v: lib.linalg.solve(sq, v),
+    lambda lib, sq, a: lib.linalg.solve(sq, a.T),
+    lambda lib, sq, a: lib.linalg.solve(sq.expand(3, 4, 4), a),
+    lambda a: a.long(),
+    lambda a, y: (a.float() * y[0]).detach() > 0,
+    lambda y: y.double(),
+    lambda mask: mask.long(),
+    lambda lib, a: a.to(lib.float64),
+    # Activations, layers and losses
+    lambda F, ties: F.relu(ties),
+    lambda F, ties: F.leaky_relu(ties),
+    lambda F, a: F.leaky_relu(a, 0.3),
+    lambda F, a: F.softplus(a),
+    lambda F, a: F.softplus(a, 2, 1),
+    lambda F, a: F.gelu(3 * a),
+    lambda F, a: F.gelu(3 * a, approximate="tanh"),
+    lambda F, a: F.tanh(a),
+    lambda F, a: F.softmax(a, dim=1),
+    lambda F, c, b: F.linear(c, b),
+    lambda F, a, sq, v: F.linear(a, sq, v),
+    lambda F, v, a: F.linear(v, a),
+    lambda F, ys: F.one_hot(ys),
+    lambda F, y: F.one_hot(y, 6),
+    lambda F, ys, a: F.embedding(ys, a),
+    lambda F, y, a: F.embedding(y[1], a),
+    lambda F, a: F.dropout(a, 0.5, False),
+    lambda F, a: F.dropout(a, 1.0),
+    lambda F, img, k, v: F.conv2d(img, k, v),
+    lambda F, img, k: F.conv2d(img[0], k),
+    lambda F, img, k: F.conv2d(img, k, None, (2, 1), (1, 2), (1, 2)),
+    lambda F, img, k, v: F.conv2d(img, k[:, :2], v, groups=2),
+    lambda F, img, k: F.conv2d(img, k[..., :1], padding="same"),
+    lambda F, img: F.max_pool2d(img, 2),
+    lambda F, img: F.max_pool2d(img, 3, 2, 1),
+    lambda F, img: F.max_pool2d(img[0], (2, 1), 1, 0, 2),
+    lambda F, ties: F.max_pool2d(ties[None], 2, 1),
+    lambda F, img: F.max_pool2d(img.relu(), 2),
+    lambda F, c, v, w: F.layer_norm(c, (4,), v, w),
+    lambda F, c: F.layer_norm(c, [3, 4], eps=0.1),
+    lambda F, a, v, w: F.batch_norm(a, None, None, v, w, True),
+    lambda F, c: F.batch_norm(c, None, None, training=True),
+    lambda F, a, w, p, v: F.batch_norm(a, w.detach(), p[0].detach(), v),
+    lambda F, a, b: F.smooth_l1_loss(a, b, beta=0.5),
+    lambda F, a, b: F.smooth_l1_loss(a, b, beta=0.0),
+    lambda F, s: F.mse_loss(s, s * s),
+    lambda F, p, q: F.binary_cross_entropy(p, q.detach(), q[0].detach()),
+    lambda F, a, q, p: F.binary_cross_entropy_with_logits(
+        a, q.detach(), p[0].detach(), pos_weight=q[1].detach()
+    ),
+    # In-place methods
+    lambda a, b, v, p: a.clone().add_(b, alpha=2).mul_(v).sub_(1).div_(p),
+    lambda a, mask: a.clone().masked_fill_(mask, 2),
+    lambda a: a.clone().clamp_(-0.5, 0.5),
+    lambda a: a.clone().clamp_(max=0),
+    lambda a, v: a.clone().copy_(v),
+    lambda a, s: a.clone().fill_(s),
+    lambda a: a.clone().zero_(),
+    lambda F, a: F.relu(a.clone(), inplace=True),
+    # Keywords and conversions
+    lambda lib, a: lib.reshape(a, shape=(4, 3)),
+    lambda lib, c: lib.permute(c, dims=(1, 0, 2)),
+    lambda a: a.T.view_as(a.T),
+    lambda a, y: a.to(y),
+    lambda mask: mask.masked_fill(mask[0], 0),
+    lambda y, p: y.clone().copy_(3 * p[:, 0].detach()),
+    lambda p: p.norm(300),
+    # Creation
+    lambda lib: lib.arange(5),
+    lambda lib: lib.arange(1, 7, 2),
+    lambda lib: lib.full((2,), 3),
+    lambda lib, y: lib.zeros_like(y),
+    lambda lib, a: lib.ones_like(a),
+    lambda lib: lib.arange(0, 1, 0.1, dtype=lib.double),
+    lambda lib: lib.linspace(-1, 2, 7, dtype=lib.float64),
+    lambda lib: lib.eye(2, 3, dtype=lib.long),
+    lambda lib: lib.ones(2, 3, dtype=lib.bool),
+    lambda lib: lib.tensor([[True], [False]]),
 ]
 
 
-def run(lib, line):
+def run(lib, case, loss):
     tensors = {k: lib.tensor(x, requires_grad=x.dtype.kind == "f") for k, x in ARRAYS.items()}
-    results = eval(line, {"lib": lib, "F": lib.nn.functional, **tensors})
+    F = lib.nn.functional
+    results = call_with(case, {"lib": lib, "F": F, "f": loss and loss(F), **tensors})
     inputs = [x for x in tensors.values() if x.requires_grad]
     found = []
     for out in results if isinstance(results, tuple) else [results]:
@@ -140,34 +271,122 @@ def run(lib, line):
     return [x.detach().numpy() for x in found]
 
 
-@pytest.mark.parametrize("line", LINES)
-def test_line(line):
-    for ours, theirs in zip(run(mg, line), run(torch, line), strict=True):
+def check(case, loss=None):
+    """Compare `case` in both libraries. Its parameter `f`, if it has one, is `loss(F)`."""
+    for ours, theirs in zip(run(mg, case, loss), run(torch, case, loss), strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12, strict=True)
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "x * 2.5",
-        "x * n",
-        "n / x",
-        "x + (n > 0)",
-        "x ** n",
-        "x * x.double()",
-        "x.mean()",
-        "lib.pow(2.0, x)",
-    ],
-)
-def test_float32_promotes_as_in_pytorch(line):
-    ours, theirs = (
-        eval(
-            line,
-            {"lib": lib, "x": lib.tensor([1.5, 2], dtype=lib.float32), "n": lib.tensor([1, 2])},
-        ).numpy()
-        for lib in (mg, torch)
+@pytest.mark.parametrize("case", CASES, ids=source)
+def test_expression(case):
+    check(case)
+
+
+@pytest.mark.parametrize("op", [*ARITHMETIC, operator.lt, operator.ge, operator.eq, operator.ne])
+def test_operator(op):
+    check(lambda a, v, s: (op(a, v), op(a, s), op(a, 2)))
+
+
+@pytest.mark.parametrize("op", [*ARITHMETIC, operator.pow, operator.lt])
+def test_operator_with_a_number_on_the_left(op):
+    check(lambda p: op(0.5, p))
+
+
+@pytest.mark.parametrize("name", UNARY.split())
+def test_unary(name):
+    method = operator.methodcaller(name)
+    check(lambda lib, a, s, e, ties: (method(a), getattr(lib, name)(s), method(e), method(ties)))
+
+
+@pytest.mark.parametrize("name", ["sqrt", "log", "log1p"])
+def test_unary_of_positive_numbers(name):
+    check(lambda lib, p: (getattr(p, name)(), getattr(lib, name)(p)))
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "prod", "var", "std", "argmax", "argmin"])
+def test_reduction(name):
+    def case(lib, c):
+        method, function = getattr(c, name), getattr(lib, name)
+        return method(), method(1), function(c, dim=-1, keepdim=True), method(axis=0)
+
+    check(case)
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp", "cumsum"])
+def test_along_one_dimension(name):
+    def case(lib, c, a, s):
+        return getattr(c, name)(1), getattr(lib, name)(a, dim=-1), getattr(s, name)(0)
+
+    check(case)
+
+
+@pytest.mark.parametrize("name", ["max", "min"])
+def test_max_and_min(name):
+    def case(lib, ties, c, a, b):
+        method, function = getattr(ties, name), getattr(lib, name)
+        return method(), *method(1), *function(c, -2, True), getattr(a, name)(b)
+
+    check(case)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+class TestLosses:
+    @pytest.mark.parametrize("name", PAIRED.split())
+    def test_of_two_tensors_of_one_shape(self, name, reduction):
+        check(lambda F, p, q: getattr(F, name)(p, q, reduction=reduction))
+
+    @pytest.mark.parametrize("name", ["cross_entropy", "nll_loss"])
+    @pytest.mark.parametrize(
+        "case",
+        [
+            lambda f, a, y: f(a, y),
+            lambda f, v, y: f(v, y[0]),
+            lambda f, c, ys: f(c, ys),
+            lambda f, a, y: f(a, y, ignore_index=0),
+            lambda f, a, y, v: f(a, y, v.detach().abs(), ignore_index=3),
+            lambda f, a, y: f(a, y.masked_fill(y == 2, -100)),
+        ],
+        ids=source,
     )
-    np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
+    def test_of_class_labels(self, case, name, reduction):
+        check(case, lambda F: partial(getattr(F, name), reduction=reduction))
+
+    @pytest.mark.parametrize(
+        "case",
+        [
+            lambda f, a, p: f(a, p),
+            lambda f, v, p: f(v, p[0]),
+            lambda f, c: f(c, c.softmax(1), label_smoothing=0.1),
+            lambda f, a, p, v: f(a, p, v.detach().abs()),
+            lambda f, a, y: f(a, y, label_smoothing=0.2),
+            lambda f, a, y, v: f(a, y, v.detach().abs(), ignore_index=0, label_smoothing=0.2),
+        ],
+        ids=source,
+    )
+    def test_of_soft_labels(self, case, reduction):
+        check(case, lambda F: partial(F.cross_entropy, reduction=reduction))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        lambda x: x * 2.5,
+        lambda x, n: x * n,
+        lambda n, x: n / x,
+        lambda x, n: x + (n > 0),
+        lambda x, n: x**n,
+        lambda x: x * x.double(),
+        lambda x: x.mean(),
+        lambda lib, x: lib.pow(2.0, x),
+    ],
+    ids=source,
+)
+def test_float32_promotes_as_in_pytorch(case):
+    def result(lib):
+        x, n = lib.tensor([1.5, 2], dtype=lib.float32), lib.tensor([1, 2])
+        return call_with(case, {"lib": lib, "x": x, "n": n}).numpy()
+
+    np.testing.assert_allclose(result(mg), result(torch), rtol=1e-6, strict=True)
 
 
 @pytest.mark.parametrize(

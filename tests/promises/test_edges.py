@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import INF, NAN, gradient
+from helpers import INF, NAN, call_with, gradient, source
 from minigrad.nn import functional as F
 
 
@@ -248,34 +248,35 @@ class TestRangeAndRounding:
     @pytest.mark.parametrize(
         "mean",
         [
-            "F.l1_loss(x, x * 0)",
-            "F.huber_loss(x, x * 0)",
-            "F.mse_loss((x.sqrt() * 2).diag().diag(), x * 0)",
-            "F.binary_cross_entropy_with_logits(x, x * 0)",
-            "F.binary_cross_entropy_with_logits(x, x * 0, ones)",
-            "F.nll_loss(-x, labels)",
-            "F.nll_loss(-x, labels, ones)",
-            "F.cross_entropy(-x * F.one_hot(labels, 4), labels)",
-            "F.kl_div(-x, x * 0 + 0.25, reduction='batchmean')",
-            "F.avg_pool1d(x, 2)",
-            "F.avg_pool2d(x[None], 3, 1, 1, count_include_pad=False)",
-            "F.adaptive_avg_pool2d(x[None], 1)",
-            "np.nanmean(x.masked_fill(mg.eye(4).bool(), NAN), 1)",
-            "np.mean(x, where=x > 0)",
-            "np.average(x, 0, ones * 9)",
-            "np.average(x, weights=x.detach())",
-            "np.nanstd(x * signs)",
-            "np.nanvar(x.sqrt() * signs)",
-            "(x * signs).std(unbiased=False)",
-            "(x * 0).addcmul(x, ones * 8, value=0.125)",
-            "F.rms_norm(x, [4]) * x.detach()",
-            "F.cosine_similarity(x, x) * x.detach()",
+            lambda x: F.l1_loss(x, x * 0),
+            lambda x: F.huber_loss(x, x * 0),
+            lambda x: F.mse_loss((x.sqrt() * 2).diag().diag(), x * 0),
+            lambda x: F.binary_cross_entropy_with_logits(x, x * 0),
+            lambda x, ones: F.binary_cross_entropy_with_logits(x, x * 0, ones),
+            lambda x, labels: F.nll_loss(-x, labels),
+            lambda x, labels, ones: F.nll_loss(-x, labels, ones),
+            lambda x, labels: F.cross_entropy(-x * F.one_hot(labels, 4), labels),
+            lambda x: F.kl_div(-x, x * 0 + 0.25, reduction="batchmean"),
+            lambda x: F.avg_pool1d(x, 2),
+            lambda x: F.avg_pool2d(x[None], 3, 1, 1, count_include_pad=False),
+            lambda x: F.adaptive_avg_pool2d(x[None], 1),
+            lambda x: np.nanmean(x.masked_fill(mg.eye(4).bool(), NAN), 1),
+            lambda x: np.mean(x, where=x > 0),
+            lambda x, ones: np.average(x, 0, ones * 9),
+            lambda x: np.average(x, weights=x.detach()),
+            lambda x, signs: np.nanstd(x * signs),
+            lambda x, signs: np.nanvar(x.sqrt() * signs),
+            lambda x, signs: (x * signs).std(unbiased=False),
+            lambda x, ones: (x * 0).addcmul(x, ones * 8, value=0.125),
+            lambda x: F.rms_norm(x, [4]) * x.detach(),
+            lambda x: F.cosine_similarity(x, x) * x.detach(),
         ],
+        ids=source,
     )
     def test_a_mean_that_fits_though_its_sum_does_not(self, mean, dtype, huge):
         x, ones = mg.full((4, 4), huge, dtype=dtype, requires_grad=True), mg.ones(4, dtype=dtype)
         names = {"x": x, "ones": ones, "labels": mg.arange(4), "signs": mg.tensor([1, 1, -1, -1])}
-        out = eval(mean, globals() | names)
+        out = call_with(mean, names)
         out.flatten()[0].backward()
         np.testing.assert_allclose(out.detach(), huge, rtol=1e-6)
         assert out.dtype == dtype and x.grad.isfinite().all()

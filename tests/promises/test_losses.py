@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from helpers import source
 from minigrad import nn
+from minigrad.distributions import Bernoulli, Categorical
 from minigrad.engine.node import ancestors
 from minigrad.nn import functional as F
 
@@ -48,64 +50,70 @@ class TestLossesDoNotBroadcast:
             use(mg.tensor([0, -1]))
 
 
+def pair(z):
+    """Logits of two classes, whose softmax gives the second the probability `sigmoid(z)`."""
+    return mg.stack([z * 0, z], 1)
+
+
 class TestAConfidentWrongAnswer:
     @pytest.mark.parametrize("dtype", [mg.float64, mg.float32])
     @pytest.mark.parametrize(
-        "chances",
+        "probabilities",
         [
-            "z.sigmoid()",
-            "nn.Sigmoid()(z[:, None]).squeeze()",
-            "z.view(2, -1).T.sigmoid().T.contiguous().view(-1).clone().double()",
-            "mg.stack([x.sigmoid() for x in z])",
-            "mg.cat([z[:3].sigmoid(), z[3:].sigmoid()])",
-            "z.flip(0).sigmoid()[mg.arange(len(z)).flip(0)]",
-            "z.clone().sigmoid_()",
-            "z.double().sigmoid().float()",
-            "(1 - (-z.double()).sigmoid())[None].float()[0]",
-            "1 - (-z).sigmoid()",
-            "mg.stack([z * 0, z], 1).softmax(1)[:, 1]",
-            "z.sigmoid().clamp(0, 1) * mg.ones(12).bool()",
-            "z.sigmoid().maximum(mg.tensor(-1))[:, None].amax(1)",
-            "nn.MaxPool1d(2)(z.sigmoid().repeat_interleave(2)[None])[0]",
+            lambda z: z.sigmoid(),
+            lambda z: nn.Sigmoid()(z[:, None]).squeeze(),
+            lambda z: z.view(2, -1).T.sigmoid().T.contiguous().view(-1).clone().double(),
+            lambda z: mg.stack([x.sigmoid() for x in z]),
+            lambda z: mg.cat([z[:3].sigmoid(), z[3:].sigmoid()]),
+            lambda z: z.flip(0).sigmoid()[mg.arange(len(z)).flip(0)],
+            lambda z: z.clone().sigmoid_(),
+            lambda z: z.double().sigmoid().float(),
+            lambda z: (1 - (-z.double()).sigmoid())[None].float()[0],
+            lambda z: 1 - (-z).sigmoid(),
+            lambda z: mg.stack([z * 0, z], 1).softmax(1)[:, 1],
+            lambda z: z.sigmoid().clamp(0, 1) * mg.ones(12).bool(),
+            lambda z: z.sigmoid().maximum(mg.tensor(-1))[:, None].amax(1),
+            lambda z: nn.MaxPool1d(2)(z.sigmoid().repeat_interleave(2)[None])[0],
         ],
+        ids=source,
     )
     @pytest.mark.parametrize("label", [0.0, 1.0])
-    def test_still_has_its_slope(self, chances, label, dtype):
+    def test_still_has_its_slope(self, probabilities, label, dtype):
         logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
         z = mg.tensor(logits, dtype=dtype, requires_grad=True)
-        p = eval(chances, {"z": z, "mg": mg, "nn": nn})
+        p = probabilities(z)
         F.binary_cross_entropy(p, mg.full_like(p, label), 3 * mg.ones(12)).backward()
         slopes = [(0.5 + math.tanh(x / 2) / 2 - label) * 3 / 12 for x in logits]
         assert z.grad.tolist() == pytest.approx(slopes, abs=1e-6)
 
     @pytest.mark.parametrize("dtype", [mg.float64, mg.float32])
     @pytest.mark.parametrize(
-        "log_prob",
+        "distribution",
         [
-            "Bernoulli(z.sigmoid()).log_prob(label)",
-            "Bernoulli((1 - (-z).sigmoid())[None]).log_prob(label)",
-            "Bernoulli(pair.softmax(1)[:, 1]).log_prob(label)",
-            "Categorical(pair.softmax(1)).log_prob(label)",
-            "Categorical(mg.stack([1 - z.sigmoid(), z.sigmoid()], 1)).log_prob(label)",
-            "Categorical(mg.cat([pair, pair], 1).softmax(1)[:, :2]).log_prob(label)",
+            lambda z: Bernoulli(z.sigmoid()),
+            lambda z: Bernoulli((1 - (-z).sigmoid())[None]),
+            lambda z: Bernoulli(pair(z).softmax(1)[:, 1]),
+            lambda z: Categorical(pair(z).softmax(1)),
+            lambda z: Categorical(mg.stack([1 - z.sigmoid(), z.sigmoid()], 1)),
+            lambda z: Categorical(mg.cat([pair(z)] * 2, 1).softmax(1)[:, :2]),
         ],
+        ids=source,
     )
     @pytest.mark.parametrize("label", [0, 1])
-    def test_has_its_slope_in_a_distribution(self, log_prob, label, dtype):
+    def test_has_its_slope_in_a_distribution(self, distribution, label, dtype):
         logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
         z = mg.tensor(logits, dtype=dtype, requires_grad=True)
-        names = {**vars(mg.distributions), "mg": mg, "label": label}
-        found = eval(log_prob, names, {"z": z, "pair": mg.stack([z * 0, z], 1)})
+        found = distribution(z).log_prob(label)
         (slope,) = mg.autograd.grad(found.sum(), z, create_graph=True)
         chances = 0.5 + np.tanh(np.divide(logits, 2)) / 2
         np.testing.assert_allclose(slope.detach(), label - chances, atol=1e-6)
         with mg.no_grad():  # the value is the same with no graph
-            assert found.equal(eval(log_prob, names, {"z": z, "pair": mg.stack([z * 0, z], 1)}))
+            assert found.equal(distribution(z).log_prob(label))
 
     def test_in_a_distribution_behind_other_ops(self):
         z = mg.tensor([0.0, -50.0, 7.0], mg.float32, requires_grad=True)
         allowed = z.softmax(0) * mg.tensor([1, 1, 0])
-        mg.distributions.Categorical(allowed).log_prob(1).backward()
+        Categorical(allowed).log_prob(1).backward()
         assert z.grad.tolist() == pytest.approx([-1, 1, 0], abs=1e-6)
 
     @pytest.mark.parametrize("z", [15.0, 16.0, 30.0])

@@ -3,24 +3,64 @@
 import pytest
 
 import minigrad as mg
+from helpers import leaf
 from minigrad import nn, optim
 
 
-def leaf(data):
-    return mg.Tensor(data, requires_grad=True)
+def subtract_in_place(w, optimizer):
+    with mg.no_grad():
+        w -= 0.25 * w.grad
+        w.grad.zero_()
+
+
+def add_with_alpha(w, optimizer):
+    with mg.no_grad():
+        w.add_(w.grad, alpha=-0.25)
+        w.grad = None
+
+
+def assign_to_a_slice(w, optimizer):
+    with mg.no_grad():
+        w[:] = w - 0.25 * w.grad
+        w.grad *= 0
+
+
+def subtract_from_data(w, optimizer):
+    w.data -= 0.25 * w.grad.data
+    w.grad.data.zero_()
+
+
+def replace_data(w, optimizer):
+    w.data = w.data - 0.25 * w.grad
+    w.grad = mg.zeros_like(w)
+
+
+def step_and_zero_by_hand(w, optimizer):
+    optimizer.step()
+    w.grad.zero_()
+
+
+def step_on_an_assigned_gradient(w, optimizer):
+    w.grad = 2 * w.detach()
+    optimizer.step()
+
+
+def step_and_keep_the_zeros(w, optimizer):
+    optimizer.step()
+    optimizer.zero_grad(set_to_none=False)
 
 
 @pytest.mark.parametrize(
     "update",
     [
-        "with mg.no_grad(): w -= 0.25 * w.grad; w.grad.zero_()",
-        "with mg.no_grad(): w.add_(w.grad, alpha=-0.25); w.grad = None",
-        "with mg.no_grad(): w[:] = w - 0.25 * w.grad; w.grad *= 0",
-        "w.data -= 0.25 * w.grad.data; w.grad.data.zero_()",
-        "w.data = w.data - 0.25 * w.grad; w.grad = mg.zeros_like(w)",
-        "optimizer.step(); w.grad.zero_()",
-        "w.grad = 2 * w.detach(); optimizer.step()",
-        "optimizer.step(); optimizer.zero_grad(set_to_none=False)",
+        subtract_in_place,
+        add_with_alpha,
+        assign_to_a_slice,
+        subtract_from_data,
+        replace_data,
+        step_and_zero_by_hand,
+        step_on_an_assigned_gradient,
+        step_and_keep_the_zeros,
     ],
 )
 def test_updates(update):
@@ -28,7 +68,7 @@ def test_updates(update):
     optimizer = optim.SGD([w], lr=0.25)
     for _ in range(3):
         (w * w).sum().backward()
-        exec(update, {"mg": mg, "w": w, "optimizer": optimizer})
+        update(w, optimizer)
     assert w.tolist() == [1, -2] and w.is_leaf and w.requires_grad
 
 

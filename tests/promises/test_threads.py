@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from helpers import source
 
 
 @pytest.fixture
@@ -30,23 +31,42 @@ def test_backward_passes_add_up(together, use):
     assert (w.grad == 800).all()
 
 
+def add_to_a_row(x, k):
+    x[k] += 1
+
+
+def assign_a_row(x, k):
+    x[k] = x[k] + 1
+
+
+def add_by_a_list_and_read(x, k):
+    x[[k]] += 1
+    x.sum()
+
+
+def add_through_numpy_and_read(x, k):
+    x.numpy()[k] += 1
+    x.sum()
+
+
 @pytest.mark.parametrize(
     "write",
     [
-        "x[k] += 1",
-        "x[k] = x[k] + 1",
-        "x.data[k].add_(1)",
-        "x[[k]] += 1; x.sum()",
-        "x.add_(0.25)",
-        "np.add(x, 0.25, out=x)",
-        "mg.add(x, 0.25, out=x)",
-        "np.add.at(x, [k], 1)",
-        "x.numpy()[k] += 1; x.sum()",
+        add_to_a_row,
+        assign_a_row,
+        add_by_a_list_and_read,
+        add_through_numpy_and_read,
+        lambda x, k: x.data[k].add_(1),
+        lambda x, k: x.add_(0.25),
+        lambda x, k: np.add(x, 0.25, out=x),
+        lambda x, k: mg.add(x, 0.25, out=x),
+        lambda x, k: np.add.at(x, [k], 1),
     ],
+    ids=source,
 )
 def test_writes_add_up(together, write):
-    x, code = mg.zeros(4, 3000), compile(write, "write", "exec")
-    together(lambda k: [exec(code, {"x": x, "k": k, "np": np, "mg": mg}) for _ in range(200)])
+    x = mg.zeros(4, 3000)
+    together(lambda k: [write(x, k) for _ in range(200)])
     assert (x == 200).all()
 
 

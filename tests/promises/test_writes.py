@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import Scale, leaf
+from helpers import Scale, call_with, leaf, source
 from minigrad import nn, optim
 from minigrad.nn import functional as F
 from minigrad.ops.op import observer, unobserved
@@ -93,36 +93,75 @@ class TestEdits:
             loss.backward()
 
 
+def assign_to_a_row(x):
+    x[0][1] = 5
+
+
+def add_to_the_transpose(x):
+    x.T[1][0] += 5
+
+
+def assign_to_data(x):
+    x.data[0, 1] = 5
+
+
+def assign_through_numpy(x):
+    x.detach().numpy()[0, 1] = 5
+
+
+def add_to_an_iterated_row(x):
+    next(iter(x))[1:] += 5
+
+
+def add_under_a_mask(x):
+    x[x.cumsum(1) + mg.tensor([[0, 1], [0, 0]]) > 0] += 5
+
+
+def replace_data(x):
+    x.data = x + mg.tensor([[0, 5], [0, 0]])
+
+
+def add_to_the_bias(model):
+    model.bias.data += 1
+
+
+def assign_to_the_state_dict(model):
+    model.state_dict()["bias"][0] = 1
+
+
 class TestNoWriteIsLost:
     @pytest.mark.parametrize(
         "write",
         [
-            "x[0][1] = 5",
-            "x.T[1][0] += 5",
-            "x.view(-1)[1].fill_(5)",
-            "x.data[0, 1] = 5",
-            "x.detach().numpy()[0, 1] = 5",
-            "x.split(1, 1)[1][0].add_(5)",
-            "next(iter(x))[1:] += 5",
-            "x[x.cumsum(1) + mg.tensor([[0, 1], [0, 0]]) > 0] += 5",
-            "x.data = x + mg.tensor([[0, 5], [0, 0]])",
-            "np.add(x[:1, 1:], 5, out=x[:1, 1:])",
-            "nn.init.constant_(x[0, 1], 5)",
+            assign_to_a_row,
+            add_to_the_transpose,
+            assign_to_data,
+            assign_through_numpy,
+            add_to_an_iterated_row,
+            add_under_a_mask,
+            replace_data,
+            lambda x: x.view(-1)[1].fill_(5),
+            lambda x: x.split(1, 1)[1][0].add_(5),
+            lambda x: np.add(x[:1, 1:], 5, out=x[:1, 1:]),
+            lambda x: nn.init.constant_(x[0, 1], 5),
         ],
+        ids=source,
     )
     def test_to_a_tensor(self, write):
         x = mg.zeros(2, 2)
-        exec(write, {"x": x, "mg": mg, "np": np, "nn": nn})
+        write(x)
         assert x.tolist() == [[0, 5], [0, 0]]
 
     @pytest.mark.parametrize(
-        "write", ["m.bias.data.add_(1)", "m.bias.data += 1", "m.state_dict()['bias'][0] = 1"]
+        "write",
+        [lambda model: model.bias.data.add_(1), add_to_the_bias, assign_to_the_state_dict],
+        ids=source,
     )
     def test_to_a_parameter(self, write):
-        m = nn.Linear(1, 1)
-        nn.init.zeros_(m.bias)
-        exec(write, {"m": m})
-        assert m(mg.zeros(1)).item() == 1
+        model = nn.Linear(1, 1)
+        nn.init.zeros_(model.bias)
+        write(model)
+        assert model(mg.zeros(1)).item() == 1
 
     def test_to_a_gradient(self):
         w = leaf([1, 2])
@@ -150,22 +189,23 @@ class TestNoWriteIsLost:
         x += 1
         assert x.tolist() == [2, 8, 6]
 
-    @pytest.mark.parametrize(
-        ("write", "cure"),
-        [
-            ("w += 1", "no_grad"),
-            ("w[0][...] = 1", "no_grad"),
-            ("n[0] = 0.5", "double"),
-            ("n[0] = w[0]", "double"),
-            ("n /= 2", "float tensor"),
-            ("n[:1].expand(3)[0] = 1", "clone"),
-            ("n += n[:, None]", r"x = x \+ y"),
-        ],
-    )
-    def test_or_the_error_shows_what_works(self, write, cure):
+    def test_or_the_error_names_the_fix(self):
         w, n = leaf([1, 2]), mg.tensor([3, 4])
-        with pytest.raises((RuntimeError, TypeError), match=cure):
-            exec(write, {"w": w, "n": n})
+        errors = RuntimeError, TypeError
+        with pytest.raises(errors, match="no_grad"):
+            w += 1
+        with pytest.raises(errors, match="no_grad"):
+            w[0][...] = 1
+        with pytest.raises(errors, match="double"):
+            n[0] = 0.5
+        with pytest.raises(errors, match="double"):
+            n[0] = w[0]
+        with pytest.raises(errors, match="float tensor"):
+            n /= 2
+        with pytest.raises(errors, match="clone"):
+            n[:1].expand(3)[0] = 1
+        with pytest.raises(errors, match=r"x = x \+ y"):
+            n += n[:, None]
         assert (w.tolist(), n.tolist()) == ([1, 2], [3, 4])
 
 
@@ -198,22 +238,23 @@ class TestWritesToAFewEntriesOfMany:
     @pytest.mark.parametrize(
         "write",
         [
-            "x.index_add_(0, rows, w, alpha=2)",
-            "x.T.index_add_(1, rows, w.T)",
-            "x[2:].scatter_add_(0, rows[:, None].expand(3, 4), w)",
-            "x.index_put_((rows, rows), w[:, 0], accumulate=True)",
-            "x.index_put_((lib.arange(2000) == 3,), w[0], accumulate=True)",
-            "x.scatter_(0, rows[1:, None], w[1:, :1])",
-            "x.index_copy_(0, rows[1:], w[1:])",
-            "x.index_fill_(0, rows, w[0, 0])",
+            lambda x, rows, w: x.index_add_(0, rows, w, alpha=2),
+            lambda x, rows, w: x.T.index_add_(1, rows, w.T),
+            lambda x, rows, w: x[2:].scatter_add_(0, rows[:, None].expand(3, 4), w),
+            lambda x, rows, w: x.index_put_((rows, rows), w[:, 0], accumulate=True),
+            lambda lib, x, w: x.index_put_((lib.arange(2000) == 3,), w[0], accumulate=True),
+            lambda x, rows, w: x.scatter_(0, rows[1:, None], w[1:, :1]),
+            lambda x, rows, w: x.index_copy_(0, rows[1:], w[1:]),
+            lambda x, rows, w: x.index_fill_(0, rows, w[0, 0]),
         ],
+        ids=source,
     )
     def test_have_pytorchs_values_and_derivatives(self, write):
         def run(lib):
             w = lib.tensor(np.arange(12.0).reshape(3, 4), requires_grad=True)
             x = lib.ones(2000, 4, dtype=w.dtype) * w[1]
             for _ in range(2):
-                eval(write, {"lib": lib, "x": x, "w": w.sin(), "rows": lib.tensor([1, 3, 1])})
+                call_with(write, {"lib": lib, "x": x, "w": w.sin(), "rows": lib.tensor([1, 3, 1])})
             (first,) = lib.autograd.grad(x[:9].exp().sum(), w, create_graph=True)
             first.square().sum().backward()
             return [found.detach().numpy() for found in (x, first, w.grad)]

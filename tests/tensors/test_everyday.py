@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import gradient, leaf
+from helpers import gradient, leaf, source
 from minigrad.ops import arithmetic, erf
 from minigrad.ops.op import Op
 
@@ -32,22 +32,23 @@ class TestDevices:
         assert (mg.cuda.device_count(), mg.accelerator.current_accelerator()) == (0, None)
 
     @pytest.mark.parametrize(
-        "line",
+        "ask",
         [
-            "x.to('cuda:0', mg.float32)",
-            "x.to(0)",
-            "x.to(device=mg.device('mps'))",
-            "x.new_zeros(1, device='cuda')",
-            "mg.rand(1, device='cuda')",
-            "mg.as_tensor(x, device='cuda')",
-            "mg.FloatTensor([1], device='cuda')",
-            "mg.Generator('cuda')",
-            "mg.set_default_device('cuda')",
+            lambda x: x.to("cuda:0", mg.float32),
+            lambda x: x.to(0),
+            lambda x: x.to(device=mg.device("mps")),
+            lambda x: x.new_zeros(1, device="cuda"),
+            lambda x: mg.rand(1, device="cuda"),
+            lambda x: mg.as_tensor(x, device="cuda"),
+            lambda x: mg.FloatTensor([1], device="cuda"),
+            lambda x: mg.Generator("cuda"),
+            lambda x: mg.set_default_device("cuda"),
         ],
+        ids=source,
     )
-    def test_asking_for_one_is_a_clear_error(self, line):
+    def test_asking_for_one_is_a_clear_error(self, ask):
         with pytest.raises(RuntimeError, match=r"CPU alone.*PyTorch"):
-            eval(line, {"mg": mg, "x": mg.ones(1)})
+            ask(mg.ones(1))
 
     def test_settings_for_speed_are_accepted(self):
         x = mg.ones(2, pin_memory=True)
@@ -60,20 +61,21 @@ class TestDevices:
 
 class TestTypes:
     @pytest.mark.parametrize(
-        "line",
+        "f",
         [
-            "n / 2",
-            "n.exp()",
-            "n * [0.5, 1]",
-            "(n > 1).sin()",
-            "mg.Tensor(np.ones(2))",
-            "mg.tensor([mg.ones(()), 0.5])",
-            "mg.where(n > 1, 0.5, 1)",
-            "mg.nn.Linear(2, 1)(n * 1.0)",
+            lambda n: n / 2,
+            lambda n: n.exp(),
+            lambda n: n * [0.5, 1],
+            lambda n: (n > 1).sin(),
+            lambda n: mg.Tensor(np.ones(2)),
+            lambda n: mg.tensor([mg.ones(()), 0.5]),
+            lambda n: mg.where(n > 1, 0.5, 1),
+            lambda n: mg.nn.Linear(2, 1)(n * 1.0),
         ],
+        ids=source,
     )
-    def test_float32_sticks(self, line, float32):
-        assert eval(line, {"mg": mg, "np": np, "n": mg.tensor([1, 2])}).dtype == mg.float32
+    def test_float32_sticks(self, f, float32):
+        assert f(mg.tensor([1, 2])).dtype == mg.float32
 
     def test_numpys_floats_keep_their_type(self, float32):
         assert repr(mg.tensor([np.float64(1), 2.0])) == "tensor([1., 2.], dtype=float64)"
@@ -209,11 +211,18 @@ def test_print_options(options, torch):
 
 
 @pytest.mark.parametrize(
-    "line", ["mg.fft", "mg.nn.parallel.replicate", "mg.autograd.profiler", "x.half()"]
+    "use",
+    [
+        lambda: mg.fft,
+        lambda: mg.nn.parallel.replicate,
+        lambda: mg.autograd.profiler,
+        lambda: mg.ones(1).half(),
+    ],
+    ids=source,
 )
-def test_a_name_that_stays_out_says_what_to_do(line):
+def test_a_name_that_stays_out_says_what_to_do(use):
     with pytest.raises(AttributeError, match=r"minigrad lacks .*PyTorch"):
-        eval(line, {"mg": mg, "x": mg.ones(1)})
+        use()
 
 
 def test_names_for_a_gpu_or_for_export_fail_only_when_used():
@@ -242,15 +251,16 @@ def test_a_loss_can_be_formatted_with_percent_but_not_cut_beside_it():
 @pytest.mark.parametrize(
     "mask",
     [
-        "mg.ByteTensor([1, 0])",
-        "1 - (x > 0).byte()[:]",
-        "mg.ones(2, dtype=mg.uint8)",
-        "x.long().byte()",
+        lambda x: mg.ByteTensor([1, 0]),
+        lambda x: 1 - (x > 0).byte()[:],
+        lambda x: mg.ones(2, dtype=mg.uint8),
+        lambda x: x.long().byte(),
     ],
+    ids=source,
 )
 def test_an_index_of_bytes_is_not_taken_for_positions(mask):
     x = mg.tensor([1.0, 0.0])
-    index = eval(mask, {"mg": mg, "x": x})
+    index = mask(x)
     with pytest.raises(IndexError, match=r"\.bool\(\) or \.long\(\)"):
         x[index]
     assert x[index.long()].shape == (2,)

@@ -4,14 +4,17 @@ Each call gives the same values, types, gradient and sharing of memory, or raise
 difference that docs/pytorch.md lists.
 """
 
+import collections
 import contextlib
 import functools
 import inspect
+import itertools
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -20,8 +23,16 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
+from helpers import call_with, parameters, source
 from minigrad.tensors.missing import Lacking
-from tensors.shared_names import ELSEWHERE, FUNCTIONS, METHODS, OTHER_PACKAGES
+from tensors.shared_names import (
+    ELSEWHERE,
+    FUNCTIONS,
+    METHODS,
+    OTHER_PACKAGES,
+    from_array,
+    is_instance,
+)
 
 torch = pytest.importorskip("torch")
 
@@ -48,20 +59,37 @@ IN_MODULE = {
 }
 
 
+class Call(NamedTuple):
+    """One way to call a name: as a "method" of `x`, as a "function" of `x`, or "as written"."""
+
+    name: str
+    spelling: str
+    form: Callable
+
+    def function(self, lib, x):
+        if self.spelling == "method":
+            return getattr(x, self.name)
+        if self.spelling == "function":
+            return functools.partial(getattr(lib, self.name), x)
+        return vars(lib).get(self.name)
+
+    def __str__(self):
+        return f"{self.name}, {self.spelling}: {source(self.form) or self.form}"
+
+
 def calls():
-    """For each name, groups of calls. In each group, one at least must work in both libraries."""
-    found = {}
+    """The calls of each name."""
+    found = collections.defaultdict(list)
     for names, forms in METHODS.items():
-        for name in names.split():
-            spellings = {name: [f"x.{name}({{}})"] * (name in ON_TENSORS)}
-            spellings[name] += [f"lib.{name}(x, {{}})"] * callable(vars(mg).get(name))
-            spellings[f"{name}_"] = [f"x.{name}_({{}})"] * (f"{name}_" in ON_TENSORS)
-            for key, ways in spellings.items():
-                if ways:
-                    found[key] = [way.format(form) for way in ways for form in forms.split("|")]
+        for name, form in itertools.product(names.split(), forms):
+            for method in {name, f"{name}_"} & ON_TENSORS:
+                found[method].append(Call(method, "method", form))
+            if callable(vars(mg).get(name)):
+                found[name].append(Call(name, "function", form))
     for names, forms in FUNCTIONS.items():
-        found |= {name: list(map(str.strip, forms.split("|"))) for name in names.split()}
-    return found
+        for name in names.split():
+            found[name] = [Call(name, "as written", form) for form in forms]
+    return dict(sorted(found.items()))
 
 
 CALLS = calls()
@@ -143,16 +171,11 @@ def flat(result):
     return [result]
 
 
-@functools.cache
-def compiled(call):
-    return compile(call, "<call>", "eval")
-
-
-def run(lib, name, call, drawn):
+def run(lib, call, drawn):
     """What a call returns, does to `x`, shares with it, and gives as its gradient."""
-    scope = {**drawn, "lib": lib, "np": np, "name": name, "array": drawn["x"].copy()}
-    scope |= {"t": getattr(lib, drawn["t"]), "f": vars(lib).get(name)}
-    for key in compiled(call).co_names:
+    scope = {**drawn, "lib": lib, "name": call.name, "array": drawn["x"].copy()}
+    scope["t"] = getattr(lib, drawn["t"])
+    for key in parameters(call.form):
         if isinstance(drawn.get(key), np.ndarray):
             scope[key] = lib.tensor(drawn[key])
     leaf = lib.tensor(drawn["x"])
@@ -160,7 +183,7 @@ def run(lib, name, call, drawn):
     x = scope["x"] = leaf.clone()
     if drawn["transposed"] and x.ndim > 1:
         x = scope["x"] = x.mT.contiguous().mT
-    results = flat(eval(compiled(call), scope))
+    results = flat(call_with(call.form, scope | {"f": call.function(lib, x)}))
 
     tensors = [out for out in results if lib.is_tensor(out)]
     seen = {"gradient": None}
@@ -208,16 +231,16 @@ def differences(ours, theirs, drawn):
     return found
 
 
-def listed(name, call, drawn):
+def listed(call, drawn):
     """The rows of docs/pytorch.md that apply to a call, and what each lets differ."""
-    x, y = drawn["x"], drawn["y"]
+    name, x, y = call.name, drawn["x"], drawn["y"]
     rows = {}
     if re.fullmatch(r"byte|short|u?int(8|16|32)?|(Int|Byte)Tensor", name):
-        in_range = np.all((x >= 0) & (x < 128)) and "isinstance" not in call
+        in_range = np.all((x >= 0) & (x < 128)) and call.form is not is_instance
         rows["Types"] = {"types", "sharing"} if in_range else {"types", "sharing", "values"}
     if {x.dtype.name, y.dtype.name} == {"float32", "float64"} and not (x.ndim and y.ndim):
-        rows["Mixed floats"] = {"types"} if "y" in compiled(call).co_names else set()
-    if name in ("from_numpy", "as_tensor") and "(array)" in call:
+        rows["Mixed floats"] = {"types"} if "y" in parameters(call.form) else set()
+    if name in ("from_numpy", "as_tensor") and call.form is from_array:
         rows["`from_numpy`"] = {"sharing"}
     if name == "unfold":
         rows["`unfold`"] = {"sharing"}
@@ -245,19 +268,19 @@ def documented(row):
     return f"\n| {row}" in (TESTS.parent / "docs" / "pytorch.md").read_text(encoding="utf-8")
 
 
-def compare(name, call, drawn):
+def compare(call, drawn):
     """Check one call, and tell whether minigrad took it; or None, if PyTorch did not."""
     with default_dtype(drawn["default"]), warnings.catch_warnings(action="ignore"):
         try:
-            theirs = run(torch, name, call, drawn)
+            theirs = run(torch, call, drawn)
         except Exception:
             return None
         try:
-            ours = run(mg, name, call, drawn)
+            ours = run(mg, call, drawn)
         except REFUSALS:
             return False
     found = differences(ours, theirs, drawn)
-    for row, allowed in listed(name, call, drawn).items():
+    for row, allowed in listed(call, drawn).items():
         assert documented(row)
         found -= allowed
     assert not found, f"{call} differs in {found}:\n{ours}\n{theirs}\n{drawn}"
@@ -276,8 +299,8 @@ TAME = [
 @pytest.mark.parametrize("name", CALLS)
 def test_name(name):
     for call in CALLS[name]:  # raising is allowed, but not on the plainest input
-        answers = (compare(name, call, variables(*tame, 0)) for tame in TAME)
-        assert next(answer for answer in answers if answer is not None), call
+        answers = (compare(call, variables(*tame, 0)) for tame in TAME)
+        assert next(answer for answer in answers if answer is not None), str(call)
 
     @seed(zlib.crc32(name.encode()))
     @settings(max_examples=8)
@@ -289,6 +312,6 @@ def test_name(name):
     def examples(shape, dtype, number):
         drawn = variables(shape, dtype, number)
         for call in CALLS[name]:
-            compare(name, call, drawn)
+            compare(call, drawn)
 
     examples()
