@@ -66,10 +66,10 @@ class Scale(mg.autograd.Function):
 
 
 def check_transform(f, x):
-    """`f` has the value that it has on plain arrays, and the slopes of that value."""
+    """`f` has the value that it has on plain arrays, and the numerical gradient of that value."""
     value, gradient = mg.value_and_grad(f)(x)
     assert type(gradient) is type(x)
     assert value == pytest.approx(f(x.copy()), rel=1e-13)
     steps = 1e-6 * np.eye(x.size).reshape(-1, *x.shape)
-    measured = [(f(x + step) - f(x - step)) / 2e-6 for step in steps]
-    np.testing.assert_allclose(gradient.ravel(), measured, rtol=1e-6, atol=1e-8)
+    numerical = [(f(x + step) - f(x - step)) / 2e-6 for step in steps]
+    np.testing.assert_allclose(gradient.ravel(), numerical, rtol=1e-6, atol=1e-8)

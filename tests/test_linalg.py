@@ -158,6 +158,7 @@ def test_det_of_a_singular_matrix_has_every_derivative(a):
         lambda a: L.matrix_power(a, -1),
         lambda a: L.solve_triangular(a - a.diag().diag(), a, upper=False),
     ],
+    ids=source,
 )
 def test_a_singular_matrix_is_an_error(f):
     with pytest.raises(np.linalg.LinAlgError, match="shape"):
@@ -182,6 +183,7 @@ def matrix_log(a):
         lambda a: L.svd(a).U[:, 2].sum(),
         lambda a: L.svd(a).Vh.sum(),
     ],
+    ids=source,
 )
 def test_vectors_of_a_repeated_value_have_no_gradient(f, a):
     assert np.isnan(gradient(f, a)).any()
@@ -198,6 +200,7 @@ def test_vectors_of_a_repeated_value_have_no_gradient(f, a):
         (lambda a: L.qr(a).Q.sum(), np.ones((3, 2))),
         (lambda a: L.slogdet(a).logabsdet, np.ones((2, 2))),
     ],
+    ids=source,
 )
 def test_other_derivatives_that_do_not_exist(f, a):
     assert np.isnan(gradient(f, a)).any()
@@ -213,6 +216,7 @@ def test_other_derivatives_that_do_not_exist(f, a):
         (lambda a: L.eigvalsh(a).prod(), L.det),
         (lambda a: L.svdvals(a + a.triu(1) - a.tril(-1).T).log().sum(), mg.logdet),
     ],
+    ids=source,
 )
 def test_smooth_functions_of_repeated_values(f, same, a):
     def symmetric(f):
@@ -237,7 +241,7 @@ def test_forward_mode_at_a_tie():
     assert mg.jvp(lambda t: np.sum(values(t) ** 2), (0.0,), (1.0,))[1] == pytest.approx(8)
 
 
-def test_a_third_derivative_at_a_tie_is_not_made_up():
+def test_a_third_derivative_at_a_tie_is_not_finite():
     step = mg.tensor([[0.0, 1], [1, 0]])
     third = mg.grad(mg.grad(mg.grad(lambda t: (L.eigvalsh(mg.eye(2) + t * step) ** 3).sum())))
     assert not np.isfinite(float(third(0.0)))
@@ -252,10 +256,11 @@ def test_a_third_derivative_at_a_tie_is_not_made_up():
         (lambda a: (lambda q: q @ q.T)(L.qr(a, "complete").Q[:, 3:])[0, 1], ARRAYS["tall"]),
         (lambda a: L.pinv(a, rtol=0.6).sum(), ARRAYS["tall"]),
     ],
+    ids=source,
 )
-def test_what_is_well_defined_beside_what_is_not(f, a):
-    measured = mg.numerical_grad(lambda a: f(mg.as_tensor(a)).item(), a, method="central")
-    np.testing.assert_allclose(gradient(f, a), measured, atol=1e-7)
+def test_a_well_defined_gradient_of_a_degenerate_factorisation(f, a):
+    numerical = mg.numerical_grad(lambda a: f(mg.as_tensor(a)).item(), a, method="central")
+    np.testing.assert_allclose(gradient(f, a), numerical, atol=1e-7)
 
 
 def test_norms_have_a_convention_at_their_kinks():

@@ -7,11 +7,8 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from helpers import leaf, source
 from minigrad.autograd import Function, detect_anomaly, grad
-
-
-def leaf(data):
-    return mg.Tensor(data, requires_grad=True)
 
 
 def function(forward, backward):
@@ -35,7 +32,7 @@ def test_several_outputs_and_an_inner_input():
     assert [g.item() for g in grad([h * x, h, h], [x, h], [None, None, 10])] == [93, 14]
 
 
-def test_the_graph_behind_the_inputs_is_not_spent():
+def test_the_graph_behind_the_inputs_is_not_freed():
     x = leaf(3)
     h = x * x
     grad(h * 2, h)
@@ -44,10 +41,10 @@ def test_the_graph_behind_the_inputs_is_not_spent():
 
 
 @pytest.mark.parametrize("f", [mg.relu, mg.nn.LeakyReLU(), mg.abs])
-def test_a_bent_line_has_a_second_derivative_of_zero(f):
+def test_a_piecewise_linear_function_has_a_second_derivative_of_zero(f):
     x = leaf([-1, 2])
-    (slope,) = grad(f(x).sum(), x, create_graph=True, only_inputs=True)
-    assert grad(slope.sum(), x)[0].tolist() == [0, 0]
+    (derivative,) = grad(f(x).sum(), x, create_graph=True, only_inputs=True)
+    assert grad(derivative.sum(), x)[0].tolist() == [0, 0]
 
 
 def test_an_unused_input():
@@ -145,6 +142,7 @@ class TestFunction:
                 r"Mine\.backward returned shape \(\) for argument 0",
             ),
         ],
+        ids=source,
     )
     def test_wrong_gradients_are_named(self, backward, message):
         y = function(lambda ctx, a, b: a + b, backward).apply(leaf([1, 2]), leaf(3))
@@ -182,6 +180,7 @@ class TestDetectAnomaly:
             (lambda x: Overflow.apply(x), r"(?s)Mine made an infinity in the forward.*Overflow"),
             (lambda x: (x * 2).sqrt() + 1, r"(?s)sqrt made an infinity in the backward.*x \* 2"),
         ],
+        ids=source,
     )
     def test_names_the_first_op_and_its_line(self, f, message):
         with pytest.raises(FloatingPointError, match=message) as caught, detect_anomaly():
@@ -189,7 +188,7 @@ class TestDetectAnomaly:
         assert __file__ in str(caught.value)
         f(leaf(0)).backward()  # it is off again
 
-    def test_a_mask_is_no_excuse_for_another_entry(self):
+    def test_a_masked_entry_does_not_hide_an_overflow_in_another(self):
         with pytest.raises(FloatingPointError, match="exp made an infinity"), detect_anomaly():
             leaf([-math.inf, 1000]).exp()
 
@@ -219,7 +218,7 @@ def in_place_sigmoid(x):
     return s
 
 
-@pytest.mark.parametrize("view", [lambda x: x, lambda x: (x * mg.ones(2, 3))[1, 2]])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: (x * mg.ones(2, 3))[1, 2]], ids=source)
 class TestAFunctionThatSavesWhatItComputed:
     @pytest.mark.parametrize(
         "swish",
@@ -230,12 +229,13 @@ class TestAFunctionThatSavesWhatItComputed:
                 lambda x: {"e": [x.reshape(1).exp()]}, lambda ctx: 1 - 1 / (1 + ctx.s["e"][0][0])
             ),
         ],
+        ids=source,
     )
     def test_has_the_right_higher_derivatives(self, swish, view):
         x, s = leaf(1), 1 / (1 + math.exp(-1))
-        y, slope = swish(view(x)), s * (1 - s)
-        third = slope * (3 * (1 - 2 * s) + 1 - 6 * slope)
-        for expected in s + slope, slope * (3 - 2 * s), third:
+        y, derivative = swish(view(x)), s * (1 - s)
+        third = derivative * (3 * (1 - 2 * s) + 1 - 6 * derivative)
+        for expected in s + derivative, derivative * (3 - 2 * s), third:
             (y,) = grad(y, x, create_graph=True)
             assert y.item() == pytest.approx(expected)
 
@@ -247,16 +247,17 @@ class TestAFunctionThatSavesWhatItComputed:
             lambda x: mg.tensor(x.tolist()).sigmoid(),
             in_place_sigmoid,
         ],
+        ids=source,
     )
-    def test_or_else_says_that_it_has_none(self, compute, view):
+    def test_raises_for_a_second_derivative_if_what_it_saved_has_no_graph(self, compute, view):
         x = leaf(1)
-        (slope,) = grad(swish_saving(compute)(view(x)), x, create_graph=True)
-        assert slope.item() == pytest.approx(0.9276705)
+        (derivative,) = grad(swish_saving(compute)(view(x)), x, create_graph=True)
+        assert derivative.item() == pytest.approx(0.9276705)
         with pytest.raises(RuntimeError, match="Mine has no second derivative"):
-            grad(slope, x)
+            grad(derivative, x)
 
 
-def test_a_saved_mask_or_setting_is_no_bar_to_a_second_derivative():
+def test_a_saved_mask_or_setting_allows_a_second_derivative():
     def forward(ctx, x, power):
         ctx.save_for_backward(x, (x > 0).double())
         ctx.power, ctx.half = power, 0.5
@@ -298,38 +299,45 @@ def cube(backward, save=lambda x: x):
     [
         cube(lambda x, g: g * 3 * x.item() ** 2),
         cube(lambda x, g: mg.from_numpy(g.detach().numpy() * 3 * x.detach().numpy() ** 2)),
-        cube(lambda kept, g: g * kept.slope, lambda x: types.SimpleNamespace(slope=3 * x * x)),
-        cube(lambda kept, g: kept(g), lambda x: (lambda slope: lambda g: g * slope)(3 * x * x)),
+        cube(
+            lambda kept, g: g * kept.derivative,
+            lambda x: types.SimpleNamespace(derivative=3 * x * x),
+        ),
+        cube(
+            lambda kept, g: kept(g),
+            lambda x: (lambda derivative: lambda g: g * derivative)(3 * x * x),
+        ),
     ],
+    ids=source,
 )
-def test_a_slope_that_has_lost_its_graph_gives_no_second_derivative(f):
+def test_a_derivative_that_has_lost_its_graph_gives_no_second_derivative(f):
     x = leaf(2.0)
-    (slope,) = grad(f(x) + x * x, x, create_graph=True)
-    assert slope.item() == 16
+    (derivative,) = grad(f(x) + x * x, x, create_graph=True)
+    assert derivative.item() == 16
     with pytest.raises(RuntimeError, match="no second derivative"):
-        slope.backward()
+        derivative.backward()
 
 
 @pytest.mark.parametrize("data", [2.0, [2.0]])
-def test_nor_does_one_that_is_kept_outside_the_context_or_goes_through_a_list(data):
+def test_a_derivative_kept_outside_the_context_or_in_a_list_gives_no_second_derivative(data):
     outside = []
     for f in (
         cube(lambda _, g: g * outside[-1], lambda x: outside.append(3 * x * x)),
         cube(lambda kept, g: g * mg.tensor(kept.tolist()), lambda x: 3 * x * x),
     ):
         x = leaf(data)
-        (slope,) = grad(f(x) + x * x, x, create_graph=True)
-        assert slope.item() == 16
+        (derivative,) = grad(f(x) + x * x, x, create_graph=True)
+        assert derivative.item() == 16
         with pytest.raises(RuntimeError, match="no second derivative"):
-            slope.backward()
+            derivative.backward()
 
 
 def test_a_backward_may_print_test_and_write():
     def backward(kept, g):
         assert repr(g) and not kept.x.isnan().any()
-        slope = 3 * kept.x**2
-        slope[kept.x < 0] = 0
-        return g * slope
+        derivative = 3 * kept.x**2
+        derivative[kept.x < 0] = 0
+        return g * derivative
 
     f = cube(backward, lambda x: types.SimpleNamespace(x=x))
     assert mg.hessian(lambda x: f(x).sum())(np.array([2.0])).tolist() == [[12]]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import leaf
+from helpers import leaf, source
 from minigrad import nn, optim
 from minigrad.engine import backward
 from minigrad.engine.node import Node
@@ -42,27 +42,28 @@ def test_an_array_is_an_input_and_is_freed(no_collector):
 
 
 def sin_cos_vjp(g, out, x):
-    shares = [a * b for a, b in zip(g, (out[1], -out[0])) if a is not None]
-    return sum(shares[1:], shares[0])
+    contributions = [a * b for a, b in zip(g, (out[1], -out[0])) if a is not None]
+    return sum(contributions[1:], contributions[0])
 
 
 sin_cos = Op("sin_cos", lambda x: Results([np.sin(x), np.cos(x), np.int64(x > 0)]), sin_cos_vjp)
 
 
 @pytest.mark.parametrize(
-    ("f", "slopes"),
+    ("f", "derivatives"),
     [
         (lambda s, c, n: s, [np.cos(0.5), -np.sin(0.5), -np.cos(0.5)]),
         (lambda s, c, n: c * n, [-np.sin(0.5), -np.cos(0.5), np.sin(0.5)]),
         (lambda s, c, n: s * c, [np.cos(1), -2 * np.sin(1), -4 * np.cos(1)]),
     ],
+    ids=source,
 )
-def test_an_op_with_several_results(f, slopes):
+def test_an_op_with_several_results(f, derivatives):
     x = leaf(0.5)
     results = sin_cos(x)
     assert [y.requires_grad for y in results] == [True, True, False]
     y = f(*results)
-    for expected in slopes:
+    for expected in derivatives:
         (y,) = mg.autograd.grad(y, x, create_graph=True)
         assert y.item() == pytest.approx(expected)
 

@@ -41,7 +41,7 @@ TABLE = [
     ([reduce.var, reduce.std], along(2, correction=[0, 1])),
     ([reduce.softmax, reduce.log_softmax, reduce.center, reduce.magnitude], along(keepdim=False)),
     ([reduce.layer_norm, reduce.batch_norm], along(keepdim=False, eps=[0.01])),
-    ([reduce.cumsum], one_dim()),
+    ([reduce.cumsum, reduce.cumprod], one_dim()),
     ([reduce.argmax, reduce.argmin], one_dim(1, keepdim=False)),
     ([algebra.matmul], matmul),
     ([algebra.linear], linear),

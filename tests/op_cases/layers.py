@@ -1,7 +1,7 @@
 """Cases for activations, windows and losses."""
 
 from minigrad.ops import activation, loss, recurrent, window
-from op_cases import CHANCE, POSITIVE, paired, unary
+from op_cases import POSITIVE, PROBABILITY, paired, unary
 
 
 def classes(d):
@@ -58,8 +58,8 @@ TABLE = [
     ([window.winners], winners),
     ([loss.mse_loss, loss.l1_loss], paired({}, {})),
     ([loss.smooth_l1_loss], paired({}, {}, beta=0.700125)),
-    ([loss.binary_cross_entropy], paired(CHANCE, CHANCE)),
-    ([loss.binary_cross_entropy_with_logits], paired({}, CHANCE, POSITIVE)),
+    ([loss.binary_cross_entropy], paired(PROBABILITY, PROBABILITY)),
+    ([loss.binary_cross_entropy_with_logits], paired({}, PROBABILITY, POSITIVE)),
     ([loss.one_hot], lambda d: (classes(d)[0], {})),
     ([loss.nll_loss, loss.cross_entropy], classes),
 ]

@@ -42,15 +42,15 @@ def joined(out):
 
 
 def derivatives(op, inputs, args, upstream, directions):
-    """The gradient of `sum(upstream * op(...))`, and the gradient of its slope in `directions`."""
+    """The gradient of `sum(upstream * op(...))`, and that of its dot product with `directions`."""
     tensors = [mg.tensor(x, requires_grad=is_float(x)) for x in inputs]
     out = joined(op(*tensors, **args))
     g = mg.tensor(upstream, out.dtype, requires_grad=True)
     floats = [x for x in tensors if x.requires_grad]
     out.backward(g, retain_graph=True)
     recorded = mg.autograd.grad(out, floats, g, create_graph=True)
-    slope = sum((grad * v).sum() for grad, v in zip(recorded, directions)) + 0 * g.sum()
-    second = mg.autograd.grad(slope, [*floats, g], materialize_grads=True)
+    along = sum((grad * v).sum() for grad, v in zip(recorded, directions)) + 0 * g.sum()
+    second = mg.autograd.grad(along, [*floats, g], materialize_grads=True)
 
     for tensor, x in zip(tensors, inputs):
         np.testing.assert_array_equal(tensor.detach().numpy(), x, strict=True)
@@ -85,7 +85,7 @@ def test_primitive(op, data):
             np.asarray(x.astype(float) + step * next(steps)) if is_float(x) else x for x in inputs
         ]
 
-    def slope(f, h=1e-6):
+    def numerical(f, h=1e-6):
         with np.errstate(all="ignore"):
             return (f(moved(h)) - f(moved(-h))) / (2 * h)
 
@@ -95,8 +95,8 @@ def test_primitive(op, data):
 
     tolerance = 1e-6 if dtype == np.float64 else 2e-3
     close = {"rtol": tolerance, "atol": tolerance}
-    forward = slope(lambda xs: joined(op.forward(*xs, **args)))
+    forward = numerical(lambda xs: joined(op.forward(*xs, **args)))
     along_directions = sum(np.sum(grad * v) for grad, v in zip(first, directions))
     np.testing.assert_allclose(along_directions, np.sum(upstream * forward), **close)
-    np.testing.assert_allclose(np.concatenate(second[:-1], axis=None), slope(gradient), **close)
+    np.testing.assert_allclose(np.concatenate(second[:-1], axis=None), numerical(gradient), **close)
     np.testing.assert_allclose(second[-1], forward, **close)

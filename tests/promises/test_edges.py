@@ -32,8 +32,9 @@ class TestSelections:
             (lambda x: np.logaddexp(np.log(x), 0)[1] + np.hypot(x.sqrt(), 0)[1], [0, 0.45]),
             (overwritten, [0, 0.25]),
         ],
+        ids=source,
     )
-    def test_what_is_left_out_adds_zero(self, f, expected):
+    def test_an_unselected_entry_contributes_zero(self, f, expected):
         assert gradient(f, [-1, 4]) == pytest.approx(expected)
         assert mg.grad(lambda x: f(x).sum())([-1, 4]) == pytest.approx(expected)
 
@@ -58,6 +59,7 @@ class TestSelections:
             lambda x: mg.where(x < 0, x.sqrt(), x),
             lambda x: (lambda y: y[1] + 0 * y.sum())(x.sqrt()),
         ],
+        ids=source,
     )
     def test_any_other_nan_still_shows(self, f):
         assert math.isnan(gradient(f, [-1, 4])[0])
@@ -82,6 +84,7 @@ class TestSelections:
         (lambda x: mg.einsum("ii->", x), [[1, 2], [3, 4]], np.eye(2)),
         (mg.abs, 0, 0),
     ],
+    ids=source,
 )
 def test_edges_are_right(f, x, expected):
     np.testing.assert_allclose(gradient(f, x), expected, rtol=1e-15)
@@ -105,8 +108,9 @@ def test_edges_are_right(f, x, expected):
         lambda x: F.binary_cross_entropy_with_logits(x, mg.tensor([[0.0, 0, 1]] * 2)),
         lambda x: F.binary_cross_entropy(x.sigmoid(), mg.tensor([[0.0, 1, 1]] * 2)),
     ],
+    ids=source,
 )
-def test_extremes_are_steady(f, row, dtype):
+def test_extremes_are_numerically_stable(f, row, dtype):
     x = mg.tensor([row, [1, 2, 3]], dtype, requires_grad=True)
     out = f(x)
     out.sum().backward()
@@ -140,13 +144,14 @@ class TestKinks:
             (lambda x: norm(x) ** 3, np.zeros((3, 3))),
             (lambda x: norm(x) + x.std() + abs(x).sum(), np.zeros((3, 3))),
         ],
+        ids=source,
     )
     def test_a_smooth_function_has_its_hessian(self, f, expected):
         x = mg.zeros(3)
         np.testing.assert_allclose(mg.hessian(f)(x).detach(), expected, atol=1e-15)
 
     @pytest.mark.parametrize("length", np.linspace(0.3, 3, 10))
-    def test_slopes_that_cancel_only_to_rounding(self, length):
+    def test_derivatives_that_cancel_only_to_rounding(self, length):
         def matern(x):
             r = 0.7 * norm(x)
             polynomial = 1 + 5**0.5 * r / length + 5 * r**2 / (3 * length**2)
@@ -172,13 +177,14 @@ class TestKinks:
             lambda x: norm(x) ** 1.5,
             lambda x: norm(x, 1) ** 2,
         ],
+        ids=source,
     )
-    def test_no_finite_hessian_is_made_up(self, f):
+    def test_a_hessian_that_does_not_exist_is_not_finite(self, f):
         x = mg.zeros(2, requires_grad=True)
         assert mg.grad(f)(x).tolist() == [0, 0]
         assert not mg.hessian(f)(x).isfinite().all()
 
-    def test_nor_for_a_low_norm_at_one_zero(self):
+    def test_a_p_norm_below_two_has_no_finite_hessian_at_a_zero_entry(self):
         assert not mg.hessian(lambda x: x.norm(1.5))(mg.tensor([0.0, 1]))[0, 0].isfinite()
 
     def test_the_masked_diagonal_of_distances_adds_nothing(self):
@@ -231,6 +237,7 @@ class TestRangeAndRounding:
             lambda w, x: F.conv2d(x.T.reshape(2, 5000, 200), w[None, ..., None]),
             lambda w, x: F.conv_transpose2d(x[..., None, None], w[..., None, None]),
         ],
+        ids=source,
     )
     def test_a_float32_weight_that_many_rows_share(self, f):
         w = mg.ones(2, 1, dtype=mg.float32, requires_grad=True)
@@ -303,24 +310,25 @@ class TestRangeAndRounding:
         + [(mg.float64, s) for s in (1e170, 5e307, 1e-170, 1e-305)],
     )
     @pytest.mark.parametrize(
-        ("f", "value", "slope"),
+        ("f", "value", "grad"),
         [
             (lambda x: x.mean(-1), 2, [1 / 3] * 3),
             (lambda x: x.std(-1), 1, [-0.5, 0, 0.5]),
             (lambda x: (x / 2).norm(dim=-1), 3.5**0.5, np.arange(1, 4) / 56**0.5),
         ],
+        ids=source,
     )
-    def test_huge_and_tiny_values(self, f, value, slope, dtype, scale):
+    def test_huge_and_tiny_values(self, f, value, grad, dtype, scale):
         x = mg.tensor(np.outer([scale, 1], [1, 2, 3]), dtype, requires_grad=True)
         f(x).sum().backward()
         np.testing.assert_allclose(f(x).detach(), [value * scale, value], rtol=1e-6)
-        np.testing.assert_allclose(x.grad, [slope] * 2, atol=1e-6)
+        np.testing.assert_allclose(x.grad, [grad] * 2, atol=1e-6)
 
     def test_a_variance_that_fits_though_its_squares_do_not(self):
         x = mg.tensor([3e19] + [0] * 99, mg.float32)
         assert x.var().item() == pytest.approx(9e36)
 
-    def test_a_product_that_fits_though_its_start_does_not(self):
+    def test_a_product_that_fits_though_its_partial_products_do_not(self):
         assert mg.tensor([1e-30, 1e-30, 1e30, 1e30], mg.float32).prod().item() == pytest.approx(1)
 
     @pytest.mark.parametrize(("dtype", "scale"), [(mg.float32, 1e25), (mg.float64, 1e200)])

@@ -49,7 +49,7 @@ class TestGradMode:
 
         assert [(mode, mg.is_grad_enabled()) for mode in modes()] == [(False, True), (True, True)]
 
-    def test_and_so_does_an_async_one(self):
+    def test_a_paused_async_generator_leaves_its_caller_alone(self):
         @mg.no_grad
         async def modes():
             for _ in range(2):

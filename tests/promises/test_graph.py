@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import Scale, leaf
+from helpers import Scale, leaf, source
 from minigrad import nn, optim
 from minigrad.ops import select
 
@@ -27,7 +27,7 @@ class TestAnyDepth:
         y.backward()
         assert x.grad.item() == 2**50
 
-    @pytest.mark.parametrize("step", [lambda y: y[::-1], lambda y: y.add_(1)])
+    @pytest.mark.parametrize("step", [lambda y: y[::-1], lambda y: y.add_(1)], ids=source)
     def test_long_chains_of_views_and_writes(self, step):
         x = leaf([1, 2])
         y = x * 1
@@ -38,8 +38,10 @@ class TestAnyDepth:
 
 
 class TestAGraphIsFreedOnce:
-    @pytest.mark.parametrize("f", [lambda x: x + 1, lambda x: x[...], lambda x: (x * x).sum()])
-    @pytest.mark.parametrize("first", [lambda y, x: y.backward(), mg.autograd.grad])
+    @pytest.mark.parametrize(
+        "f", [lambda x: x + 1, lambda x: x[...], lambda x: (x * x).sum()], ids=source
+    )
+    @pytest.mark.parametrize("first", [lambda y, x: y.backward(), mg.autograd.grad], ids=source)
     def test_twice(self, f, first):
         x = leaf(2)
         y = f(x)
@@ -88,6 +90,7 @@ class TestMemory:
             lambda h: h[np.arange(1000)].sum(),
             lambda h: Scale.apply(h, h).sum(),
         ],
+        ids=source,
     )
     def test_a_kept_loss_holds_no_large_array(self, f):
         loss = f(leaf(np.ones(1000)).tanh())
@@ -125,10 +128,10 @@ def test_backward_through_row_writes_makes_no_full_array_per_row(create_graph, h
             patch.setattr(
                 select.scatter, "forward", lambda *a, **k: made.append(1) or forward(*a, **k)
             )
-            (slope,) = mg.autograd.grad(rows[-1].sum(), w, create_graph=create_graph)
-        assert (slope == n * (n + 1) / 2).all()  # the last row is w + w**2 + ... + w**n
+            (grad,) = mg.autograd.grad(rows[-1].sum(), w, create_graph=create_graph)
+        assert (grad == n * (n + 1) / 2).all()  # the last row is w + w**2 + ... + w**n
         if create_graph:
-            assert (mg.autograd.grad(slope.sum(), w)[0] == (n**3 - n) / 3).all()
+            assert (mg.autograd.grad(grad.sum(), w)[0] == (n**3 - n) / 3).all()
         return len(made)
 
     assert full_arrays(20) == full_arrays(5)

@@ -26,7 +26,7 @@ class TestLossesDoNotBroadcast:
         x, y = mg.tensor(0.25), mg.tensor(0.5)
         assert loss()(x[None], y) == loss()(x, y[None]) == loss()(x, y) > 0
 
-    def test_nor_do_their_weights(self):
+    def test_a_column_of_weights_against_a_vector(self):
         with pytest.raises(ValueError, match=r"\(5, 1\).*\(5,\)"):
             nn.BCEWithLogitsLoss(pos_weight=mg.ones(5, 1))(mg.rand(5), mg.rand(5))
 
@@ -44,7 +44,7 @@ class TestLossesDoNotBroadcast:
         with pytest.raises((IndexError, ValueError, TypeError), match=message):
             loss(mg.rand(2, 3), mg.tensor(labels))
 
-    @pytest.mark.parametrize("use", [nn.Embedding(3, 2), lambda i: F.one_hot(i, 3)])
+    @pytest.mark.parametrize("use", [nn.Embedding(3, 2), lambda i: F.one_hot(i, 3)], ids=source)
     def test_a_negative_index_does_not_wrap_around(self, use):
         with pytest.raises(IndexError, match="-1"):
             use(mg.tensor([0, -1]))
@@ -78,13 +78,13 @@ class TestAConfidentWrongAnswer:
         ids=source,
     )
     @pytest.mark.parametrize("label", [0.0, 1.0])
-    def test_still_has_its_slope(self, probabilities, label, dtype):
+    def test_still_has_its_gradient(self, probabilities, label, dtype):
         logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
         z = mg.tensor(logits, dtype=dtype, requires_grad=True)
         p = probabilities(z)
         F.binary_cross_entropy(p, mg.full_like(p, label), 3 * mg.ones(12)).backward()
-        slopes = [(0.5 + math.tanh(x / 2) / 2 - label) * 3 / 12 for x in logits]
-        assert z.grad.tolist() == pytest.approx(slopes, abs=1e-6)
+        expected = [(0.5 + math.tanh(x / 2) / 2 - label) * 3 / 12 for x in logits]
+        assert z.grad.tolist() == pytest.approx(expected, abs=1e-6)
 
     @pytest.mark.parametrize("dtype", [mg.float64, mg.float32])
     @pytest.mark.parametrize(
@@ -100,13 +100,13 @@ class TestAConfidentWrongAnswer:
         ids=source,
     )
     @pytest.mark.parametrize("label", [0, 1])
-    def test_has_its_slope_in_a_distribution(self, distribution, label, dtype):
+    def test_has_its_gradient_in_a_distribution(self, distribution, label, dtype):
         logits = [-1000, -200, -100, -69, -35, -15, 2, 17, 35, 40, 100, 1000]
         z = mg.tensor(logits, dtype=dtype, requires_grad=True)
         found = distribution(z).log_prob(label)
-        (slope,) = mg.autograd.grad(found.sum(), z, create_graph=True)
-        chances = 0.5 + np.tanh(np.divide(logits, 2)) / 2
-        np.testing.assert_allclose(slope.detach(), label - chances, atol=1e-6)
+        (grad,) = mg.autograd.grad(found.sum(), z, create_graph=True)
+        probabilities = 0.5 + np.tanh(np.divide(logits, 2)) / 2
+        np.testing.assert_allclose(grad.detach(), label - probabilities, atol=1e-6)
         with mg.no_grad():  # the value is the same with no graph
             assert found.equal(distribution(z).log_prob(label))
 
@@ -134,7 +134,7 @@ class TestAConfidentWrongAnswer:
 
         assert run(100) <= 10 * run(10)
 
-    def test_a_sum_of_chances_is_no_sigmoid(self):
+    def test_a_sum_of_probabilities_is_not_treated_as_a_sigmoid(self):
         z = mg.tensor([-30.0, -30.0], requires_grad=True)
         F.binary_cross_entropy(z.sigmoid().sum(), 1.0).backward()
         assert z.grad.tolist() == pytest.approx([-0.5, -0.5])
@@ -181,12 +181,12 @@ def test_one_column_of_logits_names_the_binary_loss(loss, target):
         loss(mg.randn(3, 1), mg.tensor(target))
 
 
-def test_so_does_a_vector_of_logits_with_a_label_each():
+def test_a_vector_of_logits_with_a_label_each_names_the_binary_loss():
     with pytest.raises(ValueError, match="BCEWithLogitsLoss"):
         F.cross_entropy(mg.randn(3), mg.tensor([0.0, 1.0, 1.0]))
 
 
 def test_a_softmax_of_one_column_names_sigmoid():
-    chances = nn.Linear(2, 1)(mg.ones(3, 2)).softmax(1).squeeze()
+    probabilities = nn.Linear(2, 1)(mg.ones(3, 2)).softmax(1).squeeze()
     with pytest.raises(ValueError, match="sigmoid"):
-        F.binary_cross_entropy(chances, mg.tensor([0.0, 1, 1]))
+        F.binary_cross_entropy(probabilities, mg.tensor([0.0, 1, 1]))

@@ -3,7 +3,7 @@
 import pytest
 
 import minigrad as mg
-from helpers import leaf
+from helpers import leaf, source
 from minigrad import nn, optim
 
 
@@ -72,7 +72,9 @@ def test_updates(update):
     assert w.tolist() == [1, -2] and w.is_leaf and w.requires_grad
 
 
-@pytest.mark.parametrize("start", [lambda w: 0, lambda w: mg.tensor(0.0), lambda w: (w * 0)[0]])
+@pytest.mark.parametrize(
+    "start", [lambda w: 0, lambda w: mg.tensor(0.0), lambda w: (w * 0)[0]], ids=source
+)
 def test_adding_terms_to_a_loss(start):
     w = leaf([2, 3])
     loss = start(w)
@@ -125,7 +127,7 @@ def test_frozen_layers():
     assert [p.item() == old for p, old in zip(model.parameters(), before)] == [1, 1, 0, 0]
 
 
-def test_a_pass_heeds_the_flag_as_its_forward_pass_saw_it():
+def test_backward_uses_requires_grad_as_it_was_in_the_forward_pass():
     w, x = leaf(2), leaf(3)
     early = w * x
     frozen = w.requires_grad_(False) * x * 10
@@ -135,17 +137,17 @@ def test_a_pass_heeds_the_flag_as_its_forward_pass_saw_it():
 
 @pytest.mark.parametrize("set_to_none", [True, False])
 def test_two_optimisers_taking_turns(set_to_none):
-    critic, maker = leaf(1), leaf(1)
-    of_critic, of_maker = optim.SGD([critic], lr=1), optim.SGD([maker], lr=1)
+    critic, generator = leaf(1), leaf(1)
+    of_critic, of_generator = optim.SGD([critic], lr=1), optim.SGD([generator], lr=1)
     for _ in range(3):
-        fake = maker * 2
+        fake = generator * 2
         of_critic.zero_grad(set_to_none)
         (critic * fake.detach()).backward()
         of_critic.step()
-        of_maker.zero_grad(set_to_none)
+        of_generator.zero_grad(set_to_none)
         (-critic * fake).backward()
-        of_maker.step()
-    assert (critic.item(), maker.item()) == (-1, -1)
+        of_generator.step()
+    assert (critic.item(), generator.item()) == (-1, -1)
 
 
 def test_truncated_backpropagation_through_time():

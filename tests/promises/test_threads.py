@@ -24,7 +24,7 @@ def together():
     sys.setswitchinterval(interval)
 
 
-@pytest.mark.parametrize("use", [lambda w: w * 1.0, lambda w: w.T, lambda w: w[:]])
+@pytest.mark.parametrize("use", [lambda w: w * 1.0, lambda w: w.T, lambda w: w[:]], ids=source)
 def test_backward_passes_add_up(together, use):
     w = mg.zeros(100, 100, requires_grad=True)
     together(lambda k: [use(w).sum().backward() for _ in range(200)])
@@ -88,7 +88,7 @@ def test_batch_norm_counts_every_batch(together):
     assert layer.num_batches_tracked == 200
 
 
-def test_and_weighs_them_alike_with_no_momentum(together):
+def test_batch_norm_weights_every_batch_equally_with_no_momentum(together):
     layer = mg.nn.BatchNorm1d(3, momentum=None)
     together(lambda k: [layer(mg.ones(2, 3) * (50 * k + i)) for i in range(50)])
     assert layer.running_mean.tolist() == pytest.approx([99.5] * 3)

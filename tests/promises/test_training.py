@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import minigrad as mg
-from helpers import INF, NAN, leaf
+from helpers import INF, NAN, leaf, source
 from minigrad import nn, optim
 from minigrad.nn import functional as F
 from minigrad.trees import leaves
@@ -29,6 +29,7 @@ class TestParameters:
             (Box, "held.layer"),
             (lambda layer: types.SimpleNamespace(layer=layer), "held.layer"),
         ],
+        ids=source,
     )
     def test_in_plain_containers(self, hold, name):
         model, layer = nn.Module(), nn.Linear(1, 1)
@@ -67,7 +68,7 @@ class TestParameters:
         optim.SGD([a, b], lr=1).step()
         assert a.tolist() == b.tolist() == [-3, -3]
 
-    def test_a_result_is_refused(self):
+    def test_a_non_leaf_is_refused(self):
         with pytest.raises(ValueError, match="requires_grad_"):
             optim.SGD([leaf(1) * 0.1])
 
@@ -125,7 +126,7 @@ class TestLoopMistakes:
         assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
+def test_a_resumed_run_matches_an_uninterrupted_one(tmp_path):
     x = mg.randn(20, 3)
 
     def train(seed, epochs, checkpoint=None):
@@ -148,8 +149,10 @@ def test_a_resumed_run_matches_the_unbroken_one(tmp_path):
         mg.save([*[part.state_dict() for part in parts], mg.get_rng_state()], path)
         return path
 
-    resumed, unbroken = (leaves(mg.load(path)) for path in (train(2, 2, train(1, 2)), train(1, 4)))
-    assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in unbroken]
+    resumed, uninterrupted = (
+        leaves(mg.load(path)) for path in (train(2, 2, train(1, 2)), train(1, 4))
+    )
+    assert [np.array(x).tolist() for x in resumed] == [np.array(x).tolist() for x in uninterrupted]
 
 
 @pytest.mark.parametrize("kind", [optim.Adam, optim.RMSprop])

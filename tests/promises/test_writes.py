@@ -1,4 +1,4 @@
-"""Promises: no edit spoils a gradient, and no write is lost."""
+"""Promises: no edit corrupts a gradient, and no write is lost."""
 
 import numpy as np
 import pytest
@@ -22,6 +22,7 @@ class TestEdits:
             lambda w, a: F.linear(w, a[None]),
             Scale.apply,
         ],
+        ids=source,
     )
     def test_of_a_source_array(self, use):
         w, a = leaf([1, 1]), np.array([2.0, 3.0])
@@ -39,6 +40,7 @@ class TestEdits:
             lambda w, i: F.embedding(i, w[:, None]),
             lambda w, i: -F.nll_loss(w.expand(2, 3), i, reduction="sum"),
         ],
+        ids=source,
     )
     def test_of_an_index(self, kind, use):
         w, index = leaf([1, 1, 1]), kind([0, 0])
@@ -59,6 +61,7 @@ class TestEdits:
             lambda a: a[0:2].detach(),
             lambda a: nn.Parameter(a).data,
         ],
+        ids=source,
     )
     def test_of_a_tensor_by_any_route(self, route, use, early):
         w, a = leaf([1, 1]), mg.tensor([2.0, 3.0])
@@ -68,7 +71,7 @@ class TestEdits:
         loss.backward()
         assert (w.grad.tolist(), a.tolist()) == ([2, 3], [100, 100])
 
-    def test_of_a_result_that_the_rule_reads(self):
+    def test_of_a_result_that_the_vjp_reads(self):
         x = leaf([0, 0])
         y = x.exp()
         loss = y.sum()
@@ -189,7 +192,7 @@ class TestNoWriteIsLost:
         x += 1
         assert x.tolist() == [2, 8, 6]
 
-    def test_or_the_error_names_the_fix(self):
+    def test_a_refused_write_names_the_fix_and_changes_nothing(self):
         w, n = leaf([1, 2]), mg.tensor([3, 4])
         errors = RuntimeError, TypeError
         with pytest.raises(errors, match="no_grad"):

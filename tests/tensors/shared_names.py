@@ -289,6 +289,15 @@ FUNCTIONS = {
     ],
     "resize_as_": [lambda x, z: x.new().resize_as_(z).zero_()],
     "from_numpy": [from_array],
+    "cartesian_prod": [
+        lambda f, x: f(x),
+        lambda f, x, z: f(x, z),
+        lambda f, x, z, w: f(x.flatten(), z.flatten()[:2], w.flatten()),
+    ],
+    "promote_types": [
+        lambda f, x, y: x.to(f(x.dtype, y.dtype)),
+        lambda f, x, t: x.to(f(t, x.dtype)),
+    ],
     "Tensor": [
         lambda f, array: f(array.tolist()),
         lambda f, k: f(2, k).shape,

@@ -220,7 +220,7 @@ def test_print_options(options, torch):
     ],
     ids=source,
 )
-def test_a_name_that_stays_out_says_what_to_do(use):
+def test_an_unsupported_name_says_what_to_do(use):
     with pytest.raises(AttributeError, match=r"minigrad lacks .*PyTorch"):
         use()
 
@@ -287,7 +287,7 @@ def test_rows_of_a_large_embedding_add_up():
 
 
 class TestRange:
-    def test_the_slopes_of_atan2(self):
+    def test_the_gradient_of_atan2(self):
         points = [[3e-170, 0, 3e170, math.inf], [4e-170, 0, 4e170, 1]]
         expected = [[1.6e169, 0, 1.6e-171, 0], [-1.2e169, 0, -1.2e-171, 0]]
         np.testing.assert_allclose(gradient(lambda p: mg.atan2(*p), points), expected, rtol=1e-14)
@@ -305,16 +305,16 @@ class TestRange:
     )
 
     @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
-    def test_float32_gives_every_slope_that_it_can_hold(self, op):
+    def test_float32_gives_every_derivative_that_it_can_hold(self, op):
         """In float64 nothing on the way from these inputs leaves the range."""
         sizes = np.float32([1e-37, 3e-22, 1e-10, 0.3, 2.5, 1e10, 3e22, 1e38])
         grids = np.meshgrid(*[np.r_[sizes, -sizes]] * len(op.vjps))
 
-        def slopes(dtype):
+        def gradients(dtype):
             xs = [mg.tensor(grid, dtype, requires_grad=True) for grid in grids]
             out = op(*xs)
             return out.isfinite().numpy(), mg.stack(mg.autograd.grad(out.sum(), xs)).numpy()
 
-        (finite, narrow), (_, wide) = slopes(mg.float32), slopes(mg.float64)
+        (finite, narrow), (_, wide) = gradients(mg.float32), gradients(mg.float64)
         fits = finite & (abs(wide) < 1e38)
         np.testing.assert_allclose(narrow[fits], wide[fits], rtol=1e-3, atol=1e-36)

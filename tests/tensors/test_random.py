@@ -63,7 +63,7 @@ def test_a_draw_has_pytorchs_shape_and_type(sample):
     assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
 
 
-def test_a_stream_can_be_put_back():
+def test_a_generators_state_can_be_restored():
     g, state = mg.Generator(), mg.get_rng_state()
     own, first = g.get_state(), (mg.randn(3).tolist(), mg.rand(3, generator=g).tolist())
     mg.set_rng_state(state)

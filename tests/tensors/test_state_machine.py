@@ -29,7 +29,7 @@ VIEWS = [
     lambda x: x[None],
 ]
 INDICES = [..., 0, (..., -1), slice(1, None), [1, 0], [0, 0]]
-# The op, and its slope in each input.
+# The op, and its partial derivative in each input.
 BINARY = {
     "add": (lambda a, b: a + b, lambda a, b: (1, 1)),
     "sub": (lambda a, b: a - b, lambda a, b: (1, -1)),
@@ -41,7 +41,7 @@ BINARY = {
 class Family:
     """The tensors that follow one base."""
 
-    slopes: np.ndarray  # per place in memory, the derivative in each entry of the parameters
+    tangents: np.ndarray  # per place in memory, the derivative in each entry of the parameters
     tracked: bool
     parameter: bool = False
 
@@ -54,31 +54,31 @@ class Model:
     frozen: Family | None = None  # the base's family, for a view that was taken under no_grad
 
     @classmethod
-    def new(cls, values, slopes=None):
+    def new(cls, values, tangents=None):
         values = np.array(values, float)
-        tracked, size = slopes is not None, (*values.shape, COUNT)
-        slopes = np.broadcast_to(slopes if tracked else 0.0, size).reshape(-1, COUNT).copy()
+        tracked, size = tangents is not None, (*values.shape, COUNT)
+        tangents = np.broadcast_to(tangents if tracked else 0.0, size).reshape(-1, COUNT).copy()
         places = np.arange(values.size).reshape(values.shape)
-        return cls(values.flatten(), places, Family(slopes, tracked))
+        return cls(values.flatten(), places, Family(tangents, tracked))
 
     @property
     def values(self):
         return self.memory[self.places]
 
     @property
-    def slopes(self):
-        return self.family.slopes[self.places]
+    def tangents(self):
+        return self.family.tangents[self.places]
 
     def cut(self):
-        return Model(self.memory, self.places, Family(np.zeros_like(self.family.slopes), False))
+        return Model(self.memory, self.places, Family(np.zeros_like(self.family.tangents), False))
 
 
 def combine(name, a, b, record):
-    op, slopes = BINARY[name]
-    left, right = (np.asarray(s)[..., None] for s in slopes(a.values, b.values))
+    op, partials = BINARY[name]
+    left, right = (np.asarray(s)[..., None] for s in partials(a.values, b.values))
     tracked = record and (a.family.tracked or b.family.tracked)
     return Model.new(
-        op(a.values, b.values), left * a.slopes + right * b.slopes if tracked else None
+        op(a.values, b.values), left * a.tangents + right * b.tangents if tracked else None
     )
 
 
@@ -99,7 +99,7 @@ mostly = st.sampled_from([True, True, True, False])
 class Programs(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.pairs, self.spent = [], False
+        self.pairs, self.freed = [], False
         for shape, start, end in zip(SHAPES, EDGES, EDGES[1:]):
             values = np.sin(np.arange(start, end) + 1.0).reshape(shape)
             model = Model.new(values, np.eye(COUNT)[start:end].reshape(*shape, COUNT))
@@ -123,13 +123,15 @@ class Programs(RuleBasedStateMachine):
     @rule(i=picks)
     def tanh(self, i):
         x, a = self.pick(i)
-        slopes = (1 - np.tanh(a.values) ** 2)[..., None] * a.slopes if a.family.tracked else None
-        self.pairs.append((x.tanh(), Model.new(np.tanh(a.values), slopes)))
+        tangents = (
+            (1 - np.tanh(a.values) ** 2)[..., None] * a.tangents if a.family.tracked else None
+        )
+        self.pairs.append((x.tanh(), Model.new(np.tanh(a.values), tangents)))
 
     @rule(i=picks, copy=st.sampled_from([lambda x: x.clone(), lambda x: x[None][[0, 0]].mean(0)]))
     def copy(self, i, copy):
         x, a = self.pick(i)
-        self.pairs.append((copy(x), Model.new(a.values, a.slopes if a.family.tracked else None)))
+        self.pairs.append((copy(x), Model.new(a.values, a.tangents if a.family.tracked else None)))
 
     @rule(i=picks, view=st.sampled_from(VIEWS), record=mostly)
     def view(self, i, view, record):
@@ -144,7 +146,7 @@ class Programs(RuleBasedStateMachine):
         if not record:
             model = replace(model.cut(), frozen=a.frozen or a.family)
         if a.places.ndim > 1 and not np.shares_memory(places, a.places):  # reshape had to copy
-            model = Model.new(model.values, model.slopes if model.family.tracked else None)
+            model = Model.new(model.values, model.tangents if model.family.tracked else None)
         with mode(record):
             self.pairs.append((view(x), model))
 
@@ -162,10 +164,10 @@ class Programs(RuleBasedStateMachine):
             return
         with mode(record):
             action()
-        values, slopes = b.values, b.slopes
+        values, tangents = b.values, b.tangents
         a.memory[a.places[at]] = values
         if tracked:
-            a.family.slopes[a.places[at]], a.family.tracked = slopes, True
+            a.family.tangents[a.places[at]], a.family.tracked = tangents, True
 
     @rule(i=picks, j=picks, at=st.sampled_from(INDICES), record=mostly)
     def assign(self, i, j, at, record):
@@ -199,10 +201,10 @@ class Programs(RuleBasedStateMachine):
         try:
             x.backward(weights, retain_graph=retain)
         except RuntimeError as error:
-            assert self.spent and "retain_graph" in str(error)
+            assert self.freed and "retain_graph" in str(error)
             return
-        self.spent |= not retain
-        self.grads += np.tensordot(weights, a.slopes, weights.ndim)
+        self.freed |= not retain
+        self.grads += np.tensordot(weights, a.tangents, weights.ndim)
 
     @precondition(lambda self: self.grads.any())
     @rule(set_to_none=st.booleans())

@@ -51,9 +51,9 @@ def test_one_unusual_input_of_a_layer(odd, change):
         assert out.dtype == mg.float64
         assert out.tolist() == (x @ w.T + b).tolist()
         out.backward()
-    for tensor, slope in zip(inputs, [w, x, np.ones(1)]):
+    for tensor, grad in zip(inputs, [w, x, np.ones(1)]):
         if getattr(tensor, "requires_grad", False):
-            assert tensor.grad.tolist() == (2 * slope).tolist()
+            assert tensor.grad.tolist() == (2 * grad).tolist()
 
 
 def test_a_seed_repeats_every_draw():
@@ -88,15 +88,17 @@ def test_python_protocols():
     assert {x: 1}[x] == 1 and (7 % x[0]).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))], ids=source
+)
 def test_copies_are_whole_and_independent(duplicate):
     x = mg.tensor([1.0, 2.0], mg.float32, requires_grad=True, name="x")
     x.sum().backward()
-    twin = duplicate(x)
-    assert repr(twin) == "tensor([1., 2.], dtype=float32, requires_grad=True, name='x')"
-    twin.sum().backward()
-    twin.data.zero_()
-    assert (x.tolist(), x.grad.tolist(), twin.grad.tolist()) == ([1, 2], [1, 1], [2, 2])
+    copied = duplicate(x)
+    assert repr(copied) == "tensor([1., 2.], dtype=float32, requires_grad=True, name='x')"
+    copied.sum().backward()
+    copied.data.zero_()
+    assert (x.tolist(), x.grad.tolist(), copied.grad.tolist()) == ([1, 2], [1, 1], [2, 2])
 
     model = nn.Sequential(nn.Linear(1, 1), nn.Linear(1, 1))
     model[1].weight = model[0].weight
@@ -109,9 +111,10 @@ def test_copies_are_whole_and_independent(duplicate):
     [
         (lambda a: a + a.T, r"add of shapes \(2, 3\) and \(3, 2\).*unsqueeze"),
         (lambda a: a.requires_grad_() * a.T, r"mul of shapes \(2, 3\) and \(3, 2\).*unsqueeze"),
-        (lambda a: nn.functional.linear(a, a[:1], a[0]), r"linear.*\(1, 3\) and \(3,\).*bias"),
+        (lambda a: F.linear(a, a[:1], a[0]), r"linear.*\(1, 3\) and \(3,\).*bias"),
         (lambda a: a @ a, r"matmul of shapes \(2, 3\) and \(2, 3\).*columns"),
-        (lambda a: nn.Linear(4, 5)(a), r"linear of shapes \(2, 3\) and \(5, 4\).*in_features"),
+        (lambda a: nn.Linear(4, 5)(a), r"Linear.*in_features=4.*\(2, 3\)"),
+        (lambda a: F.linear(a, mg.ones(5, 4)), r"linear of shapes \(2, 3\) and \(5, 4\)"),
         (lambda a: a.reshape(4), r"reshape of shape \(2, 3\).*\(4,\)"),
         (lambda a: a.T.view(6), r"view.*\(3, 2\).*reshape"),
         (lambda a: a.expand(3), r"expand of shape \(2, 3\)"),
