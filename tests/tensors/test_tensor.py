@@ -114,7 +114,7 @@ def test_copies_are_whole_and_independent(duplicate):
         (lambda a: F.linear(a, a[:1], a[0]), r"linear.*\(1, 3\) and \(3,\).*bias"),
         (lambda a: a @ a, r"matmul of shapes \(2, 3\) and \(2, 3\).*columns"),
         (lambda a: nn.Linear(4, 5)(a), r"Linear.*in_features=4.*\(2, 3\)"),
-        (lambda a: F.linear(a, mg.ones(5, 4)), r"linear of shapes \(2, 3\) and \(5, 4\)"),
+        (lambda a: F.linear(a, mg.ones(5, 4)), r"in_features=4.*\(2, 3\)"),
         (lambda a: a.reshape(4), r"reshape of shape \(2, 3\).*\(4,\)"),
         (lambda a: a.T.view(6), r"view.*\(3, 2\).*reshape"),
         (lambda a: a.expand(3), r"expand of shape \(2, 3\)"),
