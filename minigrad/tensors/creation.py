@@ -23,7 +23,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-class Options(TypedDict, total=False):
+class TensorOptions(TypedDict, total=False):
     """What every function here takes by keyword."""
 
     dtype: Any
@@ -33,7 +33,7 @@ class Options(TypedDict, total=False):
     name: str | None
 
 
-class RandomOptions(Options, total=False):
+class RandomOptions(TensorOptions, total=False):
     """Random numbers may also come from a stream of their own."""
 
     generator: Generator | None
@@ -70,7 +70,7 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
     return tensor(ndarray)
 
 
-def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> Tensor:
+def full(size: Sequence[int], fill_value: float, **options: Unpack[TensorOptions]) -> Tensor:
     """A tensor with one value throughout."""
     if isinstance(fill_value, TracedNumber):
         return tensor(tensor(fill_value, options.get("dtype")).expand(size), **options)
@@ -78,49 +78,49 @@ def full(size: Sequence[int], fill_value: float, **options: Unpack[Options]) -> 
     return tensor(np.broadcast_to(value, to_shape((size,))), **options)
 
 
-def zeros(*sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
+def zeros(*sizes: Any, size: Any = None, **options: Unpack[TensorOptions]) -> Tensor:
     """A tensor of zeros, which `empty` gives too. The `options` are those of `tensor`."""
     return full(to_shape(sizes, size), 0.0, **options)
 
 
-def ones(*sizes: Any, size: Any = None, **options: Unpack[Options]) -> Tensor:
+def ones(*sizes: Any, size: Any = None, **options: Unpack[TensorOptions]) -> Tensor:
     """A tensor of ones."""
     return full(to_shape(sizes, size), 1.0, **options)
 
 
-def _computed(array: Array, options: Options) -> Tensor:
+def _computed(array: Array, options: TensorOptions) -> Tensor:
     """A tensor of numbers that NumPy worked out, with floats in the default type."""
     if array.dtype.kind == "f" and options.get("dtype") is None:
         array = array.astype(factory_dtype())
     return tensor(array, **options)
 
 
-def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
+def eye(n: int, m: int | None = None, **options: Unpack[TensorOptions]) -> Tensor:
     """A matrix with ones on its diagonal."""
     return _computed(np.eye(n, m), options)
 
 
 def arange(
-    start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[Options]
+    start: float = 0, end: float | None = None, step: float = 1, **options: Unpack[TensorOptions]
 ) -> Tensor:
     """Numbers from `start` up to but not including `end`. A lone argument is the end."""
     bounds = (0, start, step) if end is None else (start, end, step)
     return _computed(np.arange(*map(to_operand, bounds)), options)
 
 
-def linspace(start: float, end: float, steps: int, **options: Unpack[Options]) -> Tensor:
+def linspace(start: float, end: float, steps: int, **options: Unpack[TensorOptions]) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`."""
     return _computed(np.linspace(float(start), float(end), steps), options)
 
 
 def logspace(
-    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[Options]
+    start: float, end: float, steps: int, base: float = 10.0, **options: Unpack[TensorOptions]
 ) -> Tensor:
     """`base` to the powers `linspace(start, end, steps)`."""
     return _computed(np.logspace(float(start), float(end), steps, base=base), options)
 
 
-def _float_type(options: Options) -> Any:
+def _float_type(options: TensorOptions) -> Any:
     dtype = factory_dtype(dtype=options.get("dtype"))
     if dtype.kind != "f":
         raise TypeError(f"these random numbers are floats, not {dtype}: for integers use randint")
@@ -185,17 +185,17 @@ def _like(input: Tensor, options: Any) -> Any:
     return options if options.get("dtype") is not None else {**options, "dtype": input.dtype}
 
 
-def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def zeros_like(input: Tensor, **options: Unpack[TensorOptions]) -> Tensor:
     """Zeros in the shape and type of `input`."""
     return zeros(input.shape, **_like(input, options))
 
 
-def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def ones_like(input: Tensor, **options: Unpack[TensorOptions]) -> Tensor:
     """Ones in the shape and type of `input`."""
     return ones(input.shape, **_like(input, options))
 
 
-def full_like(input: Tensor, fill_value: float, **options: Unpack[Options]) -> Tensor:
+def full_like(input: Tensor, fill_value: float, **options: Unpack[TensorOptions]) -> Tensor:
     """One value in the shape and type of `input`."""
     return full(input.shape, fill_value, **_like(input, options))
 

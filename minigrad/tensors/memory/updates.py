@@ -6,9 +6,9 @@ import numpy as np
 
 from minigrad.engine.node import CONSTANT
 from minigrad.ops import memory
-from minigrad.ops.op import Array, listener
+from minigrad.ops.op import listener
 from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.memory.storage import LOCK, Alias, Storage
+from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.methods.gradients import GradState
 
 
@@ -66,20 +66,9 @@ def assign_all(pairs: Sequence[tuple[Tensor, Tensor]], add_up: bool = False) -> 
             if target._alias:  # A storage that was held here would never be alone, hence `id`.
                 storages.append(id(target._alias.storage))
         if storages and add_up and len(set(storages)) < len(storages):
-            arrays = _added_up(arrays)
+            changes = [(x, wrap(array) - wrap(x._array())) for x, array in arrays]
+            for target, change in changes:
+                target._replace((wrap(target._array()) + change)._array())
+            return
         for target, array in arrays:
             target._replace(array)
-
-
-def _added_up(arrays: list[tuple[Tensor, Array]]) -> list[tuple[Tensor, Array]]:
-    """What each target would hold if all the changes were added in turn, on copies."""
-    copies: dict[Storage, Storage] = {}
-    results = []
-    for target, array in arrays:
-        result, alias = wrap(target._array()), target._share()
-        if alias.storage not in copies:
-            copies[alias.storage] = Storage(memory.copy.run((alias.storage.array,)))
-        result._alias = Alias(copies[alias.storage], alias.path, None, None)
-        result += wrap(array) - wrap(target._array())
-        results.append((target, result))
-    return [(target, result._array()) for target, result in results]

@@ -219,27 +219,6 @@ class Writes(Views):
 
     __iadd__, __isub__, __imul__ = add_, sub_, mul_
 
-    def __itruediv__(self, other: Value) -> Self:
-        return self._update(arithmetic.div, other)
-
-    def __ipow__(self, other: Value) -> Self:
-        return self._update(arithmetic.pow, other)
-
-    def __ifloordiv__(self, other: Value) -> Self:
-        return self._update(arithmetic.floor_divide, other)
-
-    def __imod__(self, other: Value) -> Self:
-        return self._update(arithmetic.remainder, other)
-
-    def __iand__(self, other: Value) -> Self:
-        return self._update(arithmetic.and_, other)
-
-    def __ior__(self, other: Value) -> Self:
-        return self._update(arithmetic.or_, other)
-
-    def __ixor__(self, other: Value) -> Self:
-        return self._update(arithmetic.xor, other)
-
 
 def in_place(method: F, reshapes: bool = False) -> F:
     """The form of a method that writes its result to the tensor itself: `exp_` for `exp`."""

@@ -454,4 +454,6 @@ class Elementwise(Writes):
     clip_, divide_, true_divide_, negative_, absolute_ = clamp_, div_, div_, neg_, abs_
     arcsin_, arccos_, arctan_, arctan2_ = asin_, acos_, atan_, atan2_
     arcsinh_, arccosh_, arctanh_ = asinh_, acosh_, atanh_
+    __itruediv__, __ifloordiv__, __imod__, __ipow__ = div_, floor_divide_, remainder_, pow_
+    __iand__, __ior__, __ixor__ = bitwise_and_, bitwise_or_, bitwise_xor_
     multiply_, subtract_ = Writes.mul_, Writes.sub_
