@@ -4,6 +4,8 @@ Start with `tensor`, `nn` and `optim` to train a model; `gradcheck` to verify a 
 and `summary` to see a graph; `grad` for NumPy code; and `compile` to make a step fast.
 """
 
+import functools as _functools
+import importlib as _importlib
 import typing as _typing
 from math import e as e
 from math import inf as inf
@@ -32,18 +34,21 @@ from minigrad.tensors.creation import *
 from minigrad.tensors.devices import *
 from minigrad.tensors.functions import *
 from minigrad.tensors.method_functions import *
+from minigrad.tensors.methods import exits as _exits
 from minigrad.tensors.printing import *
 from minigrad.tensors.random import *
 from minigrad.tensors.typed import *
-from minigrad.transforms import *
 
 if _typing.TYPE_CHECKING:  # These load on first use, which keeps `import minigrad` quick.
     from minigrad import distributions as distributions
+    from minigrad import math as math
+    from minigrad import numpy as numpy
     from minigrad.check import *
     from minigrad.compiler import *
     from minigrad.serialization import *
     from minigrad.stand_ins import backends as backends
     from minigrad.stand_ins import cuda as cuda
+    from minigrad.transforms import *
     from minigrad.viz import *
 
 __version__ = "0.3.0"
@@ -55,17 +60,22 @@ long = int = int32 = short = int16 = int8 = _dtypes.int64
 # Programs name these in branches for a GPU. Making a tensor of one raises.
 half = float16 = bfloat16 = _typed.dtype("float16")
 
-_MODULES = "backends cuda distributed distributions multiprocessing onnx"
+_MODULES = "backends cuda distributed distributions math multiprocessing numpy onnx"
+_TRANSFORMS = "elementwise_grad grad hessian hvp jacobian jvp value_and_grad vjp"
 _LAZY = {
     **{name: f"minigrad.{name}" for name in _MODULES.split()},
     **dict.fromkeys(["gradcheck", "numerical_grad", "GradcheckError"], "minigrad.check"),
     **dict.fromkeys(["load", "save"], "minigrad.serialization"),
     **dict.fromkeys(["draw", "summary"], "minigrad.viz"),
+    **dict.fromkeys(_TRANSFORMS.split(), "minigrad.transforms"),
     "compile": "minigrad.compiler",
 }
 _IN_NUMPY = "See in docs/numpy.md whether np.{} takes tensors, as most of NumPy's functions do. "
 _HINTS = {name: _IN_NUMPY.format(name) + _exports.ADVICE for name in _numpy.__all__}
 _HINTS |= dict.fromkeys(["array", "asarray", "ndarray"], "Write mg.tensor(data) to make a tensor.")
 _exports.export(__name__, lazy=_LAZY, hints=_HINTS)
+# NumPy's side is built on `Tensor`, and loads when a NumPy function first meets one.
+_load = _functools.cache(_importlib.import_module)
+_exits.set_numpy_dispatch(lambda *call: _load("minigrad.arrays").run_numpy(*call))
 _CHECKS = dict.fromkeys(["gradcheck", "gradgradcheck"], "minigrad.check.torch_style")
 _exports.export("minigrad.autograd", lazy=_CHECKS)

@@ -50,7 +50,7 @@ def test_a_tall_jacobian_takes_a_pass_per_parameter(monkeypatch):
 
 
 @pytest.mark.parametrize("copies", [1, 5])
-def test_an_infinite_slope_stays_in_its_own_entry(copies):
+def test_an_infinite_derivative_stays_in_its_own_entry(copies):
     found = mg.jacobian(lambda x: np.tile(np.sqrt(x), copies))([0, 4])
     assert found.tolist() == [[np.inf, 0], [0, 0.25]] * copies
 
@@ -104,12 +104,12 @@ def test_a_constant_and_a_vector():
 
 def test_a_gradient_is_tied_to_the_parameters_that_the_value_is_tied_to():
     w = mg.tensor(3.0, requires_grad=True)
-    slope = mg.grad(lambda x: w * x * x)
-    (slope(2.0) ** 2 + w).backward()
+    derivative = mg.grad(lambda x: w * x * x)
+    (derivative(2.0) ** 2 + w).backward()
     assert w.grad.item() == 97
     with mg.no_grad():
-        assert type(slope(2.0)) is np.float64
-        assert type(mg.grad(slope)(2.0)) is np.float64
+        assert type(derivative(2.0)) is np.float64
+        assert type(mg.grad(derivative)(2.0)) is np.float64
 
 
 @pytest.mark.parametrize(
@@ -159,9 +159,9 @@ def test_vjp_and_jvp():
         in_x, in_c = pullback({"constant": 5.0, "y": u})
         np.testing.assert_allclose(in_x, u @ J, strict=True)
         assert in_c == pytest.approx(u @ y)
-    value, slope = mg.jvp(f, (X0, 2.0), (v, 3.0))
-    np.testing.assert_allclose(slope["y"], J @ v + 3 * y, strict=True)
-    assert (value["constant"], slope["constant"]) == (1, 0)
+    value, derivative = mg.jvp(f, (X0, 2.0), (v, 3.0))
+    np.testing.assert_allclose(derivative["y"], J @ v + 3 * y, strict=True)
+    assert (value["constant"], derivative["constant"]) == (1, 0)
     with pytest.raises(ValueError, match=r"shapes \(5,\)"):
         mg.jvp(f, (X0, 2.0), (u, 3.0))
 

@@ -14,7 +14,7 @@ from minigrad.compiler.numbers import Number
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.numpy.array import Array, Float, NDArray
+from minigrad.arrays import Array, Float, NDArray
 from minigrad.ops.memory import Steps
 from minigrad.ops.op import NO_ARGS
 from minigrad.tensors.core import Tensor, wrap

@@ -17,7 +17,7 @@ from minigrad.compiler.errors import FirstUse, Line, Untraceable, quote
 from minigrad.compiler.linking import Version
 from minigrad.compiler.tracing import Trace
 from minigrad.nn.module import Module
-from minigrad.numpy.guards import in_transform
+from minigrad.arrays import in_transform
 from minigrad.ops.op import observer
 from minigrad.tensors.memory.storage import LOCK
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.numpy.array import Float, asarray
+from minigrad.arrays import Float, asarray
 from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 

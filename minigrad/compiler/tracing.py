@@ -19,7 +19,7 @@ from minigrad.compiler.tape import Tape
 from minigrad.compiler.watching import Watcher
 from minigrad.engine.mode import grad_mode
 from minigrad.nn.module import Module
-from minigrad.numpy.array import Array, NDArray
+from minigrad.arrays import Array, NDArray
 from minigrad.ops.dtypes import DTYPES, get_default_dtype
 from minigrad.ops.op import observer
 from minigrad.tensors.core import Parameter, Tensor, wrap

@@ -1,12 +1,23 @@
-"""NumPy's side: its functions on tensors, and the array that a transform passes in."""
+"""NumPy, with arrays that can be built and filled in under a transform.
 
-import functools
+Write `import minigrad.numpy as np`. Outside a transform each function gives what NumPy's does, and
+any name without a rule is NumPy's own.
 
-# Importing a module adds its rules.
-from minigrad.numpy import array, dispatch, entries, functions, linalg, ufuncs  # noqa: F401
-from minigrad.numpy.matrix import as_matrix
-from minigrad.tensors.methods.exits import Exits
+>>> import minigrad.numpy as np
+>>> def f(x):
+...     y = np.zeros(2)
+...     y[0] = x**2
+...     return np.sum(y + np.array([x, 1.0]))
+>>> print(mg.grad(f)(3.0))
+7.0
+"""
 
-array.NDArray._dispatch = staticmethod(dispatch.dispatch)
-array.NDArray._as_matrix = staticmethod(as_matrix)
-Exits._dispatch = staticmethod(functools.partial(dispatch.dispatch, as_tensors=True))
+import numpy as _np
+
+from minigrad.arrays import namespace as _namespace
+from minigrad.numpy import linalg as linalg
+from minigrad.numpy import random as random
+
+globals().update(_namespace.wrappers(_np))
+r_, c_ = _namespace.Joiner(_np.r_, _np.concatenate), _namespace.Joiner(_np.c_, _np.column_stack)
+__all__, __getattr__, __dir__ = _namespace.rest_of(_np)

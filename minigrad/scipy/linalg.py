@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from minigrad.numpy.array import asarray, floats
-from minigrad.numpy.linalg import by_columns
+from minigrad.arrays.array import asarray, floats
+from minigrad.arrays.rules.entries import rearranged
+from minigrad.arrays.rules.linalg import by_columns
 from minigrad.ops import algebra, factor, matrices
 from minigrad.ops.op import Value
 from minigrad.ops.select import where
 from minigrad.scipy.wrapping import replaces, rest_from
 
 __all__ = [
-    "cho_factor", "cho_solve", "cholesky", "det", "expm", "inv", "norm", "solve",
-    "solve_discrete_lyapunov", "solve_triangular",
+    "block_diag", "cho_factor", "cho_solve", "cholesky", "det", "expm", "inv", "norm", "solve",
+    "solve_discrete_lyapunov", "solve_triangular", "toeplitz",
 ]  # fmt: skip
 __getattr__ = rest_from(scipy.linalg)
 
@@ -87,6 +88,19 @@ def det(a: Value) -> Value:
 def expm(A: Value) -> Value:
     """The matrix exponential."""
     return factor.matrix_exp(floats(A).tensor)
+
+
+@replaces(scipy.linalg.block_diag)
+def block_diag(*arrs: Value) -> Value:
+    """The matrices along the diagonal, and zeros elsewhere."""
+    return rearranged(lambda data: scipy.linalg.block_diag(*data[1:]), [0, *map(asarray, arrs)])
+
+
+@replaces(scipy.linalg.toeplitz)
+def toeplitz(c: Value, r: Value = None) -> Value:
+    """The matrix with constant diagonals, first column `c` and first row `r`."""
+    data = [asarray(c), asarray(c if r is None else r)]
+    return rearranged(lambda data: scipy.linalg.toeplitz(*data), data)
 
 
 @replaces(scipy.linalg.solve_discrete_lyapunov)

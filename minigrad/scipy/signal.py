@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.signal
 
-from minigrad.numpy.array import asarray
+from minigrad.arrays.array import asarray
 from minigrad.ops.op import Value
 from minigrad.scipy.wrapping import replaces, rest_from
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.special
 
-from minigrad.numpy.array import asarray, floats
-from minigrad.numpy.dispatch import ask
+from minigrad.arrays.array import asarray, floats
+from minigrad.arrays.dispatch import ask
 from minigrad.ops import reduce, special
 from minigrad.ops.op import Op, Value
 from minigrad.scipy.wrapping import replaces, rest_from

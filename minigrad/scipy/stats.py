@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ import scipy.stats
 from numpy import exp, expm1, inf, log, log1p
 from scipy.special import betaln, gammaln, log_expit, log_ndtr, ndtr, xlog1py, xlogy
 
-from minigrad.numpy.array import asarray
-from minigrad.numpy.dispatch import Rule
+from minigrad.arrays.array import asarray
 from minigrad.ops.op import Value
 from minigrad.scipy.linalg import solve_triangular
 from minigrad.scipy.wrapping import replaces, rest_from
@@ -22,13 +22,15 @@ __all__ = [
 ]  # fmt: skip
 __getattr__ = rest_from(scipy.stats)
 
+Formula = Callable[..., Value]
+
 _LOG_2PI = math.log(2 * math.pi)
 
 
 class Distribution:
     """A distribution of SciPy's, with some methods replaced. `logpdf` brings `pdf`, and so on."""
 
-    def __init__(self, original: Any, **rules: Rule) -> None:
+    def __init__(self, original: Any, **rules: Formula) -> None:
         self._original = original
         for name, rule in list(rules.items()):
             if name.startswith("log"):
@@ -60,7 +62,7 @@ class Frozen:
 
 
 def _univariate(
-    name: str, low: float = -inf, high: float = inf, valid: Rule | None = None, **standard: Rule
+    name: str, low: float = -inf, high: float = inf, valid: Any = None, **standard: Formula
 ) -> Distribution:
     """A distribution from its functions at loc=0 and scale=1, which hold from `low` to `high`.
 
@@ -91,7 +93,7 @@ def _univariate(
             out = np.where(z > high, 0 if method == "logcdf" else -inf, out)
         holds = [valid(*shape)] if valid else [y > 0 for y in shape]
         holds = functools.reduce(np.logical_and, holds, scale > 0)
-        return out if holds.all() else out * np.where(holds, 1, np.nan)
+        return out[()] if holds.all() else out * np.where(holds, 1, np.nan)
 
     return Distribution(original, **{m: functools.partial(rule, m) for m in standard})
 

@@ -1,20 +1,24 @@
 """The array that a transform passes in, as people use it."""
 
+# ruff: noqa: E721, UP031
+
+import contextlib
 import copy
 import functools
 import math
 import runpy
-import types
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import minigrad as mg
+import minigrad.numpy
 from helpers import check_transform
 from minigrad import nn
+from minigrad.arrays import Array, NDArray
 from minigrad.nn import functional as F
-from minigrad.numpy.array import Array, NDArray
 from minigrad.ops.op import observer, unobserved
 
 X = np.array([0.3, 0.7, 1.9])
@@ -48,35 +52,56 @@ def test_a_tensor_keeps_pytorchs_meanings():
 
 
 @pytest.mark.parametrize(
-    "line",
-    """
-    np.array([x[0], x[1]]) @ x[1:]; np.sum(np.array([[x[0], 1.0], [0, x[1]]]) @ DATA)
-    np.asarray(x).sum(); np.asarray(x).mean(); np.asarray(x).std(); np.array(x).max()
-    np.sum([x[0], x[1] ** 2]); np.mean([x[0], 1.0]); np.std(list(x)); np.var([x, x * x])
-    np.prod([x[0], x[2]]); np.max([x[0], x[1]]); np.linalg.norm([x[0], x[1]]); np.dot(list(x), X)
-    np.exp(np.array([x[0], x[1]])).std(); np.arctan2(np.array([x[0]]), x[1]).sum()
-    (np.sqrt(np.asarray(x))[0] * x).std(); np.cumsum([x[0], x[1]])[-1]; np.full(2, x[0]).sum()
-    np.sum(np.array([x, 2 * x]) * DATA)
-    np.linalg.inv(np.array([[x[0], 1], [0, x[1]]], like=x))[0, 1]
-    sum(x.tolist()); max(x); sorted(-x)[0]; min(x[0], 1.0); abs(x[0] - 1); round(x[2]) * x[0]
-    DATA[0][x > 0.5].sum() * x[0]; DATA[0, np.argmax(x)] * x[0]; [1.0, 2.0][x[:2].argmin()] * x[0]
-    DATA[0][np.argsort(-x)] @ x; x[int(x[2])] * math.floor(x[2]); divmod(x[2], x[1])[1]
-    copy.deepcopy({"x": x})["x"].sum(); x[0] * np.isscalar(x[0]) * (not np.isscalar(x))
-    x[0] * hasattr(x[0], "__len__") + x[1] * np.iterable(x[0]) + x[2] * (x[0].dtype == float)
-    x[0] * isinstance(x, np.ndarray) + x[1] * isinstance(x[0], float) + isinstance(x, float)
-    (x[None] @ x[:, None]).item(); x.item(1) * x[None].item(0, 2); math.prod(x.tolist())
-    x.size * x.itemsize * x.T.real[0]; x[0] * len(f"{x[0]:.3f} {x.round()}"); x[0] * (x is None)
-    x[0] * len("%.3f" % x[1]); x[0] * isinstance(x[0], np.floating) * isinstance(x[0] > 0, np.bool_)
-    x[0] * len([0] * x.argmax() + x.argmax() * [0])
-    x[0] * isinstance(x.argmax(), np.integer) + x[1] * isinstance(x.item(0), np.floating)
-    """.strip()
-    .replace("\n", ";")
-    .split(";"),
+    "f",
+    [
+        lambda x: sum(x.tolist()),
+        lambda x: max(x),
+        lambda x: sorted(-x)[0],
+        lambda x: min(x[0], 1.0),
+        lambda x: abs(x[0] - 1),
+        lambda x: round(x[2]) * x[0],
+        lambda x: DATA[0][x > 0.5].sum() * x[0],
+        lambda x: DATA[0, np.argmax(x)] * x[0],
+        lambda x: [1.0, 2.0][x[:2].argmin()] * x[0],
+        lambda x: DATA[0][np.argsort(-x)] @ x,
+        lambda x: x[int(x[2])] * math.floor(x[2]),
+        lambda x: divmod(x[2], x[1])[1],
+        lambda x: copy.deepcopy({"x": x})["x"].sum(),
+        lambda x: x[0] * np.isscalar(x[0]) * (not np.isscalar(x)),
+        lambda x: (
+            x[0] * hasattr(x[0], "__len__")
+            + x[1] * np.iterable(x[0])
+            + x[2] * (x[0].dtype == float)
+        ),
+        lambda x: (
+            x[0] * isinstance(x, np.ndarray) + x[1] * isinstance(x[0], float) + isinstance(x, float)
+        ),
+        lambda x: (x[None] @ x[:, None]).item(),
+        lambda x: x.item(1) * x[None].item(0, 2),
+        lambda x: math.prod(x.tolist()),
+        lambda x: x.size * x.itemsize * x.T.real[0],
+        lambda x: x[0] * len(f"{x[0]:.3f} {x.round()}"),
+        lambda x: x[0] * (x is None),
+        lambda x: x[0] * len("%.3f" % x[1]),
+        lambda x: x[0] * isinstance(x[0], np.floating) * isinstance(x[0] > 0, np.bool_),
+        lambda x: x[0] * len([0] * x.argmax() + x.argmax() * [0]),
+        lambda x: (
+            x[0] * isinstance(x.argmax(), np.integer) + x[1] * isinstance(x.item(0), np.floating)
+        ),
+        lambda x: np.linalg.inv(np.array([[x[0], 1], [0, x[1]]], like=x))[0, 1],
+        lambda x: np.stack([x[0], 1.0]) @ x[1:],
+        lambda x: (
+            x[0] * (type(x) == np.ndarray)
+            + x[1] * (type(x[0]) in (float, np.float64))
+            + (type(x) == list)
+        ),
+        lambda x: x[0] * (type(x.item(0)) == float),
+        lambda x: ((x > 0.5).astype(np.uint8) - 1) @ x,
+        lambda x: (x.argmax() << 1) * x[0],
+    ],
 )
-def test_everyday_lines(line):
-    f = eval(f"lambda x: {line.strip()}", {**globals(), "copy": copy})
+def test_everyday_lines(f):
     check(f)
-    check(types.FunctionType(f.__code__, {**f.__globals__, **INSTALLED}))
 
 
 def test_a_python_float_stays_one():
@@ -97,83 +122,6 @@ def test_a_scalar_never_changes():
     check(f)
 
 
-INSTALLED = {"__file__": "site-packages/library.py", "np": np, "math": math, "X": X}
-
-
-def installed(function):
-    """The function as it would be in an installed package, where NumPy makes arrays of objects."""
-    return types.FunctionType(function.__code__, INSTALLED, closure=function.__closure__)
-
-
-def test_asarray_follows_writes_and_takes_none():
-    @installed
-    def follows(x):
-        y = np.asarray(x)
-        x[:2] *= x[2]
-        return y.sum()
-
-    @installed
-    def writes(x):
-        np.asarray(x)[0] = 1
-
-    check(follows)
-    with pytest.raises(ValueError, match="read-only") as caught:
-        mg.grad(writes)(X)
-    assert "x.copy()" in caught.value.__notes__[0]
-
-
-def test_an_array_of_objects_can_be_added_to():
-    def f(x):
-        y = np.array([x[0], x[1]])
-        same = y
-        y += x[1:] ** 2
-        return same @ same
-
-    check(installed(f))
-
-
-@pytest.mark.parametrize("write", [np.add.at, np.put, lambda y, i, b: np.copyto(y, b)])
-def test_an_array_of_objects_can_be_written_to_by_numpys_functions(write):
-    def f(x):
-        y = np.array([x[0], x[1]])
-        write(y, [0, 0], x[2])
-        return y @ y
-
-    check(installed(f))
-
-
-def test_a_plain_array_can_be_added_to_unless_it_is_in_use_elsewhere():
-    def total(x):
-        rows = [np.zeros(3), np.ones(3)]
-        for i in 0, 1, 1:
-            rows[i] += x**2
-            rows[i] *= x
-        return np.sum(rows[0] * rows[1])
-
-    def shared(x):
-        a = b = np.zeros(3)
-        a += x
-        return b.sum()
-
-    def unbound(x):
-        a = np.zeros(3)
-        np.add(a, x, out=a)
-        return a.sum()
-
-    def part(x):
-        np.zeros(4)[1:] += x
-
-    def on_one_line(x):
-        a = b = np.zeros(3)
-        a += x; b = b.sum()  # noqa: E702  # fmt: skip
-        return b
-
-    check(installed(total))
-    for f in shared, unbound, part, on_one_line:
-        with pytest.raises(TypeError, match=r"a = a \+ .*zeros_like"):
-            mg.grad(installed(f))(X)
-
-
 def fills(x):
     out = np.zeros(4)
     out[0] = x[0]
@@ -186,33 +134,163 @@ def fills_behind_a_plain_view(x):
     return plain.sum()
 
 
+def adds_to_a_plain_array(x):
+    out = np.zeros(3)
+    out += x
+
+
+LOSSES = [
+    (fills, "import minigrad.numpy as np"),
+    (fills_behind_a_plain_view, "before it had a gradient"),
+    (adds_to_a_plain_array, r"a = a \+ x"),
+    (lambda x: np.array([x[0], 1]), "import minigrad.numpy as np"),
+    (lambda x: np.array([x[0], 1], object), "import minigrad.numpy as np"),
+    (lambda x: np.sum([x[0], x[1]]), "import minigrad.numpy as np"),
+    (np.asarray, "import minigrad.numpy as np"),
+    (lambda x: math.exp(x[0]), "from minigrad import math"),
+    (lambda x: float(x[0]), r"x +for float\(x\)"),
+    (lambda x: np.float64(x[0]), r"np\.float64"),
+    (lambda x: {x[0]: 1}, "a key of a dict"),
+    (DATA.dot, "a @ x"),
+    (np.asmatrix, r"np\.matrix"),
+    (lambda x: x * DATA.T.view(np.matrix), "got a matrix"),
+    (lambda x: DATA.view(np.matrix) * x[:, None], r"np\.matrix"),
+    (lambda x: np.ma.masked_less(X, 1) * x, "MaskedArray|would lose"),
+    (np.fft.fft, r"numpy\.fft\.fft"),
+    (lambda x: x * 1j, "complex"),
+    (lambda x: (-x.item(0)) ** 0.5, "complex"),
+    (lambda x: nn.Linear(3, 1)(x).item(), r"\.detach\(\)\.item\(\)"),
+    (lambda x: mg.exp(x).tolist(), r"\.detach\(\)\.tolist\(\)"),
+    (lambda x: mg.exp(x).numpy(), r"\.detach\(\)"),
+]
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize(("f", "fix"), LOSSES)
+def test_a_lost_gradient_raises_with_the_fix_even_if_the_function_catches_it(f, fix):
+    def catches(x):
+        with contextlib.suppress(Exception):
+            f(x)
+        return x.sum()
+
+    def in_a_thread(x):
+        (thread := threading.Thread(target=catches, args=(x,))).start()
+        thread.join()
+        return x.sum()
+
+    for function in f, catches, in_a_thread:
+        with pytest.raises((RuntimeError, TypeError), match=fix):
+            mg.grad(function)(X)
+
+
+def test_an_error_in_an_unrelated_thread_is_that_threads_own():
+    def unrelated():
+        with contextlib.suppress(RuntimeError):
+            float(mg.ones((), requires_grad=True))
+
+    def f(x):
+        (thread := threading.Thread(target=unrelated)).start()
+        thread.join()
+        return x * x
+
+    assert mg.grad(f)(3.0) == 6
+
+
+def test_item_works_where_it_loses_no_gradient_of_the_transform():
+    w, log = mg.tensor(3.0, requires_grad=True), []
+
+    def f(x):
+        y = x * w.item()
+        with mg.no_grad():
+            log.append(y.item())
+        log.extend([y.detach().item(), f"{y:.1f}", bool(y), (y > 0).item()])
+        return y
+
+    assert mg.grad(f)(mg.tensor(2.0)) == 3
+    assert log == [6, 6, "6.0", True, True]
+    with pytest.raises(RuntimeError, match="transform"):
+        mg.grad(lambda x: (x * w).item())(mg.tensor(2.0))
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+def test_a_shuffle_that_would_lose_rows_is_refused():
+    def f(x):
+        np.random.RandomState(0).shuffle(a := np.outer(x, X))
+        return a[0, 0]
+
+    def copies_rows(x):
+        a = np.outer(x, X)
+        a[0] = a[1]
+        a[0, 0] *= 2
+        a[1] = a[0]
+        return a.std()
+
+    with pytest.raises(TypeError, match="permutation"):
+        mg.grad(f)(X)
+    check(copies_rows)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x: np.exp(1000 * x),
+        lambda x: x * 1e308 * 10,
+        lambda x: np.prod(x * 1e200),
+        lambda x: x.__ipow__(5000),
+        lambda x: np.log(x - 1),
+        lambda x: x[0] / 0,
+        lambda x: x.item(2) * 1e308 * 0,  # Python's floats ignore errstate
+        lambda x: np.sinc(0 * x),  # the rule divides by 0, and NumPy does not
+        lambda x: np.apply_along_axis(lambda row: np.exp(1000 * row), 0, x),
+        np.exp,
+    ],
+)
+def test_errstate_takes_the_branch_that_it_takes_without_a_transform(step):
+    def f(x):
+        try:
+            with np.errstate(all="raise"):
+                step(x.copy())
+        except FloatingPointError:
+            return x[0]
+        return x[1]
+
+    check(f)
+
+
+@pytest.mark.parametrize("gap", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize(
     "f",
     [
-        fills,
-        fills_behind_a_plain_view,
-        lambda x: math.exp(x[0]),
-        lambda x: np.asarray(x, float),
-        lambda x: np.array([x[0], 1], dtype=float),
-        lambda x: np.float64(x[0]),
-        lambda x: {x[0]: 1},
+        lambda y: np.interp([-1, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4, np.nan], np.arange(4), y),
+        lambda y: np.interp([0.5, 1.5, np.nan], np.arange(3), y[[1, 1, 1]]),
+        lambda y: np.convolve(np.arange(1.0, 7), y),
+        lambda y: np.convolve(y, np.arange(1.0, 7), "same"),
+        lambda y: np.correlate(y, [1.0, 2], "full"),
     ],
 )
-def test_where_numpy_leaves_no_way_the_error_has_the_spelling(f):
-    with pytest.raises(RuntimeError, match=r"np\.zeros_like\(x, shape=n\).*\.detach\(\)\.item"):
-        mg.grad(installed(f))(X)
+def test_beside_a_nan_or_an_infinity(f, gap):
+    for place in range(4):
+        y = np.where(np.arange(4) == place, gap, [1.0, 3, 2, 5])
+        np.testing.assert_allclose(mg.vjp(f, y)[0], f(y))
 
 
-@pytest.mark.parametrize("f", [np.linalg.inv, np.exp, np.isnan])
-def test_an_array_of_objects_that_numpy_refuses_is_explained(f):
-    with pytest.raises(TypeError) as caught:
-        mg.grad(installed(lambda x: f(np.array([[x[0], 1.0], [0.0, x[1]]]))))(X)
-    assert "np.block" in caught.value.__notes__[0]
+def test_a_knot_beside_a_nan_has_its_gradient():
+    gradient = mg.grad(lambda y: np.interp(1.0, [0, 1, 2], y))([1, 2, np.nan])
+    assert gradient.tolist() == [0, 1, 0]
+
+
+def test_nan_does_not_go_into_an_array_of_integers():
+    def f(x):
+        np.zeros_like(x, int)[0] = x[0]
+
+    for run in f, mg.grad(f):
+        with pytest.raises(ValueError, match="NaN"):
+            run(X * np.nan)
 
 
 @pytest.mark.parametrize("f", [lambda x: x.sum(dim=0), lambda x: x.size(0), lambda x: x.view(-1)])
 def test_pytorchs_spelling_on_an_array_is_explained(f):
-    with pytest.raises((TypeError, AttributeError)) as caught:
+    with pytest.raises((TypeError, RuntimeError)) as caught:
         mg.hessian(f)(X)
     (note,) = caught.value.__notes__
     assert "pass a tensor" in note
@@ -229,7 +307,7 @@ def test_values_that_the_function_keeps_are_constants_afterwards():
         np.testing.assert_allclose(mg.grad(f)(X), X**power, strict=True)
     np.testing.assert_allclose(np.array(kept), [X, X**2, X**3], strict=True)
     assert type(mg.grad(np.sum)(kept[1])) is np.ndarray
-    assert mg.grad(installed(lambda x: x * float(kept[1][0])))(1.0) == X[0] ** 2
+    assert mg.grad(lambda x: x * float(kept[1][0]))(1.0) == X[0] ** 2
 
 
 class Double(mg.autograd.Function):
@@ -269,83 +347,6 @@ def test_a_method_that_only_tensors_have_gives_a_tensor():
     assert value == pytest.approx(np.exp(X).std(ddof=1))
 
 
-@pytest.mark.parametrize(
-    "line",
-    """
-    (s * x).sum(); (x * s).mean(); (s - x[0]).std(); np.std(s / x); np.sum(np.exp(x[0] * s))
-    (table * x).sum().std(); (x[:2] @ table).var(); (x - table).mean(axis=1)[0]; (s + x)[10]
-    (s * x).values.std(); (s * x)[1:].sum(); (s * x)[s > 1].sum(); (gaps * x[0]).mean()
-    (s * x).cumsum().std(); np.clip(s * x, 0, 2).std(); (s * x).copy().abs().var()
-    np.sum(table * x, axis=0).std(); (table * x).T.sum()[1]; np.nansum(np.cumsum(gaps * x[0]))
-    np.sum(gaps * x[0]); (table * x).cumsum().values[1, 2]; np.where(s * x > 1, s * x, 0).std()
-    np.sum(np.power(s, x)); np.sum((table @ x) ** 2); np.dot(table, x)[0]; (x[0] * s - s).iloc[0]
-    (s * x).iloc[1:].std(); (s * x).loc[[20, 30]].std(); (s * x)[s[::-1] > 3].sum(); (s * x) @ s
-    (s * x)[s * x > 1].std(); (s * x).transpose().std(); np.squeeze(s * x).std(); (s * x).dot(s)
-    copy.copy(s * x).std(); (table * x)[2].std(); np.transpose(table * x).sum().iloc[0]
-    (s * x).diff().dropna().std(); (s * x).shift(-1).mean(); ((s * x).cummax() / x).sum()
-    (gaps * x).cummin().sum(); x[np.argmax(gaps * x)]; x[0] * (10 in s * x); (x @ table.T).std()
-    ((table * x) @ table.T).std().sum(); (table @ np.outer(x, x)).sum().sum()
-    (np.ones((2, 2)) @ (table * x)).std().sum(); ((s * x) @ np.eye(3)).std()
-    (table @ x).std(); table.dot(x).mean(); (s * x).groupby([0, 1, 0]).sum().prod()
-    (gaps * x).fillna(2.0).prod(); (s * x).sort_values().iloc[0]; pd.Series(x).iloc[1:].sum()
-    np.mean(pd.DataFrame({"a": x}).assign(b=x[0]).merge(table.T, how="cross").b)
-    s.to_frame("a").assign(b=s[::-1] * x[0]).b.iloc[0]; s[::-1] @ (s * x); s[s * x > 1].sum() * x[0]
-    pd.DataFrame({"a": s[::-1] * x[0], "b": s}).prod(axis=1).sum(); s.iloc[x > 0.5].sum() * x[0]
-    pd.isna(gaps * x).sum() * x[0]; pd.isna(gaps.values * x).sum() * x[0]; np.flip(s * x).std()
-    (pd.Series(x, s.index) - gaps).count() * x[0]; (pd.Series(x, s.index) * gaps).sum()
-    np.clip(s, x[0], x[2]).std(); (s * x).clip(lower=1).pow(2).mean(); (gaps * x).sum(skipna=True)
-    (table * x).diff(axis=1).sum(axis="columns").std(); (s * x).shift(1, fill_value=2).std()
-    (pd.DataFrame(np.outer(gaps, X)) @ x).std(); x[0] * isinstance(s * x, pd.Series)
-    s @ (s * x); (s * x).tolist()[0]; np.asarray(s * x).std(); special.logsumexp(table @ x)
-    """.strip()
-    .replace("\n", ";")
-    .split(";"),
-)
-def test_pandas(line):
-    pd = pytest.importorskip("pandas")
-    s = pd.Series([1.0, 2.0, 4.0], index=[30, 10, 20])
-    special = pytest.importorskip("minigrad.scipy.special")
-    names = {
-        **globals(),
-        "pd": pd,
-        "special": special,
-        "s": s,
-        "table": pd.DataFrame(DATA),
-        "gaps": s.where(s > 1),
-    }
-    check(eval(f"lambda x: {line.strip()}", names))
-
-
-def test_a_series_as_the_argument():
-    s = pytest.importorskip("pandas").Series({"a": 1.0, "b": 3.0})
-    value, gradient = mg.value_and_grad(lambda p: p.var() + p["b"])(s)
-    assert (value, gradient.tolist()) == (5, [-2, 3])
-
-
-def test_pandas_labels_that_differ_are_refused():
-    s = pytest.importorskip("pandas").Series([1.0, 2.0, 4.0])
-    with pytest.raises(ValueError, match=r"labels.*\.values"):
-        mg.grad(lambda x: (x * s - s[::-1]).std())(X)
-    with pytest.raises(ValueError, match=r"labels.*\.values"):
-        mg.grad(lambda x: (x * s) @ s[::-1])(X)
-
-
-def test_what_pandas_cannot_do_is_explained():
-    table = pytest.importorskip("pandas").DataFrame(DATA)
-    with pytest.raises(RuntimeError, match=r"pandas.*\.values"):
-        mg.grad(lambda x: (table * x).rolling(2).mean().sum().sum())(X)
-    for write in (
-        lambda x: (table * x).__setitem__(0, 1.0),
-        lambda x: (table * x).iloc.__setitem__(0, 1.0),
-        lambda x: (table * x).fillna(0, inplace=True),
-        lambda x: (table * x).pop(0),
-    ):
-        with pytest.raises(TypeError, match=r"in place.*\.values"):
-            mg.grad(write)(X)
-    with pytest.raises(RuntimeError, match="Name the columns"):
-        mg.grad(lambda x: table.assign(a=x[:2]).sum(numeric_only=True).sum())(X)
-
-
 def test_given_such_arrays_a_transform_computes_by_ops_alone():
     def f(x):
         return np.sum(np.where(x > 0.5, np.sort(x), x[np.argmax(x)]) ** 3)
@@ -380,7 +381,7 @@ def test_writes_through_numpy_reach_the_tensor_and_never_the_graph():
 @pytest.mark.parametrize("name", ["Kalman filter", "RK4 fit", "pair potential", "grid simulation"])
 def test_the_benchmarks_workloads(name):
     path = Path(__file__).parents[2] / "examples" / "workloads" / "science.py"
-    f, x = runpy.run_path(str(path))["WORKLOADS"][name](np)
+    f, x = runpy.run_path(str(path))["WORKLOADS"][name](minigrad.numpy)
     value, gradient = mg.value_and_grad(f)(x)
     v = np.random.default_rng(0).normal(size=x.shape)
     assert value == pytest.approx(f(x), rel=1e-12)

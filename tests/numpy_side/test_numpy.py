@@ -1,8 +1,7 @@
-"""Every NumPy function that minigrad takes, beside NumPy: values, types, views and slopes."""
+"""Every NumPy function that minigrad takes, beside NumPy: values, types, views and derivatives."""
 
 import functools
-import importlib
-import pkgutil
+import inspect
 import re
 import warnings
 from pathlib import Path
@@ -12,38 +11,44 @@ import pytest
 import scipy.special
 
 import minigrad as mg
-from minigrad.numpy import dispatch
-from minigrad.numpy.array import Array, NDArray, from_tensor, nearest_dtype
-from minigrad.numpy.functions import DIFFERENTIABLE
+from minigrad.arrays import RULES, Array, NDArray, dispatch, from_tensor
+from minigrad.ops.op import UFUNCS
+from minigrad.tensors.methods import exits
 from minigrad.trees import leaves
 from numpy_side import numpy_cases
+from numpy_side.numpy_cases import functions, linalg
 
 dispatch.rule_for(scipy.special.j0)  # loads SciPy's rules
-MODULES = [
-    importlib.import_module(found.name)
-    for found in pkgutil.iter_modules(numpy_cases.__path__, f"{numpy_cases.__name__}.")
-]
-UFUNCS = {f.__name__: f for f in DIFFERENTIABLE if isinstance(f, np.ufunc) and not f.signature}
-NAMES = {"np": np, "ufuncs": UFUNCS}
-LINES = [line.strip() for module in MODULES for line in re.split("[;\n]", module.LINES)]
-for module in MODULES:
-    NAMES.update(getattr(module, "NAMES", {}))
-for name, ufunc in UFUNCS.items():
-    forms = {1: ["a", "1 + p"], 2: ["x, z", "0.7, p", "p, 2"]}.get(ufunc.nin, [])
-    if name in ("gammainc", "gammaincc", "jv", "iv", "ive", "kv"):  # no derivative in the order
-        forms = ["0.7, p", "2, p"]
-    LINES += [
-        f"ufuncs[{name!r}]({form})"
-        for form in forms
-        if "0.7" not in form or "dd" in str(ufunc.types)
-    ]
-LINES = list(filter(None, LINES))
+DIFFERENTIABLE = [*RULES, *UFUNCS, *dispatch._scipy_rules()]
+
+
+def ufunc_cases(f):
+    if f.__name__ in ("gammainc", "gammaincc", "jv", "iv", "ive", "kv"):  # none in the order
+        cases = [lambda p: f(0.7, p), lambda p: f(2, p)]
+    elif f.nin == 1:
+        cases = [lambda a: f(a), lambda p: f(1 + p)]
+    else:
+        cases = [lambda x, z: f(x, z), lambda p: f(p, 2), lambda p: f(0.7, p)]
+        cases = cases[: 0 if f.nin > 2 else 3 if "dd" in str(f.types) else 2]
+    for case in cases:
+        case.__name__ = f.__name__
+    return cases
+
+
+FLOAT64_CASES = functions.FLOAT64_CASES + linalg.FLOAT64_CASES
+CASES = functions.CASES + linalg.CASES + FLOAT64_CASES
+for ufunc in dict.fromkeys(DIFFERENTIABLE):
+    CASES += ufunc_cases(ufunc) if isinstance(ufunc, np.ufunc) and not ufunc.signature else []
 TYPES = [np.float64, np.float32, int, bool]
+each_case = pytest.mark.parametrize(
+    "case", CASES, ids=lambda f: f"{f.__name__}-{'.'.join(f.__code__.co_names[:3])}"
+)
 
 
-def run(line, arrays, settings):
+def run(case, arrays, settings):
+    given = {**arrays, **settings}
     with warnings.catch_warnings(action="ignore"):
-        return eval(line.removeprefix("float64:").strip(), {**NAMES, **arrays, **settings})
+        return case(*[given[name] for name in inspect.signature(case).parameters])
 
 
 @functools.cache
@@ -51,14 +56,16 @@ def drawn(seed, *dtypes):
     return numpy_cases.arguments(np.random.default_rng(seed), dtypes)
 
 
-def examples(line, dtypes, count):
-    """Arguments that NumPy itself accepts, with only the arrays that the line uses."""
+def examples(case, dtypes, count):
+    """Arguments that NumPy itself accepts, with only the arrays that the case uses."""
     found = 0
     for seed in range(20 * count):
         arrays, settings = drawn(seed, *dtypes)
-        arrays = {name: x for name, x in arrays.items() if re.search(rf"(?<!\.)\b{name}\b", line)}
+        arrays = {
+            name: x for name, x in arrays.items() if name in inspect.signature(case).parameters
+        }
         try:
-            run(line, copies(arrays), settings)
+            run(case, copies(arrays), settings)
         except (TypeError, ValueError, IndexError, ZeroDivisionError):
             continue
         yield arrays, settings
@@ -70,8 +77,8 @@ def copies(arrays):
     return {name: x.copy() for name, x in arrays.items()}
 
 
-def traced(x):
-    tensor = mg.tensor(x, requires_grad=x.dtype.kind == "f").clone()
+def traced(x, requires_grad=True):
+    tensor = mg.tensor(x, requires_grad=requires_grad and x.dtype.kind == "f").clone()
     return Array(tensor) if isinstance(x, np.ndarray) else from_tensor(tensor)
 
 
@@ -86,15 +93,16 @@ def assert_same(found, expected, rough, types=True):
             continue
         ours, theirs = value(ours), np.asarray(theirs)
         assert ours.shape == theirs.shape
-        # NumPy answers some functions of booleans in 8 or 16 bits, and minigrad has no such types.
-        assert not types or nearest_dtype(ours.dtype) == nearest_dtype(theirs.dtype)
+        # NumPy answers some functions in 8, 16 or 32 bits, where minigrad has no such type.
+        assert not types or ours.dtype.kind == theirs.dtype.kind
+        assert not types or ours.dtype == theirs.dtype or theirs.dtype not in TYPES
         tolerance = 2e-3 if theirs.dtype == np.float16 else 1e-4 if rough else 1e-10
         np.testing.assert_allclose(ours * 1.0, theirs * 1.0, rtol=tolerance, atol=tolerance / 10)
 
 
-def compare(line, arrays, settings, convert, types=True):
+def compare(case, arrays, settings, convert, types=True):
     theirs, ours = copies(arrays), {name: convert(name, x) for name, x in copies(arrays).items()}
-    expected, found = run(line, theirs, settings), run(line, ours, settings)
+    expected, found = run(case, theirs, settings), run(case, ours, settings)
     rough = any(x.dtype != np.float64 for x in arrays.values())
     assert_same((found, ours), (expected, theirs), rough, types)
     # A result is a view just where NumPy's is: see what a write to the arguments does to it.
@@ -105,28 +113,40 @@ def compare(line, arrays, settings, convert, types=True):
     return found
 
 
-@pytest.mark.parametrize("line", LINES)
-def test_values_types_and_views_are_numpys(line):
-    for arrays, settings in examples(line, [np.float64], 3):
-        found = compare(line, arrays, settings, lambda name, x: traced(x))
+@each_case
+def test_values_types_and_views_are_numpys(case):
+    for arrays, settings in examples(case, [np.float64], 3):
+        found = compare(case, arrays, settings, lambda name, x: traced(x))
         assert not any(isinstance(x, mg.Tensor) for x in leaves(found))
-        found = compare(line, arrays, settings, lambda name, x: traced(x).tensor)
+        expected = leaves(run(case, copies(arrays), settings))
+        assert list(map(np.isscalar, leaves(found))) == list(map(np.isscalar, expected))
+        found = compare(case, arrays, settings, lambda name, x: traced(x).tensor)
         assert not any(isinstance(x, NDArray) for x in leaves(found))
-    for arrays, settings in examples(line, TYPES, 0 if line.startswith("float64:") else 8):
+    for arrays, settings in examples(case, TYPES, 0 if case in FLOAT64_CASES else 8):
         try:
-            compare(line, arrays, settings, lambda name, x: traced(x))
+            compare(case, arrays, settings, lambda name, x: traced(x))
         except ZeroDivisionError:  # for integers, where NumPy answers 0
-            assert re.search("floor_divide|remainder|divmod|fmod|reciprocal", line)
+            assert re.search("floor_divide|remainder|divmod|fmod|reciprocal", case.__name__)
 
 
-@pytest.mark.parametrize("line", LINES)
-def test_first_and_second_derivatives_match_finite_differences(line):
+@each_case
+def test_so_they_are_on_arrays_with_no_gradient_inside_a_transform(case):
+    def f(step):
+        for arrays, settings in examples(case, [np.float64], 1):
+            compare(case, arrays, settings, lambda name, x: traced(x, False))
+        return step
+
+    assert mg.grad(f)(0.0) == 1
+
+
+@each_case
+def test_first_and_second_derivatives_match_finite_differences(case):
     rng = np.random.default_rng(0)
-    for arrays, settings in examples(line, [np.float64], 2):
+    for arrays, settings in examples(case, [np.float64], 2):
 
         def f(step, arrays=arrays, settings=settings):
             moved = {name: x + step * directions[name] for name, x in arrays.items()}  # noqa: B023
-            parts = leaves((run(line, moved, settings), moved))
+            parts = leaves((run(case, moved, settings), moved))
             floats = [x for x in parts if getattr(x, "dtype", None) == np.float64]
             # Weights tell the entries apart, and the sine gives each a second derivative.
             weights = [np.cos(np.arange(np.size(x))).reshape(np.shape(x)) for x in floats]
@@ -135,34 +155,30 @@ def test_first_and_second_derivatives_match_finite_differences(line):
             )
 
         directions = {name: rng.normal(size=x.shape) for name, x in arrays.items()}
-        h, slope = 1e-7, mg.grad(f)
+        h, derivative = 1e-7, mg.grad(f)
         with np.errstate(all="ignore"):
-            assert slope(0.0) == pytest.approx((f(h) - f(-h)) / (2 * h), rel=1e-5, abs=1e-6)
-            bend = (slope(h) - slope(-h)) / (2 * h)
-        assert mg.grad(slope)(0.0) == pytest.approx(bend, rel=1e-5, abs=1e-6)
+            assert derivative(0.0) == pytest.approx((f(h) - f(-h)) / (2 * h), rel=1e-5, abs=1e-6)
+            second = (derivative(h) - derivative(-h)) / (2 * h)
+        assert mg.grad(derivative)(0.0) == pytest.approx(second, rel=1e-5, abs=1e-6)
 
 
-def test_every_function_has_a_line_and_every_line_runs(monkeypatch):
-    called, rule_for = set(), dispatch.rule_for
-    for line in LINES:
-        found = [*examples(line, [np.float64], 1), *examples(line, TYPES, 1)]
-        assert found, line
-        arrays, settings = found[0]
-        depth, inner = [], dispatch.dispatch
+def test_every_function_has_a_case_and_every_case_runs(monkeypatch):
+    called, depth = set(), []
 
-        def outermost(function, *args, depth=depth, inner=inner):
-            if not depth:  # what a rule calls in its turn is not compared with NumPy
-                owner = getattr(function, "__self__", None)
-                is_method = isinstance(owner, np.ufunc)
-                called.add(getattr(np.ufunc, function.__name__) if is_method else function)
-            depth.append(rule_for(function))
-            try:
-                return inner(function, *args)
-            finally:
-                depth.pop()
+    def outermost(operand, function, *args):
+        if not depth:  # what a rule calls in its turn is not compared with NumPy
+            is_method = isinstance(getattr(function, "__self__", None), np.ufunc)
+            called.add(getattr(np.ufunc, function.__name__) if is_method else function)
+        depth.append(function)
+        try:
+            return dispatch.run_numpy(operand, function, *args)
+        finally:
+            depth.pop()
 
-        monkeypatch.setattr(NDArray, "_dispatch", staticmethod(outermost))
-        run(line, {name: traced(x) for name, x in arrays.items()}, settings)
+    monkeypatch.setattr(exits, "_dispatch", outermost)
+    for case in CASES:
+        arrays, settings = [*examples(case, [np.float64], 1), *examples(case, TYPES, 1)][0]
+        run(case, {name: traced(x) for name, x in arrays.items()}, settings)
     assert {function.__name__ for function in set(DIFFERENTIABLE) - called} == set()
 
 
@@ -178,7 +194,7 @@ def test_every_function_that_the_docs_list_has_a_rule():
     "f",
     [np.linalg.eigvals, np.fft.fft, lambda x: np.pad(x, 1, "median"), lambda x: np.ravel(x, "K")],
 )
-def test_the_rest_raise_unless_no_gradient_is_at_stake(f):
+def test_the_rest_raise_unless_no_gradient_would_be_lost(f):
     data = np.array([[0.31, 0.72], [0.58, 0.44]])
     x = mg.tensor(data, requires_grad=True)
     with pytest.raises(TypeError, match=r"cannot differentiate numpy\.\w+.*detach"):

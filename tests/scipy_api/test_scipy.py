@@ -10,6 +10,7 @@ import scipy.signal
 import scipy.spatial
 import scipy.special
 import scipy.stats
+from scipy import integrate, interpolate, optimize, sparse
 
 import minigrad as mg
 import minigrad.scipy
@@ -58,9 +59,11 @@ def test_derivatives(name, method):
             return f([0, 1], *PARAMETERS[name][:-1], v[-1]).sum()
         return f(v[0] * np.array([1, 2]), *v[1:]).sum()
 
-    v, slope = np.array([0.4, *PARAMETERS[name]]), mg.grad(lambda v: call(stats, v))
-    np.testing.assert_allclose(slope(v), differences(lambda v: call(scipy.stats, v), v), atol=1e-7)
-    np.testing.assert_allclose(mg.jacobian(slope)(v), differences(slope, v), 1e-6, 1e-7)
+    v, gradient = np.array([0.4, *PARAMETERS[name]]), mg.grad(lambda v: call(stats, v))
+    np.testing.assert_allclose(
+        gradient(v), differences(lambda v: call(scipy.stats, v), v), atol=1e-7
+    )
+    np.testing.assert_allclose(mg.jacobian(gradient)(v), differences(gradient, v), 1e-6, 1e-7)
 
 
 def test_points_outside_the_support_add_no_gradient():
@@ -95,8 +98,8 @@ def test_ways_to_call(f):
     expected = f(scipy.stats, v)
     np.testing.assert_array_equal(f(stats, v), expected, strict=True)
     np.testing.assert_allclose(f(stats, *traced(v)).detach(), expected, rtol=1e-12, strict=True)
-    measured = differences(lambda v: f(scipy.stats, v), v)
-    np.testing.assert_allclose(mg.jacobian(lambda v: f(stats, v))(v), measured, atol=1e-7)
+    numerical = differences(lambda v: f(scipy.stats, v), v)
+    np.testing.assert_allclose(mg.jacobian(lambda v: f(stats, v))(v), numerical, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -120,9 +123,9 @@ def test_distances_and_filters(f):
     v = np.array([0.9, 0.4, 1.3, 0.7, -0.2, 2.1])
     value, _ = mg.vjp(lambda v: f(minigrad.scipy, v), v)
     np.testing.assert_allclose(value, f(scipy, v), rtol=1e-12, strict=True)
-    slopes = mg.jacobian(lambda v: f(minigrad.scipy, v))
-    np.testing.assert_allclose(slopes(v), differences(lambda v: f(scipy, v), v), atol=1e-7)
-    np.testing.assert_allclose(mg.jacobian(slopes)(v), differences(slopes, v), atol=1e-6)
+    jacobian = mg.jacobian(lambda v: f(minigrad.scipy, v))
+    np.testing.assert_allclose(jacobian(v), differences(lambda v: f(scipy, v), v), atol=1e-7)
+    np.testing.assert_allclose(mg.jacobian(jacobian)(v), differences(jacobian, v), atol=1e-6)
     with pytest.raises(RuntimeError, match=r"minigrad\.scipy\.(signal|spatial\.distance)"):
         mg.jacobian(lambda v: np.linalg.norm(f(scipy, v)))(v)
 
@@ -173,13 +176,40 @@ def test_scipys_own_functions_name_the_import(f, module, convert):
         mg.grad(lambda x: f(x).sum())(convert(np.eye(2)))
 
 
-@pytest.mark.parametrize("f", [scipy.linalg.expm, scipy.linalg.cho_factor, scipy.special.logsumexp])
-def test_they_name_it_for_an_array_of_objects_too(f):
-    with pytest.raises(RuntimeError, match=r"minigrad\.scipy\.(linalg|special)"):
-        mg.grad(lambda a: f(np.array([[a, 1.0], [1.0, a]])))(2.0)
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (
+            lambda x: interpolate.interp1d([0, 1], x)(0.5),
+            r"scipy\.interpolate\.interp1d .*np\.interp",
+        ),
+        (lambda x: interpolate.interp1d([0, 3], [1, 2])(x[0]), r"scipy\.interpolate\..*np\.interp"),
+        (lambda x: interpolate.CubicSpline([0, 1], x)(0.5), r"interpolate\.CubicSpline "),
+        (
+            lambda x: optimize.brentq(lambda r: r * r - x[1], 0, 9),
+            r"optimize\.brentq .*Newton step",
+        ),
+        (lambda x: optimize.fsolve(lambda r: r * r - x[1], 1.0), r"scipy\.optimize\.fsolve "),
+        (lambda x: integrate.quad(lambda t: t * x[0], 0, 1)[0], r"integrate\.quad .*trapezoid"),
+        (lambda x: integrate.odeint(lambda y, t: -y, x, [0, 1]), r"minigrad\.scipy\.integrate"),
+        (lambda x: scipy.linalg.expm(np.diag(x)), r"scipy\.linalg\.expm "),
+        (lambda x: sparse.eye(2).tocsr() @ x, r"scipy\.sparse\..*toarray"),
+    ],
+)
+def test_the_error_names_scipys_function_and_what_to_use(f, message):
+    with pytest.raises(RuntimeError, match=message):
+        mg.grad(lambda x: np.sum(f(x)))(np.array([1.0, 2.0]))
 
 
-def test_scipy_can_still_arrange_entries():
+def test_the_newton_step_that_it_advises_gives_the_gradient_of_a_root():
+    def root(p):
+        r = optimize.brentq(lambda r: r * r - p.detach().item(), 0, 9)
+        return r - (r * r - p) / (2 * r)
+
+    assert mg.value_and_grad(root)(4.0) == pytest.approx((2, 0.25))
+
+
+def test_matrices_that_arrange_entries():
     def f(x):
         return (linalg.block_diag(x[0], np.outer(x, x)) ** 2).sum() + linalg.toeplitz(x)[0, 1]
 

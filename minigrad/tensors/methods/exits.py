@@ -5,49 +5,30 @@ from __future__ import annotations
 import opcode
 import operator
 import sys
-import traceback
-from collections.abc import Callable, Sequence
-from types import FrameType
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from minigrad.engine.mode import grad_mode
+from minigrad.engine.node import Node, ancestors
 from minigrad.ops import memory
 from minigrad.ops.op import Array, ShapeError
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.views import Views
+from minigrad.tensors.methods.advice import scipy_advice
 from minigrad.tensors.printing import describe
 
-_SCIPY_FUNCTIONS = {
-    **dict.fromkeys(["cdist", "euclidean", "pdist", "squareform"], "spatial.distance"),
-    "lfilter": "signal",
-}
+transform_inputs: dict[Node, list[Exception]] = {}
+"""The inputs of running transforms, each with the errors for a lost gradient that it has met."""
+
+_dispatch: Callable[..., Any]
 
 
-def scipy_advice(frames: Sequence[FrameType] = ()) -> str | None:
-    """If a function of SciPy's that `minigrad.scipy` stands in for wants a plain array, the cure.
-
-    Without `frames`, which are those of an error, it looks at its own callers.
-    """
-    for frame in frames or (frame for frame, _ in traceback.walk_stack(sys._getframe(1))):
-        module = frame.f_globals.get("__name__", "")
-        if module == "scipy._lib._util":  # its decorator for batches converts on behalf of `f`
-            module = getattr(frame.f_locals.get("f"), "__module__", module)
-        package, _, rest = module.partition(".")
-        # Functions such as `block_diag` only arrange entries, and can do that with ours.
-        if package not in ("minigrad", "numpy", "scipy") or rest == "linalg._special_matrices":
-            break
-        part = rest.partition(".")[0]
-        if part not in ("linalg", "special", "stats"):
-            part = _SCIPY_FUNCTIONS.get(frame.f_code.co_name, "")
-        if package == "scipy" and part:
-            return (
-                f"scipy.{part} computes on plain arrays, and would lose the gradient of this "
-                f"value. Import from minigrad.scipy.{part} instead. If that lacks the function "
-                "(see docs/numpy.md), build it from NumPy's or as an autograd.Function."
-            )
-    return None
+def set_numpy_dispatch(dispatch: Callable[..., Any]) -> None:
+    """Say what runs NumPy's functions on tensors. It is built on `Tensor`, so it lies above."""
+    global _dispatch
+    _dispatch = dispatch
 
 
 _PERCENT = bytes([opcode.opmap["BINARY_OP"], 6])  # the bytecode of the operator %
@@ -63,7 +44,11 @@ class Exits(Views):
     """Conversion to numbers, text and NumPy arrays."""
 
     __slots__ = ()
-    _dispatch: ClassVar[Callable[..., Any]]  # runs a NumPy function; `numpy_api` provides it
+    _CUT = (
+        "call .detach() first, as in plt.plot(x, y.detach()) or y.detach().item(): {} would cut "
+        "this tensor from its graph and lose its gradient. To keep the gradient, stay with "
+        "tensors: x.exp() for math.exp(x), stack([a, b]) for an array of them."
+    )
 
     def _is_live(self) -> bool:
         """Whether a backward pass could still go from this tensor to a leaf."""
@@ -83,17 +68,35 @@ class Exits(Views):
             node.note(cut=True)  # the search from the next total can stop here
         return False
 
+    def _refusal(self, error: Exception) -> Exception:
+        """Tell the transforms behind this value of an error, which they raise even if caught."""
+        for node in ancestors(self._current_node()):
+            transform_inputs.get(node, []).append(error)
+        return error
+
     def _guard(self, what: str) -> None:
         if self._is_live():
-            raise RuntimeError(
-                scipy_advice()
-                or f"{what} would cut this tensor from its graph, and lose its gradient. Stay with "
-                "tensors (x.exp() for math.exp(x), stack([a, b]) for an array of them), or cut it "
-                "on purpose with .item() or .detach()."
-            )
+            raise self._refusal(RuntimeError(scipy_advice() or self._CUT.format(what)))
+
+    def _guard_transforms(self, what: str) -> None:
+        is_recording = transform_inputs and grad_mode.get()
+        if is_recording and not transform_inputs.keys().isdisjoint(ancestors(self._current_node())):
+            fix = f"Keep the tensor as it is, or write .detach(){what} to log its value."
+            raise self._refusal(RuntimeError(f"{what} would lose a transform's gradient. {fix}"))
 
     def item(self) -> Any:
-        """The only entry, as a Python number with no graph."""
+        """The only entry, as a Python number with no graph.
+
+        Inside a function that `grad` or another transform is differentiating, that would lose
+        the gradient, and so it raises. There, write `x.detach().item()` to log a value.
+
+        >>> mg.tensor([1.0, 2.0]).sum().item()
+        3.0
+        """
+        self._guard_transforms(".item()")
+        return self._item()
+
+    def _item(self) -> Any:
         value = self._array()
         if value.size != 1:
             raise ShapeError(
@@ -104,10 +107,18 @@ class Exits(Views):
 
     def tolist(self) -> Any:
         """The entries as nested lists of Python numbers."""
+        self._guard_transforms(".tolist()")
         return memory.read.run((self._array(),), {"as_numbers": True}).tolist()
 
     def numpy(self, *, force: bool = False) -> Array:
-        """A NumPy array that shares this tensor's entries. `force` detaches it first."""
+        """A NumPy array that shares this tensor's entries. `force` detaches it first.
+
+        A tensor that requires grad must be detached, as the array cannot keep its gradient.
+
+        >>> w = mg.tensor([1.0, 2.0], requires_grad=True)
+        >>> (2 * w).detach().numpy()
+        array([2., 4.])
+        """
         if not force:
             self._guard("a NumPy array")
         with LOCK:
@@ -119,35 +130,32 @@ class Exits(Views):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self.__array_function__(function, (), args, kwargs)
+        return _dispatch(self, function, args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if "out" not in kwargs and function.__name__ != "at":
-            return self._dispatch(function, args, kwargs)
-        with LOCK:  # another thread must not write between the read and the write
-            return self._dispatch(function, args, kwargs)
+        return _dispatch(self, function, args, kwargs)
 
     def __float__(self) -> float:
         if not is_formatting():
             self._guard("float()")
-        return float(self.item())
+        return float(self._item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self._item())
 
     def __round__(self, ndigits: int | None = None) -> Any:
-        return round(self.item(), ndigits)
+        return round(self._item(), ndigits)
 
     def __index__(self) -> int:
         if self.dtype.kind == "f" or self._value.size != 1:
             raise TypeError(f"an index is one integer, not {self.dtype} of shape {self.shape}")
-        return operator.index(self.item())
+        return operator.index(self._item())
 
     def __bool__(self) -> bool:
-        return bool(self.item())
+        return bool(self._item())
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec or not self.ndim else repr(self)
+        return format(self._item(), spec) if spec or not self.ndim else repr(self)
 
     def __repr__(self) -> str:
         return describe(self._read(), self._node)

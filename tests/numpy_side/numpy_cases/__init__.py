@@ -1,15 +1,14 @@
-"""Lines of NumPy to run with and without minigrad. Each module here has a string `LINES`.
+"""Calls of NumPy to run with and without minigrad.
 
-Lines are separated by newlines or semicolons, and use the names that `arguments` draws. A module
-may add names of its own in a dict `NAMES`. A line that starts with `float64:` is compared in that
-type alone.
+Each module here lists `CASES`, whose parameters name what they take of `arguments`. Those in its
+`FLOAT64_CASES` are compared in that type alone.
 """
 
 import numpy as np
 
 
 def arguments(rng, dtypes):
-    """The arrays that a line may use, each in one of `dtypes`, and its plain settings."""
+    """The arrays that a case may use, each in one of `dtypes`, and its plain settings."""
 
     def size(low, high):
         return tuple(rng.integers(1, 5, rng.integers(low, high + 1)).tolist())

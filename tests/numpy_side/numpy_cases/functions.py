@@ -1,109 +1,298 @@
 """NumPy's functions, apart from linear algebra and the plain calls of ufuncs."""
 
-LINES = "\n".join(
-    [
-        *[
-            f"np.{name}(x, axes, keepdims=keep); np.{name}(a)"
-            for name in "sum mean prod max amax min amin var std ptp median any all".split()  # noqa: SIM905
-        ],
-        *[
-            f"np.nan{name}(gaps, axes, keepdims=keep)"
-            for name in "sum mean prod max min var std median".split()  # noqa: SIM905
-        ],
-        """
-    np.sum(x, axes, float, where=mask, initial=s); np.mean(x, where=mask); np.var(u, ddof=1)
-    np.max(x, axis, where=mask, initial=-1); np.std(x, axis, np.float64); np.median(gaps, axes)
-    np.cumsum(a); np.cumsum(x, axis); np.cumprod(a); np.cumprod(x, axis); np.nancumsum(gaps, axis)
-    np.nancumprod(gaps); np.nanvar(gaps, ddof=1); np.average(x, axes, keepdims=keep)
-    np.average(x, axis, p); np.average(square, 1, abs(u)); np.average(x, weights=p)
-    np.quantile(x, 0.3, axes, keepdims=keep); np.percentile(x, [0, 40, 100], axis)
-    float64: np.nanquantile(gaps, [0.3, 1], axis); np.nanpercentile(gaps, 30)
-    float64: np.quantile(u, abs(s) % 1)
-    np.cov(square); np.cov(u, v, ddof=0); np.cov(square[:, :2], rowvar=False, bias=keep); np.cov(u)
-    np.corrcoef(u, v); np.corrcoef(square, rowvar=keep)
-    np.bincount([2, 0, 2], u[:3], 4); np.bincount((u > 0) + 1)
-    np.argmax(x, axis, keepdims=keep); np.argmin(a); np.nanargmax(gaps); np.nanargmin(gaps, axis)
-    np.argsort(x, axis, stable=True); np.argpartition(u, 1); np.lexsort((u, v)); np.argwhere(x > 0)
-    np.searchsorted(np.sort(u), x); np.searchsorted([-0.5, 0.5], s, side="right"); np.nonzero(x > 0)
-    np.digitize(x, [-0.5, 0.5]); np.flatnonzero(x > 0); np.count_nonzero(x > 0, axis); np.where(x)
-    np.unravel_index(np.argmax(x), x.shape); np.ravel_multi_index(np.nonzero(x), x.shape)
-    np.isin(x, x[:1]); np.isclose(x, y, atol=0.5); np.allclose(x, y); np.array_equal(x, x)
-    np.isposinf(x); np.isneginf(x); np.isreal(x); np.iscomplex(x); np.iscomplexobj(x)
-    np.isrealobj(x)
-    np.shape(a); np.ndim(a); np.size(x, axis); np.result_type(x, y, 1.0) == np.float32
-    np.tril_indices_from(m, k); np.triu_indices_from(m); np.diag_indices_from(square)
-    np.unique(np.append(x, 0)); np.unique(u, return_inverse=True, return_counts=keep)
+import numpy as np
 
-    np.reshape(a, -1); np.reshape(np.transpose(x), (-1, 1)); np.reshape(x, x.shape[::-1], order="F")
-    np.ravel(a); np.ravel(x[::2]); np.ravel(x, "F"); np.squeeze(x[:1]); np.expand_dims(x, (0, -1))
-    np.atleast_1d(a); np.atleast_2d(a, x); np.atleast_3d(a); np.transpose(a); np.matrix_transpose(m)
-    np.transpose(m[None], (2, 0, 1)); np.swapaxes(x, 0, axis); np.moveaxis(x, axis, 0)
-    np.rollaxis(x, axis); np.flip(x, axes); np.flipud(x); np.fliplr(m); np.rot90(m, k)
-    np.broadcast_to(z, x.shape); np.broadcast_arrays(x, z, 1.0); np.diagonal(m, k); np.diag(m, k)
-    np.split(x, [1, 3], axis); np.split(x, 2); np.array_split(x, 3, axis); np.hsplit(x, [1])
-    np.vsplit(m, [1]); np.real(a); np.imag(x) + 0
-    np.lib.stride_tricks.sliding_window_view(u, 2)
-
-    np.copy(a); np.astype(x, float); np.astype(x, float, copy=False)
-    np.array([[s, 1], [0, t]], like=x)
-    np.asarray(x, float, like=x); np.array(a, ndmin=2, like=x); np.zeros(2, like=x)
-    np.ones(2, like=x)
-    np.empty(0, like=x); np.full((2, 2), s, like=x); np.eye(2, like=x); np.identity(2, like=x)
-    np.asanyarray(x, like=x); np.ascontiguousarray(np.transpose(a), like=a)
-    np.zeros_like(a); np.ones_like(x, bool, shape=2); np.empty_like(x[:0]); np.full_like(x, s)
-    np.stack([x, y], axis); np.stack((s, 1.0)); np.concatenate([x, y], axis); np.concatenate(m)
-    np.concatenate((u, [1.0, s])); np.concatenate([x, a], None); np.append(x, s)
-    np.append(x, y, axis)
-    np.hstack([s, u]); np.hstack([x, y]); np.vstack([square, u]); np.vstack([s, t])
-    np.dstack([x, y])
-    np.column_stack([u, square]); np.block([[square, u[:, None]], [v, s]]); np.block([s, 1, t])
-    np.tile(a, (2, 1)); np.repeat(x, 2, axis); np.repeat(a, 2); np.take(x, [0, -1, 0], axis)
-    np.take(x, np.argmax(x)); np.take([1.0, 2.0], 1 * (u > 0)); np.resize(x, (2, 3))
-    np.take_along_axis(x, np.argsort(y, axis), axis); np.delete(x, 0, axis); np.delete(u, u > 0)
-    np.insert(x, 1, s, axis); np.insert(u, [0, 2], [s, 1])
-    np.roll(a, k); np.roll(x, k, axis); np.roll(m, (1, k), (0, 1))
-    np.pad(x, 1); np.pad(m, ((1, 0), (2, 1)), constant_values=(s, 2))
-    np.pad(u, (2, 1), pick("edge", "reflect", "symmetric", "wrap"))
-    np.diag(u, k); np.diagflat(m, k); np.tril(x, k); np.triu(x, k); np.sort(x, axis)
-    np.sort(x, None)
-    np.partition(u, 1)[1]; np.meshgrid(u, w); np.meshgrid(u, [1, 2], indexing="ij", sparse=keep)
-    np.where(x > 0, y, z); np.where(mask, 1.0, x); np.where(x > 0, 1, 0); np.where(x, y, [0.5])
-    np.select([x > 0.5, x > 0], [y, 1.0], z); np.piecewise(x, [x > 0], [np.square, 1])
-    np.choose(1 * (x > 0), [y, s]); np.choose([2, 0, 1, 5], square, mode="wrap")
-    np.apply_along_axis(lambda r: np.outer(r, r), axis, x); np.apply_along_axis(np.sum, axis, x)
-    np.put(x, [0, -1], s); np.fill_diagonal(m, w); np.fill_diagonal(square, 1)
-    np.copyto(x, z, where=mask); np.add(x, y, out=x); np.sum(square, 0, out=u * 1.0)
-    np.divide(x, y, out=np.zeros_like(x, float), where=mask); np.exp(x, dtype=float)
-    np.logical_not(x, out=y); np.argmax(square, 0, out=np.zeros_like(u, int))
-
-    np.dot(m, n); np.dot(s, x); np.dot(x, np.swapaxes(y, -1, -2)); np.dot(u, v); np.vdot(x, y)
-    np.inner(2.0, m); np.inner(x, y); np.inner(u, square); np.outer(x, a); np.kron(a, x)
-    np.tensordot(m, n, 1); np.tensordot(x, y, (axis, axis)); np.tensordot(u, w, 0); np.matmul(m, n)
-    np.tensordot(square, square); np.trace(m, k); np.trace(m[None], 0, 1, 2); np.vecdot(x, y)
-    np.einsum("ij,jk", m, n, optimize=True); np.einsum("ii->i", square); np.einsum("...i->...", x)
-    np.cross(u[:3], v[:3]); np.cross(square[:3], u[:3], axisa=0, axisc=0)
-    np.convolve(u, w, pick("full", "same", "valid")); np.convolve(w, [1, 2], "same")
-    np.correlate(u, w, pick("full", "same", "valid")); np.correlate(w, u, "same")
-    np.diff(x, k, axis); np.diff(x, axis=axis, prepend=s, append=y); np.gradient(square)
-    np.gradient(square, s, axis=1, edge_order=2)
-    np.gradient(u, np.cumsum(1 + abs(v)), edge_order=1 + keep)
-    np.trapezoid(x, axis=axis); np.trapezoid(x, y, axis=axis); np.trapezoid(square, u)
-    np.trapezoid(u, dx=s); np.interp(a, np.sort(u), v); np.interp(x, [-0.5, 0.5], u[:2], s, t)
-    np.linspace(s, t, k + 2); np.linspace(u, 2, 3, keep, True); np.logspace(s, 1, 3)
-    np.polyval(u, a); np.polyval([1, 2], x); np.polyval([s, 1], t)
-    np.vander(u, 3, keep); np.clip(x, -0.3, 0.6); np.clip(x, None, z); np.clip(0.5, s, t)
-    float64: np.polyfit(u, v, 1); np.fix(3 * x); np.max(x[:0], axes, initial=s)
-    np.round(x, k % 2); np.round(30 * x, -1)
-    np.around(a); np.nan_to_num(gaps, nan=2); np.sinc(x); np.sinc(x / 9)
-
-    np.add.reduce(x); np.maximum.reduce(x, axes, keepdims=keep); np.logaddexp.reduce(x, axis)
-    np.hypot.reduce(square, 1); np.logical_or.reduce(x > 0); np.add.accumulate(x, axis)
-    np.maximum.accumulate(x, axis); np.multiply.outer(a, x); np.subtract.outer([1, 2], u)
-    np.add.at(u, [0, 0, 2], s); np.subtract.at(square, ([0, 0], [1, 1]), u[:2])
-    np.add.at(x, 0, s); np.add.at(m, (slice(None), [0, 0]), s); np.add.at(square, (1, [0, 0]), w[0])
-    np.add.at(x, mask, s); np.add.at(square, (1, 1), s); np.take(x, -1, axis)
-    np.multiply.at(u, [1, 1], v[:2]); np.negative.at(u, [0, 1, 1])
-
-    """,
-    ]
-)
+CASES = [
+    lambda x, axes, keep: np.sum(x, axes, keepdims=keep),
+    lambda a: np.sum(a),
+    lambda x, axes, keep: np.mean(x, axes, keepdims=keep),
+    lambda a: np.mean(a),
+    lambda x, axes, keep: np.prod(x, axes, keepdims=keep),
+    lambda a: np.prod(a),
+    lambda x, axes, keep: np.max(x, axes, keepdims=keep),
+    lambda a: np.max(a),
+    lambda x, axes, keep: np.amax(x, axes, keepdims=keep),
+    lambda a: np.amax(a),
+    lambda x, axes, keep: np.min(x, axes, keepdims=keep),
+    lambda a: np.min(a),
+    lambda x, axes, keep: np.amin(x, axes, keepdims=keep),
+    lambda a: np.amin(a),
+    lambda x, axes, keep: np.var(x, axes, keepdims=keep),
+    lambda a: np.var(a),
+    lambda x, axes, keep: np.std(x, axes, keepdims=keep),
+    lambda a: np.std(a),
+    lambda x, axes, keep: np.ptp(x, axes, keepdims=keep),
+    lambda a: np.ptp(a),
+    lambda x, axes, keep: np.median(x, axes, keepdims=keep),
+    lambda a: np.median(a),
+    lambda x, axes, keep: np.any(x, axes, keepdims=keep),
+    lambda a: np.any(a),
+    lambda x, axes, keep: np.all(x, axes, keepdims=keep),
+    lambda a: np.all(a),
+    lambda gaps, axes, keep: np.nansum(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanmean(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanprod(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanmax(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanmin(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanvar(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanstd(gaps, axes, keepdims=keep),
+    lambda gaps, axes, keep: np.nanmedian(gaps, axes, keepdims=keep),
+    lambda x, s, axes, mask: np.sum(x, axes, float, where=mask, initial=s),
+    lambda x, mask: np.mean(x, where=mask),
+    lambda u: np.var(u, ddof=1),
+    lambda x, axis, mask: np.max(x, axis, where=mask, initial=-1),
+    lambda x, axis: np.std(x, axis, np.float64),
+    lambda gaps, axes: np.median(gaps, axes),
+    lambda a: np.cumsum(a),
+    lambda x, axis: np.cumsum(x, axis),
+    lambda a: np.cumprod(a),
+    lambda x, axis: np.cumprod(x, axis),
+    lambda gaps, axis: np.nancumsum(gaps, axis),
+    lambda gaps: np.nancumprod(gaps),
+    lambda gaps: np.nanvar(gaps, ddof=1),
+    lambda x, axes, keep: np.average(x, axes, keepdims=keep),
+    lambda x, p, axis: np.average(x, axis, p),
+    lambda square, u: np.average(square, 1, abs(u)),
+    lambda x, p: np.average(x, weights=p),
+    lambda x, axes, keep: np.quantile(x, 0.3, axes, keepdims=keep),
+    lambda x, axis: np.percentile(x, [0, 40, 100], axis),
+    lambda gaps: np.nanpercentile(gaps, 30),
+    lambda square: np.cov(square),
+    lambda u, v: np.cov(u, v, ddof=0),
+    lambda square, keep: np.cov(square[:, :2], rowvar=False, bias=keep),
+    lambda u: np.cov(u),
+    lambda u, v: np.corrcoef(u, v),
+    lambda square, keep: np.corrcoef(square, rowvar=keep),
+    lambda u: np.bincount([2, 0, 2], u[:3], 4),
+    lambda u: np.bincount((u > 0) + 1),
+    lambda x, axis, keep: np.argmax(x, axis, keepdims=keep),
+    lambda a: np.argmin(a),
+    lambda gaps: np.nanargmax(gaps),
+    lambda gaps, axis: np.nanargmin(gaps, axis),
+    lambda x, axis: np.argsort(x, axis, stable=True),
+    lambda u: np.argpartition(u, 1),
+    lambda u, v: np.lexsort((u, v)),
+    lambda x: np.argwhere(x > 0),
+    lambda x, u: np.searchsorted(np.sort(u), x),
+    lambda s: np.searchsorted([-0.5, 0.5], s, side="right"),
+    lambda x: np.nonzero(x > 0),
+    lambda x: np.digitize(x, [-0.5, 0.5]),
+    lambda x: np.flatnonzero(x > 0),
+    lambda x, axis: np.count_nonzero(x > 0, axis),
+    lambda x: np.where(x),
+    lambda x: np.unravel_index(np.argmax(x), x.shape),
+    lambda x: np.ravel_multi_index(np.nonzero(x), x.shape),
+    lambda x: np.isin(x, x[:1]),
+    lambda x, y: np.isclose(x, y, atol=0.5),
+    lambda x, y: np.allclose(x, y),
+    lambda x: np.array_equal(x, x),
+    lambda x: np.isposinf(x),
+    lambda x: np.isneginf(x),
+    lambda x: np.isreal(x),
+    lambda x: np.iscomplex(x),
+    lambda x: np.iscomplexobj(x),
+    lambda x: np.isrealobj(x),
+    lambda a: np.shape(a),
+    lambda a: np.ndim(a),
+    lambda x, axis: np.size(x, axis),
+    lambda x, y: np.result_type(x, y, 1.0) == np.float32,
+    lambda m, k: np.tril_indices_from(m, k),
+    lambda m: np.triu_indices_from(m),
+    lambda square: np.diag_indices_from(square),
+    lambda x: np.unique(np.append(x, 0)),
+    lambda u, keep: np.unique(u, return_inverse=True, return_counts=keep),
+    lambda a: np.reshape(a, -1),
+    lambda x: np.reshape(np.transpose(x), (-1, 1)),
+    lambda x: np.reshape(x, x.shape[::-1], order="F"),
+    lambda a: np.ravel(a),
+    lambda x: np.ravel(x[::2]),
+    lambda x: np.ravel(x, "F"),
+    lambda x: np.squeeze(x[:1]),
+    lambda x: np.expand_dims(x, (0, -1)),
+    lambda a: np.atleast_1d(a),
+    lambda a, x: np.atleast_2d(a, x),
+    lambda a: np.atleast_3d(a),
+    lambda a: np.transpose(a),
+    lambda m: np.matrix_transpose(m),
+    lambda m: np.transpose(m[None], (2, 0, 1)),
+    lambda x, axis: np.swapaxes(x, 0, axis),
+    lambda x, axis: np.moveaxis(x, axis, 0),
+    lambda x, axis: np.rollaxis(x, axis),
+    lambda x, axes: np.flip(x, axes),
+    lambda x: np.flipud(x),
+    lambda m: np.fliplr(m),
+    lambda m, k: np.rot90(m, k),
+    lambda x, z: np.broadcast_to(z, x.shape),
+    lambda x, z: np.broadcast_arrays(x, z, 1.0),
+    lambda m, k: np.diagonal(m, k),
+    lambda m, k: np.diag(m, k),
+    lambda x, axis: np.split(x, [1, 3], axis),
+    lambda x: np.split(x, 2),
+    lambda x, axis: np.array_split(x, 3, axis),
+    lambda x: np.hsplit(x, [1]),
+    lambda m: np.vsplit(m, [1]),
+    lambda a: np.real(a),
+    lambda x: np.imag(x) + 0,
+    lambda u: np.lib.stride_tricks.sliding_window_view(u, 2),
+    lambda a: np.copy(a),
+    lambda x: np.astype(x, float),
+    lambda x: np.astype(x, float, copy=False),
+    lambda x, s, t: np.array([[s, 1], [0, t]], like=x),
+    lambda x: np.asarray(x, float, like=x),
+    lambda a, x: np.array(a, ndmin=2, like=x),
+    lambda x: np.zeros(2, like=x),
+    lambda x: np.ones(2, like=x),
+    lambda x: np.empty(0, like=x),
+    lambda x, s: np.full((2, 2), s, like=x),
+    lambda x: np.eye(2, like=x),
+    lambda x: np.identity(2, like=x),
+    lambda x: np.asanyarray(x, like=x),
+    lambda a: np.ascontiguousarray(np.transpose(a), like=a),
+    lambda a: np.zeros_like(a),
+    lambda x: np.ones_like(x, bool, shape=2),
+    lambda x: np.empty_like(x[:0]),
+    lambda x, s: np.full_like(x, s),
+    lambda x, y, axis: np.stack([x, y], axis),
+    lambda s: np.stack((s, 1.0)),
+    lambda x, y, axis: np.concatenate([x, y], axis),
+    lambda m: np.concatenate(m),
+    lambda u, s: np.concatenate((u, [1.0, s])),
+    lambda a, x: np.concatenate([x, a], None),
+    lambda x, s: np.append(x, s),
+    lambda x, y, axis: np.append(x, y, axis),
+    lambda u, s: np.hstack([s, u]),
+    lambda x, y: np.hstack([x, y]),
+    lambda square, u: np.vstack([square, u]),
+    lambda s, t: np.vstack([s, t]),
+    lambda x, y: np.dstack([x, y]),
+    lambda square, u: np.column_stack([u, square]),
+    lambda square, u, v, s: np.block([[square, u[:, None]], [v, s]]),
+    lambda s, t: np.block([s, 1, t]),
+    lambda a: np.tile(a, (2, 1)),
+    lambda x, axis: np.repeat(x, 2, axis),
+    lambda a: np.repeat(a, 2),
+    lambda x, axis: np.take(x, [0, -1, 0], axis),
+    lambda x: np.take(x, np.argmax(x)),
+    lambda u: np.take([1.0, 2.0], 1 * (u > 0)),
+    lambda x: np.resize(x, (2, 3)),
+    lambda x, y, axis: np.take_along_axis(x, np.argsort(y, axis), axis),
+    lambda x, axis: np.delete(x, 0, axis),
+    lambda u: np.delete(u, u > 0),
+    lambda x, s, axis: np.insert(x, 1, s, axis),
+    lambda u, s: np.insert(u, [0, 2], [s, 1]),
+    lambda a, k: np.roll(a, k),
+    lambda x, axis, k: np.roll(x, k, axis),
+    lambda m, k: np.roll(m, (1, k), (0, 1)),
+    lambda x: np.pad(x, 1),
+    lambda m, s: np.pad(m, ((1, 0), (2, 1)), constant_values=(s, 2)),
+    lambda u, pick: np.pad(u, (2, 1), pick("edge", "reflect", "symmetric", "wrap")),
+    lambda u, k: np.diag(u, k),
+    lambda m, k: np.diagflat(m, k),
+    lambda x, k: np.tril(x, k),
+    lambda x, k: np.triu(x, k),
+    lambda x, axis: np.sort(x, axis),
+    lambda x: np.sort(x, None),
+    lambda u: np.partition(u, 1)[1],
+    lambda u, w: np.meshgrid(u, w),
+    lambda u, keep: np.meshgrid(u, [1, 2], indexing="ij", sparse=keep),
+    lambda x, y, z: np.where(x > 0, y, z),
+    lambda x, mask: np.where(mask, 1.0, x),
+    lambda x: np.where(x > 0, 1, 0),
+    lambda x, y: np.where(x, y, [0.5]),
+    lambda x, y, z: np.select([x > 0.5, x > 0], [y, 1.0], z),
+    lambda x: np.piecewise(x, [x > 0], [np.square, 1]),
+    lambda x, y, s: np.choose(1 * (x > 0), [y, s]),
+    lambda square: np.choose([2, 0, 1, 5], square, mode="wrap"),
+    lambda x, axis: np.apply_along_axis(lambda r: np.outer(r, r), axis, x),
+    lambda x, axis: np.apply_along_axis(np.sum, axis, x),
+    lambda x, s: np.put(x, [0, -1], s),
+    lambda m, w: np.fill_diagonal(m, w),
+    lambda square: np.fill_diagonal(square, 1),
+    lambda x, z, mask: np.copyto(x, z, where=mask),
+    lambda x, y: np.add(x, y, out=x),
+    lambda square, u: np.sum(square, 0, out=u * 1.0),
+    lambda x, y, mask: np.divide(x, y, out=np.zeros_like(x, float), where=mask),
+    lambda x: np.exp(x, dtype=float),
+    lambda x, y: np.logical_not(x, out=y),
+    lambda square, u: np.argmax(square, 0, out=np.zeros_like(u, int)),
+    lambda m, n: np.dot(m, n),
+    lambda x, s: np.dot(s, x),
+    lambda x, y: np.dot(x, np.swapaxes(y, -1, -2)),
+    lambda u, v: np.dot(u, v),
+    lambda x, y: np.vdot(x, y),
+    lambda m: np.inner(2.0, m),
+    lambda x, y: np.inner(x, y),
+    lambda square, u: np.inner(u, square),
+    lambda a, x: np.outer(x, a),
+    lambda a, x: np.kron(a, x),
+    lambda m, n: np.tensordot(m, n, 1),
+    lambda x, y, axis: np.tensordot(x, y, (axis, axis)),
+    lambda u, w: np.tensordot(u, w, 0),
+    lambda m, n: np.matmul(m, n),
+    lambda square: np.tensordot(square, square),
+    lambda m, k: np.trace(m, k),
+    lambda m: np.trace(m[None], 0, 1, 2),
+    lambda x, y: np.vecdot(x, y),
+    lambda m, n: np.einsum("ij,jk", m, n, optimize=True),
+    lambda square: np.einsum("ii->i", square),
+    lambda x: np.einsum("...i->...", x),
+    lambda u, v: np.cross(u[:3], v[:3]),
+    lambda square, u: np.cross(square[:3], u[:3], axisa=0, axisc=0),
+    lambda u, w, pick: np.convolve(u, w, pick("full", "same", "valid")),
+    lambda w: np.convolve(w, [1, 2], "same"),
+    lambda u, w, pick: np.correlate(u, w, pick("full", "same", "valid")),
+    lambda u, w: np.correlate(w, u, "same"),
+    lambda x, axis, k: np.diff(x, k, axis),
+    lambda x, y, s, axis: np.diff(x, axis=axis, prepend=s, append=y),
+    lambda square: np.gradient(square),
+    lambda square, s: np.gradient(square, s, axis=1, edge_order=2),
+    lambda u, v, keep: np.gradient(u, np.cumsum(1 + abs(v)), edge_order=1 + keep),
+    lambda x, axis: np.trapezoid(x, axis=axis),
+    lambda x, y, axis: np.trapezoid(x, y, axis=axis),
+    lambda square, u: np.trapezoid(square, u),
+    lambda u, s: np.trapezoid(u, dx=s),
+    lambda a, u, v: np.interp(a, np.sort(u), v),
+    lambda x, u, s, t: np.interp(x, [-0.5, 0.5], u[:2], s, t),
+    lambda s, t, k: np.linspace(s, t, k + 2),
+    lambda u, keep: np.linspace(u, 2, 3, keep, True),
+    lambda s: np.logspace(s, 1, 3),
+    lambda a, u: np.polyval(u, a),
+    lambda x: np.polyval([1, 2], x),
+    lambda s, t: np.polyval([s, 1], t),
+    lambda u, keep: np.vander(u, 3, keep),
+    lambda x: np.clip(x, -0.3, 0.6),
+    lambda x, z: np.clip(x, None, z),
+    lambda s, t: np.clip(0.5, s, t),
+    lambda x: np.fix(3 * x),
+    lambda x, s, axes: np.max(x[:0], axes, initial=s),
+    lambda x, k: np.round(x, k % 2),
+    lambda x: np.round(30 * x, -1),
+    lambda a: np.around(a),
+    lambda gaps: np.nan_to_num(gaps, nan=2),
+    lambda x: np.sinc(x),
+    lambda x: np.sinc(x / 9),
+    lambda x: np.add.reduce(x),
+    lambda x, axes, keep: np.maximum.reduce(x, axes, keepdims=keep),
+    lambda x, axis: np.logaddexp.reduce(x, axis),
+    lambda square: np.hypot.reduce(square, 1),
+    lambda x: np.logical_or.reduce(x > 0),
+    lambda x, axis: np.add.accumulate(x, axis),
+    lambda x, axis: np.maximum.accumulate(x, axis),
+    lambda a, x: np.multiply.outer(a, x),
+    lambda u: np.subtract.outer([1, 2], u),
+    lambda u, s: np.add.at(u, [0, 0, 2], s),
+    lambda square, u: np.subtract.at(square, ([0, 0], [1, 1]), u[:2]),
+    lambda x, s: np.add.at(x, 0, s),
+    lambda m, s: np.add.at(m, (slice(None), [0, 0]), s),
+    lambda square, w: np.add.at(square, (1, [0, 0]), w[0]),
+    lambda x, s, mask: np.add.at(x, mask, s),
+    lambda square, s: np.add.at(square, (1, 1), s),
+    lambda x, axis: np.take(x, -1, axis),
+    lambda u, v: np.multiply.at(u, [1, 1], v[:2]),
+    lambda u: np.negative.at(u, [0, 1, 1]),
+]
+FLOAT64_CASES = [
+    lambda gaps, axis: np.nanquantile(gaps, [0.3, 1], axis),
+    lambda u, s: np.quantile(u, abs(s) % 1),
+    lambda u, v: np.polyfit(u, v, 1),
+]

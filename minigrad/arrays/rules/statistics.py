@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from minigrad.arrays.array import asarray, floats, from_tensor
+from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implements
 from minigrad.engine.forward import apply
-from minigrad.numpy.array import asarray, floats, from_tensor
-from minigrad.numpy.dispatch import QUESTIONS, RULES, implements
 from minigrad.ops import reduce, select
 from minigrad.ops.op import Op, Value
 from minigrad.tensors.arguments import to_dim, to_dims
@@ -85,7 +85,7 @@ def _nan_extreme(function: Any, a: Value, axis: Any = None, *, keepdims: bool = 
         return function(a, axis, keepdims=keepdims)
     neutral = -np.inf if function is np.max else np.inf
     found = function(np.where(np.isnan(a), neutral, a), axis, keepdims=keepdims)
-    return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
+    return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)[()]
 
 
 @implements(np.nanmean)
@@ -144,9 +144,9 @@ def _quantile(
     count = np.sum(~np.isnan(columns), 0)  # NaN sorts last
     place = q.reshape(-1, 1) * np.maximum(count - 1, 0)
     below = place.astype(int)
-    above, share = np.minimum(below + 1, count - 1), place - below
+    above, part = np.minimum(below + 1, count - 1), place - below
     low, high = np.take_along_axis(columns, below, 0), np.take_along_axis(columns, above, 0)
-    out = np.where((share == 0) & np.isinf(high), low, low * (1 - share) + high * share)
+    out = np.where((part == 0) & np.isinf(high), low, low * (1 - part) + high * part)
     if not skip_nan:
         out = np.where(count < len(columns), np.nan, out)
     return out.astype(dtype).reshape((*q.shape, *kept))[()]
@@ -172,7 +172,7 @@ def _corrcoef(x: Value, y: Value = None, rowvar: bool = True) -> Value:
 
 @implements(np.bincount)
 def _bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
-    counts = np.bincount(np.asarray(x), None, minlength)
+    counts = ask(np.bincount, x, None, minlength)
     if weights is None:
         return asarray(counts)
     return select.scatter(asarray(weights, float), x, indices=[(select.ARRAY,)], shape=counts.shape)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from minigrad.arrays.array import Array, asarray, in_common_type, is_traced, positions
+from minigrad.arrays.dispatch import PLAIN_TARGET, RULES, ask, implement_each, implements
+from minigrad.arrays.rules.shapes import stand_in, view
 from minigrad.engine.forward import apply
-from minigrad.numpy.array import Array, Float, asarray, in_common_type, is_traced, positions
-from minigrad.numpy.dispatch import RULES, ask, implement_each, implements
-from minigrad.numpy.shapes import stand_in, view
 from minigrad.ops import select, shape
 from minigrad.ops.op import Value
 from minigrad.trees import tree_map
@@ -18,12 +18,15 @@ from minigrad.trees import tree_map
 @implements(np.array)
 def _array(object: Value, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Value:
     a = asarray(object, dtype)
-    return Array(a.tensor.clone() if copy else a.tensor).reshape((1,) * (ndmin - a.ndim) + a.shape)
+    if copy and not isinstance(object, list | tuple):  # which gives a new array in any case
+        a = Array(a.tensor.clone())
+    return a if type(a) is Array and a.ndim >= ndmin else a[(None,) * (ndmin - a.ndim) + (...,)]
 
 
 def _new(function: Any, *args: Any, **kwargs: Any) -> Value:
     """A traced array rather than a plain one, so that values with a gradient can be assigned."""
-    return Array(asarray(function(*args, **kwargs)).tensor)
+    array = function(*args, **kwargs)
+    return Array(asarray(array, array.dtype).tensor)
 
 
 def _like(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
@@ -61,7 +64,7 @@ def _vstack(tup: Any, *, dtype: Any = None) -> Value:
     return _concatenate(parts, dtype=dtype)
 
 
-def _gathered(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
+def rearranged(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
     """Let NumPy rearrange the positions of the entries in `data`, then take them from there."""
     sources, count = [], 0
 
@@ -81,7 +84,7 @@ def _gathered(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
 def _take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> Value:
     a, indices = asarray(a), asarray(indices)
     if mode != "raise" or axis is None or indices.dtype.kind != "i" or not a.ndim:
-        return _gathered(np.take, a, indices, axis, mode=mode)
+        return rearranged(np.take, a, indices, axis, mode=mode)
     # An index reads only the entries that it names, which keeps a loop over rows linear.
     parts = [*[slice(None)] * normalize_axis_index(axis, a.ndim), indices]
     return a.tensor._take(select.take, parts)
@@ -102,7 +105,7 @@ def _insert(arr: Value, obj: Any, values: Value, axis: Any = None) -> Value:
     def insert(data: Any, obj: Any) -> Any:
         return np.insert(data[0], obj, data[1], axis)
 
-    return _gathered(insert, (asarray(arr), asarray(values, asarray(arr).dtype)), obj)
+    return rearranged(insert, (asarray(arr), asarray(values, asarray(arr).dtype)), obj)
 
 
 @implements(np.pad)
@@ -110,7 +113,7 @@ def _pad(
     array: Value, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
 ) -> Value:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
-        return _gathered(np.pad, array, pad_width, mode)
+        return rearranged(np.pad, array, pad_width, mode)
     if mode != "constant":
         raise NotImplementedError(f"mode {mode!r}")
     widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
@@ -149,18 +152,19 @@ def _meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any
 def _where(condition: Value, x: Value = None, y: Value = None) -> Value:
     if x is None and y is None:
         return np.nonzero(condition)
+    x, y = (asarray(v) if isinstance(v, str) else v for v in (x, y))  # text is for NumPy
     mask, dtype = asarray(condition, bool), _result_type(x, y)
     x, y = (v if type(v) is float and dtype == np.float64 else asarray(v, dtype) for v in (x, y))
-    return apply(select.where, mask, x, y)
+    return Array(apply(select.where, mask, x, y))
 
 
 @implements(np.result_type)
 def _result_type(*operands: Any) -> Any:
     def plain(x: Any) -> Any:
-        if isinstance(x, list | tuple) or is_traced(x):
-            return 0.0 if type(x) is Float else asarray(x).tensor.dtype
-        if x.__class__ in (int, float):  # also a compiled function's stand-in for one
+        if x.__class__ in (int, float):  # also what stands for one
             return x.__class__()
+        if is_traced(x) or isinstance(x, list | tuple):
+            return asarray(x).dtype
         return np.asarray(x) if hasattr(x, "__array__") and not isinstance(x, type) else x
 
     return np.result_type(*map(plain, operands))
@@ -177,7 +181,7 @@ def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
 @implements(np.choose)
 def _choose(a: Any, choices: Any, *, mode: Any = "raise") -> Value:
     *choices, a = np.broadcast_arrays(*map(asarray, choices), asarray(a))
-    return _gathered(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
+    return rearranged(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
 
 
 @implements(np.piecewise)
@@ -222,9 +226,7 @@ def _square(m: Value) -> Value:
 
 def _writable(a: Value) -> Value:
     if not isinstance(a, Array):
-        raise NotImplementedError(
-            "it writes to a plain array: start from np.zeros_like(x, shape=n)"
-        )
+        raise NotImplementedError(PLAIN_TARGET)
     return a
 
 
@@ -246,14 +248,14 @@ def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) ->
     _writable(dst).become(asarray(np.where(where, src, dst)))
 
 
-implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: asarray(a, dtype))
+implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: _array(a, dtype, copy=None))
 implements(np.ascontiguousarray)(
     lambda a, dtype=None: asarray(a, dtype).ravel().reshape(a.shape or 1)
 )
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
-implement_each(_gathered, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize)
-implement_each(_gathered, np.block, np.dstack, np.column_stack)
+implement_each(rearranged, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize)
+implement_each(rearranged, np.block, np.dstack, np.column_stack)
 RULES.update({
     np.empty: RULES[np.zeros],
     np.empty_like: RULES[np.zeros_like],

@@ -1,29 +1,36 @@
 """One call of a function under a transform: what goes in, and what kind of thing comes out."""
 
-import functools
 import numbers
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.arrays.array import Array, Float, Scalar, asarray, from_tensor, is_traced
+from minigrad.arrays.base import NDArray, in_transform, inside
+from minigrad.arrays.labels import Labelled, axes_of
 from minigrad.engine.backward import ChainRule, chain_rule
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
-from minigrad.numpy.array import Array, Float, NDArray, Scalar, asarray, from_tensor, is_traced
-from minigrad.numpy.guards import guarded, in_transform
-from minigrad.numpy.labels import Labelled, axes_of
-from minigrad.numpy.matrix import Matrix, is_matrix
-from minigrad.numpy.proxies import original
-from minigrad.numpy.scope import call_with_substitutes
-from minigrad.ops.op import ShapeError, Traced, TracedNumber, observer
-from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.ops.op import ShapeError, Traced, observer
+from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
+from minigrad.tensors.methods.exits import transform_inputs
 from minigrad.trees import leaves, refill, tree_map
 
 Argnums: TypeAlias = int | Sequence[int]
+
+# By a pattern in an error's message, a note to add to it.
+_NOTES = {
+    r"'(keep)?dim'|'int' object is not callable|NumPy's \.view": (
+        "An array has NumPy's methods under a transform too. For PyTorch's, pass a tensor."
+    ),
+    r"(got|not) Array\b": "Compiled code needs a plain array: pass it a.detach().numpy().",
+    r"reindex_like": "Under a transform, write s = s + x for a Series' s += x.",
+}
 
 
 def _packed(tree: Any) -> Any:
@@ -56,17 +63,38 @@ def _argument(x: Any, variable: Tensor) -> Any:
     """What the function gets for `x`. It is a copy, as the function may write to it."""
     if isinstance(x, Tensor):
         return variable.clone()
-    if is_matrix(x):
-        return Matrix(variable.clone())
-    if axes := axes_of(x):
-        return Labelled(Array(variable.clone()), axes)
-    if x.__class__ in (Float, float, int, bool):
+    if isinstance(x, np.matrix) or len(axes := axes_of(x) or ()) > 1:
+        raise TypeError(f"cannot differentiate by a {type(x).__name__}: pass np.asarray of it")
+    if axes:
+        return Labelled(Array(variable.clone()), x.index)
+    if x.__class__ in (float, int, bool):
         return Float(variable.clone())
-    return (Scalar if isinstance(x, Scalar | np.generic) else Array)(variable.clone())
+    return (Scalar if isinstance(x, np.generic) else Array)(variable.clone())
 
 
-def _without_objects(x: Any) -> Any:
-    return asarray(x) if type(x) is np.ndarray and is_traced(x) else x
+def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]) -> Any:
+    """Call `f`. If a gradient was about to be lost in it, raise that error, caught or not."""
+    nodes, refusals = [x._current_node() for x in inputs], list[Exception]()
+    token = inside.set(True)
+    try:
+        transform_inputs.update(dict.fromkeys(nodes, refusals))
+        output = f(*args, **kwargs)
+    except Exception as error:
+        if refusals and error not in refusals:  # NumPy and SciPy hide it behind words of their own
+            raise refusals[0].with_traceback(error.__traceback__) from None
+        for pattern, note in _NOTES.items():
+            if re.search(pattern, str(error)) and not hasattr(error, "__notes__"):
+                error.add_note(note)
+        raise
+    finally:
+        inside.reset(token)
+        for node in nodes:
+            transform_inputs.pop(node, None)
+        _retire(inputs)
+    if refusals:
+        refusals[0].add_note("The function caught this, which changed what it computes.")
+        raise refusals[0]
+    return output
 
 
 def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
@@ -85,7 +113,7 @@ def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
     return False
 
 
-class Trace:
+class DifferentiatedCall:
     """The graph from the arguments at `argnums` to what `f` returns."""
 
     def __init__(
@@ -109,21 +137,16 @@ class Trace:
         chosen = tuple(variables[i] for i in positions)
         self.arguments = chosen[0] if isinstance(argnums, int) else chosen
         self.inputs: list[Tensor] = leaves(self.arguments)
-        if any(isinstance(x, NDArray) for i in positions for x in leaves(args[i])):
-            f = functools.partial(call_with_substitutes, f)
-        try:
-            output, self.aux = guarded(f, args, kwargs), None
-            if self.has_aux:
-                if not isinstance(output, tuple | list) or len(output) != 2:
-                    raise TypeError("with has_aux=True the function must return (result, aux)")
-                output, self.aux = output[0], tree_map(_without_objects, output[1])
-            if output is None:
-                raise TypeError("the function returned None: it must return what to differentiate")
-            self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
-            self.output = tree_map(lambda y: asarray(y).tensor, output)
-            self.outputs: list[Tensor] = leaves(self.output)
-        finally:
-            _retire(self.inputs)
+        output, self.aux = _guarded(f, args, kwargs, self.inputs), None
+        if self.has_aux:
+            if not isinstance(output, tuple | list) or len(output) != 2:
+                raise TypeError("with has_aux=True the function must return (result, aux)")
+            output, self.aux = output
+        if output is None:
+            raise TypeError("the function returned None: it must return what to differentiate")
+        self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
+        self.output = tree_map(lambda y: asarray(y).tensor, output)
+        self.outputs: list[Tensor] = leaves(self.output)
 
     def _choose_result_type(self, vectors: Sequence[Any]) -> None:
         """Decide what the results are, given that `vectors` go into them too.
@@ -143,9 +166,7 @@ class Trace:
             else _reaches_leaf(self.outside, arrays_count=True)
         )
         # Outside a transform or a compiler's trace, such an array is one that was kept from one.
-        stand_ins = (nested or bool(observer.get())) and any(
-            isinstance(x, NDArray | TracedNumber) and is_traced([x]) for x in given
-        )
+        stand_ins = (nested or bool(observer.get())) and is_traced(given, NDArray)
         self.as_arrays = self.create_graph or stand_ins
         self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
             self.create_graph
@@ -185,14 +206,14 @@ class Trace:
             rule: ChainRule = chain_rule
             if self.outside or xs is not self.inputs:
                 rule = pruned(rule, leading_to(wanted, start))
-            grads = BackwardPass(start, wanted, rule, record).grads
+            grads = backpropagate(start, wanted, rule, record).grads
         found = [grads.get(x._current_node()) for x in xs]
         return [zeros_like(x) if g is None else g.to(x.dtype) for g, x in zip(found, xs)]
 
     @enable_grad()
     def linearized(self, ys: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         """A cotangent for each output, and the gradients as a recorded linear function of them."""
-        # They all differ, since equal ones would hide that repeated eigenvalues have no slope.
+        # They all differ, since equal ones would hide that repeated eigenvalues have no gradient.
         waves = (2 + np.sin(np.arange(y.numel()) + i / 2) for i, y in enumerate(ys))
         cotangents = [_variable(v.reshape(y.shape).astype(y.dtype)) for v, y in zip(waves, ys)]
         pulled = self.pull(zip(ys, cotangents), self.inputs, record=True)
@@ -202,7 +223,7 @@ class Trace:
     def result(self, x: Any) -> Any:
         """A value as the caller gets it."""
         if not isinstance(x, Tensor | NDArray):
-            return original(x)
+            return x
         if not (self.as_tensors or self.as_arrays):
             return np.array(x._read(), order="C")[()]
         tensor = grad_mode.run(self.create_graph, x.clone)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.numpy.array import asarray, positions
-from minigrad.numpy.dispatch import RULES, implement_each, implements
+from minigrad.arrays.array import asarray, positions
+from minigrad.arrays.dispatch import RULES, implement_each, implements
 from minigrad.ops import select
 from minigrad.ops import shape as moves
 from minigrad.ops.op import Op, Value
@@ -49,7 +49,7 @@ def _reshape(
 def _ravel(a: Value, order: Any = "C") -> Value:
     if order == "F":
         return _ravel(a.T)
-    return _reshape(a, -1, order, copy=not a.is_contiguous())
+    return _reshape(a, -1, order, copy=not a.tensor.is_contiguous())
 
 
 def _reshaped(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
@@ -62,6 +62,8 @@ def _at_least(function: Any, *arrays: Value) -> Value:
 
 
 def _permuted(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
+    if function is np.transpose and not kwargs and args in ((), (None,)) and a.ndim:  # `a.T`
+        return a.viewed(moves.transpose, dims=tuple(range(a.ndim))[::-1])
     # Each axis of the stand-in has its own number for a size, so the new shape is the new order.
     order = function(np.empty(range(a.ndim)), *args, **kwargs).shape
     return a if np.isscalar(a) else a.viewed(moves.transpose, dims=order)
@@ -105,6 +107,3 @@ RULES.update({
     np.real: lambda val: val,
     np.imag: np.zeros_like,
 })  # fmt: skip
-
-VIEWS = {f for f, rule in RULES.items() if getattr(rule, "func", rule).__module__ == __name__}
-"""The functions whose rules are here."""

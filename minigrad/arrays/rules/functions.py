@@ -2,22 +2,19 @@
 
 import functools
 import math
-from collections import ChainMap
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.stride_tricks import sliding_window_view
 
-from minigrad.numpy.array import NDArray, asarray, floats, in_common_type
-from minigrad.numpy.dispatch import QUESTIONS, RULES, ask, implement_each, implements
-from minigrad.numpy.shapes import stand_in, view
+from minigrad.arrays.array import NDArray, asarray, floats, in_common_type
+from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implement_each, implements
+from minigrad.arrays.rules.shapes import stand_in, view
 from minigrad.ops import algebra
-from minigrad.ops.op import UFUNCS, Value
+from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 from minigrad.trees import tree_map
-
-DIFFERENTIABLE: ChainMap[Any, Any] = ChainMap(RULES, UFUNCS)
-"""Every NumPy function that minigrad takes."""
 
 
 @implements(np.dot)
@@ -39,7 +36,7 @@ def _tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
     a, b = np.moveaxis(a, left, range(len(left))), np.moveaxis(b, right, range(len(right)))
     rows, columns, count = a.shape[len(left) :], b.shape[len(left) :], math.prod(summed)
     product = a.reshape(count, math.prod(rows)).T @ b.reshape(count, math.prod(columns))
-    return product.reshape(rows + columns)[()]
+    return product.reshape(rows + columns)
 
 
 @implements(np.einsum)
@@ -83,7 +80,12 @@ def _convolve(a: Value, v: Value, mode: str = "full") -> Value:
     long, short = sorted((np.atleast_1d(asarray(x)) for x in (a, v)), key=len, reverse=True)
     n = len(short)
     widths: Any = {"full": n - 1, "same": (n // 2, (n - 1) // 2), "valid": 0}[mode]
-    return np.lib.stride_tricks.sliding_window_view(np.pad(long, widths), n) @ short[::-1]
+    windows = sliding_window_view(np.pad(long, widths), n)
+    if np.isfinite(short).all():
+        return windows @ short[::-1]
+    # The padding's zeros must not meet a NaN or an infinity.
+    inside = sliding_window_view(np.pad(np.ones(len(long), bool), widths), n)
+    return np.sum(np.where(inside, windows * short[::-1], 0), -1)
 
 
 @implements(np.correlate)
@@ -141,11 +143,18 @@ def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = N
     x, xp, fp = (asarray(v, float) for v in (x, xp, fp))
     if xp.ndim != 1 or xp.shape != fp.shape:
         raise ValueError("xp and fp must be vectors of one length")
+    if not np.all(np.diff(xp) >= 0):
+        raise NotImplementedError("xp must be in increasing order, with no NaN")
     after = np.minimum(np.maximum(np.searchsorted(xp, x, "right"), 1), len(xp) - 1)
     x0, x1, f0, f1 = xp[after - 1], xp[after], fp[after - 1], fp[after]
-    inside = np.where(x0 == x1, f1, f0 + (f1 - f0) / (x1 - x0) * (x - x0))
+    slope = (f1 - f0) / (x1 - x0)
+    inside = f0 + slope * (x - x0)
+    # As in NumPy, a point on a knot takes its value whatever lies beside it, and an infinity at
+    # one end of a segment holds all along it.
+    retry = np.where((x == x0) | ((f0 == f1) & (x == x)), f0, f1 + slope * (x - x1))
+    inside = np.where(np.isnan(inside), np.where((x == x1) | (len(xp) == 1), f1, retry), inside)
     inside = np.where(x > xp[-1], fp[-1] if right is None else right, inside)
-    return np.where(x < xp[0], fp[0] if left is None else left, inside)
+    return np.where(x < xp[0], fp[0] if left is None else left, inside)[()]
 
 
 @implements(np.linspace)
@@ -154,9 +163,9 @@ def _linspace(
 ) -> Value:
     dtype = np.result_type(start, stop, 1.0)
     start, stop = asarray(start, dtype), asarray(stop, dtype)
-    shares, step = np.linspace(0, 1, num, endpoint, retstep=True)
-    shares = shares.astype(dtype).reshape((-1,) + (1,) * (stop - start).ndim)
-    points = np.where(shares == 1, stop, start + shares * (stop - start))
+    fractions, step = np.linspace(0, 1, num, endpoint, retstep=True)
+    fractions = fractions.astype(dtype).reshape((-1,) + (1,) * (stop - start).ndim)
+    points = np.where(fractions == 1, stop, start + fractions * (stop - start))
     return (points, (stop - start) * float(step)) if retstep else points
 
 
@@ -182,7 +191,7 @@ def _sinc(x: Value) -> Value:
     angle = math.pi * floats(x)
     # Near 0 the quotient's derivatives are lost in rounding, and those of the series are not.
     series = np.polyval([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1)], angle**2)
-    return np.where(abs(angle) < 0.5, series.astype(angle.dtype), np.sin(angle) / angle)
+    return np.where(abs(angle) < 0.5, series.astype(angle.dtype), np.sin(angle) / angle)[()]
 
 
 def _about(function: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,241 @@
+"""Run one of NumPy's functions on tensors, or on the arrays that a transform passes in.
+
+A rule has the function's own signature. It gets every traced argument as an `Array` or a `Scalar`,
+so it can be written in NumPy, and it may return tensors too. For a case that it does not cover, it
+raises `NotImplementedError`, or `TypeError` for an option that it lacks. NumPy then runs the
+function itself, if no gradient is lost by that.
+"""
+
+import functools
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from minigrad.arrays.array import (
+    PLAIN_NUMBERS,
+    Array,
+    Float,
+    Scalar,
+    asarray,
+    from_tensor,
+    is_traced,
+)
+from minigrad.arrays.base import NDArray, to_numpy
+from minigrad.arrays.labels import axes_of, with_labels
+from minigrad.engine.forward import apply
+from minigrad.ops.dtypes import DTYPES, float64, to_array
+from minigrad.ops.op import ERROR_STATE, UFUNCS, Op, Results, Traced, Value, quietly
+from minigrad.ops.select import ARRAY
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.memory.storage import LOCK
+from minigrad.trees import leaves, tree_map
+
+F = TypeVar("F", bound=Callable[..., Value])
+
+RULES: dict[Any, Callable[..., Value]] = {}
+"""By NumPy function. A ufunc that is an op's forward pass needs none: it is in `UFUNCS`."""
+
+QUESTIONS: set[Any] = set()
+"""The functions that answer with booleans or indices. Given tensors, they return plain arrays."""
+
+READY = {Array, Scalar, int, float}
+"""The classes of argument that a rule takes as they are."""
+
+PLAIN_TARGET = (
+    "a plain array cannot hold a gradient. Write a = a + x for a += x, or make the array inside "
+    "the function with `import minigrad.numpy as np` or np.zeros_like(x, shape=n)"
+)
+
+
+def implements(*functions: Any) -> Callable[[F], F]:
+    """Make the decorated function the rule for these of NumPy's."""
+
+    def register(rule: F) -> F:
+        RULES.update(dict.fromkeys(functions, rule))
+        return rule
+
+    return register
+
+
+def implement_each(how: Callable[..., Value], *functions: Any) -> None:
+    """Give each function the rule `how(function, ...)`."""
+    RULES.update({function: functools.partial(how, function) for function in functions})
+
+
+def rule_for(function: Any) -> Any:
+    """The rule for a function, a ufunc or a ufunc's method, or None."""
+    if rule := RULES.get(function) or UFUNCS.get(function):
+        return rule
+    if isinstance(ufunc := getattr(function, "__self__", None), np.ufunc):
+        method = RULES.get(getattr(np.ufunc, function.__name__))
+        return functools.partial(method, ufunc) if method and rule_for(ufunc) else None
+    if isinstance(function, np.ufunc) and "scipy.special" in sys.modules:
+        return _scipy_rules().get(function) or UFUNCS.get(function)
+    return None
+
+
+@functools.cache
+def _scipy_rules() -> dict[Any, Any]:
+    """Load SciPy's ufuncs, which are ops, and return those that are other names for an op."""
+    import scipy.special
+
+    from minigrad.ops import arithmetic, special
+
+    bessel = {"j{}": special.jv, "i{}": special.iv, "k{}": special.kv, "i{}e": special.ive}
+    rules = {x.format(n): functools.partial(op, n) for x, op in bessel.items() for n in (0, 1)}
+    rules |= {"expm1": arithmetic.expm1, "log1p": arithmetic.log1p}
+    return {getattr(scipy.special, name): rule for name, rule in rules.items()}
+
+
+def run_numpy(operand: Any, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Run a function that NumPy has handed to `operand`. Tensors in give tensors out."""
+    if _raises(ERROR_STATE.get()) and function not in (np.apply_along_axis, np.piecewise):
+        # Ops ignore floating-point errors, so NumPy's own run on copies raises them. The two
+        # functions above only call the user's function, whose own steps come here.
+        copies = tree_map(lambda x: x.copy() if type(x) is np.ndarray else x, (args, kwargs))
+        function(*to_numpy(copies[0]), **to_numpy(copies[1]))
+        return quietly(run_numpy, operand, function, args, kwargs)
+    rule, as_tensors = rule_for(function), isinstance(operand, Tensor)
+    if type(rule) is Op and not kwargs and (result := _in_float64(rule, args)) is not None:
+        return result
+    if "out" not in kwargs and function.__name__ != "at":
+        return run_rule(rule, function, args, kwargs, as_tensors)
+    with LOCK:  # another thread must not write between the read and the write
+        return run_rule(rule, function, args, kwargs, as_tensors)
+
+
+@functools.lru_cache(4)
+def _raises(error_state: object) -> bool:
+    """Whether this state of `np.errstate`, the present one, does more than warn."""
+    return not {"ignore", "warn"}.issuperset(np.geterr().values())
+
+
+def _in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
+    """Run an op at once if a traced operand is float64, so that there is no type to work out."""
+    inputs, is_wide = [], False
+    for x in operands:
+        kind = type(x)
+        if kind is Array or kind is Scalar or kind is Float:
+            x = x.tensor
+            is_wide = is_wide or (x.dtype is float64 and kind is not Float)
+        elif kind not in PLAIN_NUMBERS and (kind is not np.ndarray or x.dtype not in DTYPES):
+            return None
+        inputs.append(x)
+    is_wide = is_wide or {Float, float, int, np.float64}.issuperset(map(type, operands))
+    return from_tensor(apply(op, *inputs)) if is_wide else None
+
+
+def run_rule(rule: Any, function: Any, args: Any, kwargs: Any, as_tensors: bool = False) -> Any:
+    """Run `function` by its rule, or else on plain arrays."""
+    given = leaves((args, kwargs)) if kwargs or not READY.issuperset(map(type, args)) else []
+    as_tensors = as_tensors or any(isinstance(x, Tensor) for x in given)
+    try:
+        if rule is None:
+            raise NotImplementedError
+        entered, options = tree_map(_enter, (args, kwargs)) if given else (args, {})
+        out, is_ufunc = options.pop("out", None), isinstance(function, np.ufunc)
+        where = options.pop("where", True) if is_ufunc else True
+        if is_ufunc and options.keys() - {"dtype"}:
+            raise NotImplementedError(f"it got {', '.join(options)}")
+        if is_ufunc and (options or not as_tensors or not isinstance(rule, Op)):
+            entered = promoted(function, entered, options.pop("dtype", None))
+        elif is_ufunc:  # `array * tensor` comes here too, so it keeps the tensor's types
+            entered = [x if np.isscalar(x) else asarray(x) for x in entered]
+        result = _leave(rule(*entered, **options), False)
+        if is_ufunc and type(result) is Array:
+            result = from_tensor(result.tensor)
+        if not as_tensors and result is not None and any(map(axes_of, args if given else ())):
+            result = with_labels(function, args, kwargs, result)
+        for target, part in zip(leaves(out), leaves(result)) if out is not None else ():
+            _write(target, part if where is True else np.where(where, part, target))
+    except (NotImplementedError, TypeError) as error:
+        return _without_gradient(function, args, kwargs, str(error))
+    if out is not None:
+        return leaves(kwargs["out"])[0] if len(leaves(out)) == 1 else kwargs["out"]
+    if not as_tensors:
+        return result
+    return to_numpy(result) if function in QUESTIONS else _leave(result, True)
+
+
+def _enter(x: Any) -> Any:
+    """An argument as a rule gets it."""
+    if isinstance(x, np.matrix) or (isinstance(x, np.ndarray) and hasattr(type(x), "mask")):
+        raise NotImplementedError(f"it got a {type(x).__name__}: use plain arrays, and @ for *")
+    return asarray(x) if isinstance(x, Traced) else x
+
+
+def _leave(result: Any, as_tensors: bool) -> Any:
+    if isinstance(result, Tensor):
+        return result if as_tensors else from_tensor(result)
+    if isinstance(result, NDArray):
+        return result.tensor if as_tensors else result
+    if isinstance(result, list | tuple):
+        parts = tuple(result) if type(result) is Results else result
+        return tree_map(lambda part: _leave(part, as_tensors), parts)
+    return result
+
+
+def promoted(ufunc: np.ufunc, args: Sequence[Any], dtype: Any = None) -> Sequence[Any]:
+    """The operands in the types that NumPy computes in. Python's numbers bring only their kind."""
+    args = args if dtype is None else [asarray(x, dtype) for x in args]
+    kinds = [x.__class__ if x.__class__ in (int, float) else _dtype_of(x) for x in args]
+    return list(map(asarray, args, ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))))
+
+
+def _dtype_of(x: Any) -> Any:
+    return (asarray(x) if is_traced(x) else np.asarray(x)).dtype
+
+
+def _write(out: Any, result: Any) -> None:
+    if isinstance(out, Array):
+        out.become(asarray(result))
+    elif asarray(result)._is_live():
+        raise NotImplementedError(PLAIN_TARGET)
+    else:
+        np.copyto(out, to_numpy(result))
+
+
+def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any:
+    """Let NumPy run the function on the tensors' own memory, if no gradient is lost by that."""
+
+    def plain(x: Any) -> Any:
+        if isinstance(x, Tensor | NDArray) and x._is_live():
+            owner = getattr(getattr(function, "__self__", None), "__name__", None)
+            module = re.sub(r"\._.*", "", getattr(function, "__module__", None) or "")
+            name = ".".join(filter(None, [owner or module, function.__name__]))
+            fix = reason or "build it from other functions or as an autograd.Function"
+            message = (
+                f"minigrad cannot differentiate {name}: {fix}. For no gradient, use .detach()."
+            )
+            raise x._refusal(TypeError(message))
+        return x.numpy() if isinstance(x, Tensor | Array) else to_numpy(x)
+
+    args, kwargs = tree_map(plain, (args, kwargs))
+    return function(*args, **kwargs)
+
+
+def _answer(*arrays: Any, function: Any, call: Any) -> Any:
+    # They are read-only, as a graph holds them. Indices are in NumPy's own type, and come back
+    # as int64 even where that is int32.
+    given = (x.astype(np.intp) if x.dtype.kind == "i" else x for x in map(np.asarray, arrays))
+    remaining = (np.broadcast_to(x, x.shape) for x in given)
+    args, kwargs = tree_map(lambda x: next(remaining) if x is ARRAY else x, call)
+    answer = function(*args, **kwargs)
+    is_several = isinstance(answer, tuple | list)
+    return Results(map(to_array, answer)) if is_several else to_array(np.array(answer))
+
+
+_question = Op("question", _answer, promotes=False)
+
+
+def ask(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Run a function whose result has no gradient, such as indices, as an op."""
+    arrays = [x for x in leaves((args, kwargs)) if isinstance(x, Traced | np.ndarray)]
+    if not any(isinstance(x, Traced) for x in arrays):
+        return function(*args, **kwargs)
+    call = tree_map(lambda x: ARRAY if isinstance(x, Traced | np.ndarray) else x, (args, kwargs))
+    op = _question.named(function.__name__)
+    return _leave(apply(op, *arrays, function=function, call=call), as_tensors=False)

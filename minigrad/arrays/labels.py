@@ -1,0 +1,93 @@
+"""An operator on a pandas Series gives a Series. Keep pandas' meanings for it, or raise."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from minigrad.arrays.array import Array
+from minigrad.arrays.base import NDArray, to_numpy
+
+_VALUES = "take .to_numpy() of each Series and DataFrame, and go on in NumPy"
+# On a Series with no NaN, these are NumPy's functions.
+_METHODS = {"abs", "cumprod", "cumsum", "max", "mean", "median", "min", "prod", "round", "sum"}
+
+
+class Labelled(NDArray):
+    """Stands for a Series of floats. Its `values` have no labels."""
+
+    __slots__ = ("index",)
+    __class__ = property(lambda x: sys.modules["pandas"].Series)  # type: ignore[assignment]
+    values = property(lambda x: Array(x.tensor))
+    axes = property(lambda x: [x.index])
+    loc = property(lambda x: _Indexer(x, "loc"))
+    iloc = property(lambda x: _Indexer(x, "iloc"))
+
+    def __init__(self, array: Any, index: Any) -> None:
+        self.tensor, self.index = array.tensor, index
+
+    def plain(self) -> Any:
+        """A real Series, with no gradient."""
+        return self.__class__(super().plain(), self.index)
+
+    def __getitem__(self, key: Any, by: str = "") -> Any:
+        """Let pandas pick the entries' positions, then take them from there."""
+        places: Any = self.__class__(np.arange(len(self)), self.index)
+        found = (getattr(places, by) if by else places)[to_numpy(key)]
+        out = self.values[np.asarray(found)]
+        return Labelled(out, found.index) if out.ndim else out
+
+    __len__, __iter__ = lambda x: len(x.index), lambda x: iter(x.values)
+    __contains__, tolist = lambda x, label: label in x.index, lambda x: x.values.tolist()
+    __copy__ = __deepcopy__ = copy = lambda x, deep=True: +x
+    to_numpy, dot = lambda x, *args, **kwargs: x.values.astype(float), NDArray.__matmul__
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _METHODS or name in ("std", "var"):
+            options = {} if name in _METHODS else {"ddof": 1}
+            return functools.partial(getattr(np, name), self, **options)
+        if name.startswith("_") or not hasattr(self.__class__, name):
+            return self[name] if name in self else super().__getattr__(name)
+        if self._is_live():
+            raise self._refusal(
+                TypeError(f"minigrad cannot differentiate Series.{name}: {_VALUES}")
+            )
+        return getattr(self.plain(), name)
+
+
+class _Indexer:
+    """`x.loc` or `x.iloc`, to read."""
+
+    def __init__(self, series: Labelled, by: str) -> None:
+        self.series, self.by = series, by
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.series.__getitem__(key, self.by)
+
+
+def axes_of(x: Any) -> Any:
+    """The labels of a Series, a DataFrame or a `Labelled`, and None for anything else."""
+    return x.axes if hasattr(type(x), "axes") else None
+
+
+def with_labels(function: Any, args: Any, kwargs: Any, result: Any) -> Any:
+    """The result of a function on pandas operands, computed by position, as pandas would give it.
+
+    Where pandas would do more, such as skip a NaN or line up labels, this is not implemented.
+    """
+    is_ufunc, found = isinstance(function, np.ufunc), list(filter(None, map(axes_of, args)))
+    may_skip = type(args[0]) is Labelled and not (is_ufunc or function.__name__.startswith("nan"))
+    if may_skip and np.isnan(args[0].values).any():
+        raise NotImplementedError(f"pandas may skip a NaN here: drop those rows, or {_VALUES}")
+    if is_ufunc:
+        axes = None if function is np.matmul else found[0]
+    else:  # functions such as `clip` and `flip` give back the kind that they get
+        is_like = type(result) is Array and axes_of(args[0])
+        axes = axes_of(function(*to_numpy(args), **to_numpy(kwargs))) if is_like else None
+    if not (is_ufunc or axes):
+        return result
+    if type(result) is tuple or not all(len(x) == 1 and x[0].equals(found[0][0]) for x in found):
+        raise NotImplementedError(f"it got a DataFrame, or labels that differ: {_VALUES}")
+    labelled = Labelled(result, axes[0]) if axes else result
+    return labelled.plain() if axes and not result.has_gradient() else labelled

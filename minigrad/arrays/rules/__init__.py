@@ -1,0 +1,1 @@
+"""The rules for NumPy's functions. Importing a module adds its rules to `RULES`."""

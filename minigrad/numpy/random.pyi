@@ -1,0 +1,3 @@
+"""`numpy.random`, whose normal, lognormal, uniform and exponential draws keep a gradient."""
+
+from numpy.random import *  # noqa: F403

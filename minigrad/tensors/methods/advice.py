@@ -1,0 +1,38 @@
+"""What to use in place of a SciPy function that cannot be differentiated.
+
+The stack is read for the wording of an error alone.
+"""
+
+import sys
+import traceback
+
+_ADVICE = {
+    "integrate": "Import odeint or solve_ivp from minigrad.scipy.integrate. For an integral, use "
+    "np.trapezoid, or a weighted sum over the nodes of np.polynomial.legendre.leggauss.",
+    "interpolate": "Use np.interp, or write the spline's formula in NumPy.",
+    "optimize": "Solve with detached parameters, then take one Newton step with the real ones: "
+    "r - f(r, p) / df(r, p) has the gradient of the root r. For a minimum, f is the derivative.",
+    "sparse": "Use a dense array: matrix.toarray() @ x.",
+    **{
+        part.partition(".")[0]: f"Import from minigrad.scipy.{part} instead. If that lacks the "
+        "function (see docs/numpy.md), build it from NumPy's or as an autograd.Function."
+        for part in ("linalg", "signal", "spatial.distance", "special", "stats")
+    },
+}
+
+
+def scipy_advice() -> str | None:
+    """If SciPy is what asks for plain numbers, a message that names its function and the fix."""
+    message = None
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        # SciPy's decorator for batches converts the arguments on behalf of a function `f`.
+        f = frame.f_locals.get("f") if frame.f_code.co_name == "wrapper" else None
+        module = getattr(f, "__module__", None) or frame.f_globals.get("__name__", "")
+        package, part, *_ = f"{module}.".split(".")
+        if package not in ("minigrad", "numpy", "scipy"):
+            break
+        name = getattr(f, "__name__", frame.f_code.co_qualname).removesuffix(".__init__")
+        if package == "scipy" and part[:1].isalpha() and not (message and name[0] == "_"):
+            fix = _ADVICE.get(part, "Build it from NumPy's functions or as an autograd.Function.")
+            message = f"scipy.{part}.{name} would lose the gradient of this value. {fix}"
+    return message
