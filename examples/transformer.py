@@ -27,10 +27,8 @@ class Attention(nn.Module):
 class Transformer(nn.Module):
     def __init__(self):
         super().__init__()
-        self.letters, self.positions = (
-            nn.Embedding(len(LETTERS), WIDTH),
-            nn.Embedding(CONTEXT, WIDTH),
-        )
+        self.letters = nn.Embedding(len(LETTERS), WIDTH)
+        self.positions = nn.Embedding(CONTEXT, WIDTH)
         self.attention = nn.Sequential(nn.LayerNorm(WIDTH), Attention())
         self.mlp = nn.Sequential(
             nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH)
