@@ -1,9 +1,11 @@
 """Editors, type checkers and `help` see every public name, and the docstrings teach."""
 
+import functools
 import importlib
 import inspect
 import json
 import pydoc
+import re
 import runpy
 import subprocess
 import sys
@@ -36,18 +38,43 @@ def expect_no(faults):
 @every_namespace
 def test_jedi_completes_each_name_with_its_signature_and_docstring(owner):
     jedi = pytest.importorskip("jedi")
-    script = jedi.Script(
-        f"{IMPORTS}{owner}.", project=jedi.Project(ROOT), environment=jedi.InterpreterEnvironment()
-    )
-    offered = {completion.name: completion for completion in script.complete()}
-    ours = [name for name, value in NAMES[owner].items() if name in offered and is_ours(value)]
-    calls = [name for name in ours if callable(NAMES[owner][name])]
-    faults = {
-        "not offered": [name for name in NAMES[owner] if name not in offered],
-        "no docstring": [name for name in ours if not offered[name].docstring(True, fast=False)],
-        "no signature": [name for name in calls if not offered[name].get_signatures()],
-    }
-    expect_no([f"{kind}: {' '.join(names)}" for kind, names in faults.items() if names])
+    settings = {"project": jedi.Project(ROOT), "environment": jedi.InterpreterEnvironment()}
+
+    @functools.cache
+    def complete(start):
+        return {c.name: c for c in jedi.Script(f"{IMPORTS}{owner}.{start}", **settings).complete()}
+
+    def fault(name, offered):
+        if name not in offered:
+            return "is not offered"
+        value, completion = NAMES[owner][name], offered[name]
+        if is_ours(value) and callable(value) and not completion.get_signatures():
+            return "has no signature"
+        # An alias has the docstring of what it stands for.
+        if is_ours(value) and not any(x.docstring(True) for x in [completion, *completion.infer()]):
+            return "has no docstring"
+
+    # Jedi limits the work for one script, so a name that fails in a long list gets a shorter one.
+    suspects = [n for n in NAMES[owner] if fault(n, complete("")) and fault(n, complete(n[0]))]
+    expect_no([f"{name} {text}" for name in suspects if (text := fault(name, complete(name)))])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "numpy.linspace",
+        "numpy.linalg.solve",
+        "numpy.random.default_rng",
+        "math.exp",
+        "scipy.integrate.odeint",
+        "scipy.special.logsumexp",
+    ],
+)
+def test_jedi_completes_the_namespaces_that_mirror_other_libraries(name):
+    jedi = pytest.importorskip("jedi")
+    code = f"import minigrad.{name.rpartition('.')[0]}\nminigrad.{name}("
+    project, environment = jedi.Project(ROOT), jedi.InterpreterEnvironment()
+    assert jedi.Script(code, project=project, environment=environment).get_signatures()
 
 
 MISUSE = """\
@@ -119,10 +146,7 @@ def test_the_examples_pass_pyright(pyright):
 
 @pytest.mark.parametrize("module", [mg, nn, nn.functional, optim], ids=lambda m: m.__name__)
 def test_help_lists_each_name(module):
-    lines = pydoc.plaintext.document(module).splitlines()
-    entries = {
-        line.removeprefix("    class ").split("(")[0].split()[0] for line in lines if line.strip()
-    }
+    entries = re.findall(r"^    (?:class )?(\w+)", pydoc.plaintext.document(module), re.MULTILINE)
     expect_no(
         [name for name, value in public(module).items() if is_ours(value) and name not in entries]
     )
