@@ -1,10 +1,13 @@
-"""Why a function cannot be compiled."""
+"""Why a function cannot be compiled, and why a compiled version did not fit a call."""
 
+import enum
 import linecache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 Line: TypeAlias = tuple[str, int]
 """A file's name and a line's number in it."""
+
+OUTSIDE = "Do that outside the function, and pass in or return what it needs."
 
 
 def quote(line: Line) -> str:
@@ -12,12 +15,32 @@ def quote(line: Line) -> str:
     return f'  File "{line[0]}", line {line[1]}\n    {linecache.getline(*line).strip()}'.rstrip()
 
 
-class Untraceable(BaseException):
-    """Ends a trace. It is no `Exception`, so that the traced code does not catch it."""
+class Untraceable(Exception):
+    """The reason why a call cannot be compiled. It is never raised into the user's code."""
 
-    def __init__(self, cause: str, cure: str, line: Line | None = None) -> None:
-        self.cause, self.cure, self.line = cause, cure, line
+    def __init__(self, cause: str, fix: str = OUTSIDE, line: Line | None = None) -> None:
+        self.cause, self.fix, self.line = cause, fix, line
 
 
 class FirstUse(Untraceable):
-    """The function set something up, such as an optimiser's state. The next call may compile."""
+    """The call may just have set something up, such as a cache. The next one may compile."""
+
+
+class Stage(enum.IntEnum):
+    """The kinds of guard, in the order in which a call checks them."""
+
+    ARGUMENTS = 0
+    STATE = 1
+    DATA = 2
+
+
+class Miss(NamedTuple):
+    """What a compiled call returns if a guard failed. `name` says what that guard is on."""
+
+    stage: Stage
+    name: str
+    line: Line | None = None
+
+    def item(self, key: object) -> "Miss":
+        """The same for an item of that."""
+        return self._replace(name=f"{self.name}[{repr(key) if type(key) in (int, str) else '...'}]")

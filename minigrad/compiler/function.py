@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
-import gc
-import importlib.util
+import inspect
 import sys
 import types
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from minigrad.compiler.code import Miss, is_same
-from minigrad.compiler.errors import FirstUse, Line, Untraceable, quote
-from minigrad.compiler.linking import Version
-from minigrad.compiler.tracing import Trace
-from minigrad.nn.module import Module
 from minigrad.arrays import in_transform
+from minigrad.compiler.emitting.jit import check_llvmlite
+from minigrad.compiler.errors import FirstUse, Miss, Stage, Untraceable, quote
+from minigrad.compiler.linking import Version, review
+from minigrad.compiler.tracing.arguments import Arguments
+from minigrad.compiler.tracing.code import is_same
+from minigrad.compiler.tracing.reach import Reach
+from minigrad.compiler.tracing.state import Slot
+from minigrad.compiler.tracing.trace import Trace
+from minigrad.compiler.tracing.watching import Watch, is_watching
+from minigrad.nn.module import Module
 from minigrad.ops.op import observer
+from minigrad.state.frames import warn
 from minigrad.tensors.memory.storage import LOCK
 
 __all__ = ["compile"]
 
 MOST_VERSIONS = 32
-MOST_BRANCHES = 8  # how many of those may be made because a guard on data failed
+# For each kind of guard: how many versions one such guard may cause, and what to do after that.
+_LIMITS = {
+    Stage.ARGUMENTS: (32, "Pass tensors of few shapes, and compute with a number by tensor ops."),
+    Stage.STATE: (8, "Pass it as an argument, or keep it in a tensor."),
+    Stage.DATA: (8, "Write it with tensor ops: `where`, a mask, an index tensor, a product."),
+}
 
 
 class Compiled:
@@ -34,24 +44,23 @@ class Compiled:
     __qualname__: str
 
     def __init__(self, function: Callable[..., Any], fullgraph: bool) -> None:
-        self.__qualname__ = type(function).__name__  # unless it has a name of its own
+        self.__qualname__ = type(function).__name__  # Unless it has a name of its own.
         functools.update_wrapper(self, function, updated=())
-        self._fullgraph = fullgraph
-        self._versions: list[Version] = []  # the one last used comes first
-        self._changing: set[Any] = set()  # the slots that have been seen to get new values
-        self._integers: dict[str, int | None] = {}
-        self._traces = self._branches = self._failures = self._first_uses = self._wait = 0
+        self._fullgraph, self._arguments = fullgraph, Arguments(function)
+        self._versions: list[Version] = []  # The one last used comes first.
+        self._changing: set[Any] = set()  # The slots that have been seen to get new values.
+        self._causes: collections.Counter[Miss] = collections.Counter()  # Of the versions so far.
+        self._ran: set[Any] | None = None  # The code that earlier calls have run, if that is known.
+        self._was_harmless = False  # Whether the last watched call ran only what can be traced.
+        self._failures = self._first_uses = self._wait = 0
         self._warning = ""
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         # Another trace, `detect_anomaly` or a transform must see each op.
-        if observer.get() or in_transform():
+        if observer.get() or in_transform() or is_watching.get():
             return self.__wrapped__(*args, **kwargs)
-        if self._wait and not self._versions:
-            self._wait = max(self._wait - 1, 0)
-            return self.__wrapped__(*args, **kwargs)
+        miss = None
         with LOCK:
-            branch = None
             for version in self._versions:
                 result = version.run(args, kwargs)
                 if type(result) is not Miss:
@@ -59,80 +68,134 @@ class Compiled:
                     if version is not self._versions[0]:
                         self._versions.sort(key=lambda other: other is not version)
                     return result
-                if result.line:
-                    branch, version.misses = branch or result.line, version.misses + 1
-            result, error = self._compile_and_run(args, kwargs, branch)
-        if type(result) is Miss:
-            result = self.__wrapped__(*args, **kwargs)
-            if error:  # the function itself does not raise it, so a stand-in was the cause
-                self._give_up(Untraceable(f"its trace raised {error!r}", "Pass it only tensors."))
-        return result
-
-    def _compile_and_run(self, args: Any, kwargs: Any, branch: Line | None) -> tuple[Any, Any]:
-        """The call's result, or a `Miss` and perhaps the error that its trace raised."""
-        if self._wait:
+                version.misses += result.stage is Stage.DATA
+                if miss is None or result.stage > miss.stage:
+                    miss = result
+        if self._wait > 0:
             self._wait -= 1
-            return Miss(), None
-        was_collecting = gc.isenabled()
+            return self.__wrapped__(*args, **kwargs)
+        return self._learn(args, kwargs, miss)
+
+    def _learn(self, args: Any, kwargs: Any, miss: Miss | None) -> Any:
+        """Make a call that no version fits, and try to get a new version out of it."""
         try:
-            gc.disable()  # the finalizers that it would run are no part of the function
-            self._check_limits(branch)
-            trace = Trace(self._changing, self._integers)
-            version = Version(trace, trace.run(self.__wrapped__, args, kwargs))
-            result = version.run(args, kwargs)
-            if type(result) is Miss and result.line is None:
-                raise Untraceable(
-                    "it writes to a tensor that shares memory with another that it uses",
-                    "Use .clone() on one of them.",
-                )
-        except FirstUse as reason:
-            self._first_uses += 1
-            if self._first_uses > 3:
-                self._give_up(reason)
+            check_llvmlite()
+            self._check_limits(miss)
         except Untraceable as reason:
             self._give_up(reason)
-        except Exception as error:
-            return Miss(), error
         else:
-            self._versions.insert(0, version)
-            self._traces, self._first_uses = self._traces + 1, 0
-            self._branches += bool(branch)
-            return result, None
-        finally:
-            if was_collecting:
-                gc.enable()
-        return Miss(), None
+            with LOCK:
+                # Stand-ins must not get to a logger or the like. If any is in reach, they are used
+                # only after a plain call has shown that the function does not go there.
+                reach = self._reach(args, kwargs, None)
+                may_trace = not reach.obstacle or self._was_harmless
+                if may_trace and self._ran is not None:
+                    reach = self._reach(args, kwargs, self._ran)
+                if may_trace and not reach.obstacle:
+                    return self._trace(Trace(reach, self._arguments, args, kwargs), miss)
+            return self._watch(args, kwargs)
+        return self.__wrapped__(*args, **kwargs)
 
-    def _check_limits(self, branch: Line | None) -> None:
-        if not importlib.util.find_spec("llvmlite"):
-            raise Untraceable("llvmlite is not installed", "Install minigrad's `compile` extra.")
-        slots = [slot for version in self._versions[:1] for slot in version.slots]
-        changed = [slot for slot in slots if not is_same(slot.get(), slot.value)]
-        self._changing |= {slot.identity for slot in changed}
-        if self._traces < MOST_VERSIONS and (not branch or self._branches < MOST_BRANCHES):
+    def _reach(self, args: Any, kwargs: Any, ran: set[Any] | None) -> Reach:
+        name = "self" if isinstance(self.__wrapped__, types.MethodType) else self.__qualname__
+        roots = [(Miss(Stage.STATE, name), self.__wrapped__)]
+        for pair in self._arguments.named(args, kwargs):
+            roots += [
+                (x._replace(stage=Stage.STATE), y) for x, y in self._arguments.constants(*pair)
+            ]
+        return Reach(roots, ran, self._changing.copy())
+
+    def _watch(self, args: Any, kwargs: Any) -> Any:
+        """A plain call, which shows the functions that matter."""
+        result = (watch := Watch()).call(self.__wrapped__, args, kwargs)
+        self._note_ran(watch)
+        obstacle = self._reach(args, kwargs, self._ran).obstacle
+        self._was_harmless = not obstacle
+        if obstacle:
+            self._ran = None
+            self._give_up(obstacle)
+        return result
+
+    def _note_ran(self, watch: Watch) -> None:
+        ran = watch.ran()
+        self._ran = ran and ran | (self._ran or set())
+
+    def _trace(self, trace: Trace, miss: Miss | None) -> Any:
+        """The traced call. Whatever keeps it from becoming a version, its result stands."""
+        self._was_harmless = False
+        try:
+            try:
+                trace.call(self.__wrapped__)
+                plan = self._attempt(self._review, trace)
+            finally:
+                result = trace.close()
+        except BaseException:  # Ctrl-C may have come in the midst of that.
+            trace.close()
+            trace.tape.close()
+            raise
+        if type(plan) is tuple:
+            plan = self._attempt(Version, trace, *plan)
+        trace.tape.close()
+        if isinstance(plan, Version):
+            self._newest, self._versions = plan, [plan, *self._versions[: MOST_VERSIONS - 1]]
+            self._causes[miss or Miss(Stage.ARGUMENTS, "")] += 1
+            self._first_uses = 0
+        elif plan:
+            self._first_uses += 1
+            if not isinstance(plan, FirstUse) or self._first_uses > 3:
+                self._give_up(plan)
+        return result
+
+    def _review(self, trace: Trace) -> Any:
+        """What `review` gives, or None if the next call is sure to tell more."""
+        self._note_ran(trace.watch)
+        self._note_changes(trace.reach.slots.values())
+        ran, functions = trace.watch.ran(), trace.reach.functions
+        has_strayed = any(
+            ran is None or code in ran for code, seen in functions.items() if not seen
+        )
+        return None if has_strayed or trace.count_states() > trace.state_count else review(trace)
+
+    def _attempt(self, function: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return function(*args)
+        except Untraceable as reason:
+            return reason.with_traceback(None)
+        except Exception as error:
+            fix = "That is a fault in minigrad: please report it."
+            return Untraceable(f"the compiler raised {error!r}", fix)
+
+    def _note_changes(self, slots: Iterable[Slot]) -> None:
+        self._changing |= {slot.identity for slot in slots if not is_same(slot.get(), slot.value)}
+
+    def _check_limits(self, miss: Miss | None) -> None:
+        if miss is None:
             return
-        self._versions = [v for v in self._versions if v.misses < 4 * v.uses]
-        if branch:
-            cause = "its path, its sizes or a setting keep changing with the data"
-            cure = "Write it with tensor ops: `where`, a mask, an index tensor, a product."
-            raise Untraceable(cause, cure, branch)
-        what = f"`{changed[0].name}` keeps" if changed else "its arguments or what it reads keep"
-        cure = "Give it tensors of few shapes, and keep a changing number in a float or a tensor."
-        raise Untraceable(f"it has been compiled {MOST_VERSIONS} times, as {what} changing", cure)
+        self._note_changes(self._versions[0].slots)
+        if miss.stage is not Stage.DATA and self._newest.uses >= 100:  # That one has paid off.
+            self._causes.clear()
+        most, fix = _LIMITS[miss.stage]
+        if self._causes[miss] >= most or self._causes.total() >= MOST_VERSIONS:
+            self._versions = [x for x in self._versions if x.misses < 4 * x.uses + 4]
+            what = (
+                "its path, its sizes or a setting keep"
+                if miss.stage is Stage.DATA
+                else f"`{miss.name}` keeps"
+            )
+            raise Untraceable(f"{what} changing from call to call", fix, miss.line)
 
     def _give_up(self, reason: Untraceable) -> None:
-        line, code = reason.line, getattr(self.__wrapped__, "__code__", None)
-        if code and not (line and line[0]):
-            line = code.co_filename, code.co_firstlineno
+        code = getattr(inspect.unwrap(self.__wrapped__), "__code__", None)
+        line = reason.line or (code and (code.co_filename, code.co_firstlineno))
         start = f"{self.__qualname__} cannot be compiled: {reason.cause}."
-        text = "\n".join([start, *([quote(line)] if line else []), reason.cure])
+        text = "\n".join([start, *([quote(line)] if line else []), reason.fix])
         if self._fullgraph:
             raise RuntimeError(text) from None
         # It may yet compile, say under no_grad, but ever fewer calls are spent on finding out.
         self._wait, self._failures = 4**self._failures - 1, self._failures + 1
         if not self._warning:
-            self._warning = f"{text} It runs eagerly instead."
-            warnings.warn(self._warning, stacklevel=4)
+            self._warning = f"{text} Until then, such calls run eagerly."
+            warn(self._warning)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -140,7 +203,7 @@ class Compiled:
     def __reduce__(self) -> Any:
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return Compiled, (self.__wrapped__, self._fullgraph)  # native code cannot be copied
+        return Compiled, (self.__wrapped__, self._fullgraph)  # Native code cannot be copied.
 
     def explain(self) -> str:
         """What has been compiled so far: each version's kernels, guards and calls into Python."""
@@ -149,9 +212,33 @@ class Compiled:
 
 
 def compile(f: Any = None, fullgraph: bool = False) -> Any:
-    """A function or a model that does what `f` does, as native code. It is also a decorator.
+    """Turn a function into native code that gives the same results, effects and errors.
 
-    What cannot be compiled runs eagerly, with one warning; with `fullgraph` it raises instead.
+    A tiny model's step is nearly all Python overhead. The first calls run as usual, while their ops
+    are recorded and compiled. Later calls check that nothing the function rests on has changed, and
+    run the compiled code. Compile the whole training step: forward pass, backward pass and update.
+
+    Args:
+        f: A function, a transform such as `grad(f)`, or a model for inference. Tensors, NumPy
+            arrays and numbers among its arguments may take new values at each call.
+        fullgraph: What cannot be compiled, such as a `print`, runs eagerly, with one warning that
+            names the line and the fix. If this is true, that is a `RuntimeError` instead.
+
+    >>> w = mg.zeros(1, requires_grad=True)
+    >>> optimizer = optim.SGD([w], lr=0.1)
+    >>> @mg.compile
+    ... def step(target):
+    ...     optimizer.zero_grad()
+    ...     loss = ((w - target) ** 2).sum()
+    ...     loss.backward()
+    ...     optimizer.step()
+    ...     return loss.item()
+    >>> losses = [step(3.0) for _ in range(100)]
+    >>> losses[0], round(w.item(), 6)
+    (9.0, 3.0)
+    >>> print(step.explain())
+    Version 1: ... kernels:
+    ...
     """
     if f is None:
         return functools.partial(compile, fullgraph=fullgraph)
@@ -159,16 +246,16 @@ def compile(f: Any = None, fullgraph: bool = False) -> Any:
         raise TypeError(f"compile takes a function or a model, not {type(f).__name__}")
     if not isinstance(f, Module):
         return Compiled(f, fullgraph)
-    # A twin with the very same attributes, so that it trains, saves and nests as the model does.
+    # It has the model's very own attributes, so it trains, saves and nests as the model does.
     cls, call = type(f), Compiled(type(f).__call__, fullgraph)
     call.__qualname__ = cls.__name__
     members = {"__call__": call, "explain": call.explain, "__module__": cls.__module__}
-    members["__copy__"] = lambda twin: compile(copy.copy(_twin(cls, twin)), fullgraph)
-    members["__reduce_ex__"] = lambda twin, _: (compile, (_twin(cls, twin), fullgraph))
-    return _twin(type(cls.__name__, (cls,), members), f)
+    members["__copy__"] = lambda model: compile(copy.copy(_sharing(cls, model)), fullgraph)
+    members["__reduce_ex__"] = lambda model, _: (compile, (_sharing(cls, model), fullgraph))
+    return _sharing(type(cls.__name__, (cls,), members), f)
 
 
-def _twin(cls: type[Module], model: Module) -> Module:
-    twin = cls.__new__(cls)
-    object.__setattr__(twin, "__dict__", vars(model))
-    return twin
+def _sharing(cls: type[Module], model: Module) -> Module:
+    other = cls.__new__(cls)
+    object.__setattr__(other, "__dict__", vars(model))
+    return other

@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.compiler.code import Code, Miss
-from minigrad.compiler.effects import Effects
-from minigrad.compiler.errors import Untraceable, quote
-from minigrad.compiler.externals import External, guard_array, overlap
-from minigrad.compiler.lowering import array_of, lower
-from minigrad.compiler.program import Program
-from minigrad.compiler.tracing import Trace
+from minigrad.compiler.emitting.program import Program
+from minigrad.compiler.errors import OUTSIDE, FirstUse, Miss, Stage, Untraceable, quote
+from minigrad.compiler.lowering.ops import lower
+from minigrad.compiler.tracing.effects import Effects
+from minigrad.compiler.tracing.guards import guard_inputs, guard_state
+from minigrad.compiler.tracing.tape import Ref
+from minigrad.compiler.tracing.trace import MODES, Trace
+from minigrad.compiler.tracing.watching import PRINT
+from minigrad.ops.op import observer
+from minigrad.tensors.random import generator
 
 
 class Version:
     """A function as compiled for one set of guards. `run(args, kwargs)` may return a `Miss`."""
 
-    def __init__(self, trace: Trace, effects: Effects) -> None:
-        inputs = _guard_inputs(trace, effects)
-        _check_worth(trace)
-        self.program = lower(trace.tape, list(inputs.values()), effects.outputs.values())
-        _write_body(trace, effects, self.program, list(inputs))
-        trace.tape.close()
+    def __init__(self, trace: Trace, effects: Effects, inputs: dict[Ref, str]) -> None:
+        self.program = lower(trace.tape, list(inputs), effects.outputs.values())
+        _write_body(trace, effects, self.program, list(inputs.values()))
         self.run: Callable[[Any, Any], Any] = trace.code.build()
-        self.slots, self.uses, self.misses = list(trace.state.slots.values()), 0, 0
-        self.guard_count = sum(line.endswith("MISS") for line in trace.code.guards)
+        self.slots, self.uses, self.misses = list(trace.reach.slots.values()), 0, 0
+        self.guard_count = sum("return" in x for lines in trace.code.guards.values() for x in lines)
 
     def __str__(self) -> str:
         kernels, guards, calls = self.program.kernels, self.program.guards, self.program.calls
-        names = dict.fromkeys(slot.name for slot in self.slots)
+        names = dict.fromkeys(x.miss.name for x in self.slots if x.miss.name.isidentifier())
         lines = [
             f"{kernels.total()} calls to {len(kernels)} kernels:",
             *[f"  {count} x {kernel}" for kernel, count in kernels.items()],
@@ -44,77 +44,60 @@ class Version:
         return "\n".join(lines)
 
 
+def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
+    """A finished call's effects and its inputs, or else raise the reason why it is no program."""
+    reach, tape = trace.reach, trace.tape
+    if reach.print_line and trace.watch.has_run(PRINT):
+        raise Untraceable(
+            "it uses `print`", "Return the value, and print it outside.", reach.print_line
+        )
+    if tape.refusal:
+        raise tape.refusal
+    for name, get in MODES.items():
+        if get() is not trace.modes[name]:
+            raise Untraceable(f"it leaves {name} changed")
+    if any(id(rng) not in reach.found and rng is not generator() for rng in tape.generators):
+        raise Untraceable("it makes a Generator")
+    for external in trace.arrays.values():
+        if external.is_written:
+            cause = f"it writes to the NumPy array `{external.miss.name}`"
+            raise Untraceable(cause, "Write to a .copy() of it, or pass a tensor.")
+    for contents in [*reach.contents, *[before for before, _ in trace.nests]]:
+        if contents.has_changed():
+            raise FirstUse(f"it changes `{contents.miss.name}`", OUTSIDE, contents.miss.line)
+    externals = guard_state(trace)
+    effects = observer.run(tape, Effects, trace, externals)
+    inputs = guard_inputs(trace, externals)
+
+    # Guards and copies may take longer than the eager call would. The figures are in ns.
+    costs = {x.miss: x.cost for x in reach.contents}
+    for x in [*externals, *trace.arrays.values()]:
+        is_copied = x.storage.private and (x.is_written or not x.ref.value.flags.c_contiguous)
+        costs[x.miss] = x.storage.array.nbytes // 20 if is_copied else 0
+    if sum(costs.values()) > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
+        _, name, line = max(costs, key=costs.__getitem__)
+        cause = f"`{name}` is so large that checking or copying it would cost more than is saved"
+        raise Untraceable(
+            cause,
+            "Pass in the part that it needs, or keep the data in a tensor that it only reads.",
+            line,
+        )
+    return effects, inputs
+
+
 def _write_body(trace: Trace, effects: Effects, program: Program, inputs: list[str]) -> None:
     """Run the program into new arrays. Only if all its guards hold is anything changed."""
     name, body = trace.code.name, trace.code.body
-    for variable, value in effects.outputs.items():
-        like = array_of(value)
+    for variable, like in effects.outputs.items():
         body.append(f"{variable} = {name(np.empty)}({like.shape}, {name(like.dtype)})")
     streams = [f"{name(rng.bit_generator)}.state" for rng in trace.tape.generators]
     states = [trace.code.assign(body, stream) for stream in streams]
     arrays = "".join(f"{variable}, " for variable in [*inputs, *effects.outputs])
+    misses = {key: Miss(Stage.DATA, "", line) for key, line in program.guards.items()}
     body.append(f"if failed := {name(program.run)}(({arrays})):")
     body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
-    body += [f"    return {name(Miss)}({name(program.guards)}[failed])", *effects.making]
-    if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half
+    body += [f"    return {name(misses)}[failed]", *effects.making]
+    if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half.
         body += ["try:", *changes, "except KeyboardInterrupt:", *changes, "    raise"]
-    body.append(f"return {effects.result}")
-
-
-def _guard_inputs(trace: Trace, effects: Effects) -> dict[str, Any]:
-    """Add the guards on all inputs. Return those that the program reads, by their variables."""
-    code, read = trace.code, []
-    inputs: dict[str, Any] = {}
-    used = {id(x) for entry in trace.tape.entries for x in entry.values}
-    used.update(map(id, effects.outputs.values()))
-    for external in trace.externals.values():
-        is_read = id(external.array) in used
-        if is_read or not external.is_grad or external in effects.changed:
-            variable = external.guard(code, is_read)
-            read.append(external)
-            inputs |= {variable: external.array} if is_read else {}
-    arrays = [code.name(array) for array, _, _ in trace.state.arrays]
-    if trace.arrays:  # NumPy's own code may have been asked to raise where ours would not
-        code.require(f"{code.call(np.geterr)} == {np.geterr()}")
-    for _, external in trace.arrays:
-        arrays.append(external.variable)
-        variable = code.assign(code.guards, external.variable)
-        guard_array(code, variable, external.array, is_read=True)
-        code.guards.append(f"if not {variable}.flags.aligned: {variable} = {variable}.copy()")
-        inputs[variable] = external.array
-    for number, variable in trace.numbers:
-        dtype = code.name(np.asarray(number.value).dtype)  # a huge integer fails this guard
-        inputs[code.assign(code.guards, f"{code.name(np.asarray)}({variable}, {dtype})")] = number
-    _guard_aliasing(code, effects, read, arrays)
-    return inputs
-
-
-def _guard_aliasing(code: Code, effects: Effects, read: list[External], arrays: list[str]) -> None:
-    """The program takes its tensors to be distinct, and those that it writes to share nothing."""
-
-    def listed(externals: list[External]) -> str:
-        return f"[{', '.join(external.variable for external in externals)}]"
-
-    arriving = [external for external in read if external.variable not in code.objects]
-    fixed = code.name({id(external.tensor) for external in read if external not in arriving})
-    for external in arriving:
-        code.require(f"id({external.variable}) not in {fixed}")
-    if len(arriving) > 1:
-        code.require(f"len({{*map(id, {listed(arriving)})}}) == {len(arriving)}")
-    if written := effects.written:
-        others = [external for external in read if external not in written]
-        test = f"{code.name(overlap)}({listed(written)}, {listed(others)}, [{', '.join(arrays)}])"
-        aliases = " is ".join(f"{external.variable}._alias" for external in written)
-        code.require(f"{aliases} is None or not {test}")
-
-
-def _check_worth(trace: Trace) -> None:
-    """Refuse a program whose guards and copies would take longer than the eager call. In ns."""
-    state, tape = trace.state, trace.tape
-    cost = 30 * (len(trace.code.guards) + sum(len(saved) for _, saved, _, _ in state.containers))
-    cost += (tape.bytes_copied + sum(array.nbytes for array, _, _ in state.arrays)) // 20
-    if cost > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
-        raise Untraceable(
-            "it would spend more on checking or copying large lists and arrays than it could save",
-            "Pass it a batch, or keep the data in a tensor that it only reads.",
-        )
+    body += [*effects.appends, f"return {effects.result}"]
+    trace.code.name(program)  # It owns the memory that its machine code works in.

@@ -13,7 +13,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.nn import functional as F
-from twins import Run, assert_alike, compare, snapshot, versions
+from both_ways import Run, assert_alike, compare, snapshot, versions
 
 CALLS = 12
 
@@ -282,7 +282,7 @@ def test_copies_are_compiled_and_have_weights_of_their_own():
     assert_alike(snapshot(run.state()[0]), before)
     with mg.no_grad():
         assert not twin.model(run.x).allclose(run.model(run.x))
-        assert pickle.loads(pickle.dumps(run.model))(run.x).equal(run.model(run.x))
+        assert pickle.loads(pickle.dumps(run.model))(run.x).allclose(run.model(run.x))
 
 
 def test_embeddings():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
-from twins import compare
+from both_ways import compare
 
 TERMS = ["a", "b", "w", "x", "buffer", "k", "rate", "array", "box[0]"]
 MATRICES = st.sampled_from(TERMS[:5])

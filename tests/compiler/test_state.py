@@ -16,7 +16,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
-from twins import Run, compare, versions
+from both_ways import Run, compare, versions
 
 MODULES = {
     "argparse": argparse, "collections": collections, "dataclasses": dataclasses, "math": math,

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from minigrad.compiler.kernels import INSTRUCTIONS, InnerLoop
-from minigrad.compiler.numpy_rules import FUNCTIONS, VIEWS, call, reduce
-from minigrad.compiler.primitives import Expr, Graph, Layout, contiguous
-from minigrad.ops.dtypes import DTYPES, bool_, int64
+from minigrad.compiler.emitting.kernels import INSTRUCTIONS, InnerLoop
+from minigrad.compiler.emitting.primitives import Expr, Graph, Layout, contiguous
+from minigrad.compiler.lowering.numpy_rules import FUNCTIONS, VIEWS, call, reduce
+from minigrad.ops.dtypes import bool_, int64
 from minigrad.ops.op import Array
 from minigrad.trees import tree_map
 
@@ -30,13 +30,9 @@ def values_of(tree: Any) -> Any:
 class Memory:
     """What a symbol and its views share: the present contents, as an expression and as values."""
 
-    def __init__(self, expr: Expr) -> None:
-        self.hold(expr)
-
-    def hold(self, expr: Expr) -> None:
-        """Take on new contents."""
-        self.expr, self.array = expr, np.asarray(expr.value, order="C")
-        self.is_read = True  # whether another expression may hold `array`
+    def __init__(self, expr: Expr, array: Array) -> None:
+        self.expr, self.array = expr, np.asarray(array, order="C")
+        self.is_written = False  # Until it is, others may hold `array`, so that must not change.
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -48,8 +44,6 @@ class Symbol(NDArrayOperatorsMixin):
         self.shape, self.dtype = self.layout.shape, memory.array.dtype
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.is_whole = layout is None or layout == contiguous(memory.array.shape)
-        if self.dtype not in DTYPES:
-            raise NotImplementedError
 
     @property
     def array(self) -> Array:
@@ -58,24 +52,31 @@ class Symbol(NDArrayOperatorsMixin):
 
     def expr(self) -> Expr:
         """Its present contents."""
-        self.memory.is_read = True
-        if self.is_whole:
-            return self.memory.expr
-        return self.graph.view(self.memory.expr, self.layout, self.array)
+        expr = self.memory.expr
+        if not self.is_whole:
+            return self.graph.view(expr, self.layout, self._frozen())
+        if not expr.is_known:
+            self.graph.keep(expr, self._frozen())
+        return expr
 
-    def of(self, expr: Expr) -> Symbol:
+    def _frozen(self) -> Array:
+        """Its values, in an array that no later store changes."""
+        return self.array.copy() if self.memory.is_written else self.array
+
+    def of(self, expr: Expr, array: Array) -> Symbol:
         """A new array in the same program."""
-        return Symbol(self.graph, Memory(expr))
+        return Symbol(self.graph, Memory(expr, array))
 
     def lift(self, x: Any, dtype: Any = None) -> Symbol:
         """Any operand as a symbol of the same program."""
         if not isinstance(x, Symbol):
-            return self.of(self.graph.constant(np.array(x, dtype, order="C")))
+            return self.of(self.graph.constant(array := np.array(x, dtype, order="C")), array)
         return x if dtype is None else x.astype(dtype, copy=False)
 
     def primitive(self, kind: Any, detail: Any, xs: Sequence[Symbol], value: Any) -> Symbol:
         """A primitive on symbols, which comes to `value` in the trace."""
-        return self.of(self.graph.add(kind, [x.expr() for x in xs], detail, np.asarray(value)))
+        value = np.asarray(value)
+        return self.of(self.graph.add(kind, [x.expr() for x in xs], detail, value), value)
 
     # Views
 
@@ -110,14 +111,16 @@ class Symbol(NDArrayOperatorsMixin):
 
     def copy(self, order: str = "C") -> Symbol:
         """A copy. That of a part is made for real, so that it does not keep the whole alive."""
-        if self.size < self.memory.array.size:
-            return self.primitive("copy", None, [self], self.array)
-        return self.of(self.expr())
+        if self.size < self.memory.array.size and self.memory.expr.kind != "input":
+            return self.primitive("copy", None, [self], self._frozen())
+        return self.of(self.expr(), self._frozen())
 
     def astype(self, dtype: Any, order: str = "K", copy: bool = True) -> Symbol:
         """The entries in another type."""
         if dtype == self.dtype:
             return self.copy() if copy or (order == "C" and not self.layout.is_contiguous) else self
+        if self.dtype.kind in "iu" and self.itemsize < 8 and dtype != int64:
+            return self.astype(int64).astype(dtype, copy=False)
         if dtype == bool_:
             return call(np.not_equal, self, (self, 0))
         if self.dtype.kind == "f" and dtype == int64 and not np.all(abs(self) < 2.0**62):
@@ -148,7 +151,7 @@ class Symbol(NDArrayOperatorsMixin):
         """The same entries, side by side in memory."""
         expr = self.expr()
         is_packed = not expr.is_plain_view() or expr.detail.is_contiguous
-        return self if is_packed else self.primitive("copy", None, [self], self.array)
+        return self if is_packed else self.primitive("copy", None, [self], self._frozen())
 
     # Indexing
 
@@ -192,11 +195,8 @@ class Symbol(NDArrayOperatorsMixin):
 
     def store(self, index: Any, value: Any, ufunc: np.ufunc | None = None) -> None:
         """`self[index] = value`, or else `ufunc.at(self, index, value)`."""
-        (view, moves), value, memory = (
-            self._locate(index),
-            self.lift(value, self.dtype),
-            self.memory,
-        )
+        view, moves = self._locate(index)
+        value, memory = self.lift(value, self.dtype), self.memory
         if value.memory is memory and value.layout == view.layout and moves is None and not ufunc:
             return  # the second half of `x[i] += y`
         value = value.reshape(value.shape[-view.ndim :] if view.ndim else ())
@@ -205,13 +205,12 @@ class Symbol(NDArrayOperatorsMixin):
                 call(ufunc, self, (view, value)).astype(self.dtype, copy=False) if ufunc else value
             )
             new = new.broadcast_to(view.shape).transpose(view.layout.order())
-            return memory.hold(new.reshape(memory.array.shape).expr())
+            new = new.reshape(memory.array.shape)
+            memory.expr, memory.array, memory.is_written = new.expr(), new.array.copy(), True
+            return
         inputs = [memory.expr, *[x.expr() for x in (value, moves) if x is not None]]
-        memory.expr.is_final = memory.expr.is_final and memory.is_read
-        memory.array, memory.is_read = (
-            memory.array.copy() if memory.is_read else memory.array,
-            False,
-        )
+        if not memory.is_written:
+            memory.array, memory.is_written = memory.array.copy(), True
         if ufunc is None:
             self.array[values_of(index)] = value.array
         elif moves is None:
@@ -219,7 +218,8 @@ class Symbol(NDArrayOperatorsMixin):
         else:
             ufunc.at(self.array, values_of(index), value.array)
         detail = (view.layout, ufunc and ufunc.__name__)
-        memory.expr = self.graph.new("store", inputs, detail, memory.array)
+        # Its values are kept only if it is read whole, or many small stores take quadratic time.
+        memory.expr = self.graph.new("store", inputs, detail, memory.array, keep=False)
 
     # NumPy's protocols
 

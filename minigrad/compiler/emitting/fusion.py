@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from minigrad.compiler.kernels import APPROXIMATE, Fused, Kernel, Operand
-from minigrad.compiler.primitives import Expr, Layout, contiguous
+from minigrad.compiler.emitting.kernels import APPROXIMATE, Fused, Kernel, Operand
+from minigrad.compiler.emitting.primitives import Expr, Layout, contiguous
 
 MOST_FUSED = 12
 """Larger kernels would less often be equal, and so take longer to compile."""

@@ -13,6 +13,8 @@ import numpy as np
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64
 
 _TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
+_SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)}
+_TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in _SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _INTRINSICS = {
@@ -55,6 +57,10 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
             [int64, bool_],
             {f"bitwise_{op}": f"{op} {{t}} {{0}}, {{1}}" for op in ("and", "or", "xor")},
         ),
+        *[
+            ([x], {"to_int64": f"{'s' if x.kind == 'i' else 'z'}ext {{t}} {{0}} to i64"})
+            for x in _SMALL_INTEGERS
+        ],
         ([int64, bool_], {"invert": "xor {t} {0}, -1"}),
     ]
     for name, text in texts.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -67,21 +68,25 @@ def contiguous(shape: tuple[int, ...]) -> Layout:
     return Layout(shape, tuple(math.prod(shape[d + 1 :]) * (n != 1) for d, n in enumerate(shape)))
 
 
+@dataclasses.dataclass(eq=False, slots=True)
 class Expr:
-    """One primitive on the results of others. `value` is what it came to in the trace."""
+    """One primitive on the results of others. `value` has its shape and its type."""
 
-    __slots__ = ("detail", "inputs", "is_final", "kind", "order", "value")
-
-    def __init__(
-        self, kind: Kind, inputs: tuple[Expr, ...], detail: Any, value: Array, order: int
-    ) -> None:
-        self.kind, self.inputs, self.detail, self.order = kind, inputs, detail, order
-        self.value = value
-        self.is_final = True  # False once a later store has written into `value`
+    kind: Kind
+    inputs: tuple[Expr, ...]
+    detail: Any
+    value: Array
+    order: int
+    is_known: bool = False  # Whether `value` also has the entries that it came to in the trace.
 
     def is_plain_view(self) -> bool:
         """Whether a pointer and strides are all that it takes to read it."""
         return self.kind == "view" and len(self.inputs) == 1
+
+
+@functools.lru_cache(maxsize=1024)
+def _blank(shape: tuple[int, ...], dtype: Any) -> Array:
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 class Graph:
@@ -91,11 +96,27 @@ class Graph:
         self.known: dict[Any, Expr] = {}
         self.effects: list[Expr] = []
         self.count = itertools.count()
+        self.room = 32 * 2**20  # In bytes.
+        self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered
 
-    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+    def new(
+        self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array, keep: bool = True
+    ) -> Expr:
         """An expression that is the same as no other."""
-        return Expr(kind, tuple(inputs), detail, value, next(self.count))
+        blank = _blank(value.shape, value.dtype)
+        expr = Expr(kind, tuple(inputs), detail, blank, next(self.count))
+        if kind in ("input", "constant"):
+            expr.value, expr.is_known = value, True
+        elif keep:
+            self.keep(expr, value)
+        return expr
+
+    def keep(self, expr: Expr, value: Array) -> None:
+        """Keep an expression's value to check its kernel by, while there is room."""
+        self.room -= value.nbytes if expr.kind != "view" or value.base is None else 0
+        if self.room > 0:
+            expr.value, expr.is_known, self.checked = value, True, max(expr.order, self.checked)
 
     def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
         """An expression, or the equal one that was made before."""
@@ -111,7 +132,8 @@ class Graph:
         if array.size > 1 and array.tobytes() == array.flat[:1].tobytes() * array.size:
             single = self.constant(array.flat[:1].reshape(()))
             return self.view(single, Layout(array.shape, (0,) * array.ndim), array)
-        return self.add("constant", (), array.tobytes(), array)
+        data = array.tobytes()
+        return self.add("constant", (), data, np.frombuffer(data, array.dtype).reshape(array.shape))
 
     def view(self, base: Expr, layout: Layout, value: Array) -> Expr:
         """A view, of what `base` is itself a view of if that can be."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from minigrad.ops.op import Op, Traced, TracedNumber, observer
 from minigrad.trees import tree_map
 
 if TYPE_CHECKING:
-    from minigrad.compiler.tape import Tape
+    from minigrad.compiler.tracing.tape import Tape
 
 NUMBERS = (int, float, np.int64, np.float32, np.float64)
 
@@ -32,19 +33,13 @@ def _beside_arrays(x: Any) -> Any:
 
 
 def traced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A pure function of numbers, which joins the trace when it is given a `Number`."""
+    """A pure function of numbers, of which one is a `Number`, as an op of the trace."""
     op = Op(function.__name__, function)
 
-    @functools.wraps(function)
-    def wrapper(*xs: Any, **kwargs: Any) -> Any:
-        numbers = [x for x in xs if type(x) is Number]
-        if (
-            numbers
-            and not kwargs
-            and all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs)
-        ):
-            return numbers[0].tape.calculate(op, xs)
-        return function(*map(fix, xs), **kwargs)
+    def wrapper(*xs: Any) -> Any:
+        if all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs):
+            return next(x for x in xs if type(x) is Number).tape.calculate(op, xs)
+        return function(*map(fix, xs))
 
     return wrapper
 
@@ -55,7 +50,7 @@ def _operator(function: Callable[..., Any]) -> tuple[Any, Any]:
 
     def method(*xs: Any) -> Any:
         if any(isinstance(x, Traced) for x in xs):
-            return NotImplemented  # the tensor's own method makes the number an input
+            return NotImplemented  # The tensor's own method makes the number an input.
         if any(isinstance(x, np.ndarray) for x in xs):
             return function(*map(_beside_arrays, xs))
         return on_numbers(*xs)
@@ -102,7 +97,9 @@ class Number(TracedNumber):
     __abs__, __round__ = traced(abs), traced(round)
     __float__, __int__, __index__ = _fixed(float), _fixed(int), _fixed(operator.index)
     __repr__, __str__, __format__ = _fixed(repr), _fixed(str), _fixed(format)
+    __floor__, __ceil__, __trunc__ = _fixed(math.floor), _fixed(math.ceil), _fixed(math.trunc)
     __hash__, __array__ = _fixed(hash), _fixed(np.array)
+    __reduce_ex__ = _fixed(lambda x, protocol: (type(x), (x,)))
 
     def __bool__(self) -> bool:
         return bool(self != 0)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.compiler.kernels import INSTRUCTIONS, inner_loop
-from minigrad.compiler.primitives import Layout, contiguous
+from minigrad.compiler.emitting.kernels import INSTRUCTIONS, inner_loop
+from minigrad.compiler.emitting.primitives import Layout, contiguous
 from minigrad.ops.dtypes import bool_, float32, float64
 
 if TYPE_CHECKING:
-    from minigrad.compiler.symbols import Symbol
+    from minigrad.compiler.lowering.symbols import Symbol
 
 _COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
     np.positive: lambda x: x.copy(),
@@ -119,7 +119,8 @@ def _full_like(
 ) -> Symbol:
     single = like.lift(fill, x.dtype if dtype is None else dtype)
     if shape is not None or order != "K":
-        return like.of(single.broadcast_to(x.shape if shape is None else shape).expr())
+        spread = single.broadcast_to(x.shape if shape is None else shape)
+        return like.of(spread.expr(), spread.array.copy())
     dims = x.layout.order() if x.layout.is_dense else range(x.ndim)
     out = _full_like(like, x, fill, dtype, shape=[x.shape[d] for d in dims])
     return out.transpose(np.argsort(dims)) if dims else out
@@ -130,7 +131,7 @@ def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
     shape, start = list(xs[0].shape), 0
     shape[axis] = sum(x.shape[axis] for x in xs)
     blank = np.zeros(shape, np.result_type(*{x.dtype for x in xs}))
-    out = like.of(like.graph.new("empty", (), None, blank))
+    out = like.of(like.graph.new("empty", (), None, blank), blank)
     for x in xs:
         out.swapaxes(0, axis)[start : (start := start + x.shape[axis])] = x.swapaxes(0, axis)
     return out

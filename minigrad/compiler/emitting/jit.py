@@ -1,16 +1,30 @@
 """Turn kernels into machine code with LLVM, each only once in a process."""
 
 import ctypes
+import dataclasses
 import functools
 import itertools
+import re
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from minigrad.compiler import exponentials
-from minigrad.compiler.kernels import Kernel, source
+from minigrad.compiler.emitting import exponentials
+from minigrad.compiler.emitting.kernels import Kernel, source
+from minigrad.compiler.errors import Untraceable
 
-_addresses: dict[Kernel, int] = {}
-_engines: list[Any] = []  # they own the code
+OLDEST_LLVMLITE = (0, 44)
+
+
+@dataclasses.dataclass
+class MachineCode:
+    """A kernel's function. Its `engine` owns the code, which goes when no program needs it."""
+
+    address: int
+    engine: Any
+
+
+_functions: weakref.WeakValueDictionary[Kernel, MachineCode] = weakref.WeakValueDictionary()
 
 # `run(job, arrays)`. A job holds the addresses of the buffers' list, of the first row and of the
 # row to stop at, and then how many of `arrays` to enter in that list. It returns 0, or else the
@@ -54,31 +68,45 @@ done:
 """
 
 
+def check_llvmlite() -> None:
+    """Raise unless there is an llvmlite to compile with."""
+    fix = "Install minigrad's `compile` extra."
+    try:
+        import llvmlite.binding  # It is an extra, without which `compile` must still load.
+    except (ImportError, OSError) as error:
+        raise Untraceable(f"llvmlite is not installed, or does not load ({error})", fix) from None
+    if tuple(map(int, re.findall(r"\d+", llvmlite.__version__))) < OLDEST_LLVMLITE:
+        raise Untraceable(f"llvmlite {llvmlite.__version__} is too old", fix)
+
+
 def _build(text: str) -> Any:
-    from llvmlite import binding as llvm  # an extra, without which `compile` must still load
+    from llvmlite import binding as llvm
 
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
     )
-    module = llvm.parse_assembly(text)
+    module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     builder.getModulePassManager().run(module, builder)
-    _engines.append(engine := llvm.create_mcjit_compiler(module, machine))
+    engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine
 
 
-def addresses(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
-    """Where the code of each of these kernels, and of all earlier ones, lies."""
-    new = {k: f"k{i}" for i, k in enumerate(dict.fromkeys(kernels)) if k not in _addresses}
-    if new:
+def functions(kernels: Iterable[Kernel]) -> dict[Kernel, MachineCode]:
+    """The code of each of these kernels."""
+    found = {kernel: _functions.get(kernel) for kernel in kernels}
+    if new := {kernel: f"k{i}" for i, (kernel, code) in enumerate(found.items()) if not code}:
         engine = _build("\n".join([exponentials.SOURCE, *itertools.starmap(source, new.items())]))
-        _addresses.update({k: engine.get_function_address(name) for k, name in new.items()})
-    return _addresses
+        for kernel, name in new.items():
+            found[kernel] = _functions[kernel] = MachineCode(
+                engine.get_function_address(name), engine
+            )
+    return found  # type: ignore[return-value]
 
 
 @functools.cache
@@ -87,4 +115,6 @@ def runner() -> Callable[[Any, tuple[Any, ...]], int]:
     get_item = ctypes.cast(ctypes.pythonapi.PyTuple_GetItem, ctypes.c_void_p).value
     engine = _build(_RUN.format(get_item=get_item, header=object.__basicsize__))
     signature = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)
-    return signature(engine.get_function_address("run"))
+    run = signature(engine.get_function_address("run"))
+    run.engine = engine  # type: ignore[attr-defined]
+    return run

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from minigrad.compiler.fusion import Place, Step, memory_of
-from minigrad.compiler.primitives import Expr
+from minigrad.compiler.emitting.fusion import Place, Step, memory_of
+from minigrad.compiler.emitting.primitives import Expr
 from minigrad.ops.op import Array
 
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minigrad.compiler import fusion, jit
-from minigrad.compiler.buffers import Buffers
+from minigrad.compiler.emitting import fusion, jit
+from minigrad.compiler.emitting.buffers import Buffers
+from minigrad.compiler.emitting.fusion import Step, memory_of
+from minigrad.compiler.emitting.primitives import Expr, Graph
 from minigrad.compiler.errors import Line, Untraceable
-from minigrad.compiler.fusion import Step, memory_of
-from minigrad.compiler.primitives import Expr
 from minigrad.ops.op import Array
 
 Part: TypeAlias = Callable[[tuple[Array, ...]], int]
@@ -37,16 +37,16 @@ class Program:
     It works in memory of its own, so only one call may run at a time.
     """
 
-    def __init__(self, inputs: list[Expr], outputs: list[Expr], effects: list[Expr]) -> None:
-        buffers = Buffers(list(fusion.steps([*outputs, *effects])), [*inputs, *outputs])
+    def __init__(self, inputs: list[Expr], outputs: list[Expr], graph: Graph) -> None:
+        buffers = Buffers(list(fusion.steps([*outputs, *graph.effects])), [*inputs, *outputs])
         steps, self.arena = buffers.steps, buffers.arena
         self.pointers = np.full(buffers.count + 1, self.arena.ctypes.data)
         self.kernels = collections.Counter(step.kernel for step in steps if step.kernel)
         self.calls = [step.expr.detail[:2] for step in steps if not step.kernel]
 
-        code = jit.addresses(self.kernels)
+        self.code = code = jit.functions(self.kernels)
         rows = [
-            [code[step.kernel], *itertools.chain(*map(buffers.locate, step.places))]
+            [code[step.kernel].address, *itertools.chain(*map(buffers.locate, step.places))]
             if step.kernel
             else []
             for step in steps
@@ -57,7 +57,7 @@ class Program:
         self.guards = {at: s.expr.detail for at, s in zip(starts, steps) if s.expr.kind == "guard"}
         arrays = [np.asarray(x.value, order="C") for x in inputs]
         arrays += [np.zeros(x.value.shape, x.value.dtype) for x in outputs]
-        self._check(buffers, starts, tuple(arrays))
+        self._check(buffers, starts, tuple(arrays), graph.checked)
 
         parts: list[Part] = []
         start, count = starts[0], buffers.count  # the first stretch takes the arrays' addresses
@@ -88,12 +88,18 @@ class Program:
 
         return run
 
-    def _check(self, buffers: Buffers, starts: list[int], arrays: tuple[Array, ...]) -> None:
+    def _check(
+        self, buffers: Buffers, starts: list[int], arrays: tuple[Array, ...], last: int
+    ) -> None:
         """Run each kernel on the values of the trace, and compare. So rounding cannot add up."""
         run, job = jit.runner(), (ctypes.c_int64 * 4)(self.pointers.ctypes.data, 0, 0, len(arrays))
         for step, job[1], job[2] in zip(buffers.steps, starts, starts[1:]):
+            if step.expr.order > last or not (
+                step.kernel or all(x.is_known for x in step.expr.detail.results)
+            ):
+                return
             is_right, job[3], expr = not run(job, arrays), 0, step.expr
-            is_done = expr.is_final and expr.kind != "guard" and not step.is_first_half
+            is_done = expr.is_known and expr.kind != "guard" and not step.is_first_half
             for x in [expr] * is_done if step.kernel else expr.detail.results:
                 found = buffers.finder(memory_of(x))(arrays)
                 if found.tobytes() != x.value.tobytes():

@@ -1,0 +1,1 @@
+"""Fuse primitives into kernels, and turn those into machine code."""

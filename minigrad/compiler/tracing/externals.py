@@ -1,0 +1,95 @@
+"""Tensors from outside the function: arguments, weights, their gradients, and the like."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from minigrad.compiler.errors import Miss
+from minigrad.compiler.tracing.code import Code
+from minigrad.compiler.tracing.tape import Ref, Tape, distinct
+from minigrad.ops.op import Array
+from minigrad.tensors.core import Tensor
+
+
+class External:
+    """A tensor as it was before the call. It is given a storage, which counts the writes to it.
+
+    The tape knows its entries as the input `ref`, and all that its storage holds as `whole`.
+    `variable` is how a compiled call finds the tensor.
+    """
+
+    def __init__(self, tensor: Tensor, miss: Miss, tape: Tape) -> None:
+        self.tensor, self.miss, self.variable = tensor, miss, ""
+        self.node, self.hooks = tensor._current_node(), tensor._node.notes.get("hooks")
+        self.was_released, self.strides = self.node.released, _strides(tensor)
+        self.grad, self.grad_state = tensor._grad, getattr(tensor, "_grad_state", None)
+        self.alias = alias = tensor._share()
+        self.storage, self.writes = (storage := alias.storage), storage.writes
+        # These are new objects on the same memory, as the tape tells arrays by their identity.
+        if not tape.find(storage.array):
+            storage.private = storage.is_lent()  # If it is not, the first write moves to a copy.
+            storage.array = distinct(storage.array)
+        self.whole = tape.find(storage.array) or tape.add(storage.array, self.node.requires_grad)
+        alias.view, alias.viewed, alias.version = distinct(alias.window()), storage.array, -1
+        self.ref = tape.add(alias.view, self.node.requires_grad)
+        self.ref.value = alias.view.copy() if storage.private else alias.view
+
+    @property
+    def is_written(self) -> bool:
+        return self.storage.writes != self.writes
+
+    def guard(self, code: Code) -> str:
+        """Add the guards on its form, and return the variable that then holds its array."""
+        t, read = self.variable, f"{code.name(_read)}({self.variable}, {self.strides})"
+        quickly = read if self.strides else f"{t}._value if {t}._alias is None else {read}"
+        array = guard_array(code, quickly, self.ref, self.miss)
+        if self.node.op:
+            code.require(f"{t}._node.op and {t}._node.released is {self.was_released}", self.miss)
+        elif self.node.requires_grad:
+            hooks = "" if self.hooks else " or n.notes.get('hooks')"
+            code.require(f"(n := {t}._node).requires_grad and not (n.op{hooks})", self.miss)
+        else:
+            code.require(f"not {t}._node.requires_grad", self.miss)
+        return array
+
+
+def guard_array(code: Code, source: str, like: Ref, miss: Miss) -> str:
+    """Guard an array's shape and type. Return a variable with it, as a C array if it is read."""
+    a = code.assign(lines := code.guards[miss.stage], source)
+    dtype, strides = code.name(like.dtype), np.empty(like.shape, like.dtype).strides
+    is_equal = f"{a}.dtype == {dtype} and {a}.dtype.metadata == {dtype}.metadata"
+    code.require(f"{a}.shape == {like.shape} and ({a}.dtype is {dtype} or {is_equal})", miss)
+    if like.is_used:
+        test = (
+            f"{a}.strides != {strides}" if strides else f"type({a}) is not {code.name(np.ndarray)}"
+        )
+        lines.append(f"if {test}: {a} = {code.name(np.array)}({a}, order='C')")
+    return a
+
+
+def _strides(tensor: Tensor) -> tuple[int, ...] | None:
+    """None for a contiguous tensor. Whether `view` works on another depends on its strides."""
+    return None if tensor.is_contiguous() else tensor._share().window().strides
+
+
+def _read(tensor: Tensor, strides: tuple[int, ...] | None) -> Array:
+    """A shared tensor's entries, for a program that reads them at once."""
+    alias, is_alike = tensor._share(), _strides(tensor) == strides
+    tensor._current_node()
+    if alias.storage.private or not is_alike:
+        return alias.window() if is_alike else None
+    # A strided view is packed once, and not at each call. A storage that no other needs can go.
+    array = tensor._array()
+    array = tensor._value = alias.last = array.copy() if array.strides == strides else array
+    if not alias.path and alias.is_alone():
+        tensor._replace(array)
+    return array
+
+
+def overlap(written: Sequence[Tensor], others: Iterable[Tensor], arrays: Sequence[Array]) -> bool:
+    """Whether a write to one of some tensors could show in another, or in `others` or `arrays`."""
+    storages = [tensor._alias.storage for tensor in written if tensor._alias]
+    read = {tensor._alias.storage for tensor in others if tensor._alias}
+    if len(set(storages)) < len(storages) or not read.isdisjoint(storages):
+        return True
+    return any(np.may_share_memory(s.array, a) for s in storages if s.is_lent() for a in arrays)

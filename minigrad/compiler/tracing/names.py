@@ -1,0 +1,60 @@
+"""The names in a function's code, and what it does with each."""
+
+import dis
+import functools
+import itertools
+from types import CodeType
+from typing import Literal, NamedTuple, TypeAlias
+
+Use: TypeAlias = Literal["read", "write", "append", "set item"]
+Scope: TypeAlias = Literal["global", "cell", "attribute", "import", "string"]
+
+_SCOPES: dict[str, Scope] = {
+    **dict.fromkeys(["GLOBAL", "NAME", "GLOBALS"], "global"),
+    **dict.fromkeys(["DEREF", "CLASSDEREF"], "cell"),
+    **dict.fromkeys(["ATTR", "METHOD", "FROM"], "attribute"),
+}
+_KEYS = ("LOAD_CONST", "LOAD_FAST", "LOAD_SMALL_INT")
+
+
+class Mention(NamedTuple):
+    """One place where a name stands. A relative import's name starts with its dots."""
+
+    scope: Scope
+    name: str
+    use: Use
+    line: int
+    is_called: bool = False  # It is a global, called on the spot.
+
+
+@functools.lru_cache(maxsize=1024)
+def mentions(code: CodeType) -> list[Mention]:
+    """All of them, also in the functions inside. Whatever is not recognised counts as a read."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    found = []
+    for i, step in enumerate(steps):
+        line = (step.positions and step.positions.lineno) or code.co_firstlineno
+        if step.opname == "IMPORT_NAME":
+            found.append(Mention("import", "." * steps[i - 2].argval + step.argval, "read", line))
+        elif step.opname == "MATCH_CLASS":  # It reads attributes that the code does not name.
+            found.append(Mention("attribute", "__dict__", "read", line))
+        elif step.opname == "LOAD_CONST" and type(step.argval) is str:
+            is_key = steps[i + 1].opname == "STORE_SUBSCR"
+            found.append(Mention("string", step.argval, "write" if is_key else "read", line))
+        elif scope := _SCOPES.get(step.opname.rpartition("_")[2]):
+            use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
+            found.append(Mention(scope, step.argval, use, line, "NULL" in step.argrepr))
+    inner = [mentions(x) for x in code.co_consts if type(x) is CodeType]
+    return [*found, *itertools.chain(*inner)]
+
+
+def _use_of_load(steps: list[dis.Instruction], i: int) -> Use:
+    """`log.append`, `logs[key].append` and `stats[key] = x` do not look at what is there."""
+    if steps[i].opname.startswith(_KEYS) and steps[i + 1].opname == "STORE_SUBSCR":
+        return "set item" if type(steps[i].argval) is not tuple else "read"
+    while steps[i].opname.startswith(_KEYS) and (
+        steps[i + 1].opname == "BINARY_SUBSCR" or steps[i + 1].argrepr == "[]"
+    ):
+        i += 2
+    is_method = steps[i].opname in ("LOAD_ATTR", "LOAD_METHOD")
+    return "append" if is_method and steps[i].argval in ("append", "extend") else "read"

@@ -1,0 +1,83 @@
+"""Which code and objects a trace can follow.
+
+A few libraries are trusted to have no state. All other Python code is read as the user's own is,
+wherever it lives. What is left is written in C, and may read or change the world unseen.
+"""
+
+import collections
+import dataclasses
+import operator
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from minigrad.compiler.tracing.code import PLAIN
+from minigrad.ops.op import Op
+
+_TRUSTED = {
+    *("minigrad", "numpy", "builtins", "math", "cmath", "operator", "_operator", "itertools"),
+    *("functools", "_functools", "collections", "_collections", "contextlib", "typing", "types"),
+    *("abc", "enum", "numbers", "dataclasses", "reprlib"),
+}
+_IMPURE_MODULES = (
+    *("numpy.random", "minigrad.numpy.random", "minigrad.serialization", "minigrad.check"),
+    *("minigrad.viz", "minigrad.tensors.backward.anomaly"),
+)
+_IMPURE_FUNCTIONS = {
+    *("print", "input", "open", "breakpoint", "exec", "eval", "globals", "__import__", "id"),
+    *("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt", "fromfile"),
+    *("memmap", "seterr", "set_printoptions", "seed", "manual_seed", "initial_seed"),
+}
+IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
+
+# With any of these, code can use attributes that it does not name.
+REFLECTIVE_FUNCTIONS = (
+    *(getattr, setattr, delattr, vars, operator.attrgetter, operator.methodcaller),
+    *(dataclasses.asdict, dataclasses.astuple, dataclasses.replace),
+)
+REFLECTIVE_NAMES = {"__dict__", "__getattribute__", "__setattr__", "format", "format_map"}
+
+CONSTANTS = (
+    *(types.EllipsisType, types.NotImplementedType, types.GenericAlias, types.UnionType),
+    *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
+    *(types.WrapperDescriptorType, types.CodeType, np.dtype, np.ufunc, Op),
+    type(collections.namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
+)
+CONTAINERS = (tuple, list, dict, set, frozenset, collections.deque)
+_TRANSPARENT = {  # These types are written in C, but hide nothing.
+    *(object, *PLAIN, *CONTAINERS, collections.OrderedDict, collections.defaultdict),
+    types.SimpleNamespace,
+}
+_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+
+
+def is_trusted(item: Any) -> bool:
+    """Whether a module, a function or a class is a trusted library's. Its name alone won't do."""
+    if isinstance(item, types.ModuleType | types.FunctionType):
+        names = getattr(item, "__globals__", None) or vars(item)
+        module = str(names.get("__name__"))
+        is_at_home = getattr(sys.modules.get(module), "__dict__", None) is names
+    else:
+        module = item.__module__ or "builtins"
+        home = getattr(sys.modules.get(module), "__dict__", {})
+        is_at_home = not isinstance(item, type) or is_in_c(item) or home.get(item.__name__) is item
+    return is_at_home and module.partition(".")[0] in _TRUSTED
+
+
+def is_impure(item: Any) -> bool:
+    """Whether a function or a class that is not read may have state or side effects."""
+    is_listed = str(item.__module__).startswith(_IMPURE_MODULES)
+    return is_listed or item.__name__ in _IMPURE_FUNCTIONS or not is_trusted(item)
+
+
+def is_in_c(cls: type) -> bool:
+    """Whether a class is written in C, so that its instances may hold what no attribute shows."""
+    in_python = cls.__flags__ & _HEAP_TYPE and not cls.__flags__ & _IMMUTABLE_TYPE
+    return not in_python or isinstance(vars(cls).get("__new__"), types.BuiltinFunctionType)
+
+
+def is_opaque(item: Any) -> bool:
+    """Whether an object may hold what a walk cannot see."""
+    return any(is_in_c(base) and base not in _TRANSPARENT for base in type(item).__mro__)

@@ -1,0 +1,305 @@
+"""Find the Python state that a function can reach, before it is called.
+
+Of an object of the user's own class, only the attributes that some code names are followed, so that
+a log beside a model does not count. Any other object is followed whole.
+"""
+
+from __future__ import annotations
+
+import abc
+import builtins
+import collections
+import functools
+import importlib.util
+import sys
+import types
+import typing
+from collections.abc import Collection, Iterator
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+
+from minigrad.arrays import NDArray
+from minigrad.compiler.errors import OUTSIDE, Line, Miss, Stage, Untraceable
+from minigrad.compiler.tracing import purity, state
+from minigrad.compiler.tracing.code import PLAIN
+from minigrad.compiler.tracing.names import Mention, Use, mentions
+from minigrad.compiler.tracing.state import MISSING, Contents, Slot, entries, identities
+from minigrad.nn.members import Holder, own_members
+from minigrad.nn.module import Module
+from minigrad.optim.optimizer import Optimizer
+from minigrad.state import objects
+from minigrad.state.frames import is_users
+from minigrad.tensors.core import Parameter, Tensor
+from minigrad.tensors.random import Generator
+
+Parts: TypeAlias = Iterator[tuple[Miss, Any]]
+"""What an object leads to, each with the words for it."""
+
+FEW = 64
+"""A container with more items than this has one guard for all of them."""
+
+_READ: set[Use] = {"read"}
+_WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
+_BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
+
+
+class Reach:
+    """It follows the functions whose code is in `ran`, or all of them if that is None.
+
+    `obstacle` is the first thing found that a trace cannot follow. A slot in `changing` that holds
+    tensors is a variable, and what it holds is not followed.
+    """
+
+    def __init__(
+        self, roots: list[tuple[Miss, Any]], ran: set[Any] | None, changing: Collection[Any]
+    ) -> None:
+        self.roots, self.ran, self.changing = roots, ran, changing
+        self.uses: dict[tuple[str, str], set[Use]] = collections.defaultdict(set)  # By scope, name.
+        self.lines: dict[str, Line] = {}  # Where the user's code first names each attribute.
+        self.is_reflective, self.obstacle = False, None
+        known = None
+        try:  # Each walk may find code that names more attributes.
+            while known != (known := (self.is_reflective, sum(map(len, self.uses.values())))):
+                self._walk()
+        except Untraceable as obstacle:
+            self.obstacle = obstacle.with_traceback(None)
+
+    def _walk(self) -> None:
+        self.found: dict[int, Any] = {}
+        self.slots: dict[Any, Slot] = {}
+        self.contents: list[Contents] = []
+        self.tensors: list[tuple[Tensor, Miss]] = []
+        self.optimizers: list[Optimizer] = []
+        self.functions: dict[types.CodeType, bool] = {}  # Whether each was followed.
+        self.unnamed: list[Slot] = []  # The attributes of models that no code names.
+        self.print_line: Line | None = None
+        for found in objects.reachable(self, self._parts):
+            self.found[id(found.item)], self.here = found.item, found.key
+
+    def is_named(self, name: str) -> bool:
+        """Whether the code may use an attribute of this name."""
+        return self.is_reflective or bool(self.uses["attribute", name])
+
+    def is_variable(self, slot: Slot) -> bool:
+        """Whether a program is to take whatever tensors the slot holds."""
+        return slot.identity in self.changing and state.is_variable(slot.value)
+
+    def _refuse(self, what: str = "") -> NoReturn:
+        _, name, line = self.here
+        fix = OUTSIDE + " Or draw with mg.rand, mg.randint and their like." * ("rand" in name)
+        raise Untraceable(f"it uses `{name}`{what}, which a trace cannot follow", fix, line)
+
+    def _part(self, key: str) -> Miss:
+        """The words for an attribute of the object at hand."""
+        return Miss(Stage.STATE, f"{self.here.name}.{key}", self.lines.get(key, self.here.line))
+
+    def _slot(self, slot: Slot, uses: set[Use] = _READ) -> Parts:
+        """Note a slot, and go on to its value unless that is only replaced or appended to."""
+        slot = self.slots.setdefault(slot.identity, slot)
+        value = slot.value = slot.get()
+        is_dict = type(value) in (dict, collections.defaultdict) and _has_few_plain_keys(value)
+        is_log = uses == {"append"} and {*map(type, value.values() if is_dict else [value])} == {
+            list
+        }
+        if is_dict and (is_log or uses == {"set item"}):
+            slot.uses |= _READ
+            self.contents.append(Contents(value, list, slot.miss))
+            for key in value:
+                part = Slot(value, key, slot.miss.item(key))
+                yield from self._slot(part, uses if is_log else {"write"})
+            return
+        slot.uses |= uses if is_log or uses == {"write"} else _READ
+        if not (is_log or uses == {"write"} or value is MISSING or self.is_variable(slot)):
+            yield slot.miss, value
+
+    def _parts(self, item: Any) -> list[tuple[Miss, Any]]:
+        if item is self:
+            return [*self.roots]
+        self.is_reflective |= any(item is x for x in purity.REFLECTIVE_FUNCTIONS)
+        return list(self._look_into(item))
+
+    def _look_into(self, item: Any) -> Parts:
+        cls = type(item)
+        if cls in PLAIN or issubclass(cls, purity.CONSTANTS) or cls.__module__ == "typing":
+            return
+        if cls is np.ndarray and not item.dtype.hasobject:
+            self.contents.append(Contents(item, entries, self.here))
+        elif cls is types.FunctionType:
+            yield from self._function(item)
+        elif cls in _WRAPPERS:
+            yield from [(self.here, part) for _, part in objects.parts(item)]
+        elif cls is types.BuiltinFunctionType or cls is type(np.sum):
+            if not isinstance(owner := getattr(item, "__self__", None), types.ModuleType | None):
+                yield self.here, owner
+            elif purity.is_impure(item):
+                self._refuse()
+        elif issubclass(cls, types.ModuleType):
+            yield from self._module(item)
+        elif issubclass(cls, type):
+            yield from self._class(item)
+        elif cls.__module__ in ("minigrad.compiler.function", "minigrad.arrays.namespace"):
+            yield self.here, getattr(item, "__wrapped__", None)
+        else:
+            yield from self._instance(item)
+
+    def _function(self, function: types.FunctionType) -> Parts:
+        code, is_trusted = function.__code__, purity.is_trusted(function)
+        if not is_trusted or purity.is_impure(function):
+            self.functions[code] = self.ran is None or code in self.ran
+            if not self.functions[code]:
+                return
+            if is_trusted:
+                self._refuse()
+        if is_trusted:  # It may wrap a function of the user's, as `grad` does.
+            yield from [(self.here, value) for _, value in objects.closure(function)]
+            return
+        # Inside an installed library, messages keep to the user's line that led there.
+        is_shown = is_users(code.co_filename) or not self.here.line
+        if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, "int", "float"):
+            cause, fix = "it asks for the exact `type` of a number", "Use isinstance."
+            raise Untraceable(
+                cause, fix, (code.co_filename, min(lines)) if is_shown else self.here.line
+            )
+        for mention in mentions(code):
+            line = code.co_filename, mention.line
+            miss = Miss(Stage.STATE, mention.name, line) if is_shown else self.here
+            yield from self._mention(function, mention, miss)
+        for key in "__code__", "__defaults__", "__kwdefaults__":
+            if getattr(function, key):
+                yield from self._slot(Slot(function, key, self.here, is_attribute=True))
+        yield from self._attributes(function)
+
+    def _mention(self, function: types.FunctionType, mention: Mention, miss: Miss) -> Parts:
+        scope, name, use, _, is_called = mention
+        names, cells = function.__globals__, function.__code__.co_freevars
+        self.uses[scope, name].add(use)
+        if scope == "attribute":
+            self.is_reflective |= name in purity.REFLECTIVE_NAMES
+            if miss.name == name and miss.line:
+                self.lines.setdefault(name, miss.line)
+            if name in purity.IMPURE_METHODS:
+                raise Untraceable(f"it uses `{name}`, which a trace cannot follow", line=miss.line)
+        elif scope == "cell" and name in cells and function.__closure__:
+            cell = function.__closure__[cells.index(name)]
+            yield from self._slot(Slot(cell, "cell_contents", miss, is_attribute=True), {use})
+        elif scope == "global":
+            yield from self._slot(Slot(names, name, miss), {use})
+            if name == "print" and is_called:  # The watch tells whether that line has run.
+                self.print_line = self.print_line or miss.line
+            elif name not in names:
+                yield miss, vars(builtins).get(name)
+        elif scope == "import":
+            name = importlib.util.resolve_name(name, names.get("__package__") or "__main__")
+            if name not in sys.modules and self.ran is None:
+                raise Untraceable(f"it imports {name}", "Import that at the top.", miss.line)
+            for module in name, name.partition(".")[0]:
+                yield from self._slot(Slot(sys.modules, module, miss))
+
+    def _module(self, module: types.ModuleType) -> Parts:
+        if not purity.is_trusted(module):
+            yield from self._attributes(module)
+            return
+        for _, value in objects.closure(vars(module).get("__getattr__", lambda: None)):
+            if isinstance(value, types.ModuleType):  # It hands on the rest of that one's names.
+                yield self.here, value
+        for key in dir(module):  # Some of these load on first use. None is expected to change.
+            if self.uses.get(("attribute", key)):
+                yield self._part(key), getattr(module, key, None)
+
+    def _class(self, cls: type) -> Parts:
+        if purity.is_trusted(cls) or purity.is_in_c(cls):
+            if purity.is_impure(cls):
+                self._refuse()
+            return
+        yield from [(self.here, other) for other in (*cls.__bases__, type(cls))]
+        yield from self._attributes(cls, cls)
+
+    def _instance(self, item: Any) -> Parts:
+        if purity.is_opaque(item) or issubclass(type(item), NDArray):
+            self._refuse(f", an object of type {type(item).__name__}")
+        yield self.here, type(item)
+        if isinstance(item, Generator):  # Each draw from it is an op.
+            if self.uses["attribute", "seed"]:
+                self._refuse("'s seed")
+            self.slots[id(item), "rng"] = Slot(item, "rng", self.here, True, {"read"}, item.rng)
+            self.found[id(item.rng)] = item.rng
+            return
+        if isinstance(item, Tensor):
+            self.tensors.append((item, self.here))
+        elif isinstance(item, Optimizer):
+            self.optimizers.append(item)
+        elif isinstance(item, purity.CONTAINERS):
+            yield from self._container(item)
+        for base in type(item).__mro__:
+            for key, member in vars(base).items() if "__slots__" in vars(base) else ():
+                if type(member) is types.MemberDescriptorType and base not in Tensor.__mro__:
+                    yield from self._slot(Slot(item, key, self._part(key), is_attribute=True))
+        if type(item).__dictoffset__:
+            for key in () if type(item) is Parameter else ("__class__", "__dict__"):
+                slot = Slot(item, key, self.here, True, {"read"}, getattr(item, key))
+                self.slots[slot.identity] = slot
+            yield from self._attributes(item, type(item))
+
+    def _container(self, item: Any) -> Parts:
+        kind, is_dict = type(item), isinstance(item, dict)
+        is_plain_dict = kind in (dict, collections.OrderedDict, collections.defaultdict)
+        has_slots = (
+            _has_few_plain_keys(item) if is_plain_dict else kind is list and len(item) <= FEW
+        )
+        if any(item is x.state for x in self.optimizers) and not self.is_named("state"):
+            has_slots = True  # A step does not mind that other parameters have got a state since.
+        elif has_slots or not isinstance(item, tuple | frozenset):
+            read = (list if is_dict else len) if has_slots else identities
+            self.contents.append(Contents(item, read, self.here))
+        yield self.here, item.default_factory if isinstance(item, collections.defaultdict) else None
+        for key, value in objects.items(item):
+            if has_slots:
+                yield from self._slot(Slot(item, key, self.here.item(key)))
+            elif type(key) not in objects.ATOMS or type(value) not in objects.ATOMS:
+                yield from [(self.here.item(key), part) for part in (key, value)]
+
+    def _attributes(self, item: Any, cls: type = object) -> Parts:
+        """Those of a function or a module, or else of `cls` or of one of its instances."""
+        names, is_model = vars(item), isinstance(item, Module)
+        bases = [base for base in cls.__mro__ if purity.is_trusted(base)]
+        is_whole = any(base not in _BARE_BASES for base in bases)
+        is_instance = type(item) is cls
+        self.contents.append(Contents(names, list, self.here))
+        for key, value in list(names.items()):
+            slot, uses = Slot(names, key, self._part(key)), self.uses.get(("attribute", key))
+            is_log = is_model and isinstance(value, list | dict | collections.deque)
+            if (item is cls or key == "__getattr__") and hasattr(type(value), "__get__"):
+                uses = _READ  # Python and the libraries call methods that no code names.
+            elif is_instance or not key.startswith(("__", "_abc")):
+                is_member = is_model and (key in item._buffers or holds_members(value))
+                is_library_read = any(key in _names_used_by(base) for base in bases)
+                if self.is_reflective or (is_whole and not is_log) or is_member or is_library_read:
+                    uses = _READ
+            if uses:
+                yield from self._slot(slot, uses)
+            if is_model and uses != _READ:
+                self.unnamed.append(slot)
+
+
+def _has_few_plain_keys(table: dict[Any, Any]) -> bool:
+    return len(table) <= FEW and {*map(type, table)} <= {int, str}
+
+
+def _lines_with(code: types.CodeType, *names: str, is_called: bool = False) -> set[int]:
+    return {x.line for x in mentions(code) if x.name in names and x.is_called is is_called}
+
+
+@functools.cache
+def _names_used_by(cls: type) -> set[str]:
+    """The attributes that a library's class may read of its instances."""
+    methods = [getattr(x, "fget", x) for x in vars(cls).values()]
+    codes = [x.__code__ for x in methods if type(x) is types.FunctionType]
+    return set().union(*map(objects.names_in, codes))
+
+
+def holds_members(value: Any) -> bool:
+    """Whether an attribute with this value gives a model layers or parameters."""
+    holder = Holder()
+    holder.value = value  # type: ignore[attr-defined]
+    return type(value) not in objects.ATOMS and bool(own_members(holder))

@@ -1,0 +1,69 @@
+"""After a traced call, put real values wherever the function has kept a stand-in."""
+
+import collections
+import operator
+import types
+from collections.abc import Collection
+from typing import Any
+
+from minigrad.arrays import Array, NDArray
+from minigrad.compiler.tracing.numbers import Number
+from minigrad.compiler.tracing.purity import is_trusted
+from minigrad.state import objects
+from minigrad.tensors.core import Parameter, Tensor
+
+
+def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[Any, Any]]) -> None:
+    """Go through all that `roots` hold. Of the modules and classes, it enters the `known` ones.
+
+    `originals` has, by `id`, each stand-in whose real value is known, together with that value.
+    """
+
+    def real(x: Any) -> Any:
+        kind = type(x)
+        if id(x) in originals:
+            return originals[id(x)][1]
+        if kind is Number:
+            return x.value
+        if issubclass(kind, NDArray) and not x.tensor.requires_grad:
+            originals[id(x)] = x, x.tensor.numpy() if kind is Array else x.plain()
+            return real(x)
+        new = list(map(real, x)) if issubclass(kind, tuple) else []
+        return tuple.__new__(kind, new) if new and any(map(operator.is_not, x, new)) else x
+
+    def parts(holder: Any) -> objects.Parts:
+        kind = type(holder)
+        if issubclass(kind, Number | NDArray | Tensor) or kind.__module__.startswith(
+            "minigrad.compiler"
+        ):
+            return [("__dict__", vars(holder))] if issubclass(kind, Parameter) else ()
+        if issubclass(kind, types.ModuleType | type) and id(holder) not in known:
+            return ()
+        if issubclass(kind, types.ModuleType | type | types.FunctionType) and is_trusted(holder):
+            return ()
+        pairs = list(vars(holder).items() if kind is types.ModuleType else objects.parts(holder))
+        if issubclass(kind, dict) and any(real(key) is not key for key, _ in pairs):
+            for key, _ in pairs:  # Each moves to the end, so their order stays.
+                holder[real(key)] = holder.pop(key)
+        for key, value in pairs:
+            if type(value) not in objects.ATOMS and (new := real(value)) is not value:
+                _put(holder, key, value, new)
+        return pairs
+
+    collections.deque(objects.reachable(roots, parts), 0)
+
+
+def _put(holder: Any, key: Any, old: Any, new: Any) -> None:
+    """Replace a value, and run none of the user's code in doing so."""
+    base: Any = next((x for x in (dict, list, collections.deque) if isinstance(holder, x)), None)
+    if base and (dict.get(holder, key) is old if base is dict else type(key) is int):
+        base.__setitem__(holder, key, new)
+    elif isinstance(holder, set):
+        holder.discard(old)
+        holder.add(new)
+    elif type(holder) is types.FunctionType and key in holder.__code__.co_freevars:
+        holder.__closure__[holder.__code__.co_freevars.index(key)].cell_contents = new  # type: ignore[index]
+    elif type(holder) is types.FunctionType and holder.__globals__.get(key) is old:
+        holder.__globals__[key] = new
+    elif key in dict(objects.attributes(holder)) or type(holder) is types.ModuleType:
+        (type if isinstance(holder, type) else object).__setattr__(holder, key, new)

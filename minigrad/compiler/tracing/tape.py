@@ -1,0 +1,177 @@
+"""The observer that notes each op of a traced call. Of their results it keeps only the shapes."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad.compiler.errors import Line, Untraceable
+from minigrad.compiler.tracing.numbers import NUMBERS, Number, fix
+from minigrad.ops import memory
+from minigrad.ops.op import Args, Array, Op, Results, unobserved
+from minigrad.state.frames import user_frame
+from minigrad.trees import leaves, tree_map
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Ref:
+    """Stands for an array or a number that may differ in another call."""
+
+    kind: type  # `ndarray`, or the class of a scalar.
+    shape: tuple[int, ...]
+    dtype: Any
+    is_trained: bool  # Whether a weight or a random draw went into it.
+    line: Line | None
+    value: Any = None  # Only an input keeps its value.
+    is_used: bool = False
+    is_fixed: bool = False  # It is an input whose very value Python has looked at.
+
+
+class Entry(NamedTuple):
+    """One op as it ran, on `Ref`s and constants. With no results, it gave Python an `answer`."""
+
+    op: Op
+    inputs: Sequence[Any]
+    args: Args
+    results: list[Ref]
+    answer: Any
+    line: Line
+
+
+def distinct(x: Any) -> Any:
+    """An array or a NumPy scalar as a new object. An op may well return one of its inputs."""
+    if isinstance(x, np.generic):  # Of booleans there are only two.
+        return np.array(x) if type(x) is np.bool_ else np.array(x)[()]
+    return x.view() if isinstance(x, np.ndarray) else x
+
+
+def _value(x: Any) -> Any:
+    return x.value if type(x) is Number else x
+
+
+def _users_line() -> Line:
+    frame = user_frame()
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+class Tape:
+    """What no input or random draw went into is a constant, and is not noted.
+
+    It never stops the call. At what it cannot follow it keeps a `refusal`, and notes no more.
+    """
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        # By `id`, each with a way to tell that the `id` is still that of the same object.
+        self.refs: dict[int, tuple[Ref, Callable[[], Any]]] = {}
+        self.constants: dict[Any, Array] = {}
+        self.generators: dict[np.random.Generator, Any] = {}  # Each with a copy from beforehand.
+        self.refusal: Untraceable | None = None
+        self.bytes_used, self.is_open = 0, True
+
+    def refuse(self, cause: str, fix: str) -> None:
+        """Give up, at the user's line that is running."""
+        if self.is_open:
+            self.refusal, self.is_open = Untraceable(cause, fix, _users_line()), False
+
+    def add(self, x: Any, is_trained: bool, line: Line | None = None) -> Ref:
+        """Count an array or a `Number` as one that may differ in another call."""
+        like = np.asarray(value := _value(x))
+        ref = Ref(type(value), like.shape, like.dtype, is_trained, line)
+        self.refs[id(x)] = ref, weakref.ref(x) if type(x) is np.ndarray else lambda: x
+        return ref
+
+    def find(self, x: Any) -> Ref | None:
+        """What stands for a value, unless that is a constant."""
+        ref, same = self.refs.get(id(x), (None, None))
+        return ref if same and same() is x else None
+
+    def operand(self, x: Any) -> Any:
+        """A value as an op's input: its `Ref`, or else a copy that no later write can reach."""
+        if ref := self.find(x):
+            ref.is_used = True
+            return ref
+        if type(x) is not np.ndarray:
+            return _value(x)
+        key = x.tobytes(), x.dtype, x.shape
+        return self.constants.setdefault(key, np.frombuffer(*key[:2]).reshape(x.shape))
+
+    def __call__(self, op: Op, values: Sequence[Array], args: Args) -> Any:
+        args = tree_map(fix, args) if Number in map(type, leaves(args)) else args
+        if op is memory.lend:
+            self.refuse(
+                "it makes a plain NumPy array of a tensor, or of an array that it was given",
+                "Stay with tensor ops, or return the value and use it outside. In NumPy code, "
+                "write np.stack([a, b]) for np.array([a, b]).",
+            )
+        if op.kind == "random" and values[0] not in self.generators:
+            self.generators[values[0]] = copy.deepcopy(values[0])
+        inputs = self._inputs(op, values)
+        out = self._run(unobserved, op, list(map(_value, values)), args)
+        if inputs is None and op.kind != "write":
+            return out
+        if op is memory.item and type(out) is not bool:
+            out = Number(self, out)
+        elif op.kind != "exit":
+            parts = out if type(out) is Results else [out]
+            if op is not memory.copy:
+                self.bytes_used += sum(x.nbytes for x in parts if getattr(x, "base", 0) is None)
+            out = Results(map(distinct, out)) if type(out) is Results else distinct(out)
+        return self._note(op, inputs, args, out)
+
+    def _inputs(self, op: Op, values: Sequence[Any]) -> list[Any] | None:
+        is_noted = self.is_open and (op.kind == "random" or any(map(self.find, values)))
+        return list(map(self.operand, values)) if is_noted else None
+
+    def _run(self, function: Callable[..., Any], *args: Any) -> Any:
+        try:
+            return function(*args)
+        except Exception:  # If the function goes on, which way it does so rests on no guard.
+            self.refuse("it catches an error", "Catch that outside the function.")
+            raise
+
+    def _note(self, op: Op, inputs: list[Any] | None, args: Args, out: Any) -> Any:
+        if inputs is None:
+            return out
+        is_trained = op.kind == "random" or any(type(x) is Ref and x.is_trained for x in inputs)
+        if op is memory.read and is_trained and np.result_type(out).kind != "b":
+            self.refuse(
+                "it needs in plain Python a value that changes from call to call",
+                "Stay with tensors, also as indices, or return the value and use it outside. To "
+                "log a loss, write loss.item() with no float(). Use NumPy's functions for math's.",
+            )
+        line, parts = _users_line(), out if type(out) is Results else [out]
+        is_array = all(
+            isinstance(x, np.ndarray | np.generic) and type(x) is not np.bool_ for x in parts
+        )
+        if type(out) is Number or (is_array and op.kind != "exit"):
+            results, answer = [self.add(x, is_trained, line) for x in parts], None
+        else:
+            results, answer = [], copy.copy(out)
+        self.entries.append(Entry(op, inputs, args, results, answer, line))
+        return out
+
+    def calculate(self, op: Op, values: Sequence[Any]) -> Any:
+        """Python's arithmetic on numbers. A comparison gives a real boolean, under a guard."""
+        out = self._run(op.forward, *map(_value, values))
+        if type(out) in NUMBERS and self.is_open and (type(out) is not int or abs(out) < 2**63):
+            out = Number(self, out)
+        elif type(out) not in (bool, np.bool_):
+            return op.forward(*map(fix, values))
+        return self._note(op, self._inputs(op, values), {}, out)
+
+    def fix(self, x: Number) -> Any:
+        """Its value, which later calls must then have too."""
+        if (ref := self.find(x)) and ref.value is not None:
+            ref.is_fixed, ref.line = True, ref.line or _users_line()
+            return x.value
+        return self._note(memory.read, self._inputs(memory.read, [x]), {}, x.value)
+
+    def close(self) -> None:
+        """Let go of the trace. A `Number` that a graph still holds is a constant from now on."""
+        self.entries, self.refs, self.constants, self.is_open = [], {}, {}, False

@@ -1,0 +1,45 @@
+"""Learn which functions a call runs."""
+
+import cProfile
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from minigrad.switch import Setting
+
+PRINT = "<built-in method builtins.print>"
+
+is_watching = Setting("is_watching", False)
+"""A compiled function inside a watched one runs its Python, so that all of that is seen."""
+
+
+class Watch:
+    """It uses Python's profiler, whose hook is written in C and so cannot raise, even at Ctrl-C.
+
+    Debuggers and coverage tools use another hook, and go on working.
+    """
+
+    profile: cProfile.Profile | None = None  # It stays None if the user is profiling already.
+
+    def call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        """Call the function."""
+        profile = cProfile.Profile(subcalls=False)
+        try:
+            if sys.getprofile() is None:
+                self.profile = profile
+                try:
+                    profile.enable()
+                except ValueError:  # From Python 3.12 on, this is the sign of another profiler.
+                    self.profile = None
+            return is_watching.run(True, lambda: function(*args, **kwargs))
+        finally:
+            if self.profile:
+                profile.disable()
+
+    def ran(self) -> set[Any] | None:
+        """The code of each function that has returned so far, or None if that is not known."""
+        return {entry.code for entry in self.profile.getstats()} if self.profile else None
+
+    def has_run(self, code: Any) -> bool:
+        """Whether a function may have run."""
+        return (ran := self.ran()) is None or code in ran
