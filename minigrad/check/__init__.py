@@ -1,9 +1,9 @@
 """Verify gradients against finite differences.
 
-`api` sorts out the call. `tensor_functions`, `jax_functions` and `hand_written` each turn one kind
-of function into a forward and a backward pass on arrays, run in a `sandbox`. `verdict` checks that
-pair: `directions` chooses where to look, `slopes` measures, `compare` weighs the gap, and `summary`
-writes the `report`.
+`api` sorts out the call. `tensor_functions`, `jax_functions`, `own_engine` and `hand_written` each
+turn one kind of function into a forward and a backward pass on arrays. `verdict` checks that pair:
+`directions` chooses where to look, `differences` finds the numerical derivative there, `compare`
+sets it against the gradient, and `findings` fills in the `report`.
 """
 
 from minigrad.check.api import gradcheck

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
@@ -13,19 +13,23 @@ from minigrad.check.arguments import bind, named_leaves
 from minigrad.check.compare import Settings
 from minigrad.check.hand_written import HandWritten
 from minigrad.check.numerical import Method, fixed_step
+from minigrad.check.own_engine import OwnEngine, is_value, named_values
 from minigrad.check.report import USAGE, GradcheckError, Report
 from minigrad.check.sandbox import Sandbox
 from minigrad.check.tensor_functions import check_tensors
+from minigrad.tensors.core import Tensor
 
-NARROW = (
-    "The function does not run in float64, so it was checked in its own types, such as float32."
-)
+__tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
+
+OLDEST = {"torch": ("PyTorch", (2, 3)), "jax": ("JAX", (0, 8))}
+NARROW = "The function refuses float64, so it was checked in its own types, such as float32."
+STRICT = "With strict=True, every float input needs a gradient. Close over any that is a constant."
 
 
 def gradcheck(
     fn: Callable[..., Any],
     inputs: Any = (),
-    *,
+    *misplaced: Never,
     params: Any = None,
     grad: Any = None,
     vjp: Callable[..., Any] | None = None,
@@ -33,24 +37,53 @@ def gradcheck(
     order: int = 1,
     method: Method = "adaptive",
     step: float | None = None,
+    strict: bool = False,
     raise_exception: bool = True,
 ) -> Report:
-    """Compare the gradient of `fn(*inputs)` with slopes measured from its values.
+    """Compare the gradient of `fn(*inputs)` with finite differences, and return a report.
 
-    Given tensors of minigrad or PyTorch, or JAX arrays, it checks that library's gradient of the
-    `inputs` and the `params` (a module, or tensors that `fn` uses). `order=2` checks second
-    derivatives as well. A hand-written gradient is given as one of:
+    Each entry of the gradient is set against `(f(x + h) - f(x - h)) / 2h`, in float64. The check
+    chooses `h` and estimates the error of that quotient, so there is no tolerance to set.
 
-    - `grad(*inputs)`; the gradient itself; or `grad=True`, if `fn` returns `(value, gradient)`
-    - `vjp(*inputs, g)`, for the upstream gradient `g`
-    - `backward(g, cache)`, if `fn` returns `(out, cache)`
+    Args:
+        fn: The function. It may return a number, an array, or several of them.
+        inputs: Its argument, or a tuple of them. If they are tensors of minigrad or PyTorch, JAX
+            arrays, or objects with `.data`, `.grad` and `.backward()` as in micrograd, the
+            gradient comes from their library. For NumPy, give `grad`, `vjp` or `backward`.
+        params: What `fn` reads for itself: a module, or a list or dict of its parameters.
+        grad: A function `grad(*inputs)`, or the gradient itself, or `True` if `fn` returns
+            `(value, gradient)`. Each gradient has the shape of its input; several are a tuple.
+        vjp: A function `vjp(*inputs, g)`, where the upstream gradient `g` has the result's shape.
+        backward: A function `backward(g, cache)`, if `fn` returns `(out, cache)`.
+        order: With 2, second derivatives are checked too.
+        method: As for `numerical_grad`.
+        step: As for `numerical_grad`.
+        strict: Fail if any float input is left without a gradient.
+        raise_exception: Raise `GradcheckError` for any verdict but "pass".
 
-    `method` and `step` are those of `numerical_grad`. Any verdict but "pass" raises
-    `GradcheckError`, unless `raise_exception` is false.
+    >>> x = mg.randn(3, requires_grad=True)
+    >>> mg.gradcheck(lambda x: x.tanh().sum(), x).verdict
+    'pass'
+
+    The derivative of x³ is 3x², so this gradient is a third of what it should be:
+
+    >>> x = np.array([1.0, 2.0])
+    >>> mg.gradcheck(lambda x: np.sum(x**3), x, grad=lambda x: x**2, raise_exception=False)
+    gradcheck: fail (... evaluations)
+      input  worst entry  hand-written  numerical  wrong entries
+      x      [1]          4             12 ± ...   2 of 2
+      x: off by a constant factor: the gradient is 0.333333 times the numerical gradient.
     """
-    grad = None if grad is False else grad
+    if misplaced:
+        raise TypeError(f"give the inputs as one tuple, and a gradient by keyword.{USAGE}")
     settings = Settings(fixed_step(method, step), method == "central")
-    return run_check(fn, inputs, settings, order, raise_exception, params, (grad, vjp, backward))
+    by_hand = None if grad is False else grad, vjp, backward
+    report = run_check(fn, inputs, settings, order, params, by_hand)
+    if strict and report.unchecked:
+        report = report.add(STRICT, verdict="fail")
+    if raise_exception and not report:
+        raise GradcheckError(report)
+    return report
 
 
 def run_check(
@@ -58,7 +91,6 @@ def run_check(
     inputs: Any,
     settings: Settings,
     order: int,
-    raise_exception: bool,
     params: Any = None,
     by_hand: tuple[Any, Any, Any] = (None, None, None),
 ) -> Report:
@@ -77,52 +109,59 @@ def run_check(
         params = [] if params is None else [params] if is_one else list(params)
     library = find_library(fn, inputs, params)
     args = bind(fn, inputs, spread_lists=not given and library != "jax")
-    layer = getattr(fn, "__self__", None)  # the object of a method, such as `layer.forward`
-    layer = None if isinstance(layer, type) else layer
+    # The object of a method such as `layer.forward` is restored, like the arguments.
+    roots = (fn, by_hand), (args, params, fn, by_hand)
 
     def check(settings: Settings) -> Report:
         wide = not settings.float32
-        roots = (fn, by_hand), (args, params, layer)
+        if library == "jax":
+            from minigrad.check.jax_functions import check_jax, jax, jitted
+
+            if params:
+                raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
+            with jax.enable_x64(wide):
+                if not given:
+                    return check_jax(fn, args, order, Sandbox(*roots), settings)
+                # `jit` would turn the plain numbers in a layer's cache into arrays.
+                fast = fn if by_hand[2] else jitted(fn)
+                hand = HandWritten(fast, args, None, *by_hand, Sandbox(*roots), jax.numpy.array)
+                return hand.check(settings)
         if library == "torch":
             from minigrad.check.torch_sandbox import TorchSandbox
 
-            sandbox: Sandbox = TorchSandbox(*roots, wide)
-        else:
-            sandbox = Sandbox(*roots)
-        if library != "jax":
-            if given:
-                return HandWritten(fn, args, params, *by_hand, sandbox).check(settings)
-            return check_tensors(fn, args, params, order, sandbox, settings)
-
-        from minigrad.check.jax_functions import check_jax, jitted, jnp, precision
-
-        if params:
-            raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
-        with precision(wide):
-            if given:  # `jit` would turn the plain numbers in a layer's cache into arrays
-                fast = fn if by_hand[2] else jitted(fn)
-                return HandWritten(fast, args, None, *by_hand, sandbox, jnp.array).check(settings)
-            with sandbox.open():
-                return check_jax(fn, args, order, wide, settings)
+        sandbox = TorchSandbox(*roots, wide) if library else Sandbox(*roots)
+        if given:
+            return HandWritten(fn, args, params, *by_hand, sandbox).check(settings)
+        return check_tensors(fn, args, params, order, sandbox, settings)
 
     with np.errstate(all="ignore"), closing(settings.progress):  # steps may leave the domain
+        if not given and not library:
+            leaves = named_values(args, params)
+            if any(map(is_value, leaves.values())):
+                return OwnEngine(fn, args, leaves, order).check(settings)
+            # A function of plain numbers shows that it is JAX's only by its result.
+            if "jax" in sys.modules and not any(isinstance(x, Tensor) for x in leaves.values()):
+                with Sandbox(*roots):
+                    library = find_library(fn(*args.values()))
         try:
-            report = check(settings)
+            return check(settings)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
             # PyTorch and JAX refuse to mix float32 and float64 in many ops.
             if not library or not re.search(r"(?i)float\d|double|dtype|^$", str(error)):
                 raise
-            report = check(replace(settings, float32=True)).add(NARROW)
-    if raise_exception and not report:
-        raise GradcheckError(report)
-    return report
+            return check(replace(settings, float32=True)).add(NARROW)
 
 
-def find_library(fn: Any, inputs: Any, params: Any) -> str | None:
+def find_library(*objects: Any) -> str | None:
     """Whether the caller's objects are PyTorch's or JAX's. Neither is imported to find out."""
-    found = list(named_leaves({"inputs": inputs, "params": params}).values())
+    found = list(named_leaves({"": objects}).values())
     if jax := sys.modules.get("jax"):  # it can look into types that are registered with it
         found += [leaf for item in found for leaf in jax.tree_util.tree_leaves(item)]
-    kinds = {kind for item in (fn, *found) for kind in type(item).__mro__}
-    packages = {str(kind.__module__).partition(".")[0] for kind in kinds}
-    return "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else None
+    packages = {str(kind.__module__).partition(".")[0] for x in found for kind in type(x).__mro__}
+    library = "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else None
+    if library:
+        (name, oldest), version = OLDEST[library], sys.modules[library].__version__
+        if tuple(map(int, version.split(".")[:2])) < oldest:
+            needed = f"{name} {oldest[0]}.{oldest[1]} or later"
+            raise ImportError(f"gradcheck needs {needed}, not {version}. Upgrade {library}.")
+    return library

@@ -5,6 +5,8 @@ import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from minigrad.check.report import USAGE
 
 
@@ -74,6 +76,16 @@ def is_numbers(tree: Any) -> bool:
         lengths = {len(item) if isinstance(item, list | tuple) else None for item in tree}
         return len(lengths) == 1 and all(map(is_numbers, tree))
     return isinstance(tree, numbers.Real)
+
+
+def is_float(x: Any) -> bool:
+    """Whether a leaf holds floats: a number, a list of them, or an array of any library."""
+    return "float" in str(np.asarray(x).dtype if is_numbers(x) else getattr(x, "dtype", ""))
+
+
+def floats_in(leaves: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names of the leaves that hold at least one float."""
+    return tuple(name for name, x in leaves.items() if is_float(x) and all(np.shape(x)))
 
 
 def named_leaves(trees: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.check.arguments import signature_of
 from minigrad.check.compare import Settings
-from minigrad.check.graphs import Program
+from minigrad.check.graphs import TensorFunction
 from minigrad.check.patterns import ONE_TRIANGLE
 from minigrad.check.report import InputReport, Report
 from minigrad.check.sandbox import Sandbox
@@ -17,7 +17,7 @@ from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import Node, ancestors
 from minigrad.engine.wrappers import pruned
 from minigrad.ops.op import Op, Results, result
-from minigrad.tensors.backward.passes import BackwardPass
+from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import wrap
 from minigrad.trees import leaves
 
@@ -37,11 +37,11 @@ PADDING_NOTE = (
 )
 KINKS_NOTE = (
     "No op fails on its own, and the entries that are off sit on kinks. Where several kinks meet, "
-    "the chain rule need not give a slope between the two sides. Try a point nearby."
+    "the chain rule need not give a value between the one-sided derivatives. Try a point nearby."
 )
 
 
-def blame(program: Program, report: Report, settings: Settings) -> Report:
+def blame(program: TensorFunction, report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
     failed = [item for item in report.inputs if item.failed]
     if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
@@ -73,12 +73,12 @@ def blame(program: Program, report: Report, settings: Settings) -> Report:
     return report.add(CUT_NOTE, culprit=CUT)
 
 
-def is_padding(program: Program, item: InputReport) -> bool:
+def is_padding(program: TensorFunction, item: InputReport) -> bool:
     """Whether all that is off in `item` is a row that an embedding leaves out on purpose."""
     if item.row is None:
         return False
     sandbox, table = program.sandbox, program.targets[list(program.point).index(item.name)]
-    for module in sandbox.state.of_type(sandbox.module_type):
+    for module in sandbox.of_type(sandbox.module_type):
         if getattr(module, "weight", None) is table and hasattr(module, "padding_idx"):
             return module.padding_idx in (item.row, item.row - len(module.weight))
     # With no module to ask, as after `F.embedding`, the row must have no gradient at all.
@@ -91,7 +91,9 @@ def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[in
     return {op: found for op, found in calls.items() if found}
 
 
-def check_nodes(program: Program, report: Report, settings: Settings) -> dict[str, list[Report]]:
+def check_nodes(
+    program: TensorFunction, report: Report, settings: Settings
+) -> dict[str, list[Report]]:
     """A report on each call of each op. A call that no failed input leads to counts as a pass."""
     out = program.run()
     nodes = ancestors(out._current_node())
@@ -104,7 +106,7 @@ def check_nodes(program: Program, report: Report, settings: Settings) -> dict[st
     arrays = {node for node in suspects if type(node.value) is not Results}
     seeds, rule = {out._node: wrap(np.ones(out.shape))}, pruned(chain_rule, suspects)
     largest: dict[Node, float] = defaultdict(float)
-    for node, g in BackwardPass(seeds, arrays, rule, run_hooks=False).grads.items():
+    for node, g in backpropagate(seeds, arrays, rule, run_hooks=False).grads.items():
         owner, sizes = node.inputs[0] if node.op is result else node, np.abs(g._read())
         if sizes.size:
             largest[owner] = max(largest[owner], sizes[np.isfinite(sizes)].max(initial=0))
@@ -139,5 +141,5 @@ def check_node(node: Node, op: Op, scale: float, order: int, settings: Settings)
         names = [f"input {i}" for i in range(len(inputs))]
     point = {names[i]: np.asarray(values[i], float) for i in live}
     with Sandbox((), inputs).open() as sandbox:
-        program = Program(run, [inputs[i] for i in live], point, sandbox)
+        program = TensorFunction(run, [inputs[i] for i in live], point, sandbox)
         return program.check(settings) if order == 1 else program.check_second_order(settings)

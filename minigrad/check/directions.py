@@ -7,13 +7,11 @@ from itertools import chain, islice
 import numpy as np
 
 from minigrad.check.compare import SHORT_STEP, Checker, Comparison, Status, random_weights
+from minigrad.check.differences import one_step
 from minigrad.check.flat_function import Array, Line
-from minigrad.check.slopes import fixed_step_slope
 
 # Random directions through a sampled input. One sees every entry; the other guards against luck.
 DIRECTIONS = 2
-# So many wrong entries settle an input's verdict. The rest are only counted, at less cost.
-ENOUGH = 8
 # After so many sweeps the function's noise is known, and an entry may pass within that noise.
 STRICT = 6
 # Pairs of entries on a kink that are moved together: all of them for up to four entries.
@@ -24,10 +22,10 @@ def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
     """The comparisons made for each input."""
     settings, total, comparisons = checker.settings, checker.f.x.size, {}
     for name, entries in checker.f.entries.items():
-        share = len(entries) / total  # of each budget; a small input still gets a few
-        count = total if total <= settings.entries else 4 + int(share * settings.sample)
+        part = len(entries) / total  # of each budget; a small input still gets a few
+        count = total if total <= settings.entries else 4 + int(part * settings.sample)
         chosen = checker.rng.permutation(entries)[:count]
-        comparisons[name] = found = check_entries(checker, name, chosen, share)
+        comparisons[name] = found = check_entries(checker, name, chosen, part)
         if len(found) < len(entries) and all(c.status < Status.WRONG for c in found):
             found += check_directions(checker, entries)
         if checker.is_float32:
@@ -37,25 +35,24 @@ def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
     return comparisons
 
 
-def check_entries(checker: Checker, name: str, entries: Array, share: float) -> list[Comparison]:
-    """Check entries one by one. Once the input's `share` of sweeps is used, hard ones are left."""
-    comparisons, swept, wrong = [], 0, 0
-    checker.noise = checker.f.ulp  # what was measured along another input may not hold here
+def check_entries(checker: Checker, name: str, entries: Array, part: float) -> list[Comparison]:
+    """Check entries one by one. Once the input's `part` of the sweeps is used, hard ones are left.
+
+    Only a sweep can fail an input. After that, one central difference is enough to count an entry.
+    """
+    comparisons, swept, wrong = [], 0, False
     # The largest gradients come first: they set the scale against which the rest count as small.
     entries = entries[np.argsort(-np.abs(checker.claims[-1, entries]), kind="stable")]
     for i, line in enumerate(map(checker.f.along_entry, entries)):
         checker.settings.progress.show(f"{name}, entry {i + 1:,} of {len(entries):,}")
-        comparison = checker.quick_check(line, within_noise=swept >= 1 + share * STRICT)
-        if not comparison and (swept > 1 + share * checker.settings.sweeps or wrong >= ENOUGH):
-            comparison = estimate(checker, line)
-            if Status.RIGHT < comparison.status < Status.WRONG:
-                continue
-            if comparison.status is Status.WRONG and not wrong:
-                comparison = None
-        if not comparison:
+        is_spent = swept > 1 + part * checker.settings.sweeps
+        comparison = checker.quick_check(line, swept >= 1 + part * STRICT, wrong or is_spent)
+        is_first_wrong = is_spent and comparison and comparison.status is Status.WRONG and not wrong
+        if is_first_wrong or not (comparison or is_spent):
             comparison, swept = checker.full_check(line), swept + 1
-        comparisons.append(comparison)
-        wrong += comparison.status is Status.WRONG
+        if comparison:
+            comparisons.append(comparison)
+            wrong |= comparison.status is Status.WRONG
     return sorted(comparisons, key=lambda comparison: comparison.line.entries[0])
 
 
@@ -71,10 +68,12 @@ def excuse_outliers(comparisons: list[Comparison]) -> None:
 def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
     """Move all of an input at once, so that one wrong entry shows though no sample hit it."""
     f, right = checker.f, []
+    sizes = np.minimum(f.input_scale, 100 * f.scale)[entries]  # A small entry must keep its sign.
     for _ in range(2 * DIRECTIONS):  # an unclear one may have grazed a kink, and gets another go
-        direction = f.input_scale[entries] * random_weights(checker.rng, len(entries))
-        comparison = checker.check(Line(f, entries, direction, 1.0, 1.0))
-        # Through many kinks at once, both slopes may miss a right gradient.
+        comparison = checker.check(
+            Line(f, entries, sizes * random_weights(checker.rng, len(entries)))
+        )
+        # Through many kinks at once, both one-sided derivatives may miss a right gradient.
         if np.isfinite(comparison.claimed).all() and comparison.spread.any():
             comparison.statuses[:] = Status.RIGHT
         if comparison.status is Status.WRONG:
@@ -90,36 +89,29 @@ def bisect(checker: Checker, line: Line) -> Line:
     """The entry most likely to be at fault: keep the worse half of a line until one is left."""
     while len(line.entries) > 1:
         parts = zip(np.array_split(line.entries, 2), np.array_split(line.direction, 2))
-        halves = [estimate(checker, Line(checker.f, *part, 1.0, 1.0)) for part in parts]
+        lines = [Line(checker.f, *part) for part in parts]
+        halves = [checker.compare(x, one_step(x, SHORT_STEP, checker.noise)[0]) for x in lines]
         line = max(halves, key=lambda half: half.gap[-1] - half.error[-1]).line
     return checker.f.along_entry(line.entries[0])
-
-
-def estimate(checker: Checker, line: Line) -> Comparison:
-    """A cheap comparison by one step. That is too little to fail a gradient on."""
-    slope = fixed_step_slope(line, SHORT_STEP * line.input_scale, central=True)
-    return checker.compare(line, slope)
 
 
 def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> None:
     """Move entries that sit on a kink together, and add what is wrong to `comparisons`.
 
-    Each entry of `max([2, 2])` may take any slope from 0 to 1, but the two must add up to 1.
+    Each entry of `max([2, 2])` may take any derivative from 0 to 1, but the two must add up to 1.
     """
     names = {c.line.entries[0]: name for name, found in comparisons.items() for c in found}
     every = [comparison for found in comparisons.values() for comparison in found]
     kinks = [c for c in every if c.spread.any() and len(c.line.entries) == 1]
-    # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique slope.
-    steady = all(comparison.status is not Status.UNSTABLE for comparison in every)
-    for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if steady else ()):
+    # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique kink.
+    is_stable = all(comparison.status is not Status.UNSTABLE for comparison in every)
+    for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if is_stable else ()):
         signs = np.array([comparison.kinks for comparison in tie])
         # A convex and a concave kink can cancel, and then their sum says nothing.
         if len(tie) < 2 or np.any((signs > 0).any(axis=0) & (signs < 0).any(axis=0)):
             continue
         entries = np.concatenate([comparison.line.entries for comparison in tie])
-        sizes = (checker.f.scale[entries], checker.f.input_scale[entries])
-        scale, input_scale = np.max(sizes / np.abs(direction), axis=1)
-        joint = checker.check(Line(checker.f, entries, direction, scale, input_scale))
+        joint = checker.check(Line(checker.f, entries, direction))
         # Any nudge breaks a tie, so here a claim that jumps is no excuse.
         joint.statuses[joint.statuses == Status.UNSTABLE] = Status.WRONG
         if joint.status is Status.WRONG:
@@ -137,7 +129,7 @@ def equal_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], 
 
 
 def oblique_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
-    """Entries that may share a kink, as in `max(a, -2 * b)`, with directions to stay on it."""
+    """Entries that may lie on one kink, as in `max(a, -2 * b)`, with directions to stay on it."""
 
     # The sharper its kink, the less an entry must move.
     def steps(group: Sequence[Comparison]) -> Array:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# What a function raises when a step leaves its domain, as in `math.log(-1)`.
-DOMAIN_ERRORS = (ValueError, ArithmeticError, AssertionError, IndexError, RuntimeError)
+# No step is longer than this fraction of the entry's size, or of its array's typical size.
+REACH = 0.1
+# What a function raises when a step leaves its domain, as in `math.log(-1)` or `(-1) ** 0.5 > 0`.
+DOMAIN_ERRORS = ValueError, ArithmeticError, AssertionError, IndexError, RuntimeError, TypeError
 
 
 def real_array(value: object, what: str, usage: str = "") -> Array:
@@ -70,7 +71,7 @@ class FlatFunction:
         return np.array_equal(self.evaluate(self.x).ravel(), self.y, equal_nan=True)
 
     def along_entry(self, entry: int) -> "Line":
-        return Line(self, np.array([entry]), np.ones(1), self.scale[entry], self.input_scale[entry])
+        return Line(self, np.array([entry]), np.ones(1))
 
     def index(self, name: str, line: "Line") -> tuple[int, ...] | None:
         """Where in its input the entry that `line` moves is; None if it moves several."""
@@ -78,32 +79,38 @@ class FlatFunction:
         return tuple(map(int, place)) if len(line.entries) == 1 else None
 
 
-@dataclass
 class Line:
     """The function along one direction through the point."""
 
-    f: FlatFunction
-    entries: Array
-    direction: Array
-    scale: float  # the magnitude of the entries that move, in units of the direction
-    input_scale: float  # the same, but no less than is typical of their input
+    def __init__(self, f: FlatFunction, entries: Array, direction: Array) -> None:
+        self.f, self.entries, self.direction = f, entries, direction
+        # These are the sizes of the entries that move, in units of the direction.
+        self.input_scale = (f.input_scale[entries] / np.abs(direction)).min()
+        self.scale = min((f.scale[entries] / np.abs(direction)).max(), self.input_scale)
+        self.reach = REACH * self.input_scale
+        growth = direction / np.where(f.x[entries] == 0, np.inf, f.x[entries])
+        self.growth = growth.min(), growth.max()
 
     def exact(self, step: float) -> float:
         """The nearest step that can be added to the entry without rounding."""
-        return (self.scale + step) - self.scale
+        return float((self.scale + step) - self.scale)
+
+    def allows(self, step: float) -> bool:
+        """Whether each entry keeps its sign and half its size. Many a domain ends at 0."""
+        return all(step * growth >= -0.5 for growth in self.growth)
+
+    def probe(self, step: float) -> Array:
+        """The `change` over a step, or NaN if that step is not allowed."""
+        return self.change(step) if self.allows(step) else self.f.y + np.nan
 
     def change(self, step: float) -> Array:
         """How far each output moves over `step`; NaN outside the function's domain."""
-        f = self.f
-        x = f.x.copy()
+        f, x, y = self.f, self.f.x.copy(), np.empty(0)
         x[self.entries] += step * self.direction
         try:
             y = f.evaluate(x).ravel()
         except DOMAIN_ERRORS as error:
-            y = np.empty(0)
             # PyTorch and solvers raise this one at an edge too. But there it happens every time.
             if isinstance(error, RuntimeError) and f.runs_at(x):
                 raise
-        if y.shape != f.y.shape:
-            return np.full_like(f.y, np.nan)
-        return np.where(np.isfinite(y), y - f.y, np.nan)
+        return np.where(np.isfinite(y), y - f.y, np.nan) if y.shape == f.y.shape else f.y + np.nan

@@ -15,7 +15,7 @@ from minigrad.trees import leaves
 
 
 @dataclass
-class Program:
+class TensorFunction:
     """A function that reads its `targets` for itself, and the values to check them at."""
 
     function: Callable[[], object]
@@ -62,7 +62,7 @@ class Program:
         """Check backward as a function in its own right, of the inputs and of its upstream."""
         weights = random_weights(np.random.default_rng(0), tuple(self.run().shape))
         upstream = self.sandbox.tensor(weights).requires_grad_()
-        gradient = Program(
+        gradient = TensorFunction(
             lambda: self.vjp(self.run(*map(self.sandbox.array, self.targets)), upstream, True),
             [*self.targets, upstream],
             {**self.point, "upstream gradient": weights},

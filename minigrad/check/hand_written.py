@@ -2,24 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from minigrad.check.arguments import accepts, is_numbers, named_leaves, substitute
+from minigrad.check.arguments import accepts, floats_in, is_numbers, named_leaves, substitute
 from minigrad.check.compare import Settings
 from minigrad.check.flat_function import Array, real_array
-from minigrad.check.matching import is_float, is_list, match
+from minigrad.check.matching import is_list, match
+from minigrad.check.patterns import CONSTANT
 from minigrad.check.report import USAGE, Report
 from minigrad.check.sandbox import Sandbox
+from minigrad.check.torch_snapshot import TorchSnapshot
 from minigrad.check.verdict import check_arrays
+from minigrad.state.snapshot import GENERATORS
 
-ORDER = "Gradients come in the order of the arguments, with None for any that is to be skipped."
 UNREAD = "If the function reads that array from elsewhere, such as a model, give it as params=."
 
 
-class WrongShape(Exception):
-    """A gradient cannot be right, as it does not have the shape of its input."""
+class WrongJacobian(Exception):
+    """What `grad` gave cannot be right, as it fits neither the input nor the result."""
 
 
 @dataclass
@@ -35,55 +38,44 @@ class HandWritten:
     sandbox: Sandbox
     convert: Callable[[Array], Any] = np.array  # makes what `fn` takes, from a copy of an array
 
-    def __post_init__(self) -> None:
+    def check(self, settings: Settings) -> Report:
         self.trees = self.args if self.params is None else {"params": self.params}
         self.leaves = named_leaves(self.trees)
-        self.is_fixed = not (self.grad is None or self.grad is True or callable(self.grad))
-        if self.is_fixed:  # a run may write to the buffers that it came in
-            parts = named_leaves({"": self.grad}).items()
-            copies = {name: x.copy() for name, x in parts if isinstance(x, np.ndarray)}
-            self.grad = substitute("", self.grad, copies)
-
-    def check(self, settings: Settings) -> Report:
+        self.random = TorchSnapshot((), self.sandbox.of_type(GENERATORS))
         try:
             with self.sandbox.open():
-                point, unchecked = self.choose_point()
+                point = self.choose_point()
                 # Arrays that are changed in place keep their type.
                 narrow = self.params is not None and any(x.itemsize < 8 for x in point.values())
                 report = check_arrays(
                     lambda *xs: self.flatten(self.run(dict(zip(point, xs)))[0]),
                     lambda xs, upstreams: self.vjps(dict(zip(point, xs)), upstreams),
                     point,
-                    replace(settings, one_point=self.is_fixed, float32=settings.float32 or narrow),
+                    replace(settings, float32=settings.float32 or narrow),
                 )
-        except WrongShape as error:
-            return Report("fail", notes=(str(error), *[ORDER] * (len(self.trees) > 1)))
-        if unchecked:
-            report = report.add(
-                f"Not checked, as no gradient came back for it: {', '.join(unchecked)}."
-            )
-        if self.params is None and any("does not change" in str(x.pattern) for x in report.inputs):
+        except WrongJacobian as error:
+            return Report("fail", notes=(str(error),))
+        if self.params is None and any(item.pattern == CONSTANT for item in report.inputs):
             report = report.add(UNREAD)
-        return replace(report, evaluations=report.evaluations + 1, source="hand-written")
+        unchecked = tuple(name for name in floats_in(self.leaves) if name not in point)
+        return replace(report, source="hand-written", unchecked=unchecked)
 
-    def choose_point(self) -> tuple[dict[str, Array], list[str]]:
-        """Run once, to see which arrays have a gradient. Also name the floats that are left out."""
-        floats = self.floats = {name for name, x in self.leaves.items() if is_float(x)}
+    def choose_point(self) -> dict[str, Array]:
+        """Run once, to see which arrays have a gradient."""
+        floats = self.floats = set(floats_in(self.leaves))
         trial = {n: np.array(x) for n, x in self.leaves.items() if n in floats and is_list(x)}
         # Integers are labels or counts, unless they come first as a list, as the point [0, 0]
         # does, or there is nothing else.
         only_integers = not floats
         for i, (name, x) in enumerate(self.leaves.items()):
-            if name not in floats and is_list(x) and (only_integers or not i):
-                trial[name] = np.array(x)
-                floats.add(name)
             if only_integers and not i:
                 trial[name] = self.array(x, name).astype(float)
-                floats.add(name)
+            elif name not in floats and is_list(x) and (only_integers or not i):
+                trial[name] = np.array(x)
+        floats.update(trial)
         if not floats:
             raise ValueError(f"nothing to check: no array is given as the point.{USAGE}")
-        self.output, rest = self.run(trial)
-        given = self.gradients(trial, rest, np.ones(self.flatten(self.output).shape))
+        given = self.gradients(trial, None)
         self.sandbox.load()
         point = {
             name: self.array(x, name)
@@ -93,7 +85,7 @@ class HandWritten:
         }
         if not point:
             raise ValueError(f"nothing to check: no gradient came back for any float.{USAGE}")
-        return point, [name for name in self.leaves if name in floats and name not in given]
+        return point
 
     def array(self, x: Any, what: str = "the gradient") -> Array:
         is_tensor = isinstance(x, self.sandbox.tensor_type)
@@ -120,9 +112,7 @@ class HandWritten:
 
     def run(self, point: dict[str, Array]) -> tuple[Any, list[Any]]:
         """The function's output, and the cache or the gradients that it returns beside that."""
-        # A separate gradient function may count on what the last run left behind.
-        if not (callable(self.grad) or self.vjp):
-            self.sandbox.load()
+        self.sandbox.load()
         result = self.fn(*self.arguments(point))
         if self.grad is True:
             if not isinstance(result, tuple | list) or len(result) < 2:
@@ -140,71 +130,72 @@ class HandWritten:
         arrays = [self.array(x, name) for name, x in parts.items()]
         return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)
 
-    def unflatten(self, g: Array) -> Any:
+    def unflatten(self, g: Array, output: Any) -> Any:
         """An upstream gradient in the form of the output."""
         new, start = {}, 0
-        for name, x in named_leaves({"": self.output}).items():
-            shape = np.shape(x)
-            part = g.ravel()[start : start + np.prod(shape, dtype=int)].reshape(shape).copy()
+        for name, x in named_leaves({"": output}).items():
+            part = g.ravel()[start : start + np.prod(np.shape(x), dtype=int)].reshape(np.shape(x))
             is_tensor = isinstance(x, self.sandbox.tensor_type)
             new[name] = self.sandbox.tensor(part) if is_tensor else self.convert(part)
             start += part.size
-        return substitute("", self.output, new)
+        return substitute("", output, new)
 
-    def gradients(self, point: dict[str, Array], rest: list[Any], g: Array) -> dict[str, Any]:
+    def gradients(self, point: dict[str, Array], g: Array | None) -> dict[str, Any]:
         """What the user's code gives as the gradient of each array, by its name."""
-        if self.grad is True:
+        # The function runs first, as the gradient may count on what a run leaves behind.
+        output, rest = self.run(point)
+        upstream = self.unflatten(np.ones(self.flatten(output).shape) if g is None else g, output)
+        if self.backward:
+            is_whole = not isinstance(upstream, tuple) or accepts(self.backward, len(rest) + 1)
+            args = [upstream, *rest] if is_whole else [*upstream, *rest]
+            result = call(self.backward, args, "backward(g, cache)")
+        elif self.grad is True:
             result = rest[0] if len(rest) == 1 else tuple(rest)
-        elif self.is_fixed:
-            result = self.grad
-        elif self.grad:
-            result = call(self.grad, self.arguments(point), "grad")
-        elif self.vjp:
-            result = call(self.vjp, [*self.arguments(point), self.unflatten(g)], "vjp")
+        elif self.vjp or callable(self.grad):
+            self.random.rewind()  # It may draw the dropout mask again.
+            args = self.arguments(point) + [upstream] * bool(self.vjp)
+            result = call(
+                self.vjp or self.grad, args, "vjp(*inputs, g)" if self.vjp else "grad(*inputs)"
+            )
         else:
-            upstream = self.unflatten(g)
-            if not isinstance(upstream, tuple) or accepts(self.backward, len(rest) + 1):
-                upstream = (upstream,)
-            result = call(self.backward, [*upstream, *rest], "backward")
+            self.sandbox.load()  # The run may have written to the arrays that it came in.
+            result = self.grad
         return match(self.trees, self.floats, result, is_scipy_style=self.grad is not None)
 
     def vjps(self, point: dict[str, Array], upstreams: list[Array]) -> list[list[Array]]:
         """The gradient of each array in `point`, for each upstream gradient."""
-
-        def arrays(g: Array) -> list[Array]:
-            rest = self.run(point)[1] if self.backward or self.grad is True else []
-            given = self.gradients(point, rest, g)
-            return [self.array(given[name], f"the gradient of {name}") for name in point]
-
-        if self.grad is None:
-            rows = [arrays(g) for g in upstreams]
-        else:
-            slopes = list(zip(arrays(upstreams[0]), point.values()))
-            rows = [[chain(g, slope, x) for slope, x in slopes] for g in upstreams]
-        for (name, x), result in zip(point.items(), rows[0]):
-            if result.shape != x.shape and (result.size, x.size) != (1, 1):
-                raise WrongShape(f"{name} has shape {x.shape}, but its gradient {result.shape}.")
+        rows: list[list[Array]] = []
+        for i, g in enumerate(upstreams):
+            # What `grad` gives does not depend on `g`. It is asked again only for a repeat.
+            if self.grad is None or not i or np.array_equal(g, upstreams[i - 1]):
+                given = self.gradients(point, g)
+                row = [self.array(given[name], f"the gradient of {name}") for name in point]
+            rows.append(
+                row if self.grad is None else list(map(partial(chain, g), row, point.values()))
+            )
         return rows
 
 
-def call(function: Any, args: list[Any], keyword: str) -> Any:
-    """Call the user's gradient. Where it seems to be of another form, say which forms there are."""
+def call(function: Any, args: list[Any], form: str) -> Any:
+    """Call the user's gradient. If it raises, say how it was called, as it may expect otherwise."""
     if not callable(function) or not accepts(function, len(args)):
-        raise TypeError(f"{keyword}= must be a function of {len(args)} argument(s) here.{USAGE}")
+        raise TypeError(f"{form} must be a function of {len(args)} argument(s) here.{USAGE}")
     try:
         return function(*args)
-    except (TypeError, ValueError, IndexError, AttributeError) as error:
-        kind = ValueError if isinstance(error, ValueError | IndexError) else TypeError
+    except Exception as error:
         given = ", ".join(str(getattr(x, "shape", type(x).__name__)) for x in args)
-        raise kind(f"{keyword}= was called with ({given}), and raised {error!r}.{USAGE}") from error
+        error.add_note(f"gradcheck called {form} with ({given}).")
+        raise
 
 
-def chain(g: Array, slope: Array, x: Array) -> Array:
+def chain(g: Array, derivative: Array, x: Array) -> Array:
     """Apply a gradient, a Jacobian or an elementwise derivative to the upstream gradient `g`."""
-    if slope.dtype.kind == "f":  # the result's type tells how precise the gradient is
-        g = g.astype(slope.dtype)
-    if slope.shape == g.shape + x.shape:
-        return np.tensordot(g, slope, g.ndim)
-    if g.size == 1 or g.shape == slope.shape == x.shape:
-        return np.asarray(slope * (g.item() if g.size == 1 else g))
-    raise WrongShape(f"grad= must return the Jacobian, {g.shape + x.shape}, not {slope.shape}.")
+    if derivative.dtype.kind == "f":  # the result's type tells how precise the gradient is
+        g = g.astype(derivative.dtype)
+    if derivative.shape == g.shape + x.shape:
+        return np.tensordot(g, derivative, g.ndim)
+    if g.size == 1 or g.shape == derivative.shape == x.shape:
+        return np.asarray(derivative * (g.item() if g.size == 1 else g))
+    raise WrongJacobian(
+        f"grad= must return the Jacobian, {g.shape + x.shape}, not {derivative.shape}."
+    )

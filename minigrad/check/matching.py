@@ -9,11 +9,6 @@ from minigrad.check.arguments import children, is_numbers, named_leaves
 from minigrad.check.report import USAGE
 
 
-def is_float(x: Any) -> bool:
-    """Whether a leaf holds floats: a number, a list of them, or an array of any library."""
-    return "float" in str(np.asarray(x).dtype if is_numbers(x) else getattr(x, "dtype", ""))
-
-
 def is_list(x: Any) -> bool:
     return isinstance(x, list | tuple) and is_numbers(x)
 

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minigrad.check.differences import difference, sweep
 from minigrad.check.flat_function import Array, FlatFunction, real_array
-from minigrad.check.rewinding import rewinding
-from minigrad.check.slopes import difference, sweep
+from minigrad.check.torch_snapshot import TorchSnapshot
 
 Method = Literal["adaptive", "central", "forward"]
 
@@ -20,30 +20,46 @@ DEFAULT_STEP = 1e-5
 def numerical_grad(
     f: Callable[[Any], Any], x: ArrayLike, method: Method = "adaptive", step: float | None = None
 ) -> Array:
-    """The gradient of `f` at `x` from values of `f` alone, in float64.
+    """The gradient of `f` at `x` by finite differences, in float64.
 
-    `f` takes and returns plain arrays; the result has the shape `f(x).shape + x.shape`.
-    `"forward"` is `(f(x + step) - f(x)) / step` and `"central"` its two-sided form, with a step
-    of 1e-5 unless one is given. `"adaptive"` finds the best steps for each entry. Any state that
-    `f` changes is put back, as by `gradcheck`.
+    Args:
+        f: A function from one NumPy array to a number or an array. Any tensor, module or random
+            generator that it changes is put back, as by `gradcheck`.
+        x: The point.
+        method: `"forward"` is `(f(x + h) - f(x)) / h`, whose error shrinks like `h`. `"central"`
+            is `(f(x + h) - f(x - h)) / 2h`, whose error shrinks like `h²`. `"adaptive"` tries
+            about 35 steps for each entry, up to a tenth of its size, and takes the best.
+        step: The step `h` of the first two methods: 1e-5 unless given.
+
+    Returns:
+        An array of shape `f(x).shape + x.shape`: the gradient of a number, or a Jacobian.
+
+    >>> mg.numerical_grad(lambda x: np.sum(x**2), [1.0, 2.0]).round(9)
+    array([2., 4.])
+    >>> mg.numerical_grad(lambda x: np.sum(x**2), [1.0, 2.0], method="forward", step=0.1)
+    array([2.1, 4.1])
     """
-    step = fixed_step(method, step)
-    x = real_array(x, "x")
-    with np.errstate(all="ignore"), rewinding(f) as afresh:  # steps may leave the domain
-        flat = FlatFunction(afresh, {"x": x})
-        jacobian = np.empty((flat.y.size, x.size))
-        for entry in range(x.size):
+
+    def afresh(x: Array) -> Any:
+        snapshot.rewind()
+        return f(x)
+
+    step, point = fixed_step(method, step), real_array(x, "x")
+    with np.errstate(all="ignore"), TorchSnapshot(f, (f, x)) as snapshot:  # steps may overflow
+        flat = FlatFunction(afresh, {"x": point})
+        jacobian = np.empty((flat.y.size, point.size))
+        for entry in range(point.size):
             line = flat.along_entry(entry)
             if step is None:
-                jacobian[:, entry] = next(sweep(line, np.ones(flat.y.shape, dtype=bool))).value
+                jacobian[:, entry] = next(sweep(line, True)).value
             else:
                 jacobian[:, entry] = difference(line, step, method == "central")
         if not flat.is_repeatable():
             raise ValueError(
                 "f gave two results for the same x, so its differences mean nothing. "
-                "Draw any random numbers outside f, or seed them inside it."
+                "Draw its random numbers from a generator that is made outside it."
             )
-    return jacobian.reshape(flat.output_shape + x.shape)
+    return jacobian.reshape(flat.output_shape + point.shape)
 
 
 def fixed_step(method: str, step: float | None) -> float | None:

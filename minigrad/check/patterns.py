@@ -2,54 +2,64 @@
 
 import numpy as np
 
-from minigrad.check.compare import RESCALE, Checker, Comparison, Status
+from minigrad.check.compare import RESCALE, Checker, Comparison, Status, table
 from minigrad.check.flat_function import Array
+
+Shape = tuple[int, ...]
 
 ONE_TRIANGLE = (
     "the function reads one triangle of this matrix, as cholesky and eigh do, and the gradient is "
     "right for changes that keep it symmetric. Check a function of (A + A.T) / 2 instead"
 )
-SOLVER = (
-    "If the function runs an iterative solver, its tolerance limits how well the slope can match: "
-    "tighten it, and check again."
-)
+CONSTANT = "the function does not change with this input, yet its gradient is not zero"
 
 
-def tables(comparisons: list[Comparison]) -> tuple[Array, Array, Array, Array]:
-    """Claims, slopes, errors and which are wrong, with a row for each upstream gradient."""
-    claimed, measured, error, statuses = (
-        np.array([getattr(comparison, part) for comparison in comparisons]).T
-        for part in ("claimed", "measured", "error", "statuses")
-    )
-    return claimed, measured, error, statuses == Status.WRONG
+def wrong_shapes(inputs: dict[str, Shape], gradients: list[Shape]) -> list[str]:
+    """A note on each gradient that does not have the shape of its input."""
+    notes = []
+    for (name, shape), found in zip(inputs.items(), gradients):
+        wanted, got = ([n for n in sizes if n != 1] for sizes in (shape, found))
+        hints = {
+            "Look at keepdims in the sum that makes it.": wanted == got
+            and len(shape) != len(found),
+            "Return the gradients in the order of the arguments.": sorted(inputs.values())
+            == sorted(gradients),
+            "It is transposed.": found == shape[::-1],
+            "Sum it over the axes along which the input is broadcast.": len(found) >= len(shape)
+            and all(n in (1, m) for n, m in zip(shape[::-1], found[::-1])),
+        }
+        if found != shape and (wanted or got):
+            hint = next((f" {hint}" for hint, fits in hints.items() if fits), "")
+            notes.append(f"{name} has shape {shape}, but its gradient has shape {found}.{hint}")
+    return notes
 
 
 def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> str | None:
     """What the wrong entries of one input have in common, if anything."""
-    claimed, measured, _, wrong = tables(comparisons)
-    if not wrong.any():
+    if not any(c.status is Status.WRONG for c in comparisons):
         return None
+    claimed, measured, statuses = table(comparisons, "claimed", "measured", "statuses")
+    wrong, (random, rescaled) = statuses == Status.WRONG, claimed[-2:]
     if not np.isfinite(claimed[wrong]).all():
-        return "the gradient is NaN or infinite where the slope is finite: look for 0/0 or overflow"
-
-    *_, random, rescaled = claimed
+        return "the gradient is NaN or infinite, and should be finite: look for 0/0 or overflow"
     if random.any() and alike(rescaled, random):
         return "the upstream gradient is ignored"
     if not alike(rescaled, RESCALE * random):
         return "backward is not linear in the upstream gradient"
     if not claimed[wrong].any():
-        return "the gradient is zero where the function has a slope"
+        return "the gradient is zero where the numerical gradient is not"
     if not measured.any():
-        return "the function does not change with this input, yet its gradient is not zero"
+        return CONSTANT
 
     if alike(claimed, measured):  # so small an error would pass for a transpose, if symmetric
         return constant_factor(comparisons)
     shape, outputs = checker.f.shapes[name], checker.one_hots
     if len(shape) > 1 and len(comparisons) == np.prod(shape):
-        claims, slopes = claimed.reshape(-1, *shape), measured.reshape(-1, *shape)
-        if shape[-1] == shape[-2] and reads_one_triangle(claims, slopes):
+        claims, true = claimed.reshape(-1, *shape), measured.reshape(-1, *shape)
+        has_empty_half = not np.triu(true, 1).any() or not np.tril(true, -1).any()
+        if shape[-1] == shape[-2] and has_empty_half and alike(claims, (true + true.mT) / 2):
             return ONE_TRIANGLE
-        if alike(claimed, slopes.mT.reshape(claimed.shape)):
+        if alike(claimed, true.mT.reshape(claimed.shape)):
             return "the gradient is transposed"
     if outputs == len(comparisons) and alike(claimed[:outputs], measured[:outputs].T):
         return "a transpose is missing: backward applies the Jacobian, not its transpose"
@@ -59,17 +69,13 @@ def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> 
     return constant_factor(comparisons)
 
 
-def reads_one_triangle(claims: Array, slopes: Array) -> bool:
-    has_empty_half = not np.triu(slopes, 1).any() or not np.tril(slopes, -1).any()
-    return has_empty_half and alike(claims, (slopes + slopes.mT) / 2)
-
-
 def constant_factor(comparisons: list[Comparison]) -> str | None:
     """A factor that explains every entry, the right ones too."""
-    smooth = [c for c in comparisons if not c.spread.any() and c.status is not Status.NO_SLOPE]
+    smooth = [c for c in comparisons if not c.spread.any() and c.status is not Status.NO_DERIVATIVE]
     if not any(c.status is Status.WRONG for c in smooth):
         return None
-    claimed, measured, error, wrong = tables(smooth)
+    claimed, measured, error, statuses = table(smooth, "claimed", "measured", "error", "statuses")
+    wrong = statuses == Status.WRONG
     surest = np.argmax(wrong * np.abs(measured) / (error + np.spacing(np.abs(measured))))
     factor = claimed.flat[surest] / measured.flat[surest]
     slack = np.abs(claimed - measured) / 100 + (1 + abs(factor)) * error
@@ -81,19 +87,7 @@ def constant_factor(comparisons: list[Comparison]) -> str | None:
         return None
     if abs(factor + 1) < 1e-4:
         return "the sign is flipped"
-    return f"off by a constant factor: the gradient is {factor:.6g} times the measured slope"
-
-
-def may_be_solver(comparisons: list[Comparison]) -> bool:
-    """Whether what is off in one input, if anything, is slight and spread over most entries."""
-    claimed, measured, _, wrong = tables(comparisons)
-    if not wrong.any():
-        return True
-    gap = np.abs(claimed - measured)[-1].max() / np.abs(measured[-1]).max()
-    if wrong.any(axis=0).sum() < np.count_nonzero(measured[-1]) / 2:
-        return False
-    # A plain factor such as n / (n - 1) is a better explanation, unless it is tiny.
-    return bool(gap < (5e-4 if constant_factor(comparisons) else 0.05))
+    return f"off by a constant factor: the gradient is {factor:.6g} times the numerical gradient"
 
 
 def alike(a: Array, b: Array) -> bool:

@@ -9,7 +9,7 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 
 # The end of an error about a call that cannot be checked.
 USAGE = """ These calls work:
-  gradcheck(f, (x, w))                     tensors of minigrad or PyTorch, or JAX arrays
+  gradcheck(f, (x, w))                     tensors, JAX arrays, or micrograd-style Values
   gradcheck(lambda: loss(model(x), y), params=model)
   gradcheck(f, (x, w), grad=df)            NumPy: df(x, w) returns (dx, dw), or None to skip one
   gradcheck(f, (x, w), grad=True)          f returns (value, (dx, dw))
@@ -27,10 +27,10 @@ class InputReport:
     checked: int  # entries checked one by one
     off: int  # those of them that are wrong
     index: tuple[int, ...] | None  # None if several entries were moved together
-    output: str  # the output, or the sum of outputs, whose slope this is; empty for a scalar
+    output: str  # the output, or the sum of outputs, whose derivative this is; empty for a scalar
     claimed: float
     measured: float
-    spread: float  # at a kink, any slope this far from `measured` is right
+    spread: float  # at a kink, any value this far from `measured` is right
     uncertainty: float
     pattern: str | None
     row: int | None = None  # of a matrix, if all the wrong entries lie in one
@@ -56,16 +56,18 @@ class Report:
     inputs: tuple[InputReport, ...] = ()
     notes: tuple[str, ...] = ()
     accuracy: float | None = None
-    """The largest gap or uncertainty, relative to the largest slope of the same input."""
+    """The largest gap or uncertainty, relative to the largest derivative of the same input."""
     evaluations: int = 0
     culprit: str | None = None
-    """The op or `Function` whose rule is wrong, or words on a cut in the graph."""
+    """The op or `Function` whose rule is wrong. If none is, it describes another cause."""
     culprit_calls: tuple[int, ...] = ()
     """Which calls of that op were wrong, counted from 0 in the order they ran."""
     order: int = 1
     """The highest order of derivative that was checked."""
     source: str = "autograd"
     """Where the gradient came from, which heads its column."""
+    unchecked: tuple[str, ...] = ()
+    """The float inputs that had no gradient to check."""
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -96,10 +98,12 @@ class Report:
             parts.append(f"relative accuracy {self.accuracy:.0e}")
         if self.culprit:
             parts.append(f"culprit: {self.culprit}")
+        if self.unchecked:
+            parts.append(f"not checked: {', '.join(self.unchecked)}")
         return f"{', '.join(parts)} ({self.evaluations:,} evaluations)"
 
     def _rows(self) -> list[tuple[str, ...]]:
-        header = ("input", "worst entry", self.source, "measured", "entries off")
+        header = ("input", "worst entry", self.source, "numerical", "wrong entries")
         return [header, *(item.cells() for item in self.inputs)] if self.inputs else []
 
     def _remarks(self) -> list[str]:

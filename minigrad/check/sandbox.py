@@ -1,4 +1,4 @@
-"""Run a function on other values of its tensors, and leave no trace of it."""
+"""Run a function many times in float64, each time from the same state, and leave no trace of it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -6,19 +6,17 @@ from typing import Any, Self
 
 from minigrad import autograd
 from minigrad.check.flat_function import Array
+from minigrad.check.torch_snapshot import TorchSnapshot
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
-from minigrad.ops.dtypes import float64, get_default_dtype, set_default_dtype
-from minigrad.state.old_snapshot import Snapshot
+from minigrad.ops.dtypes import float32, float64, get_default_dtype, set_default_dtype
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
-from minigrad.tensors.memory.snapshots import contents, refill
-from minigrad.tensors.random import Generator, default_generator
 
 
-class Sandbox:
-    """While it is open, tensors hold float64 stand-ins that share no memory with their contents.
+class Sandbox(TorchSnapshot):
+    """While it is open, the tensors that were found are float64 and have no `.grad`.
 
     It is also all that a check knows of the tensor library, so a subclass can stand for PyTorch.
     """
@@ -28,16 +26,10 @@ class Sandbox:
     module_type: Any = Module
     cat: Any = staticmethod(cat)
     grad: Any = staticmethod(autograd.grad)
+    tensor: Any = staticmethod(wrap)
 
-    def __init__(self, functions: Any, models: Any) -> None:
-        self.state = Snapshot(functions, models, self.tensor_type, self.module_type)
-        self.tensors = self.state.of_type(self.tensor_type)
-
-    def tensor(self, array: Array) -> Any:
-        return wrap(array)
-
-    def array(self, tensor: Any) -> Array:
-        return tensor._read()  # type: ignore[no-any-return]
+    def array(self, tensor: Any) -> Any:
+        return tensor._read()
 
     def node(self, tensor: Any) -> Any:
         return tensor._current_node()
@@ -53,44 +45,32 @@ class Sandbox:
 
     @contextmanager
     def open(self) -> Iterator[Self]:
-        self.stand_ins, self.views, known = [], [], set(map(id, self.tensors))
-        for tensor in self.tensors:
-            value, base, alias = tensor._read(), tensor._base(), tensor._alias
-            wide = value.astype(float, copy=False) if value.dtype.kind == "f" else value
-            self.stand_ins.append((tensor, (wide, tensor._node, None, None, None)))
-            if alias and alias.follows_base and base is not tensor and id(base) in known:
-                self.views.append((tensor, base, alias.steps(alias.base_alias)))
-        originals = [(tensor, contents(tensor)) for tensor in self.tensors]
-        streams = [default_generator(), *self.state.of_type(Generator)]
-        self.random_states = [(g.rng.bit_generator, g.rng.bit_generator.state) for g in streams]
-        default_dtype = get_default_dtype()
+        tensors, default_dtype, self.views = self.of_type(Tensor), get_default_dtype(), []
+        known = set(map(id, tensors))
+        for x in tensors:
+            base, alias = x._base(), x._alias
+            if alias and alias.follows_base and base is not x and id(base) in known:
+                self.views.append((x, base, alias.steps(alias.base_alias)))
         try:
             set_default_dtype(float64)
-            with enable_grad():
-                self.load()
+            with self, enable_grad():
+                for x in tensors:
+                    x._grad = None
+                    if x.dtype == float32:
+                        x._value, x._alias = x._read().astype(float), None
+                self.mark()
                 yield self
         finally:
             set_default_dtype(default_dtype)
-            self.state.restore()
-            self.rewind(originals)
-
-    def rewind(self, tensors: list[tuple[Tensor, tuple[Any, ...]]]) -> None:
-        for generator, state in self.random_states:
-            generator.state = state
-        for tensor, parts in tensors:
-            refill(tensor, parts)
 
     def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
         """Start afresh, with the same dropout masks and buffers, and `arrays` in the `targets`."""
-        self.state.rewind()
-        self.rewind(self.stand_ins)
-        loaded = set()
-        for tensor, array in zip(targets, arrays):
-            refill(tensor, (array[()], tensor._new_leaf(True), None, None, None))
-            loaded.add(id(tensor))
+        self.rewind()
+        for x, array in zip(targets, arrays):
+            x._value, x._node, x._alias = array[()], x._new_leaf(True), None
         # A view taken beforehand, such as a tied weight `w.T`, must move with its base.
         for view, source, steps in self.views:
-            if id(view) not in loaded:
+            if id(view) not in map(id, targets):
                 for op, args in steps:
                     source = source._view(op, **args)
-                refill(view, contents(source))
+                view._value, view._node, view._alias = source._value, source._node, source._alias

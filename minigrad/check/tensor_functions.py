@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from minigrad.check.arguments import named_leaves, substitute
+from minigrad.check.arguments import floats_in, named_leaves, substitute
 from minigrad.check.compare import Settings
 from minigrad.check.culprit import blame
 from minigrad.check.flat_function import real_array
-from minigrad.check.graphs import Program
+from minigrad.check.graphs import TensorFunction
 from minigrad.check.report import USAGE, Report
 from minigrad.check.sandbox import Sandbox
 
@@ -31,7 +31,6 @@ def check_tensors(
         for name, x in inputs.items():
             if not x.is_leaf or (every and x.is_floating_point()):
                 inputs[name] = new[name] = x.detach().clone().requires_grad_()
-        sandbox.tensors += new.values()
 
     def run() -> Any:
         clones = {name: x.clone() for name, x in new.items()}  # it may write to these
@@ -49,7 +48,7 @@ def check_tensors(
     point = {name: real_array(sandbox.array(x), name).astype(float) for name, x in targets.items()}
     stale = sandbox.stale({name: x for name, x in weights if x.requires_grad})
     with sandbox.open():
-        program = Program(run, list(targets.values()), point, sandbox)
+        program = TensorFunction(run, list(targets.values()), point, sandbox)
         out = program.run()
         if sandbox.is_minigrad and sandbox.node(out).released:
             raise ValueError(
@@ -72,6 +71,10 @@ def check_tensors(
         if report and order == 2:
             second = program.check_second_order(settings)
             report = replace(second, evaluations=report.evaluations + second.evaluations)
+        checked = set(map(id, targets.values()))
+        rest = named_leaves(args) | inputs | dict(weights)
+        unchecked = floats_in({name: x for name, x in rest.items() if id(x) not in checked})
+        report = replace(report, unchecked=unchecked)
         if isinstance(fn, sandbox.module_type) and not weights and list(fn.parameters()):
             report = report.add("To check the module's parameters, give it as params= too.")
         return blame(program, report, settings) if report.verdict == "fail" else report
@@ -84,7 +87,7 @@ def own_name(tensor: Any) -> str | None:
 
 def name_params(params: Any, sandbox: Sandbox) -> list[tuple[str, Any]]:
     """The tensors in `params`. A bare one goes by its full name in a module that was found."""
-    modules = sandbox.state.of_type(sandbox.module_type)
+    modules = sandbox.of_type(sandbox.module_type)
     pairs = [pair for module in modules for pair in module.named_parameters()]
     known = {id(x): name for name, x in sorted(pairs, key=lambda pair: len(pair[0]))}
     named = []

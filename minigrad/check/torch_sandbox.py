@@ -17,17 +17,15 @@ class TorchSandbox(Sandbox):
     source, is_minigrad = "PyTorch", False
     tensor_type, module_type = torch.Tensor, torch.nn.Module
     cat, grad = staticmethod(torch.cat), staticmethod(torch.autograd.grad)
+    tensor = staticmethod(torch.tensor)
 
-    def __init__(self, functions: Any, models: Any, wide: bool) -> None:
-        super().__init__(functions, models)
+    def __init__(self, functions: Any, owned: Any, wide: bool) -> None:
+        super().__init__(functions, owned)
         self.wide = wide
 
-    def tensor(self, array: Array) -> Any:
-        return torch.tensor(array)
-
-    def array(self, tensor: Any) -> Array:
+    def array(self, tensor: Any) -> Any:
         known = tensor.float() if tensor.dtype == torch.bfloat16 else tensor  # NumPy lacks that
-        return known.to_dense().numpy(force=True)  # type: ignore[no-any-return]
+        return known.to_dense().numpy(force=True)
 
     def node(self, tensor: Any) -> Any:
         return torch.autograd.graph.get_gradient_edge(tensor).node
@@ -44,7 +42,7 @@ class TorchSandbox(Sandbox):
         names = {id(x): name for name, x in targets.items()}
         return {
             tensor.grad_fn: names[id(node.variable)]
-            for tensor in self.tensors
+            for tensor in self.of_type(torch.Tensor)
             if not tensor.is_leaf
             for node in self.graph(tensor)
             if id(getattr(node, "variable", None)) in names
@@ -52,32 +50,20 @@ class TorchSandbox(Sandbox):
 
     @contextmanager
     def open(self) -> Iterator[Self]:
-        originals = [(t, t.data, t.grad if t.is_leaf else None) for t in self.tensors]
-        self.wide_data = [
-            (t, t.data.double() if self.wide and t.is_floating_point() else t.data)
-            for t in self.tensors
-        ]
-        generators = [torch.default_generator, *self.state.of_type(torch.Generator)]
-        self.generator_states = [(g, g.get_state()) for g in generators]
         default_dtype = torch.get_default_dtype()
         try:
             torch.set_default_dtype(torch.float64 if self.wide else default_dtype)
-            with torch.inference_mode(False), torch.enable_grad():
-                self.load()
+            with self, torch.inference_mode(False), torch.enable_grad():
+                for x in self.of_type(torch.Tensor):
+                    x.grad = None
+                    if self.wide and x.is_floating_point() and not x.is_sparse:
+                        x.data = x.data.double()
+                self.mark()
                 yield self
         finally:
             torch.set_default_dtype(default_dtype)
-            self.state.restore()
-            for generator, state in self.generator_states:
-                generator.set_state(state)
-            for tensor, data, grad in originals:
-                tensor.data, tensor.grad = data, grad
 
     def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
-        self.state.rewind()
-        for generator, state in self.generator_states:
-            generator.set_state(state)
-        for tensor, data in self.wide_data:  # copies, as the function may write to any of them
-            tensor.data, tensor.grad = data.clone(), None
-        for tensor, array in zip(targets, arrays):
-            tensor.data = tensor.new_tensor(array)
+        self.rewind()
+        for x, array in zip(targets, arrays):
+            x.data = torch.tensor(array) if self.wide else x.new_tensor(array)

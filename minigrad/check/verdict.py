@@ -1,35 +1,36 @@
 """Run a check on plain arrays, and decide: pass, fail or inconclusive."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from minigrad.check.compare import TOLERANCE, Backward, Checker, Comparison, Settings, Status
+from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
 from minigrad.check.directions import check_inputs
-from minigrad.check.flat_function import DOMAIN_ERRORS, Array, FlatFunction
-from minigrad.check.patterns import SOLVER, may_be_solver
+from minigrad.check.findings import describe, remarks
+from minigrad.check.flat_function import Array, FlatFunction
+from minigrad.check.patterns import wrong_shapes
 from minigrad.check.report import Report, Verdict
-from minigrad.check.summary import describe, remarks
 
 RANDOM = (
-    "The function is random, or keeps state: it gave two results for the same input. Draw random "
-    "numbers outside it, seed them inside it, or take them from the tensor library's generator."
+    "The function is random, or keeps state: it gave two results for the same input. Draw its "
+    "random numbers from a generator that is made outside it, and give it its state as an argument."
 )
-WRONG_ELSEWHERE = "With each input scaled to a largest entry of 1, the gradient is wrong. Try that."
-RIGHT_ELSEWHERE = (
-    "The gradient agrees here as far as can be measured, and is confirmed only at another point: "
-    "with each input scaled to a largest entry of 1, to a relative accuracy of {:.0e}."
+VARIES = (
+    "{}: the gradient differs between calls at the same point ({:.6g}, then {:.6g}), though the "
+    "function does not. Look for `grad =` in place of `grad +=`, nodes that are visited in the "
+    "order of a set, or a gradient that is not reset between calls."
 )
 FLOAT32 = (
     "The function computes in float32, which limits what can be measured. For a sharper check, "
     "make its arrays and constants float64, and take out any cast."
 )
 NOT_FINITE = (
-    "The function's value is NaN or infinite here, so it has no slope to measure. "
+    "The function's value is NaN or infinite here, so it has no derivative to measure. "
     "Try another point, or return only its finite entries."
 )
+# An array whose typical size is below this may be too near 0 for its own size to give a step.
+NEAR_ZERO = 1e-3
 
 
 def check_arrays(
@@ -43,75 +44,76 @@ def check_arrays(
         return Report("inconclusive", notes=(NOT_FINITE,), evaluations=f.evaluations)
     if not f.is_repeatable():
         return Report("inconclusive", notes=(RANDOM,), evaluations=f.evaluations)
+    (gradients,) = backward(f.split(f.x), [np.ones(f.output_shape)])
+    shapes = wrong_shapes(f.shapes, [g.shape for g in gradients])
+    if any(g.squeeze().shape != x.squeeze().shape for g, x in zip(gradients, point.values())):
+        return Report("fail", notes=tuple(shapes), evaluations=f.evaluations)
+
     checker = Checker(f, backward, settings)
     report, worst = examine(checker)
+    if not report and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
+        f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
+        report, worst = examine(checker)
+    if varies := variation(checker, 3 if report else 30):
+        inputs = tuple(replace(item, pattern=None) for item in report.inputs)
+        report = Report("fail", inputs, (varies,))
+    if shapes:
+        report = report.add(*shapes, *["The values are right."] * bool(report), verdict="fail")
     # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
     # The same goes for a pass that took many evaluations: a sweep sees through such noise.
+    # These runs come last, so any array that the function sets from its argument ends as given.
     repeats = min(1 + f.evaluations // 10, 20) if report else 20
     if not all(f.is_repeatable() for _ in range(repeats)):
-        return Report("inconclusive", notes=(RANDOM,), evaluations=f.evaluations)
-    report = replace(report, evaluations=f.evaluations)
-    too_flat = not report or (report.accuracy is None and checker.claims.any())
-    if too_flat and worst <= Status.BELOW_NOISE and not (settings.step or settings.one_point):
-        rescaled = {name: x / (np.abs(x, dtype=float).max() or 1) for name, x in point.items()}
-        with suppress(*DOMAIN_ERRORS):
-            elsewhere = Checker(FlatFunction(function, rescaled), backward, settings)
-            return look_elsewhere(report, elsewhere)
-    return report
+        report = Report("inconclusive", notes=(RANDOM,))
+    return replace(report, evaluations=f.evaluations)
 
 
-def look_elsewhere(report: Report, checker: Checker) -> Report:
-    """Nothing disagrees, but the function is too flat to tell. Ask a point where it may not be."""
-    second, _ = examine(checker)
-    report = replace(report, evaluations=report.evaluations + checker.f.evaluations)
-    if second.verdict == "fail":  # that casts doubt on the first point, but proves nothing of it
-        return report.add(WRONG_ELSEWHERE, verdict="inconclusive")
-    if second and second.accuracy is not None:
-        return report.add(RIGHT_ELSEWHERE.format(second.accuracy), verdict="pass", accuracy=None)
-    return report
+def variation(checker: Checker, repeats: int) -> str | None:
+    """Say where the gradient differs between calls at the point, by more than rounding."""
+    f, row = checker.f, 0 if checker.f.y.size == 1 else -2
+    first, again = checker.claims[row], checker.claims_at(f.x, checker.upstreams[[row] * repeats])
+    gaps = np.nan_to_num(np.abs(again[0] - first))
+    call, entry = np.unravel_index(gaps.argmax(), gaps.shape)
+    rounding = max(TOLERANCE, 1000 * checker.eps) * checker.largest[row]
+    if gaps[call, entry] <= rounding + RESIDUE * (1 + np.abs(f.y).max()):
+        return None
+    name = next(name for name, entries in f.entries.items() if entry in entries)
+    return VARIES.format(name, first[entry], again[0][call, entry])
 
 
 def examine(checker: Checker) -> tuple[Report, Status]:
-    """The report on one point, and the worst that was found there."""
-    f = checker.f
-    comparisons = check_inputs(checker)
+    """The report on the point, and the worst that was found there."""
+    comparisons, extremes = check_inputs(checker), []
+    for found in comparisons.values():
+        # The last row is left out, as it is the row before it at another scale.
+        parts = table(found, "claimed", "measured", "spread", "error", "gap", "statuses")[:, :-1]
+        claimed, measured, spread, error, gap, statuses = parts
+        size = np.abs(measured) + spread
+        is_confirmed = (statuses == Status.RIGHT) & (size > error)
+        below = np.maximum(size, np.abs(claimed))[statuses == Status.BELOW_NOISE]
+        groups = size[is_confirmed], np.maximum(gap, error)[is_confirmed], below
+        extremes.append([group.max(initial=0) for group in groups])
+    confirmed, error, in_noise = np.transpose(extremes)
     worst = max(comparison.status for found in comparisons.values() for comparison in found)
-    confirmed, error, in_noise = np.transpose([extremes(found) for found in comparisons.values()])
-    # A slope below the noise may stand beside a larger, confirmed one of the same input. So may
-    # a whole input that is next to nothing beside another, such as a saturated gate.
+    # A derivative below the noise may stand beside a larger, confirmed one of the same input. So
+    # may a whole input that is next to nothing beside another, such as a saturated gate.
     settled = np.all(in_noise <= np.maximum(confirmed, TOLERANCE * confirmed.max()))
     verdict: Verdict = "fail" if worst is Status.WRONG else "inconclusive"
     if worst is Status.RIGHT or (worst is Status.BELOW_NOISE and settled and confirmed.any()):
         verdict = "pass"
 
     inputs = tuple(describe(checker, *item) for item in comparisons.items())
-    notes = remarks(f, verdict, comparisons)
+    notes = remarks(checker.f, verdict, comparisons)
     if verdict != "pass" and checker.is_float32:
         notes.append(FLOAT32)
-    elif verdict != "pass" and all(map(may_be_solver, comparisons.values())):
-        notes.append(SOLVER)
-    zeros = [name for name, slope in zip(comparisons, confirmed + in_noise) if not slope]
+    zeros = [name for name, size in zip(comparisons, confirmed + in_noise) if not size]
     if zeros and verdict == "pass":
         notes.append(f"{', '.join(zeros)}: the gradient is zero here, which hides a wrong factor.")
-    if (checked := sum(item.checked for item in inputs)) < (size := f.x.size):
-        notes.append(f"Checked by random directions and {checked:,} sampled entries of {size:,}.")
+    if (checked := sum(item.checked for item in inputs)) < (total := checker.f.x.size):
+        notes.append(f"Checked by random directions and {checked:,} sampled entries of {total:,}.")
     if checker.settings.step and verdict != "pass":
         notes.append("One fixed step can mislead. The default, method='adaptive', tries many.")
-    accuracy = max((float(e / slope) for e, slope in zip(error, confirmed) if slope), default=None)
-    if verdict == "pass" and accuracy and accuracy > TOLERANCE:
+    accuracy = max((float(e / size) for e, size in zip(error, confirmed) if size), default=None)
+    if verdict == "pass" and accuracy and accuracy > 10 * TOLERANCE:
         notes.append(f"Rounding limits this check: an error below {accuracy:.0e} may not show.")
     return Report(verdict, inputs, tuple(notes), accuracy), worst
-
-
-def extremes(comparisons: list[Comparison]) -> tuple[float, float, float]:
-    """An input's largest confirmed slope, error of such a slope, and slope below the noise."""
-    parts = [(c.claimed, c.measured, c.spread, c.error, c.gap, c.statuses) for c in comparisons]
-    # Without the last row, which is the row before it at another scale.
-    claimed, measured, spread, error, gap, statuses = np.array(parts).swapaxes(0, 1)[..., :-1]
-    slope = np.abs(measured) + spread
-    confirmed = (statuses == Status.RIGHT) & (slope > error)
-    return (
-        slope[confirmed].max(initial=0),
-        np.maximum(gap, error)[confirmed].max(initial=0),
-        np.maximum(slope, np.abs(claimed))[statuses == Status.BELOW_NOISE].max(initial=0),
-    )

@@ -20,7 +20,6 @@ import numpy as np
 from minigrad.nn.module import Module
 from minigrad.ops.op import Op
 from minigrad.state.objects import Parts, attributes, closure, items, names_in, parts, reachable
-from minigrad.state.old_snapshot import CONTAINERS, read, write  # noqa: F401
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.memory.storage import Storage
 from minigrad.tensors.random import default_generator
@@ -43,11 +42,6 @@ class Snapshot:
 
     tensor_types: tuple[type, ...] = (Tensor,)
     module_types: tuple[type, ...] = (Module,)
-
-    def __new__(cls, *args: Any, **options: Any) -> Any:
-        from minigrad.state import old_snapshot  # until draw has moved
-
-        return old_snapshot.Snapshot(*args) if len(args) == 4 else super().__new__(cls)
 
     def __init__(self, functions: Any, owned: Any = ()) -> None:
         # Code leads to more code without end. The search reads that of the Python modules in which

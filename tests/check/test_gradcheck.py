@@ -93,7 +93,7 @@ def test_everything_is_left_as_found(dtype, as_list, trouble):
     model(x).sum().backward()
     model[4].bias.grad = None
     pending, calls = model(x).sum(), itertools.count()
-    view, lent = model[0].weight.T, model[0].bias.detach().numpy()
+    view, shared = model[0].weight.T, model[0].bias.detach().numpy()
 
     def snapshot():
         grads = [p.grad for p in model.parameters() if p.grad is not None]
@@ -116,7 +116,7 @@ def test_everything_is_left_as_found(dtype, as_list, trouble):
     mg.manual_seed(7)
     assert draw == mg.rand(3).tolist() and snapshot() == before
 
-    lent[0] = 9
+    shared[0] = 9
     pending.backward()
     assert model[0].bias[0].item() == 9 and model[4].bias.grad.tolist() == [6, 6]
 
@@ -137,9 +137,8 @@ def test_state_that_only_the_function_holds_is_left_as_found():
     assert centre.mean.tolist() == mean.tolist() == [0, 0, 0]
 
 
-def test_other_randomness_is_named():
-    rng = np.random.default_rng(0)
-    report = check(lambda x: x * rng.normal(size=3), leaf(3))
+def test_randomness_that_cannot_be_repeated_is_named():
+    report = check(lambda x: x * np.random.default_rng().normal(size=3), leaf(3))
     assert report.verdict == "inconclusive" and "random" in str(report)
 
 
@@ -184,7 +183,7 @@ def test_the_culprit_may_have_several_results():
     assert check(lambda x: Both.apply(x.sin())[1].exp(), leaf(2)).culprit == "Both"
 
 
-def test_the_culprit_of_a_nan_is_the_op_that_has_no_slope():
+def test_the_culprit_of_a_nan_is_the_op_that_has_no_derivative():
     report = check(lambda x: (x * x).sum().sqrt(), mg.zeros(2, requires_grad=True))
     assert (report.verdict, report.culprit) == ("fail", "sqrt")
 

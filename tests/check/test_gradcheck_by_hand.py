@@ -26,16 +26,16 @@ def softmax_loss(scores, labels):
     return loss, p / len(labels)
 
 
-def classifier(W, b, X, labels, slip=1):
+def classifier(W, b, X, labels, factor=1):
     loss, g = softmax_loss(X @ W + b, labels)
-    return loss, (X.T @ g, slip * g.sum(0))
+    return loss, (X.T @ g, factor * g.sum(0))
 
 
 def names(report, failed=False):
     return [item.name for item in report.inputs if item.failed or not failed]
 
 
-@pytest.mark.parametrize("slip", [1, 1.01])
+@pytest.mark.parametrize("factor", [1, 1.01])
 @pytest.mark.parametrize(
     ("pack", "unpack", "expected"),
     [
@@ -45,9 +45,9 @@ def names(report, failed=False):
         (lambda W, b: {"net": [(W, b)]}, lambda p: p["net"][0], "p['net'][0][1]"),
     ],
 )
-def test_nested_arguments(pack, unpack, expected, slip):
+def test_nested_arguments(pack, unpack, expected, factor):
     def loss(p, X=X, labels=LABELS):
-        value, grads = classifier(*unpack(p), X, labels, slip)
+        value, grads = classifier(*unpack(p), X, labels, factor)
         return value, pack(*grads)
 
     p = pack(W, B)
@@ -58,8 +58,8 @@ def test_nested_arguments(pack, unpack, expected, slip):
         check(lambda p: loss(p)[0], p, grad=loss(p)[1]),
         check(lambda p, y: loss(p, X, y)[0], (p, LABELS), grad=(loss(p)[1], None)),
     ):
-        assert bool(report) == (slip == 1) and len(report.inputs) == 2
-        assert names(report, failed=True) == [expected] * (slip != 1)
+        assert bool(report) == (factor == 1) and len(report.inputs) == 2
+        assert names(report, failed=True) == [expected] * (factor != 1)
         assert "hand-written" in str(report) and "autograd" not in str(report)
 
 
@@ -90,7 +90,7 @@ def test_a_lone_gradient_is_the_first_arguments_and_the_rest_is_named():
         return value + reg * np.sum(W * W), dW + 2 * reg * W
 
     report = mg.gradcheck(loss, (W, X, LABELS, 0.1), grad=True)
-    assert names(report) == ["W"] and "Not checked" in str(report) and "X, reg" in str(report)
+    assert names(report) == ["W"] and "not checked: X, reg" in str(report).splitlines()[0]
 
 
 def test_integers_are_the_point_if_they_have_a_gradient():
@@ -130,12 +130,12 @@ def test_kinks_do_not_fail_a_right_gradient_in_float32(seed):
     data, top = np.float32(draw(size=(30, 4))), np.float32(draw(size=(6, 3)))
     params = [np.float32(0.02 * draw(size=(4, 6)))]
 
-    def loss(slip):
+    def loss(factor):
         hidden = data @ params[0]
         value, g = softmax_loss(np.maximum(hidden, 0) @ top, np.arange(30) % 3)
-        return value, [slip * data.T @ (g @ top.T * (hidden > 0))]
+        return value, [factor * data.T @ (g @ top.T * (hidden > 0))]
 
-    right, wrong = (check(loss, slip, params=params, grad=True) for slip in (1, 2))
+    right, wrong = (check(loss, factor, params=params, grad=True) for factor in (1, 2))
     assert right or (right.verdict == "inconclusive" and "float32" in str(right))
     assert wrong.verdict == "fail"
 
@@ -148,18 +148,18 @@ def norm_forward(x, gain, bias, config):
     return gain * z + bias, (z, gain, spread)
 
 
-@pytest.mark.parametrize("slip", [1, 2])
-def test_a_layer_with_a_cache(slip):
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_layer_with_a_cache(factor):
     def backward(g, cache):
         z, gain, spread = cache
-        dgain, dz = slip * (g * z).sum(0), g * gain
+        dgain, dz = factor * (g * z).sum(0), g * gain
         z *= (dz * z).mean(0)  # it uses the cache up
         return (dz - dz.mean(0) - z) / spread, dgain, g.sum(0)
 
     config = {"eps": 1e-5, "running": np.ones(3), "mode": "train"}
     report = check(norm_forward, (W, B, -B, config), backward=backward)
     assert names(report) == ["x", "gain", "bias"]
-    assert names(report, failed=True) == ["gain"] * (slip != 1) and bool(report) == (slip == 1)
+    assert names(report, failed=True) == ["gain"] * (factor != 1) and bool(report) == (factor == 1)
     assert "last" not in config and config["running"].tolist() == [1, 1, 1]
 
 
@@ -176,11 +176,11 @@ def test_layers_with_several_outputs_or_indices():
     assert mg.gradcheck(embed, (LABELS, W), backward=lambda g, ids: np.eye(4)[ids].T @ g)
 
 
-@pytest.mark.parametrize("slip", [1, -1])
-def test_a_model_that_holds_its_arrays(slip):
+@pytest.mark.parametrize("factor", [1, -1])
+def test_a_model_that_holds_its_arrays(factor):
     class Net:
         def loss(self, X, labels):
-            value, grads = classifier(*self.params.values(), X, labels, slip)
+            value, grads = classifier(*self.params.values(), X, labels, factor)
             return value, dict(zip(self.params, grads))
 
     net = Net()
@@ -190,9 +190,10 @@ def test_a_model_that_holds_its_arrays(slip):
         net.params = p
         return net.loss(X, LABELS)
 
-    assert bool(check(net.loss, (X, LABELS), params=params, grad=True)) == (slip == 1)
-    assert bool(check(with_params, params, grad=True)) == (slip == 1)
+    assert bool(check(net.loss, (X, LABELS), params=params, grad=True)) == (factor == 1)
     assert net.params is params and np.array_equal(params["W"], W)
+    assert bool(check(with_params, params, grad=True)) == (factor == 1)
+    assert np.array_equal(net.params["W"], W)
     unread = check(lambda _: net.loss(X, LABELS)[0], W, grad=net.loss(X, LABELS)[1]["W"])
     assert "params=" in str(unread)
 
@@ -204,7 +205,7 @@ def test_a_model_that_holds_its_arrays(slip):
         lambda: check(np.sum, W, grad=True),
         lambda: check(softmax_loss, (X, LABELS), grad=lambda s, y: s),
         lambda: check(softmax_loss, (X, LABELS), vjp=lambda g, cache: g),
-        lambda: check(lambda x: (2 * x, x), B, vjp=lambda g, cache: g + cache[5]),
+        lambda: check(np.sum, B, np.ones_like),
         lambda: check(lambda x: (2 * x, x), B, backward=lambda x, g, cache: g),
         lambda: check(lambda p: p["W"].sum(), {"W": W, "b": B}, grad={"dW": W, "db": B}),
         lambda: check(lambda p: p[0].sum(), [W, B], grad=[W]),
@@ -231,7 +232,6 @@ def test_one_entry_is_no_pattern():
     assert check(np.exp, 0.3, grad=np.cos).inputs[0].pattern is None
     assert "0.5 times" in str(check(np.square, 0.3, grad=lambda x: x))
     assert "clipped at ±3" in str(check(lambda x: x @ x, x, grad=lambda x: (2 * x).clip(-3, 3)))
-    assert "solver" not in str(clipped)
 
 
 def test_a_function_that_reads_one_triangle():
@@ -261,12 +261,12 @@ def bisect(a, tolerance):
 
 
 @pytest.mark.parametrize("solve", [iterate, bisect])
-def test_a_solver_whose_tolerance_limits_the_slope(solve):
+def test_a_solver_whose_tolerance_limits_the_check(solve):
     def report(tolerance):
-        slope = 1 / (1 + np.sin(solve(B, tolerance)) / 2)
-        return check(lambda a: solve(a, tolerance), B, grad=slope)
+        derivative = 1 / (1 + np.sin(solve(B, tolerance)) / 2)
+        return check(lambda a: solve(a, tolerance), B, grad=derivative)
 
-    assert not report(1e-3) and "solver" in str(report(1e-3))
+    assert not report(1e-3)
     assert report(1e-13)
 
 
@@ -312,11 +312,11 @@ def test_progress_shows_on_a_screen_once_a_check_is_slow(screen, monkeypatch):
     assert stream.getvalue().endswith(" \r") == (screen != "log")
 
 
-def test_a_backward_that_cannot_take_its_arguments_shows_the_calls_that_work():
+def test_a_backward_that_cannot_take_its_arguments_is_told_what_it_got():
     def backward(cache, g):  # the wrong way round
         x, w = cache
         return g @ w.T, x.T @ g
 
     inputs = np.ones((5, 3)), np.ones((3, 2))
-    with pytest.raises(ValueError, match=r"called with \(\(5, 2\), tuple\).*These calls work"):
+    with pytest.raises(ValueError, match=r"called backward\(g, cache\) with \(\(5, 2\), tuple\)"):
         mg.gradcheck(lambda x, w: (x @ w, (x, w)), inputs, backward=backward)

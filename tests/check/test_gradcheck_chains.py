@@ -75,7 +75,7 @@ def outcome(seed):
     return "right" if bool(report) == (factor == 1) else "wrong"
 
 
-def shares(seeds):
+def rates(seeds):
     counts = Counter(filter(None, map(outcome, seeds)))
     return {"chains": counts.total()} | {
         key: counts[key] / counts.total() for key in ("wrong", "inconclusive")
@@ -83,9 +83,9 @@ def shares(seeds):
 
 
 def test_few_verdicts_are_wrong_or_inconclusive():
-    found = shares(range(300))
+    found = rates(range(300))
     assert found["wrong"] <= 0.004 and found["inconclusive"] <= 0.04
 
 
 if __name__ == "__main__":
-    print(shares(range(10_000)))
+    print(rates(range(10_000)))

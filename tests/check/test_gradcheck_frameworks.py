@@ -42,7 +42,7 @@ def test_the_recipe_in_the_docs(library):
     exec(code, {"__name__": "page"})
 
 
-def scale_function(torch, slip=1, through=lambda x: x):
+def scale_function(torch, factor=1, through=lambda x: x):
     class Scale(torch.autograd.Function):
         @staticmethod
         def forward(ctx, x, gain, power):
@@ -53,19 +53,19 @@ def scale_function(torch, slip=1, through=lambda x: x):
         @staticmethod
         def backward(ctx, g):
             (x, gain), n = map(through, ctx.saved_tensors), ctx.power
-            return g * gain * n * x ** (n - 1), slip * (g * x**n).sum(0), None
+            return g * gain * n * x ** (n - 1), factor * (g * x**n).sum(0), None
 
     return Scale
 
 
-@pytest.mark.parametrize("slip", [1, 1.001])
+@pytest.mark.parametrize("factor", [1, 1.001])
 @pytest.mark.parametrize("requires_grad", [True, False])
-def test_a_torch_function(torch, slip, requires_grad):
+def test_a_torch_function(torch, factor, requires_grad):
     x, gain = (torch.randn(shape, requires_grad=requires_grad) for shape in [(4, 3), (3,)])
-    for fn in scale_function(torch, slip).apply, scale_function(torch, slip):
+    for fn in scale_function(torch, factor).apply, scale_function(torch, factor):
         report = check(fn, (x * 2, gain, 3))
-        assert [(i.name, i.failed) for i in report.inputs] == [("x", False), ("gain", slip != 1)]
-        assert bool(report) == (slip == 1) and "PyTorch" in str(report)
+        assert [(i.name, i.failed) for i in report.inputs] == [("x", False), ("gain", factor != 1)]
+        assert bool(report) == (factor == 1) and "PyTorch" in str(report)
     assert gain.dtype == torch.float32 and gain.requires_grad == requires_grad
 
 
@@ -125,12 +125,12 @@ def test_a_torch_module_is_left_as_found(torch, trouble):
     assert model.cell.bias_ih.grad.dtype == torch.float32
 
 
-@pytest.mark.parametrize("slip", [1, 1.05])
-def test_a_torch_function_that_insists_on_float32(torch, slip):
-    layer, scale = torch.nn.Linear(3, 3), scale_function(torch, slip)
+@pytest.mark.parametrize("factor", [1, 1.05])
+def test_a_torch_function_that_insists_on_float32(torch, factor):
+    layer, scale = torch.nn.Linear(3, 3), scale_function(torch, factor)
     x, gain = torch.randn(4, 3), torch.randn(3, requires_grad=True)
     report = check(lambda: scale.apply(layer(x.float()), gain, 2), params=[layer, gain])
-    assert "float32" in str(report) and report.verdict == ("pass" if slip == 1 else "fail")
+    assert "float32" in str(report) and report.verdict == ("pass" if factor == 1 else "fail")
 
 
 def test_torch_innocent_causes(torch):
@@ -162,18 +162,18 @@ def test_a_gradient_written_by_hand_in_torch(torch):
     assert not check(torch.sin, x, vjp=lambda x, g: g * x.sin())
 
 
-def softplus(jax, slip=1, through=lambda x: x):
+def softplus(jax, factor=1, through=lambda x: x):
     @jax.custom_vjp
     def f(x):
         return jax.numpy.logaddexp(x, 0)
 
-    f.defvjp(lambda x: (f(x), x), lambda x, g: (slip * g * jax.nn.sigmoid(through(x)),))
+    f.defvjp(lambda x: (f(x), x), lambda x, g: (factor * g * jax.nn.sigmoid(through(x)),))
     return f
 
 
-@pytest.mark.parametrize("slip", [1, 1.001])
-def test_a_jax_custom_vjp(jax, slip):
-    jnp, f = jax.numpy, softplus(jax, slip)
+@pytest.mark.parametrize("factor", [1, 1.001])
+def test_a_jax_custom_vjp(jax, factor):
+    jnp, f = jax.numpy, softplus(jax, factor)
 
     def loss(p, labels, key):
         hidden = f(p["w"]) * jax.random.normal(key, (3,))
@@ -181,14 +181,14 @@ def test_a_jax_custom_vjp(jax, slip):
 
     p = {"w": jnp.array([0.5, -1, 2]), "b": [jnp.array(0.3)]}
     report = check(loss, (p, jnp.array([0, 2, 2]), jax.random.key(0)))
-    assert {i.name: i.failed for i in report.inputs} == {"p['b'][0]": False, "p['w']": slip != 1}
-    assert bool(report) == bool(check(f, 0.3)) == bool(check(f, np.ones(2))) == (slip == 1)
+    assert {i.name: i.failed for i in report.inputs} == {"p['b'][0]": False, "p['w']": factor != 1}
+    assert bool(report) == bool(check(f, 0.3)) == bool(check(f, np.ones(2))) == (factor == 1)
     assert "JAX" in str(report) and jnp.ones(1).dtype == jnp.float32
 
 
 def test_a_python_float_that_jax_leaves_unchecked_is_named(jax):
     report = mg.gradcheck(lambda x, gain: gain * x, (jax.numpy.ones(2), 2.0))
-    assert report and "Not checked: gain" in str(report)
+    assert report and "not checked: gain" in str(report)
 
 
 def test_jax_branches_second_derivatives_and_hand_gradients(jax):
@@ -197,15 +197,15 @@ def test_jax_branches_second_derivatives_and_hand_gradients(jax):
     assert mg.gradcheck(softplus(jax), x, order=2)
     assert check(softplus(jax, through=jax.lax.stop_gradient), x, order=2).verdict == "fail"
     assert mg.gradcheck(softplus(jax), x, grad=jax.nn.sigmoid).accuracy < 1e-8
-    assert "random" in str(check(lambda x: x * np.random.rand(), x))
+    assert mg.gradcheck(lambda x: x * np.random.rand(), x)
 
 
-@pytest.mark.parametrize("slip", [1, 1.05])
-def test_a_jax_function_that_insists_on_float32(jax, slip):
-    f, start = softplus(jax, slip), jax.numpy.zeros(2)
+@pytest.mark.parametrize("factor", [1, 1.05])
+def test_a_jax_function_that_insists_on_float32(jax, factor):
+    f, start = softplus(jax, factor), jax.numpy.zeros(2)
 
     def total(xs):
         return jax.lax.scan(lambda carry, x: (f(carry + x), None), start, xs)[0]
 
     report = check(total, jax.numpy.array([[0.5, -1.0], [0.2, 0.7]]))
-    assert "float32" in str(report) and report.verdict == ("pass" if slip == 1 else "fail")
+    assert "float32" in str(report) and report.verdict == ("pass" if factor == 1 else "fail")

@@ -1,7 +1,10 @@
-"""A check leaves no trace, wherever the function keeps its state."""
+"""A check restores modules, tensors, arguments and generators, and nothing else."""
 
 import copy
 import dataclasses
+import functools
+import itertools
+import random
 import types
 from collections import deque
 
@@ -11,7 +14,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 
-NORM = HIDDEN = None
+NORM = None
 SETTINGS = types.ModuleType("settings")
 
 
@@ -30,7 +33,6 @@ HOMES = {
     "deque": (lambda: deque([None], 2), lambda s: s[-1], deque.append),
     "object": (Plain, lambda s: s.h, lambda s, h: setattr(s, "h", h)),
     "slots": (Slots, lambda s: s.h, lambda s, h: setattr(s, "h", h)),
-    "class": (lambda: type("C", (), {"h": None}), lambda s: s.h, lambda s, h: setattr(s, "h", h)),
     "array": (lambda: np.zeros(3), np.copy, lambda s, h: np.copyto(s, h.tolist())),
 }
 
@@ -52,7 +54,7 @@ def test_a_hidden_state_is_put_back(home, in_module):
 
     cell, x = Cell(), mg.randn(3, requires_grad=True)
     cell.state, cell.calls, state = make(), {"forward": 0}, make()
-    fn, state = (cell, cell.state) if in_module else (lambda x, s=state: step(s, x), state)
+    fn, state = (cell, cell.state) if in_module else (functools.partial(step, state), state)
     for _ in range(2):  # before the first call, and after it
         before = copy.deepcopy((get(state), cell.calls))
         assert mg.gradcheck(fn, x)
@@ -84,17 +86,17 @@ def test_a_batch_norm_that_is_held_elsewhere_is_put_back(fn, monkeypatch):
     assert norm.running_mean.tolist() == [0, 0, 0] and norm.running_var.tolist() == [1, 1, 1]
 
 
-def test_a_layer_and_its_class_are_put_back():
+def test_the_object_whose_method_is_checked_is_put_back():
     class Relu:
-        mask, calls = None, 0
+        mask = None
 
         def forward(self, x):
-            self.mask, Relu.calls = x > 0, Relu.calls + 1
+            self.mask = x > 0
             return x * self.mask
 
     layer = Relu()
     assert mg.gradcheck(layer.forward, np.array([1.0, -1.0]), backward=lambda g: g * layer.mask)
-    assert layer.mask is None and Relu.calls == 0
+    assert layer.mask is None
 
 
 def test_settings_and_minigrads_generators():
@@ -114,15 +116,54 @@ def test_settings_and_minigrads_generators():
     assert mg.rand(1, generator=source) == mg.rand(1, generator=source.manual_seed(1))
 
 
-def test_variables_and_generators_are_put_back():
-    average, rng = 0.0, np.random.default_rng(0)
+@pytest.mark.parametrize("how", [{}, {"grad": lambda x: 2 * x}])
+def test_the_users_own_counter_and_log_are_left_to_run(how):
+    seconds, log, calls = 0.0, [np.zeros(1)], itertools.count()
 
     def fn(x):
-        global HIDDEN
-        nonlocal average
-        HIDDEN, average = x * average, average + x.sum().item()
-        rng.random()
-        return HIDDEN + x
+        nonlocal seconds
+        seconds += 1.0
+        log.append((next(calls), x * 1))
+        return (x * x).sum()
 
-    assert mg.gradcheck(fn, mg.randn(3, requires_grad=True))
-    assert HIDDEN is None and average == 0 and rng.random() == np.random.default_rng(0).random()
+    assert mg.gradcheck(fn, np.ones(3) if how else mg.ones(3, requires_grad=True), **how)
+    assert seconds == len(log) - 1 == next(calls) > 6
+
+
+@pytest.mark.parametrize("factor", [1, 1.01])
+@pytest.mark.parametrize("is_argument", [False, True])
+def test_a_function_may_set_the_users_arrays_from_its_argument(factor, is_argument):
+    W = np.array([0.5, -2.0])
+
+    def loss(w):
+        W[:] = w
+        return np.sum(W**3)
+
+    point = W if is_argument else W.copy()
+    report = mg.gradcheck(loss, point, grad=lambda _: factor * 3 * W**2, raise_exception=False)
+    assert report.verdict == ("pass" if factor == 1 else "fail") and W.tolist() == [0.5, -2]
+
+
+SOURCES = {
+    "np.random": lambda: np.random,
+    "random": lambda: random,
+    "Generator": np.random.default_rng,
+    "RandomState": np.random.RandomState,
+    "Random": random.Random,
+}
+
+
+@pytest.mark.parametrize("factor", [1, 0.5])
+@pytest.mark.parametrize("source", SOURCES)
+def test_dropout_written_in_numpy(source, factor):
+    def forward(x, rng):
+        mask = np.array([rng.random() < 0.5 for _ in x]) / 0.5
+        return x * mask, mask
+
+    x, rng = np.linspace(1, 2, 40), SOURCES[source]()
+    check = functools.partial(mg.gradcheck, raise_exception=False)
+    for report in (
+        check(forward, (x, rng), backward=lambda g, mask: factor * g * mask),
+        check(lambda x: forward(x, rng)[0], x, grad=lambda x: factor * forward(x, rng)[1]),
+    ):
+        assert report.verdict == ("pass" if factor == 1 else "fail")

@@ -58,16 +58,16 @@ def test_bad_settings_raise(how):
 
 
 def test_random_and_complex_functions_raise():
-    rng = np.random.default_rng(0)
     with pytest.raises(ValueError, match="random"):
-        mg.numerical_grad(lambda x: x + rng.random(), 1.0)
+        mg.numerical_grad(lambda x: x + np.random.default_rng().random(), 1.0)
     with pytest.raises(TypeError, match="real"):
         mg.numerical_grad(lambda x: x * 1j, 1.0)
 
 
 @pytest.mark.parametrize("fails", [False, True])
 def test_state_is_put_back(fails):
-    norm, carried = mg.nn.BatchNorm1d(2), {"h": np.ones(2)}
+    norm = mg.nn.BatchNorm1d(2)
+    norm.carried = carried = {"h": np.ones(2)}
     kept, random_state = norm.state_dict(), mg.get_rng_state()
 
     def f(x):

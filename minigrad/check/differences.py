@@ -1,4 +1,4 @@
-"""Measure the slope of a function along a line by finite differences, with an error estimate.
+"""Find the derivative along a line by finite differences, with an estimate of its error.
 
 No one step suits every function: a short step suffers from rounding error, a long one from
 truncation error. So `sweep` tries a geometric series of steps, and lets the values say which to
@@ -7,6 +7,7 @@ believe. Tables here have a row for each step, shortest first, and a column for 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,26 +15,26 @@ from minigrad.check.flat_function import Array, Line
 
 # Each step over the one before. Steps in a round ratio would repeat the same rounding error.
 RATIO = 2.71
-# The longest step over the entry's scale. A large offset hides a slope from any shorter step.
-REACH = 100.0
 # Rounds of Richardson extrapolation; a further one gains less than the noise it lets in.
 ROUNDS = 3
 # Steps that make a trend. Noise rises on so many in a row less than once in a hundred.
 TREND = 4
-# A residual above this share of the function's range is shape, not rounding, even in float32.
+# A residual above this fraction of the function's range is shape, not rounding, even in float32.
 MAX_NOISE = 1e-6
-# A slope below this has passed through numbers too small to keep their digits.
+# The rounding that a tiny result may hide, if it is what is left of terms near 1: `1 + tanh(-15)`.
+HIDDEN_NOISE = 1e-14
+# A derivative below this has passed through numbers too small to keep their digits.
 UNDERFLOW = 1e-300
 # Flat outputs that get a closer look, at 45 evaluations each. The rest are taken to be like them.
 BISECTIONS = 8
 
 
 @dataclass
-class Slope:
-    """What was measured along a line, for each output."""
+class Estimate:
+    """The numerical derivative of each output along a line."""
 
-    value: Array  # at a kink, midway between the left and the right slope
-    kink: Array  # half of the right slope less the left; 0 where the function is smooth
+    value: Array  # at a kink, midway between the left and the right derivative
+    kink: Array  # half of the right derivative less the left; 0 where the function is smooth
     error: Array  # the uncertainty of the value
     steepest: Array  # the largest quotient at any step, which says what counts as nearly zero
     moves: Array  # False for an output that no step changed
@@ -41,27 +42,26 @@ class Slope:
     is_constant: bool = False  # no step changed any output by more than its noise
 
 
-def sweep(line: Line, expected_to_move: Array) -> Iterator[Slope]:
-    """Yield the slope from the whole series of steps, once for each estimate of the noise."""
-    reach, shortest = max(line.scale, 1.0), 2 * np.spacing(line.scale)
-    logs = np.arange(np.log(shortest), np.log(REACH) + np.log(reach), np.log(RATIO))
-    steps = np.array([[line.exact(step)] for step in np.exp(logs)])
-    right, left = (np.array([line.change(side * h) for h in steps[:, 0]]) for side in (1, -1))
-    moved, near = np.fmax(np.abs(right), np.abs(left)), steps[:, 0] <= reach
+def sweep(line: Line, expected_to_move: Any) -> Iterator[Estimate]:
+    """Yield the derivative from the whole series of steps, once for each estimate of the noise."""
+    logs = np.arange(np.log(0.999 * line.reach), np.log(2 * np.spacing(line.scale)), -np.log(RATIO))
+    steps = np.array([[line.exact(step)] for step in np.exp(logs[::-1])])
+    right, left = (np.array([line.probe(side * h) for h in steps[:, 0]]) for side in (1, -1))
+    moved = np.fmax(np.abs(right), np.abs(left))
 
     resolution = output_resolution(line, steps[:, 0], right, moved, expected_to_move)
     residuals = [residual(steps, right), residual(steps, left), even_residual(steps, right + left)]
-    for noise in noise_levels(np.fmax.reduce(residuals), resolution, np.fmax.reduce(moved[near])):
+    for noise in noise_levels(np.fmax.reduce(residuals), resolution, np.fmax.reduce(moved)):
         value, kink, error = both_sides(steps, right, left, noise, line.f.eps)
-        # An oscillation lower than the noise is invisible at every step, yet it has a slope. We
-        # assume that none is shorter than 1, or than 1% of a small entry if no slope was seen.
+        # A ripple lower than the noise is invisible at every step, yet it has a derivative. We
+        # assume that none is shorter than 1, or than 1% of a small entry if nothing else was seen.
         seen = np.abs(value) + np.abs(kink) > error
         wavelength = np.where(seen, max(1.0, line.scale / 1000), min(1.0, line.scale) / 100)
         error += noise / wavelength + UNDERFLOW * (value != 0)
         error[is_vertical(moved)] = np.inf
-        steepest = np.fmax.reduce(((moved + noise) / steps)[near])
-        is_constant = bool(np.all(moved <= 10 * noise))
-        yield Slope(value, kink, error, steepest, (moved != 0).any(axis=0), noise, is_constant)
+        steepest = np.fmax.reduce((moved + noise) / steps)
+        is_constant = bool(not np.any(moved > 10 * noise))
+        yield Estimate(value, kink, error, steepest, (moved != 0).any(axis=0), noise, is_constant)
 
 
 def is_vertical(moved: Array) -> Array:
@@ -73,13 +73,13 @@ def is_vertical(moved: Array) -> Array:
 def both_sides(
     steps: Array, right: Array, left: Array, noise: Array, eps: float
 ) -> tuple[Array, Array, Array]:
-    """A slope's value, kink and error: central where possible, one-sided at a kink or an edge."""
+    """The value, kink and error: by central differences, unless one side alone does far better."""
     central, central_error = extrapolate(steps, (right - left) / 2, noise, eps, power=2)
     ahead, ahead_error = extrapolate(steps, right, 2 * noise, eps, power=1)
     behind, behind_error = extrapolate(steps, -left, 2 * noise, eps, power=1)
     on_kink = np.abs(ahead - behind) > 2 * (ahead_error + behind_error)
     errors = np.array([central_error, ahead_error, behind_error])
-    best = np.where(np.isfinite(central_error), 0, errors.argmin(axis=0))
+    best = (errors * [[0.1], [1], [1]]).argmin(axis=0)
     value = np.where(on_kink, (ahead + behind) / 2, np.choose(best, [central, ahead, behind]))
     error = np.where(on_kink, np.maximum(ahead_error, behind_error), np.choose(best, errors))
     return value, np.where(on_kink, (ahead - behind) / 2, 0.0), error
@@ -93,10 +93,12 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
     """
     ulp, first_rows = line.f.ulp, np.argmax(moved > 0, axis=0)
     first_moves = moved[first_rows, np.arange(len(first_rows))]
-    # What moves after a few last digits may be noise, even where no slope is claimed.
+    # What moves after a few last digits may be noise, even where no derivative is claimed.
     flat = (first_rows > 0) & (wanted | (steps[first_rows] < 1e-12 * max(line.scale, 1.0)))
+    # A first move that is next to nothing beside the later ones counts as noise either way.
+    slight = np.maximum(4 * ulp, 1e-12 * np.fmax.reduce(moved))
     jumps = []
-    for output in np.flatnonzero(flat & (first_moves > 4 * ulp))[:BISECTIONS]:
+    for output in np.flatnonzero(flat & (first_moves > slight))[:BISECTIONS]:
         row = first_rows[output]
         still, past = steps[row - 1 : row + 1] * (1 if abs(right[row, output]) > 0 else -1)
         for _ in range(45):  # leaves next to nothing of a kink's rise
@@ -104,7 +106,7 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
             still, past = (middle, past) if line.change(middle)[output] == 0 else (still, middle)
         first_moves[output] = np.nan_to_num(abs(line.change(past)[output]))
         jumps.append(first_moves[output])
-    like_the_rest = np.minimum(first_moves, np.maximum(4 * ulp, max(jumps, default=0)))
+    like_the_rest = np.minimum(first_moves, np.maximum(slight, max(jumps, default=0)))
     return np.where(flat, np.maximum(ulp, like_the_rest), ulp)
 
 
@@ -132,7 +134,7 @@ def noise_levels(residuals: Array, resolution: Array, extent: Array) -> list[Arr
     running_max = np.fmax.accumulate(np.fmax(residuals, least))
     rises = np.diff(running_max, axis=0, prepend=running_max[:1]) > running_max / 4
     sure, possible, streak = least, least, np.zeros(least.shape)
-    ceiling = np.fmax(MAX_NOISE * extent, 30 * least)
+    ceiling = np.fmax(MAX_NOISE * extent, 30 * least) + 10 * HIDDEN_NOISE
     may_be_noise = np.ones(least.shape, dtype=bool)
     # A sum of rounded terms is flat at first, and its residuals grow as ever coarser terms move.
     starts_flat = ~np.any(residuals[: 2 * TREND] > 0, axis=0)
@@ -183,30 +185,29 @@ def best_estimate(table: Array, rounding: Array) -> tuple[Array, Array]:
     return values[pick], errors[pick]
 
 
-def two_step_slope(
-    line: Line, steps: tuple[float, float], quotients: tuple[Array, Array], noise: Array
-) -> Slope:
-    """The slope from two central differences, for a function whose `noise` is known.
+def one_step(line: Line, step: float, noise: Array) -> tuple[Estimate, Array, Array]:
+    """The derivative from two evaluations, its rounding error, and how far the quotients differ.
 
-    Where they agree within rounding, the second is taken. Elsewhere their difference is
-    truncation error, which Richardson extrapolation removes.
+    It is a central difference. Near 0, both steps go the other way: the formula is the same.
     """
-    (first, second), rounding = quotients, 2 * noise / min(steps)
-    correction = (first - second) / ((steps[1] / steps[0]) ** 2 - 1)
-    agree = np.abs(first - second) <= rounding
-    value = np.where(agree, second, first + correction)
-    error = np.where(agree, 2 * noise / steps[1], rounding + np.abs(correction))
-    steepest = np.abs(value) + noise / np.spacing(line.scale)
-    return Slope(value, 0 * value, error, steepest, (first != 0) | (second != 0), noise)
+    step *= 1 if line.allows(step) else -1
+    other = -step if line.allows(-step) else step / 2
+    first, second = line.probe(step) / step, line.probe(other) / other
+    value = (other * first - step * second) / (other - step)
+    rounding, bend = noise / abs(step) * (1 if other == -step else 8), np.abs(first - second)
+    # The quotients differ by a term in `step`, and what is left is a term in its square.
+    error = rounding + bend * (1e-3 + abs(step) / line.input_scale)
+    steepest, moves = np.abs(value) + noise / np.spacing(line.scale), (first != 0) | (second != 0)
+    return Estimate(value, 0 * value, error, steepest, moves, noise), rounding, bend
 
 
-def fixed_step_slope(line: Line, step: float, central: bool) -> Slope:
-    """The slope by one fixed step. Its error is estimated from a second step, twice as long."""
+def by_fixed_step(line: Line, step: float, central: bool) -> Estimate:
+    """The derivative by a given step. Its error is estimated from a second step, twice as long."""
     near, far = (difference(line, h, central) for h in (step, 2 * step))
     noise = line.f.eps * (np.abs(line.f.y) + np.abs(near) * line.scale)
     error = 2 * np.abs(far - near) + 2 * noise / step
     steepest = np.fmax(np.abs(near), np.abs(far)) + noise / np.spacing(line.scale)
-    return Slope(near, np.zeros_like(near), error, steepest, (near != 0) | (far != 0), noise)
+    return Estimate(near, np.zeros_like(near), error, steepest, (near != 0) | (far != 0), noise)
 
 
 def difference(line: Line, step: float, central: bool) -> Array:

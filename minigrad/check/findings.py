@@ -9,17 +9,17 @@ from minigrad.check.flat_function import FlatFunction
 from minigrad.check.patterns import find_pattern
 from minigrad.check.report import InputReport, Verdict
 
-KINK = "on a kink, where any slope between the two sides is right"
+KINK = "on a kink, where any value between the two one-sided derivatives is right"
 TOGETHER = "wrong when moved together, as when a tie gives each entry the whole gradient"
 REASONS = {
-    Status.BELOW_NOISE: "the slope is lost in the function's rounding or steps, so an error of "
-    "0.1% could hide there. Try a point where it is less flat, or take large constants out",
+    Status.BELOW_NOISE: "the function is so flat that rounding hides its derivative, and an error "
+    "of 0.1% could go unseen. Try a point where it is less flat, or take large constants out",
     Status.UNCLEAR: "the gap is close to the function's rounding, or depends on the step. "
     "Try another point, or inputs and outputs scaled nearer to 1",
     Status.UNSTABLE: "the gradient changes when the point moves by a rounding error, as it does "
     "where two kinks cancel or several values tie. Try a point nearby",
-    Status.NO_SLOPE: "no step gives a steady slope: the function jumps, is infinitely steep, is "
-    "undefined nearby or varies faster than float64 can follow. Try another point",
+    Status.NO_DERIVATIVE: "the finite differences do not converge: the function jumps, is "
+    "infinitely steep, is undefined nearby or varies too fast for float64. Try another point",
 }
 
 
@@ -72,7 +72,9 @@ def describe(checker: Checker, name: str, comparisons: list[Comparison]) -> Inpu
         index=f.index(name, worst.line),
         output=output,
         claimed=float(worst.claimed[row]),
-        measured=float("nan" if worst.statuses[row] == Status.NO_SLOPE else worst.measured[row]),
+        measured=float(
+            np.where(worst.statuses == Status.NO_DERIVATIVE, np.nan, worst.measured)[row]
+        ),
         spread=float(worst.spread[row]),
         uncertainty=float(worst.error[row]),
         pattern=find_pattern(checker, name, singles),
