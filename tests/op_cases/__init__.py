@@ -107,5 +107,4 @@ def paired(*ranges, **args):
 
 POSITIVE = {"signed": False}
 PROBABILITY = {"low": 0.1, "high": 0.9, "signed": False}
-CHANCE = PROBABILITY
 INSIDE = {"low": 0.1, "high": 0.8}
