@@ -15,7 +15,16 @@ __all__ = ["Categorical"]
 
 
 class Categorical(Distribution):
-    """Indices into the last dimension, with chances in proportion to `probs` or `exp(logits)`."""
+    """A choice among classes, with probabilities in proportion to `probs` or to `exp(logits)`.
+
+    The classes are the last dimension, and a draw is an index into it. It has no `rsample`.
+
+    >>> from minigrad.distributions import Categorical
+    >>> policy = Categorical(mg.tensor([0.25, 0.75]))
+    >>> action = policy.sample()
+    >>> action, policy.log_prob(action)
+    (tensor(1), tensor(-0.2877))
+    """
 
     def __init__(
         self, probs: Value = None, logits: Value = None, validate_args: bool | None = None

@@ -12,8 +12,10 @@ __all__ = ["kl_divergence"]
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
-    """The mean of `p.log_prob(x) - q.log_prob(x)` over draws from `p`. Both are `Normal`, or both
-    `Categorical`."""
+    """The KL divergence: the mean of `p.log_prob(x) - q.log_prob(x)` for `x` from `p`.
+
+    Both are `Normal`, or both `Categorical`, or both an `Independent` of one of those.
+    """
     match p, q:
         case Independent() as p, Independent() as q if len(p.event_shape) == len(q.event_shape):
             return p._sum(kl_divergence(p.base_dist, q.base_dist))

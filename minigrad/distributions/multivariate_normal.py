@@ -15,7 +15,10 @@ __all__ = ["MultivariateNormal"]
 
 
 class MultivariateNormal(Distribution):
-    """Vectors with the mean `loc`, and a covariance or its Cholesky factor, `scale_tril`."""
+    """Vectors with the mean `loc`, and a covariance or its Cholesky factor, `scale_tril`.
+
+    It has a differentiable `rsample`.
+    """
 
     def __init__(
         self,

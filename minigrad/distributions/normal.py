@@ -14,7 +14,14 @@ _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
 
 class Normal(Distribution):
-    """Numbers with the mean `loc` and the standard deviation `scale`."""
+    """The normal distribution with mean `loc` and standard deviation `scale`.
+
+    Besides `sample`, `log_prob` and `entropy`, it has a differentiable `rsample`, and `cdf`.
+
+    >>> from minigrad.distributions import Normal
+    >>> Normal(0.0, 1.0).log_prob(mg.tensor([0.0, 1.0]))
+    tensor([-0.9189, -1.4189])
+    """
 
     def __init__(self, loc: Value, scale: Value, validate_args: bool | None = None) -> None:
         self.loc, self.scale = broadcast_all(loc, scale)

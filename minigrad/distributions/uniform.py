@@ -13,7 +13,7 @@ __all__ = ["Uniform"]
 
 
 class Uniform(Distribution):
-    """Numbers from `low` up to `high`. Outside of those, `log_prob` is `-inf`."""
+    """Numbers from `low` up to `high`. It has `rsample`. Elsewhere, `log_prob` is `-inf`."""
 
     def __init__(self, low: Value, high: Value, validate_args: bool | None = None) -> None:
         self.low, self.high = broadcast_all(low, high)

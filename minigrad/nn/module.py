@@ -39,7 +39,24 @@ Hook: TypeAlias = Callable[..., Any]
 
 
 class Module(Holder, Subclassable):
-    """A piece of a model. Give it layers and parameters as attributes, and a `forward` method."""
+    """The base class of layers and models.
+
+    Set layers and `nn.Parameter`s as attributes in `__init__`, and compute the output in `forward`.
+    Call the module itself, as `model(x)`. `parameters()` finds all that it holds, also in plain
+    lists and dicts, for an optimiser to train; `state_dict()` names them, for `save`.
+
+    >>> class Net(nn.Module):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.hidden, self.out = nn.Linear(2, 8), nn.Linear(8, 1)
+    ...     def forward(self, x):
+    ...         return self.out(self.hidden(x).relu())
+    >>> model = Net()
+    >>> model(mg.ones(5, 2)).shape
+    (5, 1)
+    >>> [name for name, _ in model.named_parameters()]
+    ['hidden.weight', 'hidden.bias', 'out.weight', 'out.bias']
+    """
 
     training = True
     _not_called = "_call_impl _wrapped_call_impl _named_members named_modules register_parameter"
@@ -183,6 +200,8 @@ class Module(Holder, Subclassable):
 
     def train(self, mode: bool = True) -> Self:
         """Set training mode throughout. Dropout and batch norm depend on it."""
+        if not isinstance(mode, int):
+            raise TypeError("train(mode) only sets the mode: to fit a model, write a training loop")
         self.training = mode
         for child in self.children():
             child.train(mode)

@@ -9,7 +9,11 @@ __all__ = ["DataParallel"]
 
 
 class DataParallel(Module):
-    """Holds a module as `module`, and runs it. PyTorch's does no more where there is no GPU."""
+    """Holds a module as `module`, and runs it. PyTorch's does no more where there is no GPU.
+
+    >>> list(nn.DataParallel(nn.Linear(2, 1)).state_dict())
+    ['module.weight', 'module.bias']
+    """
 
     def __init__(self, module: Module, device_ids: Any = None) -> None:
         self.module = module

@@ -30,7 +30,9 @@ class _BuiltIn(Optimizer, Subclassable):
 
     def __init__(self, params: Params, options: Options, **settings: object) -> None:
         if unknown := options.keys() - Options.__annotations__:
-            raise TypeError(f"{type(self).__name__} has no setting {unknown.pop()!r}")
+            raise TypeError(
+                f"{type(self).__name__} takes {', '.join(settings)}, and no {unknown.pop()}"
+            )
         super().__init__(params, {**settings, "maximize": options.get("maximize", False)})
 
     def _check_settings(self, group: Group) -> None:
@@ -80,7 +82,26 @@ def _moments(g: Tensor, state: State, group: Group) -> State:
 
 
 class SGD(_BuiltIn):
-    """Gradient descent, with momentum and weight decay if given."""
+    """Stochastic gradient descent: `p = p - lr * g`, for each parameter `p` with gradient `g`.
+
+    With momentum it steps along a velocity instead: `v = momentum * v + g`, and `p = p - lr * v`.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        momentum: The fraction of the velocity that is kept at each step. 0.9 is usual.
+        dampening: The velocity gains only `(1 - dampening) * g`.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        nesterov: Whether to look ahead, by stepping along `g + momentum * v`.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.SGD([w], lr=0.1)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.8000, -3.2000])
+    """
 
     def __init__(
         self,
@@ -111,7 +132,27 @@ class SGD(_BuiltIn):
 
 
 class Adam(_BuiltIn):
-    """Steps by the running mean of the gradient over its running root mean square."""
+    """Gradient descent with momentum and a step size for each entry. It is a good first choice.
+
+    It keeps running averages `m` of the gradient and `v` of its square, and corrects both for having
+    started at 0. Then `p = p - lr * m / (sqrt(v) + eps)`, so an entry moves by about `lr` at most.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        betas: The decay rates of the two running averages.
+        eps: Added to the denominator, to avoid dividing by 0.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        amsgrad: Whether to divide by the largest `v` so far.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.Adam([w], lr=0.1)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.9000, -3.9000])
+    """
 
     def __init__(
         self,
@@ -140,7 +181,27 @@ class Adam(_BuiltIn):
 
 
 class AdamW(Adam):
-    """Adam whose weight decay shrinks the weights directly, not through the gradient."""
+    """Adam with decoupled weight decay, which shrinks the weights directly.
+
+    Each step sets `p = p * (1 - lr * weight_decay)`, and then takes Adam's step. In `Adam` the decay
+    joins the gradient instead, and is rescaled with it.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        betas: The decay rates of the two running averages.
+        eps: Added to the denominator, to avoid dividing by 0.
+        weight_decay: The rate at which the weights shrink.
+        amsgrad: Whether to divide by the largest `v` so far.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.AdamW([w], lr=0.1, weight_decay=0.5)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.8500, -3.7000])
+    """
 
     def __init__(
         self,
@@ -161,7 +222,26 @@ class AdamW(Adam):
 
 
 class RAdam(_BuiltIn):
-    """Adam that holds back its first steps, while the root mean square rests on few gradients."""
+    """Rectified Adam, which needs no warm-up of the learning rate.
+
+    While Adam's `v` rests on too few gradients, it steps by `lr * m` alone. After that it takes
+    Adam's step, times a factor that rises toward 1.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        betas: The decay rates of the two running averages.
+        eps: Added to the denominator, to avoid dividing by 0.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.RAdam([w], lr=0.1)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.8000, -3.2000])
+    """
 
     def __init__(
         self,
@@ -188,7 +268,25 @@ class RAdam(_BuiltIn):
 
 
 class Adamax(_BuiltIn):
-    """Adam with a fading maximum of the gradient's size in place of its root mean square."""
+    """Adam with a decaying maximum of the gradient's size in place of its root mean square.
+
+    With `u = max(beta2 * u, abs(g) + eps)` and Adam's `m`, it steps by `p = p - lr * m / u`.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        betas: The decay rates of the two running averages.
+        eps: Added to the denominator, to avoid dividing by 0.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.Adamax([w], lr=0.1)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.9000, -3.9000])
+    """
 
     def __init__(
         self,
@@ -210,7 +308,27 @@ class Adamax(_BuiltIn):
 
 
 class RMSprop(_BuiltIn):
-    """Steps by the gradient over its running root mean square."""
+    """Divides each entry of the gradient by its running root mean square.
+
+    With `v = alpha * v + (1 - alpha) * g**2`, it steps by `p = p - lr * g / (sqrt(v) + eps)`.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        alpha: The decay rate of the running average.
+        eps: Added to the denominator, to avoid dividing by 0.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        momentum: As in `SGD`, applied to the scaled gradient.
+        centered: Whether to divide by the standard deviation instead.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.RMSprop([w], lr=0.01)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.9000, -3.9000])
+    """
 
     def __init__(
         self,
@@ -240,7 +358,27 @@ class RMSprop(_BuiltIn):
 
 
 class Adagrad(_BuiltIn):
-    """Steps by the gradient over the root of the sum of all its squares so far."""
+    """Divides each entry of the gradient by the root of the sum of its squares so far.
+
+    With `s = s + g**2`, it steps by `p = p - lr * g / (sqrt(s) + eps)`. Entries that are seldom
+    updated, such as the embeddings of rare words, keep taking large steps.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        lr_decay: After `t` steps, the rate is `lr / (1 + t * lr_decay)`.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        initial_accumulator_value: The value that `s` starts at.
+        eps: Added to the denominator, to avoid dividing by 0.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.Adagrad([w], lr=0.1)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.9000, -3.9000])
+    """
 
     def __init__(
         self,
@@ -264,7 +402,26 @@ class Adagrad(_BuiltIn):
 
 
 class Adadelta(_BuiltIn):
-    """RMSprop, scaled by the running root mean square of its own steps."""
+    """RMSprop, scaled by the running root mean square of its own steps.
+
+    With running averages `v` of `g**2` and `u` of `d**2`, it takes `d = g * sqrt((u + eps) /
+    (v + eps))`, and steps by `p = p - lr * d`.
+
+    Args:
+        params: The tensors to train, such as `model.parameters()`, or a list of groups.
+        lr: The learning rate.
+        rho: The decay rate of both running averages.
+        eps: It sets the size of the first steps, and avoids dividing by 0.
+        weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
+        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+
+    >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
+    >>> optimizer = optim.Adadelta([w], lr=1.0)
+    >>> (w**2).sum().backward()
+    >>> optimizer.step()
+    >>> w.detach()
+    tensor([ 0.9968, -3.9968])
+    """
 
     def __init__(
         self,

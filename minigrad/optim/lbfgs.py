@@ -25,7 +25,32 @@ __all__ = ["LBFGS"]
 
 
 class LBFGS(Optimizer, Subclassable):
-    """A quasi-Newton method for losses with no noise. Each `step(closure)` makes many moves."""
+    """A quasi-Newton method, which converges quickly on a smooth loss over all the data.
+
+    It steps by `p = p - t * H @ g`, where `H` is an estimate of the inverse Hessian from the last
+    few gradients. It evaluates the loss many times, so call it as `step(closure)`.
+
+    Args:
+        params: The tensors to train, as one group.
+        lr: The step length `t`, or the first one that the line search tries.
+        max_iter: The most iterations in one call of `step`.
+        max_eval: The most calls of the closure in one call of `step`: 1.25 * `max_iter` by default.
+        tolerance_grad: It stops once no entry of the gradient is larger than this.
+        tolerance_change: It stops once the loss or the parameters change by less than this.
+        history_size: How many earlier gradients the estimate uses.
+        line_search_fn: None, or "strong_wolfe", which is more reliable.
+
+    >>> w = mg.zeros(2, requires_grad=True)
+    >>> optimizer = optim.LBFGS([w])
+    >>> def closure():
+    ...     optimizer.zero_grad()
+    ...     loss = ((w - mg.tensor([1.5, -4.0])) ** 2).sum()
+    ...     loss.backward()
+    ...     return loss
+    >>> first_loss = optimizer.step(closure)
+    >>> w.detach()
+    tensor([ 1.5000, -4.0000])
+    """
 
     _not_called = "_add_grad _clone_param _directional_evaluate _gather_flat_grad _set_param"
 

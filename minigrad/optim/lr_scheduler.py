@@ -29,7 +29,11 @@ def _per_group(optimizer: Optimizer, name: str, value: Any) -> list[Any]:
 
 
 class LRScheduler(Subclassable):
-    """Sets the rate of each group at each `step`. To write your own, define `get_lr`."""
+    """The base class of schedulers, which set each group's learning rate at each `step()`.
+
+    To write your own, define `get_lr`, which returns a rate for each group. It may use
+    `self.last_epoch`, the count of steps, and `self.base_lrs`, the rates at the start.
+    """
 
     _not_called = "_initial_step _update_lr"
 
@@ -125,7 +129,15 @@ class _Relative(LRScheduler):
 
 
 class StepLR(_Relative):
-    """Multiplies the rate by `gamma` every `step_size` epochs."""
+    """Multiplies the learning rate by `gamma` every `step_size` epochs.
+
+    >>> optimizer = optim.SGD([mg.zeros(1)], lr=1.0)
+    >>> scheduler = optim.lr_scheduler.StepLR(optimizer, step_size=2)
+    >>> for epoch in range(5):
+    ...     print(round(optimizer.param_groups[0]["lr"], 3), end=" ")
+    ...     scheduler.step()
+    1.0 1.0 0.1 0.1 0.01
+    """
 
     def __init__(
         self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1
@@ -194,7 +206,17 @@ class LinearLR(_Relative):
 
 
 class CosineAnnealingLR(_Relative):
-    """Takes the rate down to `eta_min` along half a cosine, over `T_max` epochs."""
+    """Lowers the learning rate to `eta_min` along half a cosine, over `T_max` epochs.
+
+    At epoch `t` it is `eta_min + (lr - eta_min) * (1 + cos(pi * t / T_max)) / 2`.
+
+    >>> optimizer = optim.SGD([mg.zeros(1)], lr=1.0)
+    >>> scheduler = optim.lr_scheduler.CosineAnnealingLR(optimizer, T_max=4)
+    >>> for epoch in range(5):
+    ...     print(round(optimizer.param_groups[0]["lr"], 3), end=" ")
+    ...     scheduler.step()
+    1.0 0.854 0.5 0.146 0.0
+    """
 
     def __init__(
         self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1
@@ -234,7 +256,19 @@ class LambdaLR(LRScheduler):
 
 
 class OneCycleLR(LRScheduler):
-    """Raises the rate to `max_lr` and then anneals it, while momentum does the opposite."""
+    """Raises the learning rate to `max_lr` and then anneals it. Step it after each batch.
+
+    The rate starts at `max_lr / div_factor`, peaks after the fraction `pct_start` of `total_steps`,
+    and ends `final_div_factor` times below its start. Momentum moves the opposite way, between
+    `max_momentum` and `base_momentum`. With `three_phase`, the rate first returns to its start.
+
+    >>> optimizer = optim.SGD([mg.zeros(1)], lr=1.0)
+    >>> scheduler = optim.lr_scheduler.OneCycleLR(optimizer, 1.0, 5, pct_start=0.4)
+    >>> for epoch in range(5):
+    ...     print(round(optimizer.param_groups[0]["lr"], 3), end=" ")
+    ...     scheduler.step()
+    0.04 1.0 0.75 0.25 0.0
+    """
 
     _not_called = "_anneal_func _annealing_cos _annealing_linear"
 
@@ -294,7 +328,18 @@ class OneCycleLR(LRScheduler):
 
 
 class ReduceLROnPlateau(LRScheduler):
-    """Multiplies the rate by `factor` once a metric has not improved for over `patience` epochs."""
+    """Multiplies the learning rate by `factor` once a metric has stopped improving.
+
+    Call `step(metric)` after each epoch. The rate falls after more than `patience` epochs in which
+    the metric was not better than its best by `threshold`. Use `mode="max"` if higher is better.
+
+    >>> optimizer = optim.SGD([mg.zeros(1)], lr=1.0)
+    >>> scheduler = optim.lr_scheduler.ReduceLROnPlateau(optimizer, patience=1)
+    >>> for epoch in range(5):
+    ...     print(round(optimizer.param_groups[0]["lr"], 3), end=" ")
+    ...     scheduler.step(0.7)
+    1.0 1.0 1.0 0.1 0.1
+    """
 
     _not_called = "_init_is_better _reset in_cooldown"
 

@@ -7,6 +7,7 @@ import pytest
 import minigrad as mg
 from minigrad import nn, optim
 from minigrad.nn import functional as F
+from minigrad.utils.data import DataLoader, TensorDataset, random_split
 
 x, rows, labels = mg.zeros(4, 5, 3), mg.ones(4, 3), mg.tensor([0, 1, 2, 0])
 
@@ -61,7 +62,21 @@ class Misspelt(nn.Module):
         (lambda: nn.MultiheadAttention(3, 1)(x, x, x, mg.zeros(5, 4).long()), r"\.bool\(\)"),
         (lambda: nn.utils.rnn.pack_padded_sequence(x, [1, 2, 3, 4, 4]), "enforce_sorted=False"),
         (lambda: nn.BatchNorm2d(5)(x), r"\(N, C, H, W\)"),
-        (lambda: nn.Conv1d(3, 1, 1)(x), "expected 3 channels, not 5"),
+        (lambda: nn.Conv1d(3, 1, 1)(x), r"\(batch, 3, length\), but got \(4, 5, 3\).*movedim"),
+        (lambda: nn.Conv2d(1, 1, 1)(x), r"\(batch, 1, height, width\).*unsqueeze"),
+        (lambda: nn.BatchNorm1d(3)(x), r"\(batch, 3, \.\.\.\), but got \(4, 5, 3\)"),
+        (lambda: nn.Linear(6 / 2, 1), "n // 2"),
+        (lambda: nn.Linear(x.shape, 1), r"x\.shape\[1\]"),
+        (lambda: F.cross_entropy(labels, rows), "float output.*then the labels"),
+        (lambda: F.cross_entropy(rows.argmax(1), labels), "no argmax"),
+        (lambda: Net().train(DataLoader(x)), "training loop"),
+        (lambda: optim.SGD([rows], learning_rate=0.1), "takes lr, .* no learning_rate"),
+        (lambda: DataLoader(rows, labels), r"TensorDataset\(x, y\)"),
+        (lambda: DataLoader(rows, 4 / 2), "must be an integer"),
+        (lambda: next(iter(DataLoader((rows, labels), 2))), r"TensorDataset\(x, y\)"),
+        (lambda: next(iter(DataLoader([labels, labels[1:]], 2))), "collate_fn"),
+        (lambda: random_split(TensorDataset(x), 0.8), r"\[0.8, 0.2\]"),
+        (lambda: nn.parallel.DistributedDataParallel(Net()), "one process"),
         (lambda: nn.ConvTranspose2d(5, 1, 1, output_padding=1)(x[..., None]), "less than stride"),
         (lambda: nn.Upsample(2, mode="bicubic")(x), "'bilinear'"),
         (lambda: nn.Conv3d, "nn.Conv3d"),

@@ -3,6 +3,8 @@
 import copy
 import inspect
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,3 +192,22 @@ def test_help_shows_the_settings_of_a_module_and_of_its_subclass():
     assert list(inspect.signature(nn.ELU).parameters) == ["alpha", "inplace"]
     assert list(inspect.signature(Doubled).parameters) == ["half"]
     assert Doubled(1.5)(-np.inf).item() == -3
+
+
+@pytest.mark.parametrize(
+    "stub", sorted(Path(nn.__file__).parent.rglob("*.pyi")), ids=lambda path: path.name
+)
+def test_a_stub_declares_the_real_signatures(stub):
+    module = getattr(nn.modules, stub.stem)
+    declared = runpy.run_path(str(stub))
+    assert declared["__all__"] == module.__all__
+    for name in module.__all__:
+        ours, theirs = (
+            [
+                (p.name, p.kind, p.default)
+                for p in list(inspect.signature(f).parameters.values())
+                if p.name not in ("self", "size_average", "reduce")
+            ]
+            for f in (getattr(module, name), declared[name].__init__)
+        )
+        assert ours == theirs, name

@@ -42,7 +42,7 @@ def tanh(input: Value) -> Tensor:
 def hardtanh(
     input: Value, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
 ) -> Tensor:
-    """`x`, limited to a range. Unlike that of `clamp`, its slope is 0 at the ends."""
+    """`x`, limited to a range. Unlike that of `clamp`, its gradient is 0 at the ends."""
     x = floats("hardtanh", input)
     out = x.masked_fill(x <= min_val, min_val).masked_fill(x >= max_val, max_val)
     return _finish(x, out, inplace)
@@ -52,7 +52,7 @@ def prelu(input: Value, weight: Tensor) -> Tensor:
     """`leaky_relu` with a tensor of slopes: one for all channels (dimension 1), or one for each."""
     x = as_input(input)
     if weight.numel() != 1 and weight.shape != x.shape[1:2]:
-        raise ShapeError(f"prelu of shape {x.shape}: {weight.numel()} slopes need as many channels")
+        raise ShapeError(f"prelu expected shape (batch, {weight.numel()}, ...), but got {x.shape}")
     slopes = weight.reshape([-1, *[1] * (x.ndim - 2)] if x.ndim else [])
     return x.where(x > 0, slopes * x)
 
@@ -82,7 +82,7 @@ def silu(input: Value, inplace: bool = False) -> Tensor:
 
 
 def logsigmoid(input: Value) -> Tensor:
-    """`log(sigmoid(x))`, steady at any size."""
+    """`log(sigmoid(x))`, computed in a numerically stable way."""
     return -softplus(-floats("logsigmoid", input), threshold=math.inf)
 
 
@@ -110,7 +110,11 @@ def _class_dim(x: Tensor, dim: int | None) -> int:
 
 
 def softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> Tensor:
-    """Positive entries that sum to 1 along `dim`."""
+    """Turn logits into probabilities, which sum to 1 along `dim`: `exp(x) / exp(x).sum(dim)`.
+
+    >>> F.softmax(mg.tensor([1.0, 2.0, 3.0]), dim=0)
+    tensor([0.0900, 0.2447, 0.6652])
+    """
     x = as_tensor(as_input(input), dtype)
     return x.softmax(_class_dim(x, dim))
 
@@ -122,7 +126,17 @@ def log_softmax(input: Value, dim: int | None = None, *, dtype: Any = None) -> T
 
 
 def gumbel_softmax(logits: Value, tau: float = 1, hard: bool = False, *, dim: int = -1) -> Tensor:
-    """A differentiable draw of a class."""
+    """A differentiable draw of a class: `softmax((logits + Gumbel noise) / tau)`.
+
+    Args:
+        logits: The unnormalised log-probabilities of the classes. The result has this shape.
+        tau: The temperature. A lower one gives a result that is closer to one-hot.
+        hard: Whether to return a one-hot vector, with the gradient of the soft one.
+        dim: The dimension of the classes.
+
+    >>> F.gumbel_softmax(mg.tensor([0.0, 50.0, 0.0]), hard=True)
+    tensor([0., 1., 0.])
+    """
     x = floats("gumbel_softmax", logits)
     shape, dtype = x.shape, x.dtype
     soft = ((x + wrap(sample(lambda rng: rng.gumbel(size=shape).astype(dtype)))) / tau).softmax(dim)
@@ -141,7 +155,10 @@ def _drop(x: Tensor, shape: tuple[int, ...], p: float, training: bool, inplace: 
 
 
 def dropout(input: Value, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """In training, zero each entry with chance `p`, and scale the rest to keep the mean."""
+    """In training, zero each entry with probability `p`, and scale the rest to keep the mean.
+
+    It does not know of `model.eval()`: inside a module, pass `training=self.training`.
+    """
     x = as_input(input)
     return _drop(x, x.shape, p, training, inplace)
 

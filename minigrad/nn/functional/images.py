@@ -25,6 +25,7 @@ __all__ = [
 ]  # fmt: skip
 
 Sizes: TypeAlias = int | Sequence[int]
+_SIZES = {1: "length", 2: "height, width"}
 
 
 def sizes(n: int, name: str, value: Sizes, least: int = 1) -> tuple[int, ...]:
@@ -53,8 +54,7 @@ def _window(n: int, size: Sizes, stride: Sizes, padding: Any, dilation: Sizes) -
 
 def _check_dims(n: int, name: str, x: Tensor) -> None:
     if x.ndim not in (n + 1, n + 2):
-        rest = "length" if n == 1 else "height, width"
-        raise ShapeError(f"{name} expected shape (batch, channel, {rest}), but got {x.shape}")
+        raise ShapeError(f"{name} expected shape (batch, channel, {_SIZES[n]}), but got {x.shape}")
 
 
 def _slide(n: int, op: Op, x: Tensor, *others: Value, **args: Any) -> Tensor:
@@ -80,9 +80,14 @@ def _filters(n: int, weight: Value, groups: int) -> Tensor:
 def conv(n: int, input: Value, weight: Value, bias: Value, *settings: Any) -> Tensor:
     """A convolution in `n` dimensions. The settings are stride, padding, dilation and groups."""
     *spacing, groups = settings
-    filters, extra = _filters(n, weight, groups), [] if bias is None else [bias]
-    frame = _window(n, filters.shape[-n:], *spacing)
-    return _slide(n, window.conv2d, as_input(input), filters, *extra, window=frame, groups=groups)
+    x, filters = as_input(input), _filters(n, weight, groups)
+    if x.ndim > n and x.shape[-1 - n] != (channels := filters.shape[1] * groups):
+        raise ShapeError(
+            f"expected shape (batch, {channels}, {_SIZES[n]}), but got {x.shape}. Check in_channels. "
+            "Add a missing channel with unsqueeze(1), or move a last one with movedim(-1, 1)."
+        )
+    frame, extra = _window(n, filters.shape[-n:], *spacing), [] if bias is None else [bias]
+    return _slide(n, window.conv2d, x, filters, *extra, window=frame, groups=groups)
 
 
 def conv1d(
@@ -94,6 +99,14 @@ def conv1d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
+    """Convolve an input of shape (batch, channels, length) with filters.
+
+    `weight` has shape (out_channels, in_channels / groups, *kernel_size). `nn.Conv1d` explains the
+    other arguments.
+
+    >>> F.conv1d(mg.tensor([[[1.0, 3.0, 2.0, 8.0]]]), mg.ones(1, 1, 2))
+    tensor([[[ 4., 5., 10.]]])
+    """
     return conv(1, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -106,6 +119,14 @@ def conv2d(
     dilation: Sizes = 1,
     groups: int = 1,
 ) -> Tensor:
+    """Convolve an input of shape (batch, channels, height, width) with filters.
+
+    `weight` has shape (out_channels, in_channels / groups, *kernel_size). `nn.Conv2d` explains the
+    other arguments.
+
+    >>> F.conv2d(mg.tensor([[[[1.0, 3.0, 2.0, 8.0], [1.0, 3.0, 0.0, 2.0]]]]), mg.ones(1, 1, 2, 2))
+    tensor([[[[ 8., 8., 12.]]]])
+    """
     return conv(2, input, weight, bias, stride, padding, dilation, groups)
 
 
@@ -148,6 +169,7 @@ def _pool_window(n: int, size: Sizes, stride: Any, padding: Sizes, dilation: Siz
 def max_pool1d(
     input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
 ) -> Tensor:
+    """The largest entry of each window of a sequence. See `nn.MaxPool1d`."""
     frame = _pool_window(1, kernel_size, stride, padding, dilation)
     return _slide(1, window.max_pool2d, as_input(input), window=frame)
 
@@ -155,6 +177,7 @@ def max_pool1d(
 def max_pool2d(
     input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
 ) -> Tensor:
+    """The largest entry of each window of an image. See `nn.MaxPool2d`."""
     frame = _pool_window(2, kernel_size, stride, padding, dilation)
     return _slide(2, window.max_pool2d, as_input(input), window=frame)
 
@@ -177,6 +200,7 @@ def avg_pool1d(
     *,
     count_include_pad: bool = True,
 ) -> Tensor:
+    """The mean of each window of a sequence. See `nn.AvgPool1d`."""
     return _avg_pool(1, input, _pool_window(1, kernel_size, stride, padding, 1), count_include_pad)
 
 
@@ -188,6 +212,7 @@ def avg_pool2d(
     *,
     count_include_pad: bool = True,
 ) -> Tensor:
+    """The mean of each window of an image. See `nn.AvgPool2d`."""
     return _avg_pool(2, input, _pool_window(2, kernel_size, stride, padding, 1), count_include_pad)
 
 
@@ -204,18 +229,22 @@ def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor
 
 
 def adaptive_avg_pool1d(input: Value, output_size: Any) -> Tensor:
+    """Shrink a sequence to `output_size`, by the mean of each window."""
     return _adaptive(1, input, output_size, Tensor.mean)
 
 
 def adaptive_avg_pool2d(input: Value, output_size: Any) -> Tensor:
+    """Shrink an image to `output_size`, by the mean of each window."""
     return _adaptive(2, input, output_size, Tensor.mean)
 
 
 def adaptive_max_pool1d(input: Value, output_size: Any) -> Tensor:
+    """Shrink a sequence to `output_size`, by the largest entry of each window."""
     return _adaptive(1, input, output_size, lambda x, dim: x.max(dim).values)
 
 
 def adaptive_max_pool2d(input: Value, output_size: Any) -> Tensor:
+    """Shrink an image to `output_size`, by the largest entry of each window."""
     return _adaptive(2, input, output_size, lambda x, dim: x.max(dim).values)
 
 
@@ -253,8 +282,7 @@ def interpolate(
     mode: str = "nearest",
     align_corners: bool | None = None,
 ) -> Tensor:
-    """Resize all but the batch and the channels: by the "nearest" entry, or by a "linear" or
-    "bilinear" mix."""
+    """Resize all dimensions but the batch and the channels. `nn.Upsample` explains the arguments."""
     x = floats("interpolate", input)
     n = x.ndim - 2
     if (size is None) == (scale_factor is None):

@@ -65,8 +65,10 @@ def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> T
 def attention_weights(
     query: Tensor, key: Tensor, masks: list[Tensor], is_causal: bool, scale: float | None = None
 ) -> Tensor:
-    """How much each query attends to each key. A mask is added to the scores, or is True at those
-    to leave out."""
+    """How much each query attends to each key.
+
+    A float mask is added to the scores. A boolean one is True at the keys to leave out.
+    """
     scores = query @ key.mT * (query.size(-1) ** -0.5 if scale is None else scale)
     if is_causal:
         scores = scores.masked_fill(np.tri(scores.size(-2), scores.size(-1)) == 0, -math.inf)

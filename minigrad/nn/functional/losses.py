@@ -69,19 +69,52 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
 
 
 def mse_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
-    """The squared error."""
+    """The mean squared error, `mean((input - target)**2)`, for regression.
+
+    The input and the target have the same shape, and are not broadcast.
+
+    Args:
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+
+    >>> input, target = mg.tensor([0.5, 4.0]), mg.tensor([0.0, 1.0])
+    >>> F.mse_loss(input, target)
+    tensor(4.6250)
+    """
     return _paired(loss.mse_loss, input, target, to_reduction(reduction, **old_flags))
 
 
 def l1_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
-    """The absolute error."""
+    """The mean absolute error, `mean(abs(input - target))`.
+
+    Outliers affect it less than the squared error.
+    The input and the target have the same shape, and are not broadcast.
+
+    Args:
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+
+    >>> input, target = mg.tensor([0.5, 4.0]), mg.tensor([0.0, 1.0])
+    >>> F.l1_loss(input, target)
+    tensor(1.7500)
+    """
     return _paired(loss.l1_loss, input, target, to_reduction(reduction, **old_flags))
 
 
 def smooth_l1_loss(
     input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0, **old_flags: Any
 ) -> Tensor:
-    """The absolute error, rounded off to a parabola below `beta`."""
+    """The absolute error, rounded off to a parabola near 0.
+
+    An error `d` costs `d**2 / (2 * beta)` if `abs(d) < beta`, and else `abs(d) - beta / 2`.
+    The input and the target have the same shape, and are not broadcast.
+
+    Args:
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+        beta: The size of error at which the parabola ends.
+
+    >>> input, target = mg.tensor([0.5, 4.0]), mg.tensor([0.0, 1.0])
+    >>> F.smooth_l1_loss(input, target)
+    tensor(1.3125)
+    """
     reduction = to_reduction(reduction, **old_flags)
     if beta < 0:
         raise ValueError(f"beta must not be negative, not {beta}")
@@ -91,7 +124,19 @@ def smooth_l1_loss(
 
 
 def huber_loss(input: Value, target: Value, reduction: str = "mean", delta: float = 1.0) -> Tensor:
-    """Half the squared error up to `delta`, and a straight line from there."""
+    """Half the squared error for small errors, and a straight line for large ones.
+
+    An error `d` costs `d**2 / 2` if `abs(d) < delta`, and else `delta * (abs(d) - delta / 2)`.
+    The input and the target have the same shape, and are not broadcast.
+
+    Args:
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+        delta: The size of error at which the parabola ends.
+
+    >>> input, target = mg.tensor([0.5, 4.0]), mg.tensor([0.0, 1.0])
+    >>> F.huber_loss(input, target, delta=2.0)
+    tensor(2.0625)
+    """
     if delta <= 0:
         raise ValueError(f"delta must be positive, not {delta}")
     return smooth_l1_loss(input, target, reduction=reduction, beta=delta) * delta
@@ -105,8 +150,19 @@ def kl_div(
     log_target: bool = False,
     **old_flags: Any,
 ) -> Tensor:
-    """`target * (log(target) - input)`, for log-chances as input. The divergence per sample is the
-    reduction "batchmean"."""
+    """The Kullback-Leibler divergence, with terms `target * (log(target) - input)`.
+
+    The input holds log-probabilities and the target probabilities, both of shape (batch, classes).
+
+    Args:
+        reduction: "batchmean" gives the divergence per sample. "mean" also divides by the number
+            of classes; "sum" and "none" are the others.
+        log_target: Whether the target holds log-probabilities too.
+
+    >>> input, target = mg.tensor([[0.5, 0.5]]).log(), mg.tensor([[1.0, 0.0]])
+    >>> F.kl_div(input, target, reduction="batchmean")
+    tensor(0.6931)
+    """
     reduction = to_reduction(reduction, KL_REDUCTIONS, **old_flags)
     x, y = _pair("kl_div", input, target)
     p, logs = (y.exp(), y) if log_target else (y, y.log())
@@ -140,7 +196,19 @@ def _probabilities(name: str, what: str, x: Value, fix: str) -> Tensor:
 def binary_cross_entropy(
     input: Value, target: Value, weight: Value = None, *, reduction: str = "mean", **old_flags: Any
 ) -> Tensor:
-    """The cross-entropy of chances against targets from 0 to 1."""
+    """The binary cross-entropy of probabilities, such as a sigmoid's output.
+
+    A probability `p` with target `y` costs `-(y * log(p) + (1 - y) * log(1 - p))`. Both lie from 0
+    to 1, and have the same shape. If you have the logits, prefer the loss that takes those.
+
+    Args:
+        weight: A factor on each term, which is broadcast to the input's shape.
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+
+    >>> input, target = mg.tensor([0.9, 0.2]), mg.tensor([1.0, 0.0])
+    >>> F.binary_cross_entropy(input, target)
+    tensor(0.1643)
+    """
     op, bypass = loss.binary_cross_entropy, []
     x, y = _pair(op.name, input, target)
     y = _probabilities(op.name, "target", y, "Label the two classes 0 and 1.")
@@ -160,7 +228,20 @@ def binary_cross_entropy_with_logits(
     pos_weight: Value = None,
     **old_flags: Any,
 ) -> Tensor:
-    """`binary_cross_entropy` of `sigmoid(input)`, steady at any size."""
+    """The binary cross-entropy of logits: the loss for yes-or-no classification.
+
+    With `p = sigmoid(input)`, a target `y` costs `-(y * log(p) + (1 - y) * log(1 - p))`. It is
+    numerically stable for any logit. The targets lie from 0 to 1, and have the input's shape.
+
+    Args:
+        weight: A factor on each term, which is broadcast to the input's shape.
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+        pos_weight: A factor on `y * log(p)`, to make up for rare positive samples.
+
+    >>> input, target = mg.tensor([2.0, -1.0]), mg.tensor([1.0, 0.0])
+    >>> F.binary_cross_entropy_with_logits(input, target)
+    tensor(0.2201)
+    """
     op, x = loss.binary_cross_entropy_with_logits, as_input(input)
     y = _probabilities(op.name, "target", target, "Label the two classes 0 and 1.")
     boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
@@ -186,6 +267,10 @@ def _classify(
     op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
     shape = x.shape
+    if x.dtype.kind != "f":
+        raise TypeError(
+            f"{op.name} takes the model's float output, with no argmax, then the labels"
+        )
     if shape and shape[x.ndim > 1] == 1:
         raise ShapeError(
             f"{op.name}: an input of shape {shape} has one class, which is always right. For one "
@@ -236,7 +321,20 @@ def nll_loss(
     reduction: str = "mean",
     **old_flags: Any,
 ) -> Tensor:
-    """Minus the log-chance of each sample's class."""
+    """The negative log-likelihood: minus the log-probability of each sample's class.
+
+    Sample `i` costs `-input[i, target[i]]`. The input holds log-probabilities, as from
+    `log_softmax`, of shape (batch, classes). The target holds integer labels, of shape (batch,).
+
+    Args:
+        weight: A factor for each class, of shape (classes,). The mean is then a weighted one.
+        ignore_index: Samples with this label, such as padding, are left out.
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+
+    >>> input, target = mg.tensor([[0.25, 0.75]]).log(), mg.tensor([1])
+    >>> F.nll_loss(input, target)
+    tensor(0.2877)
+    """
     x, y = as_input(input), as_tensor(target)
     reduction = to_reduction(reduction, **old_flags)
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
@@ -263,7 +361,24 @@ def cross_entropy(
     label_smoothing: float = 0.0,
     **old_flags: Any,
 ) -> Tensor:
-    """`nll_loss` of `log_softmax(input)`. The target holds class labels, or chances."""
+    """The cross-entropy of logits against class labels: the loss for classification.
+
+    The input holds logits, the raw output of the last linear layer with no softmax. Sample `i`
+    costs `-log(softmax(input[i])[target[i]])`.
+
+    The input has shape (batch, classes), and the target holds integers from 0, of shape (batch,).
+    Further dimensions go last in both. A float target of the input's shape holds probabilities.
+
+    Args:
+        weight: A factor for each class, of shape (classes,). The mean is then a weighted one.
+        ignore_index: Samples with this label, such as padding, are left out.
+        reduction: "mean" or "sum" of the terms, or "none" to return each.
+        label_smoothing: The fraction of each target that is spread evenly over all classes.
+
+    >>> input, target = mg.tensor([[2.0, 0.0, 0.0]]), mg.tensor([0])
+    >>> F.cross_entropy(input, target)
+    tensor(0.2395)
+    """
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     x, y = as_input(input), as_tensor(target)

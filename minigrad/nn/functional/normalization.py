@@ -1,4 +1,4 @@
-"""Bring values to a standard size."""
+"""Normalisation."""
 
 import math
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def _affine(x: Tensor, weight: Value, bias: Value = None) -> Tensor:
 def _last_dims(name: str, x: Tensor, normalized_shape: int | Sequence[int]) -> tuple[int, ...]:
     sizes = to_shape((normalized_shape,))
     if x.shape[-len(sizes) :] != sizes:
-        raise ShapeError(f"{name} of shape {x.shape}: the last sizes must be {sizes}")
+        raise ShapeError(f"{name} expected a shape that ends in {sizes}, but got {x.shape}")
     return tuple(range(x.ndim - len(sizes), x.ndim))
 
 
@@ -81,8 +81,8 @@ def rms_norm(
 def _per_channel(name: str, x: Tensor, *given: Value) -> list[Value]:
     """Vectors with an entry for each channel, lined up with dimension 1 of `x`."""
     if x.ndim < 2 or any(t is not None and t.shape != x.shape[1:2] for t in given):
-        sizes = {t.shape for t in given if t is not None}
-        raise ShapeError(f"{name} of shape {x.shape}: size 1 must be the channels, {sizes}")
+        count = next((t.numel() for t in given if t is not None), "channels")
+        raise ShapeError(f"{name} expected shape (batch, {count}, ...), but got {x.shape}")
     return [t if t is None or x.ndim == 2 else t.reshape(-1, *[1] * (x.ndim - 2)) for t in given]
 
 
@@ -111,9 +111,10 @@ def batch_norm(
     *,
     num_batches_tracked: Tensor | None = None,
 ) -> Tensor:
-    """Normalise each channel (dimension 1): in training by the batch, else by running figures.
+    """Normalise each channel by the batch's statistics in training, and else by the running ones.
 
-    A batch with NaN or infinity in it leaves the running figures, and their count, as they were.
+    The channels are dimension 1. A batch that holds NaN or infinity leaves the running statistics,
+    and their count, as they were.
     """
     x = as_input(input)
     mean, var, weight, bias = _per_channel("batch_norm", x, running_mean, running_var, weight, bias)
@@ -124,7 +125,7 @@ def batch_norm(
     dims = (0, *range(2, x.ndim))
     if math.prod(x.shape[d] for d in dims) < 2:
         other = (
-            "keep running figures (track_running_stats)" if mean is None else "call model.eval()"
+            "keep running statistics (track_running_stats)" if mean is None else "call model.eval()"
         )
         raise ShapeError(
             f"batch_norm of shape {x.shape}: a batch's variance needs two values per channel. "

@@ -76,14 +76,28 @@ class _List(_Container):
 
 
 class ModuleList(_List):
-    """A list of modules. A plain list works too, but PyTorch needs this one."""
+    """A list of modules, for a `forward` of your own to loop over.
+
+    A plain list works too, but PyTorch needs this one.
+
+    >>> layers = nn.ModuleList([nn.Linear(4, 4) for _ in range(3)])
+    >>> x = mg.ones(2, 4)
+    >>> for layer in layers:
+    ...     x = x + layer(x).relu()
+    >>> len(list(layers.parameters()))
+    6
+    """
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         self.extend(modules or ())
 
 
 class ParameterList(_List):
-    """A list of parameters. A plain tensor becomes one."""
+    """A list of parameters. A plain tensor that is added becomes one.
+
+    >>> list(nn.ParameterList([mg.zeros(2), mg.ones(3)]).state_dict())
+    ['0', '1']
+    """
 
     _holds = Parameter
 
@@ -105,14 +119,25 @@ class _Dict(_Container, MutableMapping[str, Any]):
 
 
 class ModuleDict(_Dict):
-    """A dict of modules. A plain dict works too, but PyTorch needs this one."""
+    """A dict of modules, made from a dict or from pairs of a name and a module.
+
+    A plain dict works too, but PyTorch needs this one.
+
+    >>> heads = nn.ModuleDict({"policy": nn.Linear(4, 2), "value": nn.Linear(4, 1)})
+    >>> heads["value"](mg.ones(5, 4)).shape
+    (5, 1)
+    """
 
     def __init__(self, modules: Any = None) -> None:
         self.update(modules or ())
 
 
 class ParameterDict(_Dict):
-    """A dict of parameters. As in PyTorch, it takes those of a plain dict in sorted order."""
+    """A dict of parameters. As in PyTorch, it takes those of a plain dict in sorted order.
+
+    >>> list(nn.ParameterDict({"slope": mg.ones(1), "offset": mg.zeros(1)}))
+    ['offset', 'slope']
+    """
 
     _holds = Parameter
 
@@ -121,7 +146,17 @@ class ParameterDict(_Dict):
 
 
 class Sequential(_List):
-    """Runs modules one after the other. A dict gives them names."""
+    """Runs modules one after the other, each on the output of the one before.
+
+    Args:
+        modules: The modules, which are named "0", "1" and so on; or one dict, which names them.
+
+    >>> model = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 3))
+    >>> model(mg.ones(5, 2)).shape
+    (5, 3)
+    >>> model[-1]
+    Linear(in_features=8, out_features=3, bias=True)
+    """
 
     def __init__(self, *modules: Any) -> None:
         if len(modules) == 1 and isinstance(modules[0], Mapping):

@@ -62,17 +62,72 @@ class _Conv(Weighted):
 
 
 class Conv1d(_Conv):
-    """Filters that slide along sequences."""
+    """A convolution over sequences: the same small filters are applied at each position.
+
+    It maps shape (batch, in_channels, length) to (batch, out_channels, new length). A length `n`
+    becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`.
+
+    Args:
+        in_channels: The number of channels in the input.
+        out_channels: The number of filters, each of which makes one channel of the output.
+        kernel_size: The size of a filter.
+        stride: How far a filter moves at each step.
+        padding: How much to add on each side; or "same", to keep the size, or "valid" for none.
+        dilation: The distance between the entries that a filter reads.
+        groups: Splits the channels into this many groups, which are convolved separately.
+        bias: Whether to add a learned bias to each channel.
+        padding_mode: "zeros", "reflect", "replicate" or "circular".
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.Conv1d(4, 8, kernel_size=3)(mg.ones(10, 4, 50)).shape
+    (10, 8, 48)
+    """
 
     _n = 1
 
 
 class Conv2d(_Conv):
-    """Filters that slide over images."""
+    """A convolution over images: the same small filters are applied at each position.
+
+    Each output is the sum of a patch of the input times a filter, plus a bias. It maps shape
+    (batch, in_channels, height, width) to (batch, out_channels, new height, new width). A size `n`
+    becomes `(n + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1`. Each of these
+    four settings is one number, or a pair for the height and the width.
+
+    Args:
+        in_channels: The number of channels in the input.
+        out_channels: The number of filters, each of which makes one channel of the output.
+        kernel_size: The size of a filter.
+        stride: How far a filter moves at each step.
+        padding: How much to add on each side; or "same", to keep the size, or "valid" for none.
+        dilation: The distance between the entries that a filter reads.
+        groups: Splits the channels into this many groups, which are convolved separately.
+        bias: Whether to add a learned bias to each channel.
+        padding_mode: "zeros", "reflect", "replicate" or "circular".
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> layer = nn.Conv2d(1, 8, kernel_size=3, padding=1)
+    >>> layer(mg.ones(10, 1, 28, 28)).shape, layer.weight.shape
+    ((10, 8, 28, 28), (8, 1, 3, 3))
+    """
 
 
 class ConvTranspose2d(_Conv):
-    """Filters that spread each pixel out, so a stride makes an image larger."""
+    """The transpose of `Conv2d`, which enlarges images, as in a decoder or a generator.
+
+    Each pixel of the input adds a scaled filter to the output. It maps shape (batch, in_channels,
+    height, width) to (batch, out_channels, new height, new width). A size `n` becomes
+    `(n - 1) * stride - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1`.
+
+    Args:
+        stride: The factor by which the image grows.
+        padding: How much to cut from each side of the output.
+        output_padding: How much to add to one side, to reach an exact size.
+        in_channels, out_channels, kernel_size, groups, bias, dilation, factory: As for `Conv2d`.
+
+    >>> nn.ConvTranspose2d(8, 1, kernel_size=4, stride=2, padding=1)(mg.ones(10, 8, 7, 7)).shape
+    (10, 1, 14, 14)
+    """
 
     _transposed, _not_called = True, "_output_padding"
 
@@ -109,10 +164,24 @@ class _Pad2d(Configured):
 
 
 class ZeroPad2d(_Pad2d):
-    """Adds zeros on the left, right, top and bottom."""
+    """Adds zeros around images of shape (..., height, width).
+
+    Args:
+        padding: One width for all sides, or those of (left, right, top, bottom).
+
+    >>> nn.ZeroPad2d((1, 2, 0, 0))(mg.ones(1, 1, 1, 2))
+    tensor([[[[0., 1., 1., 0., 0.]]]])
+    """
 
 
 class ReflectionPad2d(_Pad2d):
-    """Adds a mirror image on the left, right, top and bottom."""
+    """Extends images of shape (..., height, width) with their mirror image at each edge.
+
+    Args:
+        padding: One width for all sides, or those of (left, right, top, bottom).
+
+    >>> nn.ReflectionPad2d((2, 1, 0, 0))(mg.tensor([[[[1.0, 2.0, 3.0]]]]))
+    tensor([[[[3., 2., 1., 2., 3., 2.]]]])
+    """
 
     _mode = "reflect"

@@ -22,6 +22,8 @@ def new_parameter(shape: int | Sequence[int], wanted: bool = True, **factory: An
     """
     if unknown := factory.keys() - {"device", "dtype"}:
         raise TypeError(f"minigrad lacks the argument {unknown.pop()!r} of this layer")
+    if any(isinstance(n, float | tuple) for n in (shape if isinstance(shape, tuple) else [shape])):
+        raise TypeError(f"a layer's sizes are integers, such as n // 2 or x.shape[1], not {shape}")
     values = zeros(shape, **factory)
     return Parameter(values) if wanted else None
 
@@ -41,7 +43,21 @@ class Weighted(Configured):
 
 
 class Linear(Weighted):
-    """`x @ weight.T + bias`."""
+    """A fully connected layer: `x @ weight.T + bias`.
+
+    It maps shape (..., in_features) to (..., out_features). `weight` has shape (out_features,
+    in_features). It and `bias` start uniformly within `1 / sqrt(in_features)` of 0.
+
+    Args:
+        in_features: The last size of the input.
+        out_features: The last size of the output.
+        bias: Whether to add a learned bias.
+        device, dtype: Where the parameters live, which is the CPU, and their type of float.
+
+    >>> layer = nn.Linear(3, 2)
+    >>> layer(mg.ones(10, 3)).shape, layer.weight.shape
+    ((10, 2), (2, 3))
+    """
 
     def __init__(
         self,
@@ -64,7 +80,19 @@ class Linear(Weighted):
 
 
 class Embedding(Configured):
-    """A table with a row for each index."""
+    """A table with a learned vector for each index, such as each word of a vocabulary.
+
+    It computes `weight[input]`, from integers of any shape (...) to shape (..., embedding_dim).
+
+    Args:
+        num_embeddings: The number of rows. Indices go from 0 to one less than this.
+        embedding_dim: The length of each vector.
+        padding_idx: An index whose row starts at 0 and gets no gradient.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.Embedding(100, 8)(mg.tensor([[4, 17, 4]])).shape
+    (1, 3, 8)
+    """
 
     _not_called = "_fill_padding_idx_with_zero"
 
@@ -101,7 +129,14 @@ class Embedding(Configured):
 
 
 class Flatten(Configured):
-    """Merges all dimensions but the batch."""
+    """Merges all dimensions but the batch, as between a convolution and a `Linear` layer.
+
+    Args:
+        start_dim, end_dim: The first and the last dimension to merge.
+
+    >>> nn.Flatten()(mg.ones(10, 3, 4, 4)).shape
+    (10, 48)
+    """
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         self.start_dim, self.end_dim = start_dim, end_dim
@@ -111,7 +146,15 @@ class Flatten(Configured):
 
 
 class Unflatten(Configured):
-    """Splits one dimension into several."""
+    """Splits one dimension into several, which undoes `Flatten`.
+
+    Args:
+        dim: The dimension to split.
+        unflattened_size: The new sizes. One of them may be -1.
+
+    >>> nn.Unflatten(1, (3, 4, 4))(mg.ones(10, 48)).shape
+    (10, 3, 4, 4)
+    """
 
     def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
         self.dim, self.unflattened_size = dim, tuple(unflattened_size)

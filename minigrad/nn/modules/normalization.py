@@ -1,4 +1,4 @@
-"""Layers that bring values to a standard size, and then scale and shift them."""
+"""Layers that normalise values, and then scale and shift them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -30,7 +30,21 @@ class _Norm(Configured):
 
 
 class LayerNorm(_Norm):
-    """Gives each sample's last dimensions mean 0 and variance 1."""
+    """Normalises each sample over its last dimensions, as transformers do.
+
+    It computes `(x - mean) / sqrt(var + eps) * weight + bias`. The input and the output have shape
+    (..., *normalized_shape). It does the same in training and in evaluation.
+
+    Args:
+        normalized_shape: The last size, or sizes, over which the mean and variance are taken.
+        eps: Added to the variance, to avoid dividing by 0.
+        elementwise_affine: Whether to learn `weight` and `bias`.
+        bias: False leaves out `bias` alone.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.LayerNorm(3)(mg.tensor([[1.0, 2.0, 3.0]])).detach()
+    tensor([[-1.2247, 0.0000, 1.2247]])
+    """
 
     def __init__(
         self,
@@ -49,7 +63,20 @@ class LayerNorm(_Norm):
 
 
 class RMSNorm(_Norm):
-    """Gives each sample's last dimensions a root mean square of 1."""
+    """Scales each sample so that its last dimensions have a root mean square of 1.
+
+    It computes `x / sqrt(mean(x**2) + eps) * weight`. The input and the output have shape
+    (..., *normalized_shape).
+
+    Args:
+        normalized_shape: The last size, or sizes, over which the mean is taken.
+        eps: Avoids dividing by 0. The default is the machine epsilon of the input's type.
+        elementwise_affine: Whether to learn `weight`.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.RMSNorm(2)(mg.tensor([[1.0, 7.0]])).detach()
+    tensor([[0.2000, 1.4000]])
+    """
 
     def __init__(
         self,
@@ -67,7 +94,21 @@ class RMSNorm(_Norm):
 
 
 class GroupNorm(_Norm):
-    """Normalises each sample's channels in groups."""
+    """Normalises each sample over groups of its channels, so it works with any batch size.
+
+    It computes `(x - mean) / sqrt(var + eps) * weight + bias`, with a mean and a variance for each
+    sample and group. The input and the output have shape (batch, num_channels, ...).
+
+    Args:
+        num_groups: The number of groups, which must divide `num_channels`.
+        num_channels: The number of channels.
+        eps: Added to the variance, to avoid dividing by 0.
+        affine: Whether to learn `weight` and `bias`, one entry for each channel.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.GroupNorm(2, 4)(mg.tensor([[1.0, 3.0, 10.0, 30.0]])).detach()
+    tensor([[-1.0000, 1.0000, -1.0000, 1.0000]])
+    """
 
     def __init__(
         self,
@@ -86,7 +127,20 @@ class GroupNorm(_Norm):
 
 
 class InstanceNorm2d(_Norm):
-    """Normalises each channel of each image by itself. It keeps no running figures."""
+    """Normalises each channel of each image by itself: `(x - mean) / sqrt(var + eps)`.
+
+    The input and the output have shape (batch, channels, height, width). It keeps no running
+    statistics.
+
+    Args:
+        num_features: The number of channels.
+        eps: Added to the variance, to avoid dividing by 0.
+        affine: Whether to learn a scale and a shift for each channel.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.InstanceNorm2d(1)(mg.tensor([[[[10.0, 30.0]]]]))
+    tensor([[[[-1.0000, 1.0000]]]])
+    """
 
     _not_called = (
         "_apply_instance_norm _check_input_dim _get_no_batch_dim _handle_no_batch_input "
@@ -129,7 +183,7 @@ class _BatchNorm(_Norm):
         super().__init__(num_features, affine, True, **factory)
 
     def reset_parameters(self) -> None:
-        """Go back to a scale of 1 and a shift of 0, and forget the running figures."""
+        """Go back to a scale of 1 and a shift of 0, and forget the running statistics."""
         self.reset_running_stats()
         super().reset_parameters()
 
@@ -158,12 +212,47 @@ class _BatchNorm(_Norm):
 
 
 class BatchNorm1d(_BatchNorm):
-    """Normalises each feature: in training over the batch, and else by its running figures."""
+    """Normalises each feature over the batch, which makes deep networks easier to train.
+
+    It computes `(x - mean) / sqrt(var + eps) * weight + bias`. In training it uses the batch's mean
+    and variance, and keeps running averages of them. After `model.eval()` it uses those averages.
+    The input and the output have shape (batch, channels) or (batch, channels, length).
+
+    Args:
+        num_features: The number of channels.
+        eps: Added to the variance, to avoid dividing by 0.
+        momentum: The weight of a new batch in the running statistics. None averages all batches.
+        affine: Whether to learn `weight` and `bias`, one entry for each channel.
+        track_running_stats: If False, the batch's own statistics are used in evaluation too.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> layer = nn.BatchNorm1d(1)
+    >>> layer(mg.tensor([[10.0], [30.0]])).detach().T
+    tensor([[-1.0000, 1.0000]])
+    >>> layer.running_mean
+    tensor([2.])
+    """
 
     _shapes: Mapping[int, str] = {2: "(N, C)", 3: "(N, C, L)"}
 
 
 class BatchNorm2d(_BatchNorm):
-    """`BatchNorm1d` for the channels of images."""
+    """Normalises each channel of images over the batch, the height and the width.
+
+    It computes `(x - mean) / sqrt(var + eps) * weight + bias`. In training it uses the batch's mean
+    and variance, and keeps running averages of them. After `model.eval()` it uses those averages.
+    The input and the output have shape (batch, channels, height, width).
+
+    Args:
+        num_features: The number of channels.
+        eps: Added to the variance, to avoid dividing by 0.
+        momentum: The weight of a new batch in the running statistics. None averages all batches.
+        affine: Whether to learn `weight` and `bias`, one entry for each channel.
+        track_running_stats: If False, the batch's own statistics are used in evaluation too.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.BatchNorm2d(3)(mg.randn(10, 3, 8, 8) * 50).var((0, 2, 3), correction=0).detach()
+    tensor([1.0000, 1.0000, 1.0000])
+    """
 
     _shapes: Mapping[int, str] = {4: "(N, C, H, W)"}

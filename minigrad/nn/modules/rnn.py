@@ -112,7 +112,23 @@ class _Cell(_Recurrent):
 
 
 class RNNCell(_Cell, _RNNStep):
-    """One step of `RNN`: from an input and `h` to the next `h`."""
+    """One step of `RNN`, for a loop of your own: `h = cell(x, h)`.
+
+    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and 0 as the default.
+
+    Args:
+        input_size: The number of features in `x`.
+        hidden_size: The size of the state.
+        bias: Whether to add learned biases.
+        nonlinearity: "tanh" or "relu".
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> cell = nn.RNNCell(3, 8)
+    >>> h = cell(mg.ones(10, 3))
+    >>> h = cell(mg.ones(10, 3), h)
+    >>> h.shape
+    (10, 8)
+    """
 
     def __init__(
         self,
@@ -127,11 +143,41 @@ class RNNCell(_Cell, _RNNStep):
 
 
 class GRUCell(_Cell, _GRUStep):
-    """One step of `GRU`: from an input and `h` to the next `h`."""
+    """One step of `GRU`, for a loop of your own: `h = cell(x, h)`.
+
+    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and 0 as the default.
+
+    Args:
+        input_size: The number of features in `x`.
+        hidden_size: The size of the state.
+        bias: Whether to add learned biases.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> cell = nn.GRUCell(3, 8)
+    >>> h = cell(mg.ones(10, 3))
+    >>> h = cell(mg.ones(10, 3), h)
+    >>> h.shape
+    (10, 8)
+    """
 
 
 class LSTMCell(_Cell, _LSTMStep):
-    """One step of `LSTM`: from an input and `(h, c)` to the next `(h, c)`."""
+    """One step of `LSTM`, for a loop of your own: `h, c = cell(x, (h, c))`.
+
+    `x` has shape (batch, input_size). `h` and `c` have shape (batch, hidden_size), and 0 as the default.
+
+    Args:
+        input_size: The number of features in `x`.
+        hidden_size: The size of the state.
+        bias: Whether to add learned biases.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> cell = nn.LSTMCell(3, 8)
+    >>> h, c = cell(mg.ones(10, 3))
+    >>> h, c = cell(mg.ones(10, 3), (h, c))
+    >>> h.shape
+    (10, 8)
+    """
 
 
 class _Layers(_Recurrent):
@@ -204,7 +250,30 @@ class _Layers(_Recurrent):
 
 
 class RNN(_Layers, _RNNStep):
-    """Layers of `h = tanh(linear(x) + linear(h))`. The other arguments are those of `GRU`."""
+    """A plain recurrent network over sequences: `output, h = rnn(x, h)`.
+
+    Each step computes `h = tanh(x @ W_ih.T + b_ih + h @ W_hh.T + b_hh)`.
+
+    The input has shape (steps, batch, input_size), or is a `PackedSequence`. The output holds the
+    last layer's `h` at every step: shape (steps, batch, hidden_size). A state has shape
+    (num_layers, batch, hidden_size), and the first one is 0 unless you pass it.
+
+    Args:
+        input_size: The number of features at each step.
+        hidden_size: The size of the state.
+        num_layers: How many layers to stack.
+        nonlinearity: "tanh" or "relu".
+        bias: Whether to add learned biases.
+        batch_first: Whether the input and the output, but not the state, start with (batch, steps).
+        dropout: The probability of dropout between layers.
+        bidirectional: Whether to run backward too. That doubles the output's last size, and the
+            state's first.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> output, h = nn.RNN(3, 8, batch_first=True)(mg.ones(10, 20, 3))
+    >>> output.shape, h.shape
+    ((10, 20, 8), (1, 10, 8))
+    """
 
     def __init__(
         self,
@@ -212,16 +281,66 @@ class RNN(_Layers, _RNNStep):
         hidden_size: int,
         num_layers: int = 1,
         nonlinearity: str = "tanh",
-        *args: Any,
-        **kwargs: Any,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        **factory: Any,
     ) -> None:
-        super().__init__(input_size, hidden_size, num_layers, *args, **kwargs)
+        settings = (num_layers, bias, batch_first, dropout, bidirectional)
+        super().__init__(input_size, hidden_size, *settings, **factory)
         self.nonlinearity = nonlinearity
 
 
 class GRU(_Layers, _GRUStep):
-    """Layers of gated recurrent units. `layer(x, h)` returns `output, h`."""
+    """Gated recurrent units over sequences: `output, h = gru(x, h)`.
+
+    Each step computes a reset gate `r` and an update gate `z`, as sigmoids of linear maps of `x`
+    and `h`. Then `n = tanh(linear(x) + r * linear(h))`, and `h = (1 - z) * n + z * h`.
+
+    The input has shape (steps, batch, input_size), or is a `PackedSequence`. The output holds the
+    last layer's `h` at every step: shape (steps, batch, hidden_size). A state has shape
+    (num_layers, batch, hidden_size), and the first one is 0 unless you pass it.
+
+    Args:
+        input_size: The number of features at each step.
+        hidden_size: The size of the state.
+        num_layers: How many layers to stack.
+        bias: Whether to add learned biases.
+        batch_first: Whether the input and the output, but not the state, start with (batch, steps).
+        dropout: The probability of dropout between layers.
+        bidirectional: Whether to run backward too. That doubles the output's last size, and the
+            state's first.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> output, h = nn.GRU(3, 8, batch_first=True)(mg.ones(10, 20, 3))
+    >>> output.shape, h.shape
+    ((10, 20, 8), (1, 10, 8))
+    """
 
 
 class LSTM(_Layers, _LSTMStep):
-    """Layers of long short-term memory. `layer(x, (h, c))` returns `output, (h, c)`."""
+    """Long short-term memory over sequences: `output, (h, c) = lstm(x, (h, c))`.
+
+    Each step computes the input, forget and output gates `i`, `f` and `o` as sigmoids, and `g` as a
+    tanh, of linear maps of `x` and `h`. Then `c = f * c + i * g`, and `h = o * tanh(c)`.
+
+    The input has shape (steps, batch, input_size), or is a `PackedSequence`. The output holds the
+    last layer's `h` at every step: shape (steps, batch, hidden_size). A state has shape
+    (num_layers, batch, hidden_size), and the first one is 0 unless you pass it.
+
+    Args:
+        input_size: The number of features at each step.
+        hidden_size: The size of the state.
+        num_layers: How many layers to stack.
+        bias: Whether to add learned biases.
+        batch_first: Whether the input and the output, but not the state, start with (batch, steps).
+        dropout: The probability of dropout between layers.
+        bidirectional: Whether to run backward too. That doubles the output's last size, and the
+            state's first.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> output, (h, c) = nn.LSTM(3, 8, batch_first=True)(mg.ones(10, 20, 3))
+    >>> output[:, -1].shape, h.shape
+    ((10, 8), (1, 10, 8))
+    """

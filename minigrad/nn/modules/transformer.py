@@ -31,7 +31,28 @@ def _mask(name: str, given: Value, *shapes: tuple[int, ...]) -> Tensor:
 
 
 class MultiheadAttention(Module):
-    """Attention in several heads. A boolean mask is True at what must not be attended to."""
+    """Attention in several heads: `output, weights = attention(query, key, value)`.
+
+    Each head projects its inputs, and computes `softmax(q @ k.T / sqrt(head size)) @ v`. The heads'
+    results are joined and projected again. For self-attention, pass the same tensor three times.
+
+    The query and the output have shape (queries, batch, embed_dim), and the key and the value have
+    shape (keys, batch, embed_dim). The weights have shape (batch, queries, keys).
+
+    Args:
+        embed_dim: The number of features, which `num_heads` must divide.
+        num_heads: The number of heads.
+        dropout: The probability of dropout on the attention weights.
+        bias: Whether the projections add biases.
+        kdim, vdim: The number of features of the key and the value, if it is not `embed_dim`.
+        batch_first: Whether the inputs and the output have the batch as their first dimension.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> x = mg.ones(10, 5, 16)
+    >>> output, weights = nn.MultiheadAttention(16, 4, batch_first=True)(x, x, x)
+    >>> output.shape, weights.shape
+    ((10, 5, 16), (10, 5, 5))
+    """
 
     def __init__(
         self,
@@ -77,7 +98,11 @@ class MultiheadAttention(Module):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
-        """The output, and how much each query attended to each key."""
+        """The output, and how much each query attended to each key.
+
+        `key_padding_mask` has shape (batch, keys), and `attn_mask` has shape (queries, keys). A
+        boolean mask is True at what must not be attended to; a float one is added to the scores.
+        """
         weights = [self.q_proj_weight, self.k_proj_weight, self.v_proj_weight]
         weights = weights if self.in_proj_weight is None else self.in_proj_weight.chunk(3)
         biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
@@ -150,7 +175,26 @@ class _Layer(Module):
 
 
 class TransformerEncoderLayer(_Layer):
-    """Self-attention and then two linear layers, each with a skip connection and a layer norm."""
+    """Self-attention and then a small MLP, each with a skip connection and a layer norm.
+
+    It computes `x = norm1(x + attention(x))`, and then `x = norm2(x + mlp(x))`. The input and the
+    output have shape (steps, batch, d_model).
+
+    Args:
+        d_model: The number of features at each step.
+        nhead: The number of attention heads, which must divide `d_model`.
+        dim_feedforward: The width of the MLP's hidden layer.
+        dropout: The probability of dropout.
+        activation: "relu", "gelu" or a function.
+        layer_norm_eps: The `eps` of the layer norms.
+        batch_first: Whether shapes start with (batch, steps).
+        norm_first: Whether to normalise before each block, as in `x + attention(norm1(x))`.
+        bias: Whether the linear layers and the norms add biases.
+        factory: `device` and `dtype`, as for `Linear`.
+
+    >>> nn.TransformerEncoderLayer(16, 4, 32, batch_first=True)(mg.ones(10, 5, 16)).shape
+    (10, 5, 16)
+    """
 
     _attentions = ("self_attn",)
 
@@ -166,7 +210,15 @@ class TransformerEncoderLayer(_Layer):
 
 
 class TransformerDecoderLayer(_Layer):
-    """Like `TransformerEncoderLayer`, but it also attends to an encoder's output, the `memory`."""
+    """Self-attention, attention to an encoder's output, and a small MLP: `layer(tgt, memory)`.
+
+    It takes the settings of `TransformerEncoderLayer`. `tgt` and the output have shape (target
+    steps, batch, d_model). `memory`, the encoder's output, has shape (source steps, batch, d_model).
+
+    >>> layer = nn.TransformerDecoderLayer(16, 4, 32, batch_first=True)
+    >>> layer(mg.ones(10, 3, 16), mg.ones(10, 5, 16), tgt_is_causal=True).shape
+    (10, 3, 16)
+    """
 
     _attentions = ("self_attn", "multihead_attn")
     multihead_attn: MultiheadAttention
@@ -205,7 +257,18 @@ class _Stack(Module):
 
 
 class TransformerEncoder(_Stack):
-    """Copies of a layer, one after the other. `enable_nested_tensor` is for PyTorch's speed."""
+    """A stack of copies of a `TransformerEncoderLayer`. The output has the input's shape.
+
+    Args:
+        encoder_layer: The layer to copy. Each copy starts with its weights.
+        num_layers: The number of copies.
+        norm: A module to apply to the last layer's output.
+        enable_nested_tensor: It changes PyTorch's speed, and nothing here.
+
+    >>> layer = nn.TransformerEncoderLayer(16, 4, 32, batch_first=True)
+    >>> nn.TransformerEncoder(layer, 2)(mg.ones(10, 5, 16)).shape
+    (10, 5, 16)
+    """
 
     def __init__(
         self,
@@ -222,7 +285,17 @@ class TransformerEncoder(_Stack):
 
 
 class TransformerDecoder(_Stack):
-    """Copies of a layer, one after the other. It takes the layer's arguments."""
+    """A stack of copies of a `TransformerDecoderLayer`. It is called as that layer is.
+
+    Args:
+        decoder_layer: The layer to copy. Each copy starts with its weights.
+        num_layers: The number of copies.
+        norm: A module to apply to the last layer's output.
+
+    >>> layer = nn.TransformerDecoderLayer(16, 4, 32, batch_first=True)
+    >>> nn.TransformerDecoder(layer, 2)(mg.ones(10, 3, 16), mg.ones(10, 5, 16)).shape
+    (10, 3, 16)
+    """
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
@@ -232,7 +305,21 @@ class TransformerDecoder(_Stack):
 
 
 class Transformer(Module):
-    """An encoder and a decoder. The other arguments are those of their layers."""
+    """An encoder and a decoder, from one sequence to another: `model(src, tgt)`.
+
+    `src` has shape (source steps, batch, d_model). `tgt` and the output have shape (target steps,
+    batch, d_model). Embeddings and positional encodings are not included.
+
+    Args:
+        num_encoder_layers, num_decoder_layers: The depth of each stack.
+        d_model, nhead, dim_feedforward, dropout, activation: As for `TransformerEncoderLayer`.
+        options: That layer's other settings, such as `batch_first`.
+
+    >>> model = nn.Transformer(16, 4, 1, 1, 32, batch_first=True)
+    >>> mask = nn.Transformer.generate_square_subsequent_mask(3)
+    >>> model(mg.ones(10, 5, 16), mg.ones(10, 3, 16), tgt_mask=mask).shape
+    (10, 3, 16)
+    """
 
     def __init__(
         self,

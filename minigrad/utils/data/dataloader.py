@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.ops.dtypes import float64
+from minigrad.ops.op import ShapeError
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.functions import stack
 from minigrad.tensors.random import Generator
@@ -35,13 +36,35 @@ def default_collate(batch: Sequence[Any]) -> Any:
         return getattr(first, "_make", list)(map(default_collate, zip(*batch)))
     if all(isinstance(item, int | float) for item in batch):
         return tensor(batch, float64 if isinstance(first, float) else None)
-    return stack(batch)
+    try:
+        return stack(batch)
+    except (ShapeError, TypeError) as error:
+        error.add_note(
+            "__getitem__ must return items of one shape: pad others in a collate_fn. "
+            "For inputs and targets, use TensorDataset(x, y) and not the tuple (x, y)."
+        )
+        raise
 
 
 class DataLoader(Subclassable):
-    """Goes through a data set in batches, in a new order each time if `shuffle`.
+    """Goes through a data set in batches.
 
     It loads in the calling thread, so PyTorch's settings for workers and pinning change nothing.
+
+    Args:
+        dataset: Anything with `__len__` and `__getitem__`, such as a `TensorDataset`. If it has
+            `__getitems__`, that is called with each batch's list of indices.
+        batch_size: The number of items in a batch, or None for single items.
+        shuffle: Whether to go in a new random order each time.
+        sampler, batch_sampler: The indices, or the lists of indices, in an order of your own.
+        collate_fn: Joins a list of items into a batch. The default stacks them.
+        drop_last: Whether to leave out a last batch that is not full.
+        generator: The source of the random order.
+
+    >>> from minigrad.utils.data import DataLoader, TensorDataset
+    >>> loader = DataLoader(TensorDataset(mg.ones(10, 3), mg.arange(10)), batch_size=4)
+    >>> [(x.shape, y.shape) for x, y in loader]
+    [((4, 3), (4,)), ((4, 3), (4,)), ((2, 3), (2,))]
     """
 
     __class_getitem__: Any = classmethod(GenericAlias)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import GenericAlias
 from typing import Any
 
@@ -55,9 +55,11 @@ def random_split(
     dataset: Any, lengths: Sequence[float], generator: Generator | None = None
 ) -> list[Subset]:
     """Deal a data set out at random, into parts of the given sizes or of the given fractions."""
+    if not isinstance(lengths, Iterable):
+        raise TypeError("random_split takes the size of each part, as in [0.8, 0.2]")
     total, sizes = len(dataset), [int(n) for n in lengths]
     if math.isclose(sum(lengths), 1):
-        sizes = [math.floor(total * share) for share in lengths]
+        sizes = [math.floor(total * fraction) for fraction in lengths]
         for i in range(total - sum(sizes)):
             sizes[i % len(sizes)] += 1
     if sum(sizes) != total or min(sizes) < 0:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
+from numbers import Integral
 from types import GenericAlias
 from typing import Any
 
@@ -76,7 +77,7 @@ class SubsetRandomSampler(Sampler):
 
 @dataclass(eq=False)
 class WeightedRandomSampler(Sampler):
-    """`num_samples` indices, with chances in proportion to `weights`."""
+    """`num_samples` indices, with probabilities in proportion to `weights`."""
 
     weights: Any
     num_samples: int
@@ -103,8 +104,11 @@ class BatchSampler(Sampler):
     drop_last: bool
 
     def __post_init__(self) -> None:
-        if self.batch_size < 1:
-            raise ValueError(f"batch_size must be at least 1, not {self.batch_size}")
+        if not isinstance(self.batch_size, Integral) or self.batch_size < 1:
+            raise ValueError(
+                "batch_size must be an integer of at least 1. To batch inputs along with their "
+                "targets, write DataLoader(TensorDataset(x, y), batch_size=32)."
+            )
 
     def __len__(self) -> int:
         full, rest = divmod(len(self.sampler), self.batch_size)  # type: ignore[arg-type]
