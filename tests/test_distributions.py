@@ -9,7 +9,9 @@ import minigrad as mg
 from helpers import INF, gradient
 from minigrad.distributions import (
     Bernoulli,
+    Beta,
     Categorical,
+    Independent,
     MultivariateNormal,
     Normal,
     Uniform,
@@ -22,35 +24,50 @@ X = [[0.2, 0.5, 0.9], [0.7, 0.1, 0.3]]
 @pytest.mark.parametrize(
     "code",
     [
-        "Normal(x, x[0] * 2).log_prob(t([[1.0], [-2.0]]))",
-        "Normal(0, x).log_prob(x[1])",
-        "Normal(x, x * x).entropy()",
-        "Normal(x, 2).cdf(x[0] * 3)",
-        "Normal(x, x[1]).variance + Normal(x, x[0]).mean * Normal(1, x).stddev",
-        "kl_divergence(Normal(x, x[0]), Normal(x[1] * 3, 2))",
-        "Categorical(x).log_prob(t([2, 0]))",
-        "Categorical(logits=x).log_prob(t([[2.0], [0.0], [1.0]]))",
-        "Categorical(x[0]).log_prob(t(1))",
-        "Categorical(x * t([1, 0, 1])).log_prob(t(1))",
-        "Categorical(x * t([1, 0, 1])).entropy()",
-        "Categorical(logits=x + t([0, -1e4, 0])).entropy()",
-        "Categorical(x).logits + Categorical(logits=x).probs",
-        "kl_divergence(Categorical(x), Categorical(logits=x[0] * 5))",
-        "kl_divergence(Categorical(x * t([1, 0, 1])), Categorical(x))",
-        "Bernoulli(x).log_prob(t([1.0, 0.0, 1.0]).double())",
-        "Bernoulli(logits=x * 90 - 40).log_prob(t([1.0, 0.0, 0.0]).double())",
-        "Bernoulli(logits=x, validate_args=False).log_prob(x * x)",
-        "Bernoulli(x).entropy() + Bernoulli(logits=x).variance",
-        "Uniform(-x, x[0] * 2).log_prob(x[1] / 9) + Uniform(0, x).entropy()",
-        "MultivariateNormal(x, x.T @ x + x[0].diag()).log_prob(x.exp()[:, None])",
-        "MultivariateNormal(x[0], x.diag_embed()).log_prob(x[1])",
-        "MultivariateNormal(x, scale_tril=(x.T @ x).tril()).entropy()",
+        lambda d, x, t: d.Normal(x, x[0] * 2).log_prob(t([[1.0], [-2.0]])),
+        lambda d, x, t: d.Normal(0, x).log_prob(x[1]),
+        lambda d, x, t: d.Normal(x, x * x).entropy(),
+        lambda d, x, t: d.Normal(x, 2).cdf(x[0] * 3),
+        lambda d, x, t: d.Normal(x, x[1]).variance + d.Normal(x, x[0]).mean * d.Normal(1, x).stddev,
+        lambda d, x, t: d.kl_divergence(d.Normal(x, x[0]), d.Normal(x[1] * 3, 2)),
+        lambda d, x, t: d.Categorical(x).log_prob(t([2, 0])),
+        lambda d, x, t: d.Categorical(logits=x).log_prob(t([[2.0], [0.0], [1.0]])),
+        lambda d, x, t: d.Categorical(x[0]).log_prob(t(1)),
+        lambda d, x, t: d.Categorical(x * t([1, 0, 1])).log_prob(t(1)),
+        lambda d, x, t: d.Categorical(x * t([1, 0, 1])).entropy(),
+        lambda d, x, t: d.Categorical(logits=x + t([0, -1e4, 0])).entropy(),
+        lambda d, x, t: d.Categorical(x).logits + d.Categorical(logits=x).probs,
+        lambda d, x, t: d.kl_divergence(d.Categorical(x), d.Categorical(logits=x[0] * 5)),
+        lambda d, x, t: d.kl_divergence(d.Categorical(x * t([1, 0, 1])), d.Categorical(x)),
+        lambda d, x, t: d.Bernoulli(x).log_prob(t([1.0, 0.0, 1.0]).double()),
+        lambda d, x, t: d.Bernoulli(logits=x * 90 - 40).log_prob(t([1.0, 0.0, 0.0]).double()),
+        lambda d, x, t: d.Bernoulli(logits=x, validate_args=False).log_prob(x * x),
+        lambda d, x, t: d.Bernoulli(x).entropy() + d.Bernoulli(logits=x).variance,
+        lambda d, x, t: d.Uniform(-x, x[0] * 2).log_prob(x[1] / 9) + d.Uniform(0, x).entropy(),
+        lambda d, x, t: d.MultivariateNormal(x, x.T @ x + x[0].diag()).log_prob(x.exp()[:, None]),
+        lambda d, x, t: d.MultivariateNormal(x[0], x.diag_embed()).log_prob(x[1]),
+        lambda d, x, t: d.MultivariateNormal(x, scale_tril=(x.T @ x).tril()).entropy(),
+        lambda d, x, t: d.Independent(d.Normal(x, x[0]), 1).log_prob(x.exp()[:, None]),
+        lambda d, x, t: (
+            d.Independent(d.Normal(x, x), 2).entropy() + d.Independent(d.Normal(x, x), 0).entropy()
+        ),
+        lambda d, x, t: (
+            d.Independent(d.Normal(x, x), 1).stddev + d.Independent(d.Bernoulli(x), 1).mean
+        ),
+        lambda d, x, t: d.kl_divergence(
+            d.Independent(d.Normal(x, x), 1), d.Independent(d.Normal(x[1], x[0]), 1)
+        ),
+        lambda d, x, t: d.Beta(x * 5, x[0]).log_prob(x[1]),
+        lambda d, x, t: d.Beta(x[0] + 1, x * 3).entropy(),
+        lambda d, x, t: d.Beta(x, x * x).mean + d.Beta(x, 2.0).variance,
     ],
 )
 def test_values_and_gradients_are_pytorchs(code):
+    pytest.importorskip("scipy")
+
     def run(lib):
         x = lib.tensor(X, dtype=lib.float64, requires_grad=True)
-        y = eval(code, {**vars(lib.distributions), "x": x, "t": lib.tensor})
+        y = code(lib.distributions, x, lib.tensor)
         (y * y).sum().backward()
         return y.detach().numpy(), x.grad.numpy()
 
@@ -70,8 +87,8 @@ def test_draws(dtype):
     np.testing.assert_allclose(normal.mean((0, 1)), X, atol=0.12)
     np.testing.assert_allclose(normal.std((0, 1)), 2, atol=0.1)
     np.testing.assert_allclose(coins.mean((0, 1)), X, atol=0.03)
-    shares = mg.nn.functional.one_hot(classes).double().mean((0, 1))
-    np.testing.assert_allclose(shares, X / np.sum(X, 1, keepdims=True), atol=0.03)
+    fractions = mg.nn.functional.one_hot(classes).double().mean((0, 1))
+    np.testing.assert_allclose(fractions, X / np.sum(X, 1, keepdims=True), atol=0.03)
     assert Categorical(x[0]).sample().shape == Normal(0, 1).sample().shape == ()
 
 
@@ -87,8 +104,8 @@ def test_draws_of_vectors_and_from_a_range():
 
 def test_rsample_carries_the_gradient():
     # The mean square is loc**2 + scale**2.
-    slopes = gradient(lambda x: Normal(x[0], x[1]).rsample([20000]).square().mean(), [1, 2])
-    assert slopes == pytest.approx([2, 4], abs=0.15)
+    gradients = gradient(lambda x: Normal(x[0], x[1]).rsample([20000]).square().mean(), [1, 2])
+    assert gradients == pytest.approx([2, 4], abs=0.15)
 
 
 def test_certain_outcomes():
@@ -127,10 +144,40 @@ def test_mistakes_are_named(make, message):
         make()
 
 
-def test_a_divergence_to_a_chance_that_underflows():
+def test_a_divergence_to_a_probability_that_underflows():
     def divergence(x):
         return kl_divergence(Categorical([1, 1]), Categorical(logits=x))
 
     assert divergence(mg.tensor([0.0, -900])).item() == pytest.approx(450 - math.log(2))
     assert gradient(divergence, [0, -900]) == pytest.approx([0.5, -0.5])
     assert divergence(mg.tensor([0, -INF])) == INF
+
+
+@pytest.mark.parametrize("dtype", [mg.float32, mg.float64])
+def test_draws_of_beta_have_its_moments_and_their_gradient(dtype):
+    pytest.importorskip("scipy")
+    x = mg.tensor([2.0, 3.0], dtype, requires_grad=True)
+    draws = Beta(x[0], x[1]).rsample([4000])
+    draws.mean().backward()
+    assert draws.dtype == dtype
+    assert [draws.mean().item(), draws.std().item()] == pytest.approx([0.4, 0.2], abs=0.01)
+    assert x.grad.tolist() == pytest.approx([3 / 25, -2 / 25], rel=0.03)  # of a / (a + b)
+    extreme = Independent(Beta(mg.full((50,), 1e-3, dtype=dtype), 1e-3), 1)
+    assert extreme.log_prob(extreme.sample([2])).isfinite().tolist() == [True, True]
+
+
+def test_the_gradient_of_a_beta_draw_has_nine_digits():
+    pytest.importorskip("scipy")
+    a = mg.full((20,), 2.5, requires_grad=True)
+    x = Beta(a, 1.0).rsample()  # It is u**(1 / a).
+    x.sum().backward()
+    np.testing.assert_allclose(a.grad, (-x * x.log() / a).detach(), rtol=1e-8)
+
+
+def test_categorical_keeps_its_gradient_if_its_logits_are_first_read_under_no_grad():
+    x = mg.tensor([1.0, 3.0], requires_grad=True)
+    choice = Categorical(x)
+    with mg.no_grad():
+        choice.entropy()
+    choice.log_prob(mg.tensor(0)).backward()
+    assert x.grad.tolist() == pytest.approx([0.75, -0.25])

@@ -227,3 +227,29 @@ def test_a_part_loads_on_request_and_as_a_copy():
     assert model.load_state_dict({"weight": weight, "x": weight}, strict=False) == (["bias"], ["x"])
     weight += 1
     assert (model.weight.item(), model.weight.dtype) == (1, mg.float32)
+
+
+@pytest.mark.parametrize("wrap", [lambda x: {"a": x}, lambda x: [x], lambda x: (x,)])
+def test_the_nesting_limit_is_the_same_on_both_sides(wrap, path, monkeypatch):
+    value = 1.5
+    for _ in range(100):
+        value = wrap(value)
+    mg.save(value, path)
+    with pytest.raises(ValueError, match="at most 100 levels"):
+        mg.save(wrap(value), path)
+    assert mg.load(path) == value
+    with monkeypatch.context() as patch:
+        patch.setattr("minigrad.serialization.MAX_DEPTH", 101)
+        mg.save(wrap(value), path)
+    with pytest.raises(ValueError, match="at most 100 levels"):
+        mg.load(path)
+
+
+def test_a_list_that_holds_itself_and_a_far_too_deep_file(path):
+    (loop := []).append(loop)
+    with pytest.raises(ValueError, match="contain itself"):
+        mg.save(loop, path)
+    metadata = {"minigrad.format": "2", "minigrad.tree": "[" * 5000 + "]" * 5000}
+    safetensors.numpy.save_file({"w": np.ones(1)}, path, metadata)
+    with pytest.raises(ValueError, match="at most 100 levels"):
+        mg.load(path)

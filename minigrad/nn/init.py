@@ -7,45 +7,44 @@ import numpy as np
 
 from minigrad.engine.mode import no_grad
 from minigrad.exports import export
-from minigrad.ops.op import Array
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.random import sample
 
-T = TypeVar("T", bound=Tensor)
+_T = TypeVar("_T", bound=Tensor)
 
 
 @no_grad()
-def constant_(tensor: T, val: float) -> T:
+def constant_(tensor: _T, val: float) -> _T:
     """Fill with one value."""
     return tensor.fill_(val)
 
 
-def zeros_(tensor: T) -> T:
+def zeros_(tensor: _T) -> _T:
     """Fill with zeros."""
     return constant_(tensor, 0)
 
 
-def ones_(tensor: T) -> T:
+def ones_(tensor: _T) -> _T:
     """Fill with ones."""
     return constant_(tensor, 1)
 
 
 @no_grad()
-def uniform_(tensor: T, a: float = 0.0, b: float = 1.0) -> T:
+def uniform_(tensor: _T, a: float = 0.0, b: float = 1.0) -> _T:
     """Fill with uniform random numbers from `a` to `b`."""
     return tensor.uniform_(a, b)
 
 
 @no_grad()
-def normal_(tensor: T, mean: float = 0.0, std: float = 1.0) -> T:
+def normal_(tensor: _T, mean: float = 0.0, std: float = 1.0) -> _T:
     """Fill with normal random numbers."""
     return tensor.normal_(mean, std)
 
 
 @no_grad()
 def trunc_normal_(
-    tensor: T, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
-) -> T:
+    tensor: _T, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0
+) -> _T:
     """Fill with normal random numbers that lie between `a` and `b`."""
     from statistics import NormalDist  # it is slow to import
 
@@ -55,11 +54,11 @@ def trunc_normal_(
 
 
 @no_grad()
-def orthogonal_(tensor: T, gain: float = 1) -> T:
+def orthogonal_(tensor: _T, gain: float = 1) -> _T:
     """Fill with a random matrix whose rows, or else columns, are orthonormal, times `gain`."""
     rows, columns = len(tensor), _fan(tensor, "fan_in")
 
-    def draw(rng: np.random.Generator) -> Array:
+    def draw(rng: np.random.Generator) -> np.ndarray:
         q, r = np.linalg.qr(rng.standard_normal((max(rows, columns), min(rows, columns))))
         q *= np.sign(r.diagonal())  # without this, the signs are not random
         return q.T if rows < columns else q
@@ -98,30 +97,30 @@ def _xavier(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor)))
 
 
-def _uniform(tensor: T, std: float) -> T:
+def _uniform(tensor: _T, std: float) -> _T:
     return uniform_(tensor, -math.sqrt(3) * std, math.sqrt(3) * std)
 
 
-def xavier_uniform_(tensor: T, gain: float = 1.0) -> T:
+def xavier_uniform_(tensor: _T, gain: float = 1.0) -> _T:
     """Uniform, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
     return _uniform(tensor, _xavier(tensor, gain))
 
 
-def xavier_normal_(tensor: T, gain: float = 1.0) -> T:
+def xavier_normal_(tensor: _T, gain: float = 1.0) -> _T:
     """Normal, with variance `gain**2 * 2 / (fan_in + fan_out)`."""
     return normal_(tensor, 0, _xavier(tensor, gain))
 
 
 def kaiming_uniform_(
-    tensor: T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
-) -> T:
+    tensor: _T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> _T:
     """Uniform, with variance `gain**2 / fan`. `a` is a leaky ReLU's slope."""
     return _uniform(tensor, calculate_gain(nonlinearity, a) / math.sqrt(_fan(tensor, mode)))
 
 
 def kaiming_normal_(
-    tensor: T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
-) -> T:
+    tensor: _T, a: float = 0, mode: str = "fan_in", nonlinearity: str = "leaky_relu"
+) -> _T:
     """Normal, with variance `gain**2 / fan`. `a` is a leaky ReLU's slope."""
     return normal_(tensor, 0, calculate_gain(nonlinearity, a) / math.sqrt(_fan(tensor, mode)))
 

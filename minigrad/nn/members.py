@@ -1,10 +1,10 @@
 """Find the modules and parameters that a module holds, also in plain lists and dicts."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +20,7 @@ class Holder:
     _buffers: Mapping[str, bool] = {}  # The value says whether the buffer is saved.
 
 
-class Name(NamedTuple):
-    """What a member is called within its module."""
-
-    text: str
-    plain: bool = False  # It sits in a plain container, where PyTorch would miss it.
+_MEMBERS = Holder, Parameter
 
 
 def _is_data(item: Any) -> bool:
@@ -43,30 +39,40 @@ def _entries(item: Any) -> Parts:
     return [(key, x) for key, x in found if type(x) not in _DATA and not _is_data(x)]
 
 
-def own_members(module: Any) -> list[tuple[Name, Any]]:
+def _nested(container: Any) -> Iterator[tuple[str, Any]]:
+    """The members at any depth of plain containers, with their dotted keys."""
+    for found in reachable(container, _entries, every_path=True):
+        if isinstance(found.item, _MEMBERS):
+            path = found.path()
+            if any(isinstance(step.item, set | frozenset) for step in path):
+                raise TypeError(f"{path[0].key} holds a set, which has no order: use a list")
+            yield ".".join([str(step.key) for step in path]), found.item
+
+
+def own_members(module: Any) -> list[tuple[str, Any]]:
     """A module's parameters, then its buffers, then its children, which is PyTorch's order."""
     if not isinstance(module, Holder):
         return []
-    own = [
-        (Name(name), x) for name in module._buffers if type(x := vars(module).get(name)) is Tensor
+    own = []
+    for name, x in vars(module).items():
+        if isinstance(x, _MEMBERS):
+            own.append((name, x))
+        elif type(x) not in _DATA and not _is_data(x):
+            own += _nested({name: x})
+    return [
+        *[(name, x) for name, x in own if isinstance(x, Parameter)],
+        *[(name, x) for name in module._buffers if type(x := vars(module).get(name)) is Tensor],
+        *[(name, x) for name, x in own if isinstance(x, Holder)],
     ]
-    for found in reachable(vars(module), _entries, every_path=True):
-        if isinstance(found.item, (Holder, Parameter)):
-            path = found.path()
-            name = Name(".".join([str(step.key) for step in path]), plain=len(path) > 1)
-            if name.plain and any(isinstance(step.item, set | frozenset) for step in path):
-                raise TypeError(f"{path[0].key} holds a set, which has no order: use a list")
-            own.append((name, found.item))
-    return sorted(
-        own, key=lambda x: 0 if isinstance(x[1], Parameter) else 1 + isinstance(x[1], Holder)
-    )
 
 
 def members(module: Holder) -> list[tuple[str, Found]]:
     """All inside a module, under each dotted name. A plain container adds no second name."""
     everything = []
     for found in reachable(module, own_members, every_path=True):
-        names, plain = zip(*[step.key for step in found.path()])
-        everything.append((".".join(names), found, any(plain)))
+        keys = [step.key for step in found.path()]
+        name = ".".join(keys)
+        # Only a member of a plain container, which PyTorch would miss, has a dot in its own key.
+        everything.append((name, found, name.count(".") >= len(keys)))
     registered = {id(found.item) for _, found, plain in everything if not plain}
     return [(name, x) for name, x, plain in everything if not (plain and id(x.item) in registered)]

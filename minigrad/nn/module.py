@@ -173,7 +173,7 @@ class Module(Holder, Subclassable):
     @property
     def _modules(self) -> Mapping[str, Module]:
         """The children by name, repeated ones too. PyTorch programs loop over this."""
-        return MappingProxyType({n.text: x for n, x in own_members(self) if isinstance(x, Module)})
+        return MappingProxyType({n: x for n, x in own_members(self) if isinstance(x, Module)})
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Each parameter once, also those in plain lists and dicts."""
@@ -230,7 +230,7 @@ class Module(Holder, Subclassable):
                 refuse_overrides(type(item), Module, hook + " state_dict" * bool(holder), advice)
                 if hasattr(type(item), extra):
                     methods[f"{name}._extra_state".removeprefix(".")] = getattr(item, extra)
-            elif holder and holder.item._buffers.get(key.text, True):
+            elif holder and holder.item._buffers.get(key, True):
                 if tensors.get(name, item) is not item:
                     raise ValueError(f"two tensors are both named {name!r}: rename one")
                 tensors[name] = item

@@ -93,7 +93,7 @@ class SGD(_BuiltIn):
         dampening: The velocity gains only `(1 - dampening) * g`.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         nesterov: Whether to look ahead, by stepping along `g + momentum * v`.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.SGD([w], lr=0.1)
@@ -134,8 +134,8 @@ class SGD(_BuiltIn):
 class Adam(_BuiltIn):
     """Gradient descent with momentum and a step size for each entry. It is a good first choice.
 
-    It keeps running averages `m` of the gradient and `v` of its square, and corrects both for having
-    started at 0. Then `p = p - lr * m / (sqrt(v) + eps)`, so an entry moves by about `lr` at most.
+    It keeps running averages `m` of the gradient and `v` of its square, and corrects both for
+    having started at 0. Then `p = p - lr * m / (sqrt(v) + eps)`, which is a step of about `lr`.
 
     Args:
         params: The tensors to train, such as `model.parameters()`, or a list of groups.
@@ -144,7 +144,7 @@ class Adam(_BuiltIn):
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         amsgrad: Whether to divide by the largest `v` so far.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adam([w], lr=0.1)
@@ -183,8 +183,8 @@ class Adam(_BuiltIn):
 class AdamW(Adam):
     """Adam with decoupled weight decay, which shrinks the weights directly.
 
-    Each step sets `p = p * (1 - lr * weight_decay)`, and then takes Adam's step. In `Adam` the decay
-    joins the gradient instead, and is rescaled with it.
+    Each step sets `p = p * (1 - lr * weight_decay)`, and then takes Adam's step. In `Adam` the
+    decay joins the gradient instead, and is rescaled with it.
 
     Args:
         params: The tensors to train, such as `model.parameters()`, or a list of groups.
@@ -193,7 +193,7 @@ class AdamW(Adam):
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: The rate at which the weights shrink.
         amsgrad: Whether to divide by the largest `v` so far.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.AdamW([w], lr=0.1, weight_decay=0.5)
@@ -233,7 +233,7 @@ class RAdam(_BuiltIn):
         betas: The decay rates of the two running averages.
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.RAdam([w], lr=0.1)
@@ -278,7 +278,7 @@ class Adamax(_BuiltIn):
         betas: The decay rates of the two running averages.
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adamax([w], lr=0.1)
@@ -320,7 +320,7 @@ class RMSprop(_BuiltIn):
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         momentum: As in `SGD`, applied to the scaled gradient.
         centered: Whether to divide by the standard deviation instead.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.RMSprop([w], lr=0.01)
@@ -370,7 +370,7 @@ class Adagrad(_BuiltIn):
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         initial_accumulator_value: The value that `s` starts at.
         eps: Added to the denominator, to avoid dividing by 0.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adagrad([w], lr=0.1)
@@ -413,7 +413,7 @@ class Adadelta(_BuiltIn):
         rho: The decay rate of both running averages.
         eps: It sets the size of the first steps, and avoids dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        options: `maximize=True` climbs the gradient. `foreach`, `fused` and `capturable` do nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adadelta([w], lr=1.0)

@@ -15,7 +15,7 @@ def assert_same(ours, theirs):
     np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-13, strict=True)
 
 
-def twins(build):
+def in_both(build):
     """One model in each library, with PyTorch's starting weights."""
     torch.manual_seed(0)
     ours, theirs = build(mg), build(torch).double()
@@ -36,42 +36,41 @@ def labels(count, *shape):
 @pytest.mark.parametrize(
     "line",
     [
-        "nn.Linear(400, 100).weight",
-        "nn.Linear(4, 40_000).bias",
-        "nn.Conv2d(40, 200, (2, 5), groups=2).weight",
-        "nn.Embedding(400, 100).weight",
-        "nn.init.uniform_(w, -1, 3)",
-        "nn.init.normal_(w, 1, 2)",
-        "nn.init.xavier_uniform_(w, nn.init.calculate_gain('tanh'))",
-        "w.data.uniform_(-1, 3)",
-        "w.data.normal_(1, 2)",
-        "nn.init.xavier_normal_(w)",
-        "nn.init.kaiming_uniform_(w, a=2)",
-        "nn.init.kaiming_normal_(w, mode='fan_out', nonlinearity='relu')",
-        "nn.init.trunc_normal_(w, 1, 2, 0, 4)",
-        "nn.init.orthogonal_(w[:100], 2)",
-        "nn.Dropout(0.3)(w + 1)",
-        "nn.Dropout2d(0.3)(w[..., None] + 1).sum(2)",
-        "nn.ConvTranspose2d(40, 200, (2, 5), groups=2).weight",
-        "nn.Conv1d(40, 200, 5).weight",
-        "nn.LSTM(4, 100, 2).weight_ih_l1",
-        "nn.GRUCell(400, 50).weight_ih",
-        "nn.MultiheadAttention(120, 2).in_proj_weight",
-        "nn.MultiheadAttention(120, 2, kdim=400).k_proj_weight",
-        "nn.MultiheadAttention(200, 2).out_proj.weight",
-        "nn.MultiheadAttention(4, 2).out_proj.bias",
-        "nn.Transformer(100, 2, 1, 1, 400, batch_first=True).decoder.layers[0].linear1.weight",
+        lambda nn, w: nn.Linear(400, 100).weight,
+        lambda nn, w: nn.Linear(4, 40_000).bias,
+        lambda nn, w: nn.Conv2d(40, 200, (2, 5), groups=2).weight,
+        lambda nn, w: nn.Embedding(400, 100).weight,
+        lambda nn, w: nn.init.uniform_(w, -1, 3),
+        lambda nn, w: nn.init.normal_(w, 1, 2),
+        lambda nn, w: nn.init.xavier_uniform_(w, nn.init.calculate_gain("tanh")),
+        lambda nn, w: w.data.uniform_(-1, 3),
+        lambda nn, w: w.data.normal_(1, 2),
+        lambda nn, w: nn.init.xavier_normal_(w),
+        lambda nn, w: nn.init.kaiming_uniform_(w, a=2),
+        lambda nn, w: nn.init.kaiming_normal_(w, mode="fan_out", nonlinearity="relu"),
+        lambda nn, w: nn.init.trunc_normal_(w, 1, 2, 0, 4),
+        lambda nn, w: nn.init.orthogonal_(w[:100], 2),
+        lambda nn, w: nn.Dropout(0.3)(w + 1),
+        lambda nn, w: nn.Dropout2d(0.3)(w[..., None] + 1).sum(2),
+        lambda nn, w: nn.ConvTranspose2d(40, 200, (2, 5), groups=2).weight,
+        lambda nn, w: nn.Conv1d(40, 200, 5).weight,
+        lambda nn, w: nn.LSTM(4, 100, 2).weight_ih_l1,
+        lambda nn, w: nn.GRUCell(400, 50).weight_ih,
+        lambda nn, w: nn.MultiheadAttention(120, 2).in_proj_weight,
+        lambda nn, w: nn.MultiheadAttention(120, 2, kdim=400).k_proj_weight,
+        lambda nn, w: nn.MultiheadAttention(200, 2).out_proj.weight,
+        lambda nn, w: nn.MultiheadAttention(4, 2).out_proj.bias,
+        lambda nn, w: (
+            nn.Transformer(100, 2, 1, 1, 400, batch_first=True).decoder.layers[0].linear1.weight
+        ),
     ],
 )
 def test_random_values_have_pytorchs_distribution(line):
     torch.manual_seed(0)
-    ours, theirs = (
-        eval(line, {"nn": lib.nn, "w": lib.zeros(200, 50, 4)}).detach().numpy()
-        for lib in (mg, torch)
-    )
-    shares = [0.02, 0.2, 0.5, 0.8, 0.98]
+    ours, theirs = (line(lib.nn, lib.zeros(200, 50, 4)).detach().numpy() for lib in (mg, torch))
+    levels = [0.02, 0.2, 0.5, 0.8, 0.98]
     np.testing.assert_allclose(
-        np.quantile(ours, shares), np.quantile(theirs, shares), atol=0.08 * theirs.std()
+        np.quantile(ours, levels), np.quantile(theirs, levels), atol=0.08 * theirs.std()
     )
 
 
@@ -160,9 +159,9 @@ def curvature(lib):
         def forward(self, x):
             x = x.clone().requires_grad_()
             u = self.net(x)
-            (slope,) = lib.autograd.grad(u, x, lib.ones_like(u), create_graph=True)
-            (bend,) = lib.autograd.grad(slope.sum(), x, create_graph=True)
-            return bend + u * x
+            (du,) = lib.autograd.grad(u, x, lib.ones_like(u), create_graph=True)
+            (ddu,) = lib.autograd.grad(du.sum(), x, create_graph=True)
+            return ddu + u * x
 
     return Curvature()
 
@@ -192,8 +191,8 @@ def sequence_model(lib):
 
 def assert_trains_alike(build, x, optimiser, clip=None):
     found = {}
-    for lib, model in twins(build).items():
-        optimizer = eval(f"lib.optim.{optimiser}", {"lib": lib, "ps": list(model.parameters())})
+    for lib, model in in_both(build).items():
+        optimizer = optimiser(lib.optim, list(model.parameters()))
         found[lib] = []
         for step in range(20):
             optimizer.zero_grad(set_to_none=step % 2 == 0)
@@ -221,22 +220,24 @@ def assert_trains_alike(build, x, optimiser, clip=None):
     ],
 )
 def test_twenty_steps(build, x):
-    assert_trains_alike(build, x, "Adam(ps, lr=0.01)")
+    assert_trains_alike(build, x, lambda o, ps: o.Adam(ps, lr=0.01))
 
 
 @pytest.mark.parametrize(
     "optimiser",
     [
-        "SGD(ps)",
-        "SGD(ps, 0.1, momentum=0.9, dampening=0.2, weight_decay=0.01)",
-        "SGD(ps, 0.1, momentum=0.9, nesterov=True)",
-        "SGD([{'params': ps[:2], 'lr': 0.3}, {'params': ps[2:], 'momentum': 0.5}], 0.1)",
-        "Adam(ps)",
-        "Adam(ps, 0.02, (0.8, 0.9), 1e-3, 0.1)",
-        "AdamW(ps)",
-        "AdamW(ps, 0.02, weight_decay=0.3)",
-        "RMSprop(ps)",
-        "RMSprop(ps, 0.003, 0.9, 1e-3, 0.1, 0.5, True)",
+        lambda o, ps: o.SGD(ps),
+        lambda o, ps: o.SGD(ps, 0.1, momentum=0.9, dampening=0.2, weight_decay=0.01),
+        lambda o, ps: o.SGD(ps, 0.1, momentum=0.9, nesterov=True),
+        lambda o, ps: o.SGD(
+            [{"params": ps[:2], "lr": 0.3}, {"params": ps[2:], "momentum": 0.5}], 0.1
+        ),
+        lambda o, ps: o.Adam(ps),
+        lambda o, ps: o.Adam(ps, 0.02, (0.8, 0.9), 1e-3, 0.1),
+        lambda o, ps: o.AdamW(ps),
+        lambda o, ps: o.AdamW(ps, 0.02, weight_decay=0.3),
+        lambda o, ps: o.RMSprop(ps),
+        lambda o, ps: o.RMSprop(ps, 0.003, 0.9, 1e-3, 0.1, 0.5, True),
     ],
 )
 def test_optimiser(optimiser):
@@ -245,7 +246,7 @@ def test_optimiser(optimiser):
 
 @pytest.mark.parametrize("order", [2, 1, math.inf])
 def test_clipping(order):
-    assert_trains_alike(mlp, normal(12, 3), "SGD(ps, 0.5)", clip=order)
+    assert_trains_alike(mlp, normal(12, 3), lambda o, ps: o.SGD(ps, 0.5), clip=order)
 
 
 @pytest.mark.parametrize(("build", "x"), [(mlp, normal(5, 3)), (transformer, labels(4, 2, 5))])

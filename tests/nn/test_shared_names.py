@@ -9,6 +9,7 @@ import inspect
 import itertools
 import re
 import warnings
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -270,7 +271,7 @@ OMIT = object()
 
 
 def find(lib, name):
-    return eval(f"lib.nn.{name}")
+    return attrgetter(f"nn.{name}".rstrip("."))(lib)
 
 
 def call(function, *args, **kwargs):
@@ -408,7 +409,7 @@ def test_call(case):
 
 def shared_names():
     for place in "", "functional.", "init.", "utils.", "utils.rnn.", "utils.parametrizations.":
-        ours, theirs = (eval(f"lib.nn.{place}"[:-1], {"lib": lib}) for lib in (mg, torch))
+        ours, theirs = (find(lib, place) for lib in (mg, torch))
         for name in getattr(ours, "__all__", None) or dir(ours):
             item = getattr(ours, name)
             if callable(item) and not name.startswith("_") and hasattr(theirs, name):

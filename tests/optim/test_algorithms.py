@@ -14,21 +14,23 @@ from minigrad.optim.optimizer import required
 from minigrad.trees import tree_map
 
 OPTIMISERS = [
-    "SGD(ps, 1e-3, 0.9, maximize=False, foreach=True)",
-    "SGD(ps, 1e-5, weight_decay=0.1, maximize=True)",
-    "Adam(ps, 0.1, (0.5, 0.5), amsgrad=True)",
-    "AdamW(ps, 0.1, weight_decay=0.2, amsgrad=True, maximize=True)",
-    "Adamax(ps)",
-    "Adamax(ps, 0.1, (0.5, 0.6), 0.01, 0.1)",
-    "RMSprop(ps, momentum=0.5, centered=True)",
-    "Adagrad(ps)",
-    "Adagrad(ps, 0.1, 0.2, 0.3, 0.4, 0.5)",
-    "RAdam(ps)",
-    "RAdam(ps, 0.1, (0.8, 0.9), 0.01, 0.1)",
-    "Adadelta(ps)",
-    "Adadelta([{'params': ps[0], 'lr': 2.0, 'tag': 'a'}, {'params': ps[1]}], 0.5, 0.6, 0.01, 0.1)",
-    "LBFGS(ps, 0.1, max_iter=2)",
-    "LBFGS(ps, max_iter=3, history_size=2, line_search_fn='strong_wolfe')",
+    lambda o, ps: o.SGD(ps, 1e-3, 0.9, maximize=False, foreach=True),
+    lambda o, ps: o.SGD(ps, 1e-5, weight_decay=0.1, maximize=True),
+    lambda o, ps: o.Adam(ps, 0.1, (0.5, 0.5), amsgrad=True),
+    lambda o, ps: o.AdamW(ps, 0.1, weight_decay=0.2, amsgrad=True, maximize=True),
+    lambda o, ps: o.Adamax(ps),
+    lambda o, ps: o.Adamax(ps, 0.1, (0.5, 0.6), 0.01, 0.1),
+    lambda o, ps: o.RMSprop(ps, momentum=0.5, centered=True),
+    lambda o, ps: o.Adagrad(ps),
+    lambda o, ps: o.Adagrad(ps, 0.1, 0.2, 0.3, 0.4, 0.5),
+    lambda o, ps: o.RAdam(ps),
+    lambda o, ps: o.RAdam(ps, 0.1, (0.8, 0.9), 0.01, 0.1),
+    lambda o, ps: o.Adadelta(ps),
+    lambda o, ps: o.Adadelta(
+        [{"params": ps[0], "lr": 2.0, "tag": "a"}, {"params": ps[1]}], 0.5, 0.6, 0.01, 0.1
+    ),
+    lambda o, ps: o.LBFGS(ps, 0.1, max_iter=2),
+    lambda o, ps: o.LBFGS(ps, max_iter=3, history_size=2, line_search_fn="strong_wolfe"),
 ]
 
 
@@ -38,7 +40,7 @@ class Run:
     def __init__(self, lib, recipe, start=([-1.2, 1.0, 0.3], [0.5])):
         self.lib = lib
         self.ps = [lib.tensor(x, dtype=lib.float64, requires_grad=True) for x in start]
-        self.optimizer = eval(f"optim.{recipe}", {"optim": lib.optim, "ps": self.ps})
+        self.optimizer = recipe(lib.optim, self.ps)
 
     def closure(self):
         self.optimizer.zero_grad()
@@ -82,7 +84,10 @@ def test_steps_and_state_are_pytorchs(recipe):
 def test_the_line_search_probes_where_pytorchs_does(seed, lr):
     torch = pytest.importorskip("torch")
     start = np.random.default_rng(seed).normal(0, 2, (2, 2))
-    recipe = f"LBFGS(ps, {lr}, max_iter=6, max_eval={5 + 5 * seed}, line_search_fn='strong_wolfe')"
+
+    def recipe(o, ps):
+        return o.LBFGS(ps, lr, max_iter=6, max_eval=5 + 5 * seed, line_search_fn="strong_wolfe")
+
     runs = [Run(lib, recipe, start) for lib in (mg, torch)]
     np.testing.assert_allclose(*[run.steps(2) for run in runs], rtol=1e-7)
     assert len({run.optimizer.state[run.ps[0]]["func_evals"] for run in runs}) == 1
@@ -103,7 +108,7 @@ def test_lbfgs_backs_off_from_nan_and_finds_the_minimum():
 
 
 def test_lbfgs_that_diverges_changes_nothing():
-    run = Run(mg, "LBFGS(ps, 1e200)")
+    run = Run(mg, lambda o, ps: o.LBFGS(ps, 1e200))
     with pytest.raises(FloatingPointError, match="diverged"):
         run.steps(1)
     assert run.steps(0) == [-1.2, 1.0, 0.3, 0.5] and not run.optimizer.state[run.ps[0]]
@@ -120,33 +125,37 @@ def test_a_state_dict_is_a_copy_that_resumes_exactly(recipe, tmp_path):
     assert second.steps(3) == expected
 
 
-@pytest.mark.parametrize("twin", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
-def test_a_copy_of_an_optimiser_goes_on_alike(twin):
-    first = Run(mg, "Adam(ps)")
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_of_an_optimiser_goes_on_alike(clone):
+    first = Run(mg, lambda o, ps: o.Adam(ps))
     first.steps(2)
     second = copy.copy(first)
-    second.ps, second.optimizer = twin((first.ps, first.optimizer))
+    second.ps, second.optimizer = clone((first.ps, first.optimizer))
     assert second.steps(2) == first.steps(2)
 
 
 @pytest.mark.parametrize(
     ("other", "start", "message"),
     [
-        ("Adam(ps[:1])", ([1.0] * 3, [1.0]), r"\[1\] parameters"),
-        ("Adam(ps)", ([1.0], [1.0] * 3), r"shape \(1,\), but the parameter has \(3,\)"),
-        ("SGD(ps)", ([1.0] * 3, [1.0]), "no setting"),
+        (lambda o, ps: o.Adam(ps[:1]), ([1.0] * 3, [1.0]), r"\[1\] parameters"),
+        (
+            lambda o, ps: o.Adam(ps),
+            ([1.0], [1.0] * 3),
+            r"shape \(1,\), but the parameter has \(3,\)",
+        ),
+        (lambda o, ps: o.SGD(ps), ([1.0] * 3, [1.0]), "no setting"),
     ],
 )
 def test_a_state_dict_that_does_not_fit_changes_nothing(other, start, message):
-    run, source = Run(mg, "Adam(ps, 0.5)"), Run(mg, other, start)
+    run, source = Run(mg, lambda o, ps: o.Adam(ps, 0.5)), Run(mg, other, start)
     source.steps(1)
     with pytest.raises(ValueError, match=message):
         run.optimizer.load_state_dict(source.optimizer.state_dict())
-    assert run.steps(2) == Run(mg, "Adam(ps, 0.5)").steps(2)
+    assert run.steps(2) == Run(mg, lambda o, ps: o.Adam(ps, 0.5)).steps(2)
 
 
 def test_loaded_state_takes_the_parameters_type():
-    run = Run(mg, "Adam(ps)")
+    run = Run(mg, lambda o, ps: o.Adam(ps))
     run.steps(1)
     ps = [p.detach().float() for p in run.ps]
     (optimizer := optim.Adam(ps)).load_state_dict(run.optimizer.state_dict())
@@ -184,7 +193,7 @@ def signum(lib):
                     p.data.add_(state["mean"].sign(), alpha=-size)
             return loss
 
-    run = Run(lib, "SGD(ps)")
+    run = Run(lib, lambda o, ps: o.SGD(ps))
     run.optimizer = Signum([{"params": run.ps[:1], "boost": 2}, {"params": run.ps[1:]}])
     return run
 
@@ -223,3 +232,22 @@ def test_centred_rmsprop_on_a_constant_gradient(dtype):
     for _ in range(500):  # by then the variance is lost in rounding
         optimizer.step()
     assert w.isfinite().all() and (w < 0).all()
+
+
+@pytest.mark.parametrize(
+    ("saver", "loader", "is_from_0_2"),
+    [
+        (optim.AdamW, optim.Adam, False),
+        (optim.AdamW, optim.RAdam, False),
+        (optim.AdamW, optim.AdamW, True),
+    ],
+)
+def test_weight_decay_stays_decoupled_after_loading(saver, loader, is_from_0_2):
+    w = leaf([0.95])
+    state = saver([w], lr=0.1, weight_decay=0.5).state_dict()
+    if is_from_0_2:
+        del state["param_groups"][0]["decoupled_weight_decay"]
+    (optimizer := loader([w])).load_state_dict(state)
+    (0 * w).sum().backward()
+    optimizer.step()
+    assert w.item() == pytest.approx(0.95 * (1 - 0.1 * 0.5))

@@ -4,18 +4,26 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad.optim import lr_scheduler as schedulers
 
 SCHEDULES = [
-    "StepLR(o, 3)",
-    "MultiStepLR(o, [2, 5, 5, 11], 0.5)",
-    "ExponentialLR(o, 0.9)",
-    "LinearLR(o)",
-    "LinearLR(o, 1.0, 0.0, 7)",
-    "CosineAnnealingLR(o, 5, 0.01)",
-    "LambdaLR(o, lambda epoch: 1 / (2 + epoch))",
-    "LambdaLR(o, [lambda epoch: epoch, lambda epoch: 0.9**epoch])",
-    "ReduceLROnPlateau(o, patience=1)",
-    "ReduceLROnPlateau(o, 'max', 0.5, 0, 0.5, 'abs', 2, [0.03, 0])",
+    lambda s, o, **k: s.StepLR(o, 3, **k),
+    lambda s, o, **k: s.MultiStepLR(o, [2, 5, 5, 11], 0.5, **k),
+    lambda s, o, **k: s.ExponentialLR(o, 0.9, **k),
+    lambda s, o, **k: s.LinearLR(o, **k),
+    lambda s, o, **k: s.LinearLR(o, 1.0, 0.0, 7, **k),
+    lambda s, o, **k: s.CosineAnnealingLR(o, 5, 0.01, **k),
+    lambda s, o, **k: s.LambdaLR(o, lambda epoch: 1 / (2 + epoch), **k),
+    lambda s, o, **k: s.LambdaLR(o, [lambda epoch: epoch, lambda epoch: 0.9**epoch], **k),
+    lambda s, o, **k: s.ReduceLROnPlateau(o, patience=1, **k),
+    lambda s, o, **k: s.ReduceLROnPlateau(o, "max", 0.5, 0, 0.5, "abs", 2, [0.03, 0], **k),
+    lambda s, o, **k: s.OneCycleLR(o, [1.0, 0.3], 14, **k),
+    lambda s, o, **k: s.OneCycleLR(
+        o, 1.0, None, 5, 3, 0.2, "linear", three_phase=True, max_momentum=[0.9, 0.99], **k
+    ),
+    lambda s, o, **k: s.OneCycleLR(
+        o, 0.5, 20, cycle_momentum=False, div_factor=3, final_div_factor=7, **k
+    ),
 ]
 METRICS = [5, 4, 4, 4.2, 3, 3, 6, 3, 3, 2.9999, 7, 7.2, 1, 1]
 
@@ -28,8 +36,8 @@ def optimizer_of(lib, kind="SGD"):
     return getattr(lib.optim, kind)([{"params": [a]}, {"params": [b], "lr": 0.5}], lr=0.1)
 
 
-def build(lib, recipe, optimizer):
-    return eval(recipe, {**vars(lib.optim.lr_scheduler), "o": optimizer})
+def build(lib, recipe, optimizer, **options):
+    return recipe(lib.optim.lr_scheduler, optimizer, **options)
 
 
 def settings(optimizer):
@@ -60,13 +68,14 @@ def test_rates_are_pytorchs(recipe, kind):
 def test_with_a_second_scheduler_a_jump_and_last_epoch(recipe):
     def run(lib):
         optimizer, seen = optimizer_of(lib), []
-        first, second = build(lib, f"{recipe}, ExponentialLR(o, 0.7)", optimizer)
+        first = build(lib, recipe, optimizer)
+        second = lib.optim.lr_scheduler.ExponentialLR(optimizer, 0.7)
         for _ in range(3):
             first.step()
             second.step()
             seen.append(settings(optimizer))
         first.step(1)
-        resumed = build(lib, f"{recipe[:-1]}, last_epoch=1)", optimizer)
+        resumed = build(lib, recipe, optimizer, last_epoch=1)
         return seen + follow(resumed, METRICS[:2])
 
     assert_alike(run)
@@ -77,7 +86,10 @@ def test_pytorchs_state_dict_loads(recipe):
     torch = pytest.importorskip("torch")
     ours, theirs = (build(lib, recipe, optimizer_of(lib)) for lib in (mg, torch))
     follow(theirs, METRICS[:6])
-    assert ours.state_dict().keys() - {"_step_count", "base_lrs"} <= theirs.state_dict().keys()
+    assert (
+        ours.state_dict().keys() - {"_step_count", "base_lrs", "_turns"}
+        <= theirs.state_dict().keys()
+    )
     ours.load_state_dict(theirs.state_dict())
     np.testing.assert_allclose(follow(ours, METRICS[6:]), follow(theirs, METRICS[6:]), atol=1e-15)
 
@@ -111,13 +123,13 @@ def test_a_scheduler_of_ones_own():
 
 
 def test_a_metric_may_still_have_its_graph():
-    scheduler = build(mg, "ReduceLROnPlateau(o)", optimizer_of(mg))
+    scheduler = schedulers.ReduceLROnPlateau(optimizer_of(mg))
     scheduler.step(mg.ones(1, requires_grad=True) * 2)
     assert scheduler.best == 2
 
 
-def test_slips_are_named():
-    scheduler = build(mg, "StepLR(o, 2)", optimizer_of(mg))
+def test_mistakes_are_named():
+    scheduler = schedulers.StepLR(optimizer_of(mg), 2)
     with pytest.warns(UserWarning, match="only ReduceLROnPlateau"):
         scheduler.step(0.37)
     with pytest.raises(ValueError, match="no scheduler's"):
@@ -126,3 +138,50 @@ def test_slips_are_named():
         scheduler.optimizer.load_state_dict(scheduler.state_dict())
     with pytest.raises(ValueError, match="lr must be a number of at least 0, not '1e-3'"):
         mg.optim.SGD([mg.ones(1)], lr="1e-3")
+
+
+def rates(scheduler, epochs):
+    return [groups[0][0] for groups in follow(scheduler, [None] * (epochs - 1))]
+
+
+class TestWherePyTorchGoesWrong:
+    @pytest.mark.parametrize("mode", ["min", "max"])
+    @pytest.mark.parametrize("level", [-3, 0, 3])
+    def test_a_flat_metric_of_any_sign_is_a_plateau(self, mode, level):
+        scheduler = schedulers.ReduceLROnPlateau(optimizer_of(mg), mode, patience=1)
+        assert [groups[0][0] for groups in follow(scheduler, [level] * 3)] == pytest.approx(
+            [0.1, 0.1, 0.1, 0.01]
+        )
+
+    @pytest.mark.parametrize(
+        ("make", "rate"),
+        [
+            (lambda o: schedulers.CosineAnnealingLR(o, 12, last_epoch=5), 0.2),
+            (lambda o: schedulers.StepLR(o, 4, 0.5, last_epoch=8), 0.1),
+            (lambda o: schedulers.ExponentialLR(o, 0.5, last_epoch=2), 0.05),
+        ],
+    )
+    def test_a_fresh_optimiser_joins_a_schedule_at_its_rate(self, make, rate):
+        optimizer = mg.optim.SGD([{"params": [mg.ones(1)], "initial_lr": 0.4}], lr=0.4)
+        assert make(optimizer).get_last_lr() == pytest.approx([rate])
+
+    @pytest.mark.parametrize("floor", [0, 0.02])
+    @pytest.mark.parametrize("reloaded", [False, True])
+    def test_a_second_cosine_starts_from_the_first_rate(self, floor, reloaded):
+        optimizer = optimizer_of(mg)
+        for _ in range(2):
+            scheduler = schedulers.CosineAnnealingLR(optimizer, 2, floor)
+            assert rates(scheduler, 3) == pytest.approx([0.1, (0.1 + floor) / 2, floor])
+            if reloaded:
+                optimizer = optimizer_of(mg)
+                optimizer.load_state_dict(scheduler.optimizer.state_dict())
+
+    def test_a_warm_up_from_0_is_left_alone(self):
+        warm_up = schedulers.LambdaLR(optimizer_of(mg), lambda epoch: epoch / 2)
+        schedulers.CosineAnnealingLR(warm_up.optimizer, 10)
+        assert rates(warm_up, 3) == [0, 0.05, 0.1]
+
+
+def test_one_cycle_refuses_a_step_beyond_its_end():
+    with pytest.raises(ValueError, match="used up its 4 steps"):
+        rates(schedulers.OneCycleLR(optimizer_of(mg), 1.0, 4), 6)

@@ -15,8 +15,7 @@ Pair = collections.namedtuple("Pair", "x label")
 
 def batches(lib, recipe):
     x = lib.arange(14).view(7, 2)
-    names = {"rows": lib.utils.data.TensorDataset(x, x[:, 0] > 5), "x": x}
-    loader = eval(recipe, {**vars(lib.utils.data), **names, "np": np, "Pair": Pair})
+    loader = recipe(lib.utils.data, lib.utils.data.TensorDataset(x, x[:, 0] > 5), x)
 
     def plain(x):
         return (str(x.dtype).removeprefix("torch."), x.tolist()) if isinstance(x, lib.Tensor) else x
@@ -27,19 +26,23 @@ def batches(lib, recipe):
 @pytest.mark.parametrize(
     "recipe",
     [
-        "DataLoader(rows, 3)",
-        "DataLoader(rows, 3, False, None, None, 0, None, False, True)",
-        "DataLoader(x, 4)",
-        "DataLoader(rows, 2, sampler=[6, 0, 0])",
-        "DataLoader(rows, 2, sampler=x[:3, 0])",
-        "DataLoader(rows, batch_sampler=[[1], [5, 2]])",
-        "DataLoader(x, None, sampler=BatchSampler(SequentialSampler(rows), 4, False))",
-        "DataLoader([np.ones(2)], None)",
-        "DataLoader(rows, 3, collate_fn=len)",
-        "DataLoader(Subset(Subset(rows, [6, 4, 2, 0]), range(1, 4)), 2)",
-        "DataLoader(Subset(rows, x[:3, 1]), 2)",
-        "DataLoader([Pair(np.float32([i, 0]), {'a': i, 'b': 's'}) for i in range(3)], 2)",
-        "DataLoader([(0.5, True, 'text', [1, 2], np.int64(3))] * 2, 2)",
+        lambda d, rows, x: d.DataLoader(rows, 3),
+        lambda d, rows, x: d.DataLoader(rows, 3, False, None, None, 0, None, False, True),
+        lambda d, rows, x: d.DataLoader(x, 4),
+        lambda d, rows, x: d.DataLoader(rows, 2, sampler=[6, 0, 0]),
+        lambda d, rows, x: d.DataLoader(rows, 2, sampler=x[:3, 0]),
+        lambda d, rows, x: d.DataLoader(rows, batch_sampler=[[1], [5, 2]]),
+        lambda d, rows, x: d.DataLoader(
+            x, None, sampler=d.BatchSampler(d.SequentialSampler(rows), 4, False)
+        ),
+        lambda d, rows, x: d.DataLoader([np.ones(2)], None),
+        lambda d, rows, x: d.DataLoader(rows, 3, collate_fn=len),
+        lambda d, rows, x: d.DataLoader(d.Subset(d.Subset(rows, [6, 4, 2, 0]), range(1, 4)), 2),
+        lambda d, rows, x: d.DataLoader(d.Subset(rows, x[:3, 1]), 2),
+        lambda d, rows, x: d.DataLoader(
+            [Pair(np.float32([i, 0]), {"a": i, "b": "s"}) for i in range(3)], 2
+        ),
+        lambda d, rows, x: d.DataLoader([(0.5, True, "text", [1, 2], np.int64(3))] * 2, 2),
     ],
 )
 def test_batches_are_pytorchs(recipe):
@@ -85,24 +88,24 @@ def test_random_samplers():
     assert next(iter(data.RandomSampler(range(3), True, 10**15))) in range(3)
     drawn = list(data.SubsetRandomSampler(range(10, 30)))
     assert drawn != sorted(drawn) == list(range(10, 30))
-    shares = np.bincount(list(data.WeightedRandomSampler([1, 0, 3], 4000))) / 4000
-    np.testing.assert_allclose(shares, [0.25, 0, 0.75], atol=0.03)
+    fractions = np.bincount(list(data.WeightedRandomSampler([1, 0, 3], 4000))) / 4000
+    np.testing.assert_allclose(fractions, [0.25, 0, 0.75], atol=0.03)
 
 
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("DataLoader([1], shuffle=True, sampler=[0])", "use one"),
-        ("DataLoader([1], 2, batch_sampler=[[0]])", "drop batch_size"),
-        ("setattr(DataLoader([1]), 'batch_size', 2)", "make a new one"),
-        ("DataLoader([1], 0)", "at least 1"),
-        ("list(DataLoader([[1], [1, 2]], 2))", "collate_fn"),
-        ("random_split(range(5), [2, 2])", "add up to 5"),
+        (lambda: data.DataLoader([1], shuffle=True, sampler=[0]), "use one"),
+        (lambda: data.DataLoader([1], 2, batch_sampler=[[0]]), "drop batch_size"),
+        (lambda: setattr(data.DataLoader([1]), "batch_size", 2), "make a new one"),
+        (lambda: data.DataLoader([1], 0), "at least 1"),
+        (lambda: list(data.DataLoader([[1], [1, 2]], 2)), "collate_fn"),
+        (lambda: data.random_split(range(5), [2, 2]), "add up to 5"),
     ],
 )
 def test_mistakes_are_named(code, message):
     with pytest.raises(ValueError, match=message):
-        eval(code, dict(vars(data)))
+        code()
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_a_named_pipe_gets_the_contents(save, path):
 
 
 def test_a_device_stays(save, path):
-    # A twin of /dev/null, so that a failure cannot replace the real one.
+    # A copy of /dev/null, so that a failure cannot replace the real one.
     try:
         os.mknod(path, stat.S_IFCHR | 0o666, os.stat(os.devnull).st_rdev)
         path.write_bytes(b"")

@@ -26,7 +26,7 @@ def _finish(x: Tensor, out: Tensor, inplace: bool) -> Tensor:
 def relu(input: Value, inplace: bool = False) -> Tensor:
     """`max(x, 0)`."""
     x = as_input(input)
-    return x.relu_() if inplace else x.relu()  # type: ignore[attr-defined]
+    return x.relu_() if inplace else x.relu()
 
 
 def sigmoid(input: Value) -> Tensor:

@@ -83,8 +83,8 @@ def conv(n: int, input: Value, weight: Value, bias: Value, *settings: Any) -> Te
     x, filters = as_input(input), _filters(n, weight, groups)
     if x.ndim > n and x.shape[-1 - n] != (channels := filters.shape[1] * groups):
         raise ShapeError(
-            f"expected shape (batch, {channels}, {_SIZES[n]}), but got {x.shape}. Check in_channels. "
-            "Add a missing channel with unsqueeze(1), or move a last one with movedim(-1, 1)."
+            f"expected shape (batch, {channels}, {_SIZES[n]}), but got {x.shape}. Add a missing "
+            "channel with unsqueeze(1), move a last one with movedim(-1, 1), or change in_channels."
         )
     frame, extra = _window(n, filters.shape[-n:], *spacing), [] if bias is None else [bias]
     return _slide(n, window.conv2d, x, filters, *extra, window=frame, groups=groups)
@@ -282,7 +282,7 @@ def interpolate(
     mode: str = "nearest",
     align_corners: bool | None = None,
 ) -> Tensor:
-    """Resize all dimensions but the batch and the channels. `nn.Upsample` explains the arguments."""
+    """Resize all but the batch and the channels. `nn.Upsample` explains the arguments."""
     x = floats("interpolate", input)
     n = x.ndim - 2
     if (size is None) == (scale_factor is None):

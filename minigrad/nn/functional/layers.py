@@ -49,7 +49,7 @@ def one_hot(tensor: Value, num_classes: int = -1) -> Tensor:
     labels = as_tensor(tensor)
     count = int(labels.max()) + 1 if num_classes == -1 else num_classes
     check_labels("one_hot", "label", labels, count)
-    return (labels[..., None] == np.arange(count)).long()  # type: ignore[no-any-return]
+    return (labels[..., None] == np.arange(count)).long()
 
 
 def embedding(input: Value, weight: Tensor, padding_idx: int | None = None) -> Tensor:

@@ -137,8 +137,8 @@ def batch_norm(
         if momentum is None and count is not None:  # the plain mean of all batches so far
             momentum = 1 / (count.double() + 1)
         updates = [
-            (running, (running * (1 - momentum) + momentum * measure(dims)).to(running.dtype))
-            for running, measure in [(running_mean, x.mean), (running_var, x.var)]
+            (running, (running * (1 - momentum) + momentum * batch).to(running.dtype))
+            for running, batch in [(running_mean, x.mean(dims)), (running_var, x.var(dims))]
             if running is not None
         ]
         if all(new.isfinite().all() for _, new in updates):

@@ -104,7 +104,8 @@ class AdaptiveAvgPool2d(Stateless, function=F.adaptive_avg_pool2d):
     The input has shape (batch, channels, height, width). The windows are chosen to cover it evenly.
 
     Args:
-        output_size: The new height and width, as one number or a pair. With 1, a whole channel is pooled.
+        output_size: The new height and width, as one number or a pair. With 1, a whole
+            channel is pooled.
 
     >>> nn.AdaptiveAvgPool2d(2)(mg.ones(10, 3, 28, 20)).shape
     (10, 3, 2, 2)
@@ -130,7 +131,8 @@ class AdaptiveMaxPool2d(Stateless, function=F.adaptive_max_pool2d):
     The input has shape (batch, channels, height, width). The windows are chosen to cover it evenly.
 
     Args:
-        output_size: The new height and width, as one number or a pair. With 1, a whole channel is pooled.
+        output_size: The new height and width, as one number or a pair. With 1, a whole
+            channel is pooled.
 
     >>> nn.AdaptiveMaxPool2d(2)(mg.ones(10, 3, 28, 20)).shape
     (10, 3, 2, 2)

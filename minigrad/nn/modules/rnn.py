@@ -114,7 +114,7 @@ class _Cell(_Recurrent):
 class RNNCell(_Cell, _RNNStep):
     """One step of `RNN`, for a loop of your own: `h = cell(x, h)`.
 
-    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and 0 as the default.
+    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and starts at 0.
 
     Args:
         input_size: The number of features in `x`.
@@ -145,7 +145,7 @@ class RNNCell(_Cell, _RNNStep):
 class GRUCell(_Cell, _GRUStep):
     """One step of `GRU`, for a loop of your own: `h = cell(x, h)`.
 
-    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and 0 as the default.
+    `x` has shape (batch, input_size). `h` has shape (batch, hidden_size), and starts at 0.
 
     Args:
         input_size: The number of features in `x`.
@@ -164,7 +164,7 @@ class GRUCell(_Cell, _GRUStep):
 class LSTMCell(_Cell, _LSTMStep):
     """One step of `LSTM`, for a loop of your own: `h, c = cell(x, (h, c))`.
 
-    `x` has shape (batch, input_size). `h` and `c` have shape (batch, hidden_size), and 0 as the default.
+    `x` has shape (batch, input_size). `h` and `c` have shape (batch, hidden_size), and start at 0.
 
     Args:
         input_size: The number of features in `x`.

@@ -213,7 +213,7 @@ class TransformerDecoderLayer(_Layer):
     """Self-attention, attention to an encoder's output, and a small MLP: `layer(tgt, memory)`.
 
     It takes the settings of `TransformerEncoderLayer`. `tgt` and the output have shape (target
-    steps, batch, d_model). `memory`, the encoder's output, has shape (source steps, batch, d_model).
+    steps, batch, d_model). `memory`, from the encoder, has shape (source steps, batch, d_model).
 
     >>> layer = nn.TransformerDecoderLayer(16, 4, 32, batch_first=True)
     >>> layer(mg.ones(10, 3, 16), mg.ones(10, 5, 16), tgt_is_causal=True).shape

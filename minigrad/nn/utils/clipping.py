@@ -23,7 +23,7 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
     """Limit each entry of the gradients to the range from `-clip_value` to `clip_value`."""
     for grad in _gradients(parameters):
-        grad.clamp_(-clip_value, clip_value)  # type: ignore[attr-defined]
+        grad.clamp_(-clip_value, clip_value)
 
 
 @no_grad()

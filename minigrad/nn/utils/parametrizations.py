@@ -22,6 +22,6 @@ def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
     pair: Any = Module()
     pair.original0, pair.original1 = split_weight(module, name, dim)
     vars(module).setdefault("parametrizations", ModuleDict())[name] = pair
-    weight = property(lambda self: join_weight(*self.parametrizations[name].parameters(), dim))
+    weight = property(lambda self: join_weight(dim, *self.parametrizations[name].parameters()))
     module.__class__ = type(f"Parametrized{type(module).__name__}", (type(module),), {name: weight})
     return module

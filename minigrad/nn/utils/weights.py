@@ -55,14 +55,14 @@ def split_weight(module: Module, name: str, dim: int | None) -> tuple[Parameter,
     return Parameter(_norms(v, dim)), Parameter(v)
 
 
-def join_weight(g: Tensor, v: Tensor, dim: int | None) -> Tensor:
+def join_weight(dim: int | None, g: Tensor, v: Tensor) -> Tensor:
     """The weight with magnitude `g` and the direction of `v`."""
     return v * (g / _norms(v, dim))
 
 
 def _recompute(name: str, dim: int | None, module: Module, args: Any = ()) -> None:
     g, v = getattr(module, f"{name}_g"), getattr(module, f"{name}_v")
-    setattr(module, name, join_weight(g, v, dim))
+    setattr(module, name, join_weight(dim, g, v))
 
 
 def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:

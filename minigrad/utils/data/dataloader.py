@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from minigrad.ops.dtypes import float64
-from minigrad.ops.op import ShapeError
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.functions import stack
 from minigrad.tensors.random import Generator
@@ -18,6 +17,8 @@ from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialS
 from minigrad.utils.overrides import Subclassable
 
 __all__ = ["DataLoader", "default_collate"]
+
+_ARRAYS = {np.ndarray, np.float64, np.float32, np.int64}  # NumPy joins these far more quickly.
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
@@ -37,8 +38,8 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if all(isinstance(item, int | float) for item in batch):
         return tensor(batch, float64 if isinstance(first, float) else None)
     try:
-        return stack(batch)
-    except (ShapeError, TypeError) as error:
+        return tensor(np.array(batch)) if set(map(type, batch)) <= _ARRAYS else stack(batch)
+    except (ValueError, TypeError) as error:
         error.add_note(
             "__getitem__ must return items of one shape: pad others in a collate_fn. "
             "For inputs and targets, use TensorDataset(x, y) and not the tuple (x, y)."
