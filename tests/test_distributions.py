@@ -58,7 +58,6 @@ X = [[0.2, 0.5, 0.9], [0.7, 0.1, 0.3]]
             d.Independent(d.Normal(x, x), 1), d.Independent(d.Normal(x[1], x[0]), 1)
         ),
         lambda d, x, t: d.Beta(x * 5, x[0]).log_prob(x[1]),
-        lambda d, x, t: d.Beta(x[0] + 1, x * 3).entropy(),
         lambda d, x, t: d.Beta(x, x * x).mean + d.Beta(x, 2.0).variance,
     ],
 )
@@ -164,6 +163,14 @@ def test_draws_of_beta_have_its_moments_and_their_gradient(dtype):
     assert x.grad.tolist() == pytest.approx([3 / 25, -2 / 25], rel=0.03)  # of a / (a + b)
     extreme = Independent(Beta(mg.full((50,), 1e-3, dtype=dtype), 1e-3), 1)
     assert extreme.log_prob(extreme.sample([2])).isfinite().tolist() == [True, True]
+
+
+def test_the_entropy_of_beta():
+    # PyTorch's trigamma function has only nine digits, so SciPy is the reference here.
+    stats = pytest.importorskip("scipy.stats")
+    x = mg.tensor(X, requires_grad=True)
+    np.testing.assert_allclose(Beta(x[0], x[1]).entropy().detach(), stats.beta(*X).entropy(), 1e-12)
+    assert mg.gradcheck(lambda x: Beta(x[0], x[1]).entropy(), x)
 
 
 def test_the_gradient_of_a_beta_draw_has_nine_digits():

@@ -326,6 +326,10 @@ class OneCycleLR(LRScheduler):
             g |= {"betas": (beta, g["betas"][1])} if "betas" in g else {"momentum": beta}
         return [g[end[1]] + (g[start[1]] - g[end[1]]) * left for g in groups]
 
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        super().load_state_dict(state_dict)
+        self.get_lr()  # This puts the momentum back too.
+
 
 class ReduceLROnPlateau(LRScheduler):
     """Multiplies the learning rate by `factor` once a metric has stopped improving.
