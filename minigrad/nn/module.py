@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import reprlib
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Number
 from types import MappingProxyType
 from typing import Any, NamedTuple, Self, TypeAlias
@@ -94,8 +94,8 @@ class Module(Holder, Subclassable):
             where = f"layer {name!r} ({where}) of {type(self).__name__}"
         if isinstance(error, ShapeError):
             error.args = (f"in {where}: {error}",)
-        else:
-            error.add_note(f"This was raised in {where}.")
+        else:  # `add_note` would fail on an exception that is a frozen dataclass.
+            vars(error).setdefault("__notes__", []).append(f"This was raised in {where}.")
 
     def _forward_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         for hook in list(self._forward_pre_hooks.values()):  # A hook may remove itself.
@@ -200,7 +200,7 @@ class Module(Holder, Subclassable):
 
     def train(self, mode: bool = True) -> Self:
         """Set training mode throughout. Dropout and batch norm depend on it."""
-        if not isinstance(mode, int):
+        if isinstance(mode, Iterable):
             raise TypeError("train(mode) only sets the mode: to fit a model, write a training loop")
         self.training = mode
         for child in self.children():

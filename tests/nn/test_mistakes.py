@@ -1,5 +1,6 @@
 """A first mistake with layers, losses, optimisers or data gets a message that names the fix."""
 
+import dataclasses
 import warnings
 
 import pytest
@@ -76,6 +77,8 @@ class Misspelt(nn.Module):
         (lambda: next(iter(DataLoader((rows, labels), 2))), r"TensorDataset\(x, y\)"),
         (lambda: next(iter(DataLoader([labels, labels[1:]], 2))), "collate_fn"),
         (lambda: random_split(TensorDataset(x), 0.8), r"\[0.8, 0.2\]"),
+        (lambda: mg.utils.data.distributed.DistributedSampler([1]), "one process"),
+        (lambda: nn.modules.batchnorm, "minigrad.nn itself"),
         (lambda: nn.parallel.DistributedDataParallel(Net()), "one process"),
         (lambda: nn.ConvTranspose2d(5, 1, 1, output_padding=1)(x[..., None]), "less than stride"),
         (lambda: nn.Upsample(2, mode="bicubic")(x), "'bilinear'"),
@@ -92,13 +95,17 @@ def test_the_error_names_the_fix(mistake, message):
 
 
 def test_a_users_own_error_keeps_its_type_and_text_and_gains_one_note():
+    @dataclasses.dataclass(frozen=True)
+    class MyError(Exception):
+        pass
+
     class Broken(nn.Module):
         def forward(self, x):
-            return {}["key"]
+            raise MyError
 
-    with pytest.raises(KeyError) as caught:
+    with pytest.raises(MyError) as caught:
         Net(nn.ReLU(), Net(Broken()))(x)
-    assert caught.value.args == ("key",)
+    assert caught.value.args == ()
     assert vars(caught.value) == {
         "__notes__": ["This was raised in layer 'body.1.body.0' (Broken) of Net."]
     }

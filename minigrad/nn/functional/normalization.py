@@ -137,8 +137,11 @@ def batch_norm(
         if momentum is None and count is not None:  # the plain mean of all batches so far
             momentum = 1 / (count.double() + 1)
         updates = [
-            (running, (running * (1 - momentum) + momentum * batch).to(running.dtype))
-            for running, batch in [(running_mean, x.mean(dims)), (running_var, x.var(dims))]
+            (
+                running,
+                (running * (1 - momentum) + momentum * getattr(x, name)(dims)).to(running.dtype),
+            )
+            for running, name in [(running_mean, "mean"), (running_var, "var")]
             if running is not None
         ]
         if all(new.isfinite().all() for _, new in updates):

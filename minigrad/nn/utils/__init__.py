@@ -6,4 +6,4 @@ from minigrad.nn.utils import rnn as rnn
 from minigrad.nn.utils.clipping import *
 from minigrad.nn.utils.weights import *
 
-export(__name__)
+export(__name__, hints={"weight_norm": "It is a function here: import it from minigrad.nn.utils."})

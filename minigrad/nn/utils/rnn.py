@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.exports import export
 from minigrad.nn.functional.images import pad
 from minigrad.ops.dtypes import int64
 from minigrad.ops.op import Value
@@ -79,3 +80,6 @@ def pad_packed_sequence(
     out = full(shape, padding_value, dtype=data.dtype)
     out[steps, rows] = data
     return out.transpose(0, 1) if batch_first else out, tensor(lengths)
+
+
+export(__name__)
