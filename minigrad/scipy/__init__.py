@@ -5,8 +5,8 @@ try:
 except ImportError as error:
     raise ImportError("minigrad.scipy needs SciPy: pip install scipy") from error
 
-from minigrad.scipy import linalg, signal, spatial, special, stats
+from minigrad.scipy import integrate, linalg, signal, spatial, special, stats
 from minigrad.scipy.wrapping import rest_from
 
-__all__ = ["linalg", "signal", "spatial", "special", "stats"]
+__all__ = ["integrate", "linalg", "signal", "spatial", "special", "stats"]
 __getattr__ = rest_from(_scipy)

@@ -1,0 +1,225 @@
+"""`scipy.integrate`: solutions of ODEs that are differentiable in the start, times and parameters.
+
+SciPy solves twice. The first solution is the result, and the graphs of the right-hand side `f`
+show which values with a gradient it uses. The second adds the sensitivities `S = dy/dp`, which
+obey `dS/dt = df/dy S + df/dp`. Both end before the call returns, so a backward pass never calls
+`f`, whose variables may have changed by then.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+import scipy.integrate
+
+from minigrad.arrays import Array, asarray, in_transform, is_traced, to_numpy
+from minigrad.engine.backward import chain_rule
+from minigrad.engine.mode import no_grad
+from minigrad.engine.node import Node, ancestors, leaf
+from minigrad.ops.op import Op, Value
+from minigrad.scipy.wrapping import rest_from
+from minigrad.tensors.backward.passes import backpropagate
+from minigrad.tensors.core import Tensor, wrap
+
+__all__ = ["odeint", "solve_ivp"]
+__getattr__ = rest_from(scipy.integrate)
+
+Function: TypeAlias = Callable[..., Any]
+_FAILED = "where SciPy fails: "
+_STEP_OPTIONS = {"method", "rtol", "atol", "first_step", "max_step", "tcrit", "h0", "hmax"}
+
+
+def _refuse(what: str, *_: Any) -> NoReturn:
+    raise RuntimeError(f"minigrad cannot differentiate the solution of an ODE {what}")
+
+
+# Each VJP of a solution adds this 0, so that differentiating it by an input raises.
+_TWICE = "twice. For standard errors, use J.T @ J with the Jacobian J of the residuals."
+_once = Op("ode_backward", lambda p, t: np.float64(0), *[functools.partial(_refuse, _TWICE)] * 2)
+_solution = Op(
+    "ode_solution",
+    lambda p, t, y, dy_dp, dy_dt: y,
+    lambda g, out, p, t, y, dy_dp, dy_dt: g.reshape(-1) @ dy_dp + _once(p, t),
+    lambda g, out, p, t, y, dy_dp, dy_dt: (g * dy_dt).sum(-1) + _once(p, t),
+)
+
+
+def _comparison(ufunc: np.ufunc) -> Function:
+    def compare(t: "_Time", other: Any) -> Any:
+        if is_traced(other) and asarray(other).has_gradient():
+            t.switches.update(np.ravel(to_numpy(other)))
+        return ufunc(float(t), other)
+
+    return compare
+
+
+class _Time(np.float64):
+    """A time that notes the values with a gradient that it is compared with, as in `t < start`."""
+
+    switches: set[float]
+    __lt__, __le__ = _comparison(np.less), _comparison(np.less_equal)
+    __gt__, __ge__ = _comparison(np.greater), _comparison(np.greater_equal)
+
+
+class _Problem:
+    """`dy/dt = f(t, y)` with the start `y0`, and the parameters that `f` has been seen to use."""
+
+    def __init__(self, f: Function, y0: Any, t: Any, args: Any) -> None:
+        self.f, self.y0, self.as_tensors = f, y0, is_traced([y0, t], Tensor)
+        self.is_traced = in_transform() or is_traced([y0, t, args])
+        self.before = leaf(False)  # A node that is older than this one is a parameter.
+        self.parameters: dict[Node, Tensor] = {}
+        self.switches: set[float] = set()
+
+    def call(self, t: float, y: Tensor) -> Any:
+        """`f(t, y)`. It gets a copy of `y`, which is a tensor if the start is one."""
+        (time := _Time(t)).switches = self.switches
+        return self.f(time, y.clone() if isinstance(self.y0, Tensor) else Array(y.clone()))
+
+    def rate(self, t: float, y: Any) -> Any:
+        """`f(t, y)` in plain numbers. It notes the parameters."""
+        if not is_traced(dy := self.call(t, wrap(y.copy())) if self.is_traced else self.f(t, y)):
+            return dy
+        self.is_traced, self.as_tensors = True, self.as_tensors or is_traced(dy, Tensor)
+        for node in ancestors(asarray(dy).tensor.clone()._node, since=self.before):
+            for parent, value in zip(node.inputs, node.values):
+                if parent.requires_grad and parent.order > self.before.order:
+                    self.parameters[parent] = wrap(value, parent)
+        return to_numpy(dy)
+
+    def _rule(self, node: Node, g: Value) -> Any:
+        """The chain rule, as far back as the parameters."""
+        if node.order > self.before.order and node.requires_grad and node not in self.parameters:
+            _refuse("where the solver steps over a branch of it. Limit the step size.")
+        return () if node in self.parameters else chain_rule(node, g)
+
+    def linearize(self, t: float, *y: float) -> tuple[Any, ...]:
+        """`f(t, y)`, and its Jacobians by `y` and by the parameters, a backward pass per row."""
+        state = wrap(np.array(y), leaf(True, from_arrays=True))
+        dy = asarray(self.call(t, state), float).tensor.flatten().clone()
+        inputs, rows = {state._node: state, **self.parameters}, []
+        for seed in map(wrap, np.eye(len(y))):
+            grads = backpropagate({dy._node: seed}, inputs, self._rule, run_hooks=False).grads
+            row = [grads[n]._read() if n in grads else np.zeros(x.shape) for n, x in inputs.items()]
+            rows.append(np.concatenate(row, None))
+        return dy._read(), *np.hsplit(np.array(rows), [len(y)])
+
+    def rates(self, t: Any, y: Any) -> Any:
+        """`f` at each of some times, with the row of `y` for that time."""
+        return np.array([np.ravel(self.rate(*pair)) for pair in zip(to_numpy(t), y)], float)
+
+    def attach(self, t: Any, y: Any, options: dict[str, Any], solve: Function) -> Any:
+        """The first solution `y`, at the times `t` of which the first is the start, in the graph.
+
+        `solve(rate, z0, options)` solves another system at the same times.
+        """
+        t, y0, n = asarray(t, float), asarray(self.y0, float).flatten(), y.shape[1]
+        dy_dt = self.rates(t, y) if t.has_gradient() else np.zeros(y.shape)
+        if t.has_gradient():  # To start later is to start from an earlier value.
+            y0 = y0 - (t[0] - to_numpy(t[0])) * dy_dt[0]
+        given = [y0] * y0.has_gradient() + [*map(Array, self.parameters.values())]
+        p = asarray(np.concatenate([np.empty(0), *(x.flatten() for x in given)]))
+        # A large parameter has a small S, which would fall below the absolute tolerance.
+        scale, dy_dp = np.maximum(abs(to_numpy(p)), 1)[:, None], np.zeros((y.size, len(p)))
+
+        # A stiff solver varies each entry of S in turn for its Jacobian, which changes no df/dy.
+        linearize = functools.lru_cache(n + 1)(self.linearize)
+
+        def rate(time: float, z: Any) -> Any:
+            dy, by_y, by_parameters = linearize(time, *z[:n])
+            by_p = np.vstack([np.zeros((n * y0.has_gradient(), n)), by_parameters.T])
+            return np.append(dy, z[n:].reshape(-1, n) @ by_y.T + scale * by_p)
+
+        if p.has_gradient():
+            if options.get("events"):
+                _refuse("with events. Solve up to a time that you give, and start again there.")
+            z0 = np.append(y[0], scale * np.eye(len(p), n) * y0.has_gradient())
+            steps = {key: x for key, x in options.items() if key in _STEP_OPTIONS}
+            if np.ndim(steps.get("atol", 0)):
+                steps["atol"] = np.resize(steps["atol"], len(z0))
+            z = solve(rate, z0, steps)[:, n:].reshape(len(y), -1, n)
+            dy_dp = (z / scale).swapaxes(1, 2).reshape(y.size, -1)
+        for time in [s for s in self.switches if to_numpy(t).min() < s < to_numpy(t).max()]:
+            left, right = self.rates(np.nextafter(time, [-np.inf, np.inf]), y[[len(y) // 2] * 2])
+            if abs(left - right).max() > 1e-9 * abs(left).max() + 1e-12:
+                _refuse(f"by the time of its jump, {time}. Solve up to it, and start again there.")
+        solution = _solution(p.tensor, t.tensor, y, dy_dp, dy_dt)
+        if self.as_tensors:
+            return solution
+        return Array(solution) if in_transform() or solution._is_live() else y
+
+
+def _for_scipy(options: dict[str, Any]) -> dict[str, Any]:
+    """The options with no gradient. A Jacobian that the user gives only steers the solver."""
+    for key in "jac", "Dfun":
+        if callable(jacobian := options.get(key)):
+            options[key] = no_grad()(lambda *args, f=jacobian: to_numpy(f(*args)))
+    return to_numpy(options)  # type: ignore[no-any-return]
+
+
+def odeint(func: Function, y0: Any, t: Any, args: Any = (), *more: Any, **options: Any) -> Any:
+    """SciPy's `odeint`, differentiable once in `y0`, `t` and all that `func(y, t, *args)` uses.
+
+    The result has one row for each time, of which the first is that of `y0`.
+
+    >>> from minigrad.scipy.integrate import odeint
+    >>> final = lambda k: odeint(lambda y, t: -k * y, 1.0, [0, 2])[-1, 0]
+    >>> print(f"{mg.grad(final)(0.5):.5f} {-2 * np.exp(-1):.5f}")
+    -0.73576 -0.73576
+    """
+    options |= zip([*inspect.signature(scipy.integrate.odeint).parameters][4:], more)
+    options, order = _for_scipy(options), 1 if options.get("tfirst") else -1
+    problem, times = _Problem(lambda *pair: func(*pair[::order], *args), y0, t, args), to_numpy(t)
+    result = scipy.integrate.odeint(
+        lambda *given: problem.rate(*given[:2][::order]), to_numpy(y0), times, args, **options
+    )
+
+    def solve(rate: Function, z0: Any, steps: Any) -> Any:
+        steps["mxstep"] = 10 * (options.get("mxstep") or 500)
+        z, info = scipy.integrate.odeint(rate, z0, times, tfirst=True, full_output=True, **steps)
+        is_done = "success" in info["message"] or np.ptp(times) == 0
+        return z if is_done else _refuse(_FAILED + info["message"])
+
+    if problem.is_traced and options.get("full_output"):
+        return problem.attach(t, result[0], options, solve), result[1]
+    return problem.attach(t, result, options, solve) if problem.is_traced else result
+
+
+def solve_ivp(fun: Function, t_span: Any, y0: Any, *more: Any, **options: Any) -> Any:
+    """SciPy's `solve_ivp`, whose `.y` is differentiable once in `y0`, the times and all `fun` uses.
+
+    `.y` has one column for each time. With a gradient, `events` and the dense output `.sol`
+    raise: give the times in `t_eval`.
+
+    >>> from minigrad.scipy.integrate import solve_ivp
+    >>> final = lambda y0: solve_ivp(lambda t, y: -y, (0, 1), [y0], "Radau").y[0, -1]
+    >>> print(f"{mg.grad(final)(3.0):.3f} {np.exp(-1):.3f}")
+    0.368 0.368
+    """
+    options |= zip([*inspect.signature(scipy.integrate.solve_ivp).parameters][3:], more)
+    args, t_eval = options.pop("args", None), options.get("t_eval")
+    extra, options = () if args is None else args, _for_scipy(options)
+    shape = (len(y0), -1) if options.get("vectorized") else -1
+    problem = _Problem(lambda t, y: fun(t, y.reshape(shape), *extra), y0, [t_span, t_eval], args)
+    result = scipy.integrate.solve_ivp(
+        lambda t, y, *_: problem.rate(t, y), *to_numpy((t_span, y0)), args=args, **options
+    )
+    if not problem.is_traced or not len(result.t):
+        return result
+    # Without `t_eval` the times are the solver's own, but for the first and the last.
+    t = [t_span[0], *result.t[1:-1], result.t[-1] if result.status else t_span[1]]
+    t = asarray(t if t_eval is None else t_eval, float)[: len(result.t)]
+    times = np.concatenate([asarray([t_span[0]], float), t])
+
+    def solve(rate: Function, z0: Any, steps: Any) -> Any:
+        at = to_numpy(times)
+        second = scipy.integrate.solve_ivp(rate, at[[0, -1]], z0, dense_output=True, **steps)
+        return second.sol(at).T if second.success else _refuse(_FAILED + second.message)
+
+    y = problem.attach(times, np.vstack([to_numpy(y0), result.y.T]), options, solve)
+    result.t, result.y = t if t.has_gradient() else result.t, y[1:].T
+    if result.sol and asarray(y).has_gradient():
+        result.sol = functools.partial(_refuse, "through .sol. Give the times in t_eval.")
+    return result
