@@ -23,6 +23,21 @@ __all__ = [
 Function: TypeAlias = Callable[..., Any]
 
 
+def _transform(f: Function, argnums: Argnums, has_aux: bool, derive: Function) -> Function:
+    """A function that calls `f` with recording on, and then works out derivatives of that call."""
+
+    @functools.wraps(f)
+    def derivative(*args: Any, **kwargs: Any) -> Any:
+        return derive(DifferentiatedCall(f, argnums, args, kwargs, has_aux))
+
+    return derivative
+
+
+def _pulled(call: DifferentiatedCall, cotangents: Sequence[Any]) -> Any:
+    """The vector-Jacobian product, with a vector for each output."""
+    return call.results(call.pull(zip(call.outputs, cotangents), call.inputs))
+
+
 def _gradient(call: DifferentiatedCall) -> Any:
     y = call.output
     if not isinstance(y, Tensor) or y.numel() != 1:
@@ -31,7 +46,7 @@ def _gradient(call: DifferentiatedCall) -> Any:
             f"grad needs a function that returns one number, not {found}. "
             "Sum the result, use jacobian, or pass has_aux=True for (number, anything else)."
         )
-    return call.results(call.pull([(y, None)], call.inputs))
+    return _pulled(call, [None])
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
@@ -43,13 +58,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
     >>> print(value, gradient)
     5.0 [2. 4.]
     """
-
-    @functools.wraps(f)
-    def both(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        call = DifferentiatedCall(f, argnums, args, kwargs, has_aux)
-        return call.with_aux(call.result(call.output)), _gradient(call)
-
-    return both
+    return _transform(f, argnums, has_aux, lambda c: (c.with_aux(c.result(c.output)), _gradient(c)))
 
 
 def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
@@ -64,13 +73,7 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     >>> print(mg.grad(mg.grad(lambda x: x**3))(2.0))
     12.0
     """
-
-    @functools.wraps(f)
-    def gradient(*args: Any, **kwargs: Any) -> Any:
-        call = DifferentiatedCall(f, argnums, args, kwargs, has_aux)
-        return call.with_aux(_gradient(call))
-
-    return gradient
+    return _transform(f, argnums, has_aux, lambda call: call.with_aux(_gradient(call)))
 
 
 def elementwise_grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -81,13 +84,7 @@ def elementwise_grad(f: Function, argnums: Argnums = 0) -> Function:
     >>> mg.elementwise_grad(np.square)(np.array([1.0, 2.0, 3.0]))
     array([2., 4., 6.])
     """
-
-    @functools.wraps(f)
-    def derivatives(*args: Any, **kwargs: Any) -> Any:
-        call = DifferentiatedCall(f, argnums, args, kwargs)
-        return call.results(call.pull([(y, ones_like(y)) for y in call.outputs], call.inputs))
-
-    return derivatives
+    return _transform(f, argnums, False, lambda c: _pulled(c, list(map(ones_like, c.outputs))))
 
 
 @enable_grad()
@@ -118,13 +115,9 @@ def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Functi
     array([[4., 0.],
            [3., 2.]])
     """
-
-    @functools.wraps(f)
-    def matrix(*args: Any, **kwargs: Any) -> Any:
-        call = DifferentiatedCall(f, argnums, args, kwargs, has_aux)
-        return call.with_aux(tree_map(functools.partial(_jacobian, call), call.output))
-
-    return matrix
+    return _transform(
+        f, argnums, has_aux, lambda c: c.with_aux(tree_map(lambda y: _jacobian(c, y), c.output))
+    )
 
 
 def hessian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
@@ -153,8 +146,7 @@ def vjp(f: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     call = DifferentiatedCall(f, range(len(primals)), primals, {}, has_aux)
 
     def pullback(cotangent: Any) -> Any:
-        vectors = call.vectors([cotangent], [call.output], "cotangent")
-        return call.results(call.pull(zip(call.outputs, vectors), call.inputs))
+        return _pulled(call, call.vectors([cotangent], [call.output], "cotangent"))
 
     value, aux = tree_map(call.result, (call.output, call.aux))
     return (value, pullback, aux) if has_aux else (value, pullback)
@@ -189,8 +181,7 @@ def hvp(f: Function) -> Function:
 
     @functools.wraps(f)
     def product(x: Any, v: Any, *args: Any, **kwargs: Any) -> Any:
-        call = DifferentiatedCall(grad(f), 0, (x, *args), kwargs)
-        vectors = call.vectors([v], [call.arguments], "vector")
-        return call.results(call.pull(zip(call.outputs, vectors), call.inputs))
+        call = DifferentiatedCall(grad(f), 0, (x, *args), kwargs, False)
+        return _pulled(call, call.vectors([v], [call.arguments], "vector"))
 
     return product

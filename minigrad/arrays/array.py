@@ -17,7 +17,7 @@ from minigrad.tensors.core import Tensor, as_tensor, wrap
 PLAIN_NUMBERS = {int, float, np.float64}
 _CAN_RAISE: dict[np.ufunc, Any] = {
     np.divide: operator.truediv, np.floor_divide: operator.floordiv, np.remainder: operator.mod,
-    np.power: operator.pow, np.divmod: divmod,
+    np.power: operator.pow,
 }  # fmt: skip
 
 
@@ -41,13 +41,16 @@ class Array(NDArray):
         """The result of a view op, which shares the entries."""
         return Array(self.tensor._view(op, **args))
 
+    def _is_data(self) -> bool:
+        """Whether its entries can be NumPy's own numbers, which are quicker to compute with."""
+        return in_transform() and not (self.tensor._current_node().requires_grad or observer.get())
+
     def __getitem__(self, index: Any) -> Any:
         parts = [index] if type(index) is int else _to_index(index)
         if len(parts) == self.ndim and all(map(_is_integer, parts)):
-            entry = Scalar(self.tensor._take(select.take, parts))
-            # Data are quicker to compute with as NumPy's own numbers. A compiler must see them.
-            is_data = in_transform() and not (entry.tensor.requires_grad or observer.get())
-            return entry.plain() if is_data else entry
+            if self._is_data() and not is_traced(parts):
+                return self.tensor._share().window()[tuple(parts)]
+            return Scalar(self.tensor._take(select.take, parts))
         if not any(map(_is_array, parts)):
             at = [int(part) if type(part) is Scalar else part for part in parts]
             view = self.viewed(select.index, at=tuple(at if ... in at else [*at, ...]))
@@ -58,7 +61,7 @@ class Array(NDArray):
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(value) is Array and type(index) is int and value._row not in (None, index):
             self._check_swap(index, value)
-        if type(value) is not float or self.dtype.kind != "f":
+        if type(value) not in PLAIN_NUMBERS or self.dtype.kind != "f":
             value = asarray(value)
             if self.dtype == int64 and value.dtype.kind == "f" and not np.isfinite(value).all():
                 raise ValueError("cannot convert float NaN or infinity to integer")
@@ -133,7 +136,7 @@ class Scalar(NDArray):
     __slots__ = ()
     __iter__ = None
     plain_type: Any = np.float64
-    __class__ = property(lambda x: x.dtype.type)  # type: ignore[assignment]
+    __class__ = property(lambda x: x.dtype.type)
 
     def plain(self) -> Any:
         """This number as it is without a transform, with no gradient."""
@@ -172,20 +175,18 @@ class Float(Scalar):
     """Stands for a Python float, which takes the type of any array that it meets."""
 
     __slots__ = ()
-    __class__ = plain_type = float  # type: ignore[assignment]
+    __class__ = plain_type = float
     plain = Scalar._item
 
     def _operate(self, ufunc: np.ufunc, operands: tuple[Any, ...]) -> Any:
         """Among Python's numbers, give their results and their errors, whatever `np.errstate`."""
-        if not all(x.__class__ in (float, int, bool) for x in operands):
+        if not {float, int, bool}.issuperset([x.__class__ for x in operands]):
             return super()._operate(ufunc, operands)
         result = quietly(super()._operate, ufunc, operands)
-        is_odd = ufunc in _CAN_RAISE and not np.isfinite(asarray(result)).all()
+        is_odd = ufunc in _CAN_RAISE and not np.isfinite(result)
         if is_odd and isinstance(plain := _CAN_RAISE[ufunc](*to_numpy(operands)), complex):
             result._guard("a complex power")
             return plain
-        if type(result) is tuple:
-            return tuple(Float(x.tensor) for x in result)
         return Float(result.tensor) if result.dtype is float64 else result._item()
 
 
@@ -243,17 +244,15 @@ def is_traced(x: Any, kind: type = Traced) -> bool:
 
 def asarray(x: Any, dtype: Any = None) -> Any:
     """`x` as an `Array` or a `Scalar`, with the type that `np.asarray` would give it."""
-    if isinstance(x, Traced):
-        x = x if isinstance(x, Array | Scalar) else Array(getattr(x, "tensor", x))
+    if isinstance(x, NDArray | Tensor):
+        x = x if isinstance(x, Array | Scalar) else Array(x if isinstance(x, Tensor) else x.tensor)
     elif isinstance(x, float):
         x = Scalar(as_tensor(x, float64))
     elif is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     else:
         if (array := np.asanyarray(x)).dtype.hasobject:  # as from a DataFrame of mixed types
-            if is_traced(entries := array.tolist()):
-                return asarray(entries, dtype)
-            array = np.array(entries)
+            array = np.array(array.tolist())
         if array.dtype.kind not in "fiub":
             raise NotImplementedError(f"minigrad computes with real numbers, not {array.dtype}")
         x = from_tensor(wrap(to_array(array)))

@@ -98,11 +98,11 @@ class NDArray(Exits, metaclass=_StandsFor):
     x                             for float(x) and np.float64(x)
     a = np.array(a)               before writing to an array from outside the function
     a @ x                         for a.dot(x) of a plain array, and for np.matrix
-    table.to_numpy() @ x          for a DataFrame's table @ x; keep x itself out of pandas
+    table.to_numpy() @ x          for pandas' table @ x, and .to_numpy() before other pandas methods
     x.detach().item()             to drop the gradient on purpose, as for a log"""
     _wrap = staticmethod(wrap)
     _value, _node, _alias = _of_tensor("_value"), _of_tensor("_node"), _of_tensor("_alias")
-    __class__ = property(lambda x: x.plain_type)  # type: ignore[assignment]
+    __class__ = property(lambda x: x.plain_type)
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
@@ -139,7 +139,7 @@ class NDArray(Exits, metaclass=_StandsFor):
     __and__, __rand__, __iand__ = _operators(np.bitwise_and)
     __or__, __ror__, __ior__ = _operators(np.bitwise_or)
     __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
-    __divmod__, __rdivmod__, _ = _operators(np.divmod)
+    __divmod__, __rdivmod__ = lambda x, y: (x // y, x % y), lambda x, y: (y // x, y % x)
     __lshift__, __rshift__ = _binary(np.left_shift), _binary(np.right_shift)
     __lt__, __le__, __eq__ = _binary(np.less), _binary(np.less_equal), _binary(np.equal)
     __gt__, __ge__, __ne__ = _binary(np.greater), _binary(np.greater_equal), _binary(np.not_equal)
@@ -191,10 +191,5 @@ class NDArray(Exits, metaclass=_StandsFor):
 
 def to_numpy(tree: Any) -> Any:
     """`tree` with a plain copy of each tensor and `NDArray` in it."""
-
-    def plain(x: Any) -> Any:
-        if isinstance(x, Tensor):
-            return np.array(x._read())[()]
-        return x.plain() if isinstance(x, NDArray) else x
-
-    return tree_map(plain, tree)
+    arrays = tree_map(lambda x: NDArray(x) if isinstance(x, Tensor) else x, tree)
+    return tree_map(lambda x: x.plain() if isinstance(x, NDArray) else x, arrays)

@@ -10,7 +10,7 @@ import numpy as np
 from minigrad.arrays.array import Array, Float, Scalar, asarray, from_tensor, is_traced
 from minigrad.arrays.base import NDArray, in_transform, inside
 from minigrad.arrays.labels import Labelled, axes_of
-from minigrad.engine.backward import ChainRule, chain_rule
+from minigrad.engine.backward import chain_rule
 from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
@@ -18,16 +18,14 @@ from minigrad.ops.op import ShapeError, Traced, observer
 from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import zeros_like
-from minigrad.tensors.methods.exits import transform_inputs
+from minigrad.tensors.methods.exits import reaches_leaf, transform_inputs
 from minigrad.trees import leaves, refill, tree_map
 
 Argnums: TypeAlias = int | Sequence[int]
 
 # By a pattern in an error's message, a note to add to it.
 _NOTES = {
-    r"'(keep)?dim'|'int' object is not callable|NumPy's \.view": (
-        "An array has NumPy's methods under a transform too. For PyTorch's, pass a tensor."
-    ),
+    r"'(keep)?dim'|'int' .* not callable|NumPy's \.view": "For PyTorch's methods, pass a tensor.",
     r"(got|not) Array\b": "Compiled code needs a plain array: pass it a.detach().numpy().",
     r"reindex_like": "Under a transform, write s = s + x for a Series' s += x.",
 }
@@ -65,11 +63,8 @@ def _argument(x: Any, variable: Tensor) -> Any:
         return variable.clone()
     if isinstance(x, np.matrix) or len(axes := axes_of(x) or ()) > 1:
         raise TypeError(f"cannot differentiate by a {type(x).__name__}: pass np.asarray of it")
-    if axes:
-        return Labelled(Array(variable.clone()), x.index)
-    if x.__class__ in (float, int, bool):
-        return Float(variable.clone())
-    return (Scalar if isinstance(x, np.generic) else Array)(variable.clone())
+    kind = Float if x.__class__ in (float, int, bool) else Scalar if np.isscalar(x) else Array
+    return Labelled(variable.clone(), x.index) if axes else kind(variable.clone())
 
 
 def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]) -> Any:
@@ -97,51 +92,29 @@ def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]
     return output
 
 
-def _reaches_leaf(nodes: set[Node], arrays_count: bool) -> bool:
-    """Whether a backward pass from here could reach a parameter, or a transform's argument."""
-    seen, todo = set(), list(nodes)
-    while todo:
-        node = todo.pop()
-        is_known = "cut" in node.notes or (not arrays_count and node.notes.get("from_arrays"))
-        if node.requires_grad and not (node.released or node in seen or is_known):
-            if node.op is None:
-                return True
-            seen.add(node)
-            todo += node.inputs
-    for node in nodes:  # the next search, as in a loop, can stop here
-        node.note(**{"cut" if arrays_count else "from_arrays": True})
-    return False
-
-
 class DifferentiatedCall:
     """The graph from the arguments at `argnums` to what `f` returns."""
 
-    def __init__(
-        self, f: Callable[..., Any], argnums: Argnums, args: Any, kwargs: Any, has_aux: bool = False
-    ) -> None:
+    def __init__(self, f: Any, argnums: Argnums, args: Any, kwargs: Any, has_aux: bool) -> None:
         positions = [argnums] if isinstance(argnums, int) else argnums
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums={argnums}, but {len(args)} argument(s) came by position")
-        self.start, self.has_aux = leaf(False), has_aux
-        self.given = leaves([*args, *kwargs.values()])
-        positions = [i % len(args) for i in positions]
-        grad_mode.run(True, self._call, f, argnums, positions, args, kwargs)
+        self.start, self.has_aux, self.given = leaf(False), has_aux, leaves([args, kwargs])
+        variables, args = {}, list(args)
+        with enable_grad():
+            for i in {i % len(args) for i in positions}:
+                variables[i] = tree_map(_variable, arg := _packed(args[i]))
+                args[i] = refill(arg, map(_argument, leaves(arg), leaves(variables[i])))
+            chosen = tuple(variables[i % len(args)] for i in positions)
+            self.arguments = chosen[0] if isinstance(argnums, int) else chosen
+            self.inputs: list[Tensor] = leaves(self.arguments)
+            self._take_output(_guarded(f, args, kwargs, self.inputs))
         self._choose_result_type([])
 
-    def _call(self, f: Any, argnums: Argnums, positions: list[int], args: Any, kwargs: Any) -> None:
-        variables, args = {}, list(args)
-        for i in set(positions):
-            arg = _packed(args[i])
-            variables[i] = tree_map(_variable, arg)
-            args[i] = refill(arg, map(_argument, leaves(arg), leaves(variables[i])))
-        chosen = tuple(variables[i] for i in positions)
-        self.arguments = chosen[0] if isinstance(argnums, int) else chosen
-        self.inputs: list[Tensor] = leaves(self.arguments)
-        output, self.aux = _guarded(f, args, kwargs, self.inputs), None
-        if self.has_aux:
-            if not isinstance(output, tuple | list) or len(output) != 2:
-                raise TypeError("with has_aux=True the function must return (result, aux)")
-            output, self.aux = output
+    def _take_output(self, output: Any) -> None:
+        if self.has_aux and (not isinstance(output, tuple | list) or len(output) != 2):
+            raise TypeError("with has_aux=True the function must return (result, aux)")
+        output, self.aux = output if self.has_aux else (output, None)
         if output is None:
             raise TypeError("the function returned None: it must return what to differentiate")
         self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))
@@ -160,19 +133,15 @@ class DifferentiatedCall:
         self.outside = {x for x in sources if x.requires_grad and (x.order > first or not x.op)}
         self.outside -= {x._current_node() for x in self.inputs}
         nested, given = in_transform(), [*self.given, *vectors]
-        self.create_graph = grad_mode.get() and (
-            any("cut" not in x.notes for x in self.outside)
-            if nested
-            else _reaches_leaf(self.outside, arrays_count=True)
-        )
+        is_tied = any("cut" not in x.notes for x in self.outside)
+        self.create_graph = grad_mode.get() and is_tied and (nested or reaches_leaf(self.outside))
         # Outside a transform or a compiler's trace, such an array is one that was kept from one.
         stand_ins = (nested or bool(observer.get())) and is_traced(given, NDArray)
         self.as_arrays = self.create_graph or stand_ins
-        self.as_tensors = any(isinstance(x, Tensor) for x in given) or (
-            self.create_graph
-            and (self.returns_tensors or not nested)  # which spares most nested calls the search
-            and _reaches_leaf(self.outside, arrays_count=False)
-        )
+        # The first test spares most nested calls the search for a parameter.
+        may_train = self.create_graph and (self.returns_tensors or not nested)
+        trains = may_train and reaches_leaf(self.outside, "from_arrays")
+        self.as_tensors = trains or any(isinstance(x, Tensor) for x in given)
 
     def vectors(self, given: Sequence[Any], like: Sequence[Any], what: str) -> list[Tensor]:
         """The tangents or cotangents that the user gave, in the order of the leaves of `like`."""
@@ -191,22 +160,18 @@ class DifferentiatedCall:
         self._choose_result_type(leaves(found))
         return [asarray(v).tensor for v in found]
 
-    def pull(
-        self, seeds: Iterable[tuple[Tensor, Any]], xs: Sequence[Tensor], record: bool = False
-    ) -> list[Tensor]:
+    def pull(self, seeds: Any, xs: Sequence[Tensor], record: bool = False) -> list[Tensor]:
         """Given outputs and their cotangents, the gradients of `xs`, with zeros for unused ones."""
         start: dict[Node, Tensor] = {}
-        record = record or self.create_graph
         for y, v in seeds:
             if y.requires_grad:
                 node, seed = y._current_node(), y._seed(v)
                 start[node] = start[node] + seed if node in start else seed
         wanted, grads = {x._current_node() for x in xs}, {}
         if start and wanted:
-            rule: ChainRule = chain_rule
-            if self.outside or xs is not self.inputs:
-                rule = pruned(rule, leading_to(wanted, start))
-            grads = backpropagate(start, wanted, rule, record).grads
+            is_partial = self.outside or xs is not self.inputs
+            rule = pruned(chain_rule, leading_to(wanted, start)) if is_partial else chain_rule
+            grads = backpropagate(start, wanted, rule, record or self.create_graph).grads
         found = [grads.get(x._current_node()) for x in xs]
         return [zeros_like(x) if g is None else g.to(x.dtype) for g, x in zip(found, xs)]
 

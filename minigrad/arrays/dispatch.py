@@ -6,34 +6,25 @@ raises `NotImplementedError`, or `TypeError` for an option that it lacks. NumPy 
 function itself, if no gradient is lost by that.
 """
 
+import copy
 import functools
-import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from minigrad.arrays.array import (
-    PLAIN_NUMBERS,
-    Array,
-    Float,
-    Scalar,
-    asarray,
-    from_tensor,
-    is_traced,
-)
+from minigrad.arrays.array import PLAIN_NUMBERS, Array, Float, Scalar, asarray, from_tensor
 from minigrad.arrays.base import NDArray, to_numpy
 from minigrad.arrays.labels import axes_of, with_labels
 from minigrad.engine.forward import apply
-from minigrad.ops.dtypes import DTYPES, float64, to_array
+from minigrad.engine.mode import grad_mode
+from minigrad.ops.dtypes import DTYPES, bool_, float64, to_array
 from minigrad.ops.op import ERROR_STATE, UFUNCS, Op, Results, Traced, Value, quietly
 from minigrad.ops.select import ARRAY
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import leaves, tree_map
-
-F = TypeVar("F", bound=Callable[..., Value])
 
 RULES: dict[Any, Callable[..., Value]] = {}
 """By NumPy function. A ufunc that is an op's forward pass needs none: it is in `UFUNCS`."""
@@ -41,19 +32,16 @@ RULES: dict[Any, Callable[..., Value]] = {}
 QUESTIONS: set[Any] = set()
 """The functions that answer with booleans or indices. Given tensors, they return plain arrays."""
 
-READY = {Array, Scalar, int, float}
-"""The classes of argument that a rule takes as they are."""
-
-PLAIN_TARGET = (
-    "a plain array cannot hold a gradient. Write a = a + x for a += x, or make the array inside "
-    "the function with `import minigrad.numpy as np` or np.zeros_like(x, shape=n)"
-)
+_TYPED = (int, float, np.ndarray, np.generic)  # these bring their own type to a ufunc
+_READY = {Array, Scalar, int, float}  # a rule takes these as they are
+# Their gradient is 0, so that their results can be constants: keys of a dict, say.
+_STEPS = {np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.round, np.around}
 
 
-def implements(*functions: Any) -> Callable[[F], F]:
+def implements(*functions: Any) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
     """Make the decorated function the rule for these of NumPy's."""
 
-    def register(rule: F) -> F:
+    def register(rule: Callable[..., Value]) -> Callable[..., Value]:
         RULES.update(dict.fromkeys(functions, rule))
         return rule
 
@@ -73,21 +61,20 @@ def rule_for(function: Any) -> Any:
         method = RULES.get(getattr(np.ufunc, function.__name__))
         return functools.partial(method, ufunc) if method and rule_for(ufunc) else None
     if isinstance(function, np.ufunc) and "scipy.special" in sys.modules:
-        return _scipy_rules().get(function) or UFUNCS.get(function)
-    return None
+        _load_scipy()
+    return RULES.get(function) or UFUNCS.get(function)
 
 
 @functools.cache
-def _scipy_rules() -> dict[Any, Any]:
-    """Load SciPy's ufuncs, which are ops, and return those that are other names for an op."""
-    import scipy.special
-
+def _load_scipy() -> None:
+    """SciPy's ufuncs are ops, which answer them once loaded. Some are other names for an op."""
     from minigrad.ops import arithmetic, special
 
+    ufuncs = vars(sys.modules["scipy.special"])
+    RULES.update({ufuncs["expm1"]: arithmetic.expm1, ufuncs["log1p"]: arithmetic.log1p})
     bessel = {"j{}": special.jv, "i{}": special.iv, "k{}": special.kv, "i{}e": special.ive}
-    rules = {x.format(n): functools.partial(op, n) for x, op in bessel.items() for n in (0, 1)}
-    rules |= {"expm1": arithmetic.expm1, "log1p": arithmetic.log1p}
-    return {getattr(scipy.special, name): rule for name, rule in rules.items()}
+    for name, op in bessel.items():
+        RULES.update({ufuncs[name.format(n)]: functools.partial(op, n) for n in (0, 1)})
 
 
 def run_numpy(operand: Any, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -95,10 +82,12 @@ def run_numpy(operand: Any, function: Any, args: Sequence[Any], kwargs: dict[str
     if _raises(ERROR_STATE.get()) and function not in (np.apply_along_axis, np.piecewise):
         # Ops ignore floating-point errors, so NumPy's own run on copies raises them. The two
         # functions above only call the user's function, whose own steps come here.
-        copies = tree_map(lambda x: x.copy() if type(x) is np.ndarray else x, (args, kwargs))
-        function(*to_numpy(copies[0]), **to_numpy(copies[1]))
+        plain_args, plain_kwargs = tree_map(copy.copy, to_numpy((args, kwargs)))
+        function(*plain_args, **plain_kwargs)
         return quietly(run_numpy, operand, function, args, kwargs)
     rule, as_tensors = rule_for(function), isinstance(operand, Tensor)
+    if function in _STEPS and grad_mode.get() and not (kwargs or as_tensors):
+        return grad_mode.run(False, run_numpy, operand, function, args, kwargs)
     if type(rule) is Op and not kwargs and (result := _in_float64(rule, args)) is not None:
         return result
     if "out" not in kwargs and function.__name__ != "at":
@@ -130,34 +119,35 @@ def _in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
 
 def run_rule(rule: Any, function: Any, args: Any, kwargs: Any, as_tensors: bool = False) -> Any:
     """Run `function` by its rule, or else on plain arrays."""
-    given = leaves((args, kwargs)) if kwargs or not READY.issuperset(map(type, args)) else []
+    if rule is None:
+        fix = "build it from other functions or as an autograd.Function"
+        return _without_gradient(function, args, kwargs, fix)
+    given = leaves((args, kwargs)) if kwargs or not _READY.issuperset(map(type, args)) else []
     as_tensors = as_tensors or any(isinstance(x, Tensor) for x in given)
     try:
-        if rule is None:
-            raise NotImplementedError
-        entered, options = tree_map(_enter, (args, kwargs)) if given else (args, {})
-        out, is_ufunc = options.pop("out", None), isinstance(function, np.ufunc)
-        where = options.pop("where", True) if is_ufunc else True
-        if is_ufunc and options.keys() - {"dtype"}:
-            raise NotImplementedError(f"it got {', '.join(options)}")
-        if is_ufunc and (options or not as_tensors or not isinstance(rule, Op)):
-            entered = promoted(function, entered, options.pop("dtype", None))
-        elif is_ufunc:  # `array * tensor` comes here too, so it keeps the tensor's types
-            entered = [x if np.isscalar(x) else asarray(x) for x in entered]
-        result = _leave(rule(*entered, **options), False)
-        if is_ufunc and type(result) is Array:
-            result = from_tensor(result.tensor)
-        if not as_tensors and result is not None and any(map(axes_of, args if given else ())):
+        entered, options = tree_map(_enter, (args, kwargs)) if given else (args, kwargs)
+        out, where = options.pop("out", None), True
+        if isinstance(function, np.ufunc):
+            where = options.pop("where", True)
+            result = _run_ufunc(rule, function, entered, as_tensors, **options)
+        else:
+            result = _leave(rule(*entered, **options), False)
+        if given and not as_tensors and result is not None and any(map(axes_of, args)):
             result = with_labels(function, args, kwargs, result)
-        for target, part in zip(leaves(out), leaves(result)) if out is not None else ():
-            _write(target, part if where is True else np.where(where, part, target))
+        if out is not None:
+            for target, part in zip(leaves(out), leaves(result)):
+                _write(target, asarray(part if where is True else np.where(where, part, target)))
+            return leaves(kwargs["out"])[0] if len(leaves(out)) == 1 else kwargs["out"]
     except (NotImplementedError, TypeError) as error:
         return _without_gradient(function, args, kwargs, str(error))
-    if out is not None:
-        return leaves(kwargs["out"])[0] if len(leaves(out)) == 1 else kwargs["out"]
-    if not as_tensors:
-        return result
-    return to_numpy(result) if function in QUESTIONS else _leave(result, True)
+    return to_numpy(result) if as_tensors and function in QUESTIONS else _leave(result, as_tensors)
+
+
+def _run_ufunc(rule: Any, ufunc: np.ufunc, args: Any, as_tensors: bool, dtype: Any = None) -> Any:
+    args = [x if dtype is None and isinstance(x, _TYPED) else asarray(x, dtype) for x in args]
+    # `array * tensor` comes here too, so an op on a tensor has the type that its operators give.
+    result = rule(*args if as_tensors and isinstance(rule, Op) else promoted(ufunc, args))
+    return tree_map(lambda x: from_tensor(asarray(x).tensor), result)
 
 
 def _enter(x: Any) -> Any:
@@ -178,24 +168,19 @@ def _leave(result: Any, as_tensors: bool) -> Any:
     return result
 
 
-def promoted(ufunc: np.ufunc, args: Sequence[Any], dtype: Any = None) -> Sequence[Any]:
+def promoted(ufunc: np.ufunc, args: Sequence[Any]) -> Sequence[Any]:
     """The operands in the types that NumPy computes in. Python's numbers bring only their kind."""
-    args = args if dtype is None else [asarray(x, dtype) for x in args]
-    kinds = [x.__class__ if x.__class__ in (int, float) else _dtype_of(x) for x in args]
+    kinds = [k if (k := x.__class__) in (int, float) else getattr(x, "dtype", bool_) for x in args]
     return list(map(asarray, args, ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))))
-
-
-def _dtype_of(x: Any) -> Any:
-    return (asarray(x) if is_traced(x) else np.asarray(x)).dtype
 
 
 def _write(out: Any, result: Any) -> None:
     if isinstance(out, Array):
-        out.become(asarray(result))
-    elif asarray(result)._is_live():
-        raise NotImplementedError(PLAIN_TARGET)
+        out.become(result)
+    elif result._is_live():
+        raise NotImplementedError("a plain array holds no gradient: write a = a + x for a += x")
     else:
-        np.copyto(out, to_numpy(result))
+        np.copyto(out, result.plain())
 
 
 def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any:
@@ -203,14 +188,9 @@ def _without_gradient(function: Any, args: Any, kwargs: Any, reason: str) -> Any
 
     def plain(x: Any) -> Any:
         if isinstance(x, Tensor | NDArray) and x._is_live():
-            owner = getattr(getattr(function, "__self__", None), "__name__", None)
-            module = re.sub(r"\._.*", "", getattr(function, "__module__", None) or "")
-            name = ".".join(filter(None, [owner or module, function.__name__]))
-            fix = reason or "build it from other functions or as an autograd.Function"
-            message = (
-                f"minigrad cannot differentiate {name}: {fix}. For no gradient, use .detach()."
-            )
-            raise x._refusal(TypeError(message))
+            name = f"{getattr(function, '__module__', None) or 'ufunc'}.{function.__name__}"
+            fix = f"{reason}. For no gradient, use .detach()."
+            raise x._refusal(TypeError(f"minigrad cannot differentiate {name}: {fix}"))
         return x.numpy() if isinstance(x, Tensor | Array) else to_numpy(x)
 
     args, kwargs = tree_map(plain, (args, kwargs))

@@ -17,31 +17,31 @@ _METHODS = {"abs", "cumprod", "cumsum", "max", "mean", "median", "min", "prod", 
 class Labelled(NDArray):
     """Stands for a Series of floats. Its `values` have no labels."""
 
-    __slots__ = ("index",)
-    __class__ = property(lambda x: sys.modules["pandas"].Series)  # type: ignore[assignment]
+    __slots__ = ("by", "index")
+    __class__ = property(lambda x: sys.modules["pandas"].Series)
     values = property(lambda x: Array(x.tensor))
     axes = property(lambda x: [x.index])
-    loc = property(lambda x: _Indexer(x, "loc"))
-    iloc = property(lambda x: _Indexer(x, "iloc"))
+    loc = property(lambda x: Labelled(x.tensor, x.index, "loc"))
+    iloc = property(lambda x: Labelled(x.tensor, x.index, "iloc"))
 
-    def __init__(self, array: Any, index: Any) -> None:
-        self.tensor, self.index = array.tensor, index
+    def __init__(self, tensor: Any, index: Any, by: str = "") -> None:
+        self.tensor, self.index, self.by = tensor, index, by
 
     def plain(self) -> Any:
         """A real Series, with no gradient."""
         return self.__class__(super().plain(), self.index)
 
-    def __getitem__(self, key: Any, by: str = "") -> Any:
+    def __getitem__(self, key: Any) -> Any:
         """Let pandas pick the entries' positions, then take them from there."""
         places: Any = self.__class__(np.arange(len(self)), self.index)
-        found = (getattr(places, by) if by else places)[to_numpy(key)]
+        found = (getattr(places, self.by) if self.by else places)[to_numpy(key)]
         out = self.values[np.asarray(found)]
-        return Labelled(out, found.index) if out.ndim else out
+        return Labelled(out.tensor, found.index) if out.ndim else out
 
-    __len__, __iter__ = lambda x: len(x.index), lambda x: iter(x.values)
+    __len__, __iter__ = lambda x: len(x.index), lambda x: iter(Array(x.tensor))
     __contains__, tolist = lambda x, label: label in x.index, lambda x: x.values.tolist()
-    __copy__ = __deepcopy__ = copy = lambda x, deep=True: +x
-    to_numpy, dot = lambda x, *args, **kwargs: x.values.astype(float), NDArray.__matmul__
+    __copy__ = __deepcopy__ = copy = lambda x, order=None: +x
+    to_numpy, dot = lambda x, dtype=None: x.values, NDArray.__matmul__
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS or name in ("std", "var"):
@@ -49,21 +49,8 @@ class Labelled(NDArray):
             return functools.partial(getattr(np, name), self, **options)
         if name.startswith("_") or not hasattr(self.__class__, name):
             return self[name] if name in self else super().__getattr__(name)
-        if self._is_live():
-            raise self._refusal(
-                TypeError(f"minigrad cannot differentiate Series.{name}: {_VALUES}")
-            )
+        self._guard(f"Series.{name}")
         return getattr(self.plain(), name)
-
-
-class _Indexer:
-    """`x.loc` or `x.iloc`, to read."""
-
-    def __init__(self, series: Labelled, by: str) -> None:
-        self.series, self.by = series, by
-
-    def __getitem__(self, key: Any) -> Any:
-        return self.series.__getitem__(key, self.by)
 
 
 def axes_of(x: Any) -> Any:
@@ -89,5 +76,5 @@ def with_labels(function: Any, args: Any, kwargs: Any, result: Any) -> Any:
         return result
     if type(result) is tuple or not all(len(x) == 1 and x[0].equals(found[0][0]) for x in found):
         raise NotImplementedError(f"it got a DataFrame, or labels that differ: {_VALUES}")
-    labelled = Labelled(result, axes[0]) if axes else result
+    labelled = Labelled(result.tensor, axes[0]) if axes else result
     return labelled.plain() if axes and not result.has_gradient() else labelled

@@ -23,7 +23,7 @@ _JOINS = {
     np.concatenate, np.stack, np.hstack, np.vstack, np.dstack, np.column_stack, np.linalg.multi_dot
 }  # fmt: skip
 # For these a list is no array at all.
-_STRUCTURED = {np.block, np.choose, np.select, np.piecewise, np.apply_along_axis}
+_STRUCTURED = {np.block, np.choose, np.select}
 
 
 class Wrapper:
@@ -37,6 +37,8 @@ class Wrapper:
         function = self.function
         if not (in_transform() or observer.get()):
             return function(*args, **kwargs)
+        if function in (np.piecewise, np.apply_along_axis):  # their callbacks may bring a gradient
+            return run_numpy(None, function, args, kwargs)
         if not is_traced(given := [*args, *kwargs.values()], NDArray):
             return fillable(function(*args, **kwargs), given)
         if function in _CONSTRUCTORS:
@@ -53,8 +55,11 @@ class Wrapper:
         return Wrapper(found) if name in ("accumulate", "at", "outer", "reduce") else found
 
     # A table of NumPy's functions, as in pandas, still finds it, and a ufunc counts as one.
-    __class__ = property(lambda self: type(self.function))  # type: ignore[assignment]
-    __eq__, __hash__ = lambda self, other: other == self.function, lambda self: hash(self.function)
+    __class__ = property(lambda self: type(self.function))
+    __hash__ = lambda self: hash(self.function)  # noqa: E731
+
+    def __eq__(self, other: object) -> bool:
+        return bool(other == self.function)
 
     def __reduce__(self) -> Any:
         return Wrapper, (self.function,)

@@ -15,14 +15,10 @@ from minigrad.arrays.namespace import Wrapper, fillable, rest_of
 
 def _scaled(draw: Any, loc: Any, scale: Any, size: Any) -> Any:
     loc, scale = asarray(loc, float), asarray(scale, float)
+    if draw.__name__ != "random" and np.any(scale < 0):
+        raise ValueError("the scale of a distribution cannot be negative")
     size = np.broadcast_shapes(loc.shape, scale.shape) if size is None else size
     return np.broadcast_to(scale, size) * draw(size) + np.broadcast_to(loc, size)
-
-
-def _positive(scale: Any) -> Any:
-    if np.any(asarray(scale) < 0):
-        raise ValueError("the scale of a distribution cannot be negative")
-    return scale
 
 
 def _shuffle(rng: Any, x: Any, axis: int = 0) -> None:
@@ -30,21 +26,23 @@ def _shuffle(rng: Any, x: Any, axis: int = 0) -> None:
     x[:] = np.take(x, order, axis) if isinstance(x, NDArray) else [x[i] for i in order]
 
 
-_RULES: dict[str, Any] = {
-    "normal": lambda rng, loc=0.0, scale=1.0, size=None: (
-        _scaled(rng.standard_normal, loc, _positive(scale), size)
-    ),
-    "lognormal": lambda rng, mean=0.0, sigma=1.0, size=None: (
-        np.exp(_scaled(rng.standard_normal, mean, _positive(sigma), size))
-    ),
-    "uniform": lambda rng, low=0.0, high=1.0, size=None: (
-        _scaled(rng.random, low, asarray(high) - low, size)
-    ),
-    "exponential": lambda rng, scale=1.0, size=None: (
-        _scaled(rng.standard_exponential, 0, _positive(scale), size)
-    ),
-    "shuffle": _shuffle,
-}  # fmt: skip
+def _normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+    return _scaled(rng.standard_normal, loc, scale, size)
+
+
+def _uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+    return _scaled(rng.random, low, asarray(high) - low, size)
+
+
+def _exponential(rng: Any, scale: Any = 1.0, size: Any = None) -> Any:
+    return _scaled(rng.standard_exponential, 0, scale, size)
+
+
+def _lognormal(rng: Any, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
+    return np.exp(_normal(rng, mean, sigma, size))
+
+
+_RULES = {f.__name__[1:]: f for f in (_normal, _uniform, _exponential, _lognormal, _shuffle)}
 
 
 def _draw(function: Any, rng: Any, /, *args: Any, **kwargs: Any) -> Any:

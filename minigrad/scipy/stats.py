@@ -27,7 +27,7 @@ Formula = Callable[..., Value]
 _LOG_2PI = math.log(2 * math.pi)
 
 
-class Distribution:
+class Family:
     """A distribution of SciPy's, with some methods replaced. `logpdf` brings `pdf`, and so on."""
 
     def __init__(self, original: Any, **rules: Formula) -> None:
@@ -50,7 +50,7 @@ class Distribution:
 class Frozen:
     """A distribution and its parameters."""
 
-    def __init__(self, family: Distribution, args: Any, kwargs: Any) -> None:
+    def __init__(self, family: Family, args: Any, kwargs: Any) -> None:
         self._family, self._args, self._kwargs = family, args, kwargs
 
     def __getattr__(self, name: str) -> Any:
@@ -63,7 +63,7 @@ class Frozen:
 
 def _univariate(
     name: str, low: float = -inf, high: float = inf, valid: Any = None, **standard: Formula
-) -> Distribution:
+) -> Family:
     """A distribution from its functions at loc=0 and scale=1, which hold from `low` to `high`.
 
     The shape parameters must be positive, unless `valid` says otherwise.
@@ -95,7 +95,7 @@ def _univariate(
         holds = functools.reduce(np.logical_and, holds, scale > 0)
         return out[()] if holds.all() else out * np.where(holds, 1, np.nan)
 
-    return Distribution(original, **{m: functools.partial(rule, m) for m in standard})
+    return Family(original, **{m: functools.partial(rule, m) for m in standard})
 
 
 def _normal(z: Value) -> Value:
@@ -194,7 +194,7 @@ def _dirichlet_logpdf(x: Value, alpha: Value) -> Value:
     return np.sum(xlogy(alpha - 1, x.T) - gammaln(alpha), -1) + gammaln(alpha.sum())
 
 
-multivariate_normal = Distribution(
+multivariate_normal = Family(
     scipy.stats.multivariate_normal, logpdf=_normal_logpdf, entropy=_normal_entropy
 )
-dirichlet = Distribution(scipy.stats.dirichlet, logpdf=_dirichlet_logpdf)
+dirichlet = Family(scipy.stats.dirichlet, logpdf=_dirichlet_logpdf)

@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from minigrad.arrays.array import is_traced
-from minigrad.arrays.dispatch import F, run_rule
+from minigrad.arrays.dispatch import run_rule
 from minigrad.arrays.namespace import rest_from as rest_from
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _IGNORED = {"check_finite", "overwrite_a", "overwrite_b"}
 

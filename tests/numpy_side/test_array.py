@@ -96,6 +96,7 @@ def test_a_tensor_keeps_pytorchs_meanings():
             + (type(x) == list)
         ),
         lambda x: x[0] * (type(x.item(0)) == float),
+        lambda x: x[0] * {1: 2.0}[x[2] // 1] * float(np.round(x[2])),
         lambda x: ((x > 0.5).astype(np.uint8) - 1) @ x,
         lambda x: (x.argmax() << 1) * x[0],
     ],

@@ -20,6 +20,8 @@ from minigrad.numpy import zeros
 X = np.array([0.3, 0.7, 1.9])
 GRID = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
 PROGRAMS = [
+    lambda x: np.piecewise(X, [X < 1], [lambda t: x[0] * t, lambda t: x[1] ** t]).sum(),
+    lambda x: np.apply_along_axis(lambda row: row @ x, 1, GRID).prod(),
     lambda x: np.linalg.inv(np.array([[x[0], 1.0], [0, x[1]]], dtype=float)).sum(),
     lambda x: np.linalg.eigvalsh([[x[0], 1], [1, x[1]]])[0] + np.exp([x[0], 1.0]).sum(),
     lambda x: np.interp(0.4, [0, 1], fp=[x[0], x[1]]) + np.isnan([x[0], 1.0]).sum(),

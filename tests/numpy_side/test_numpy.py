@@ -19,7 +19,7 @@ from numpy_side import numpy_cases
 from numpy_side.numpy_cases import functions, linalg
 
 dispatch.rule_for(scipy.special.j0)  # loads SciPy's rules
-DIFFERENTIABLE = [*RULES, *UFUNCS, *dispatch._scipy_rules()]
+DIFFERENTIABLE = [*RULES, *UFUNCS]
 
 
 def ufunc_cases(f):

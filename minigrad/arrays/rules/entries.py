@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.arrays.array import Array, asarray, in_common_type, is_traced, positions
-from minigrad.arrays.dispatch import PLAIN_TARGET, RULES, ask, implement_each, implements
+from minigrad.arrays.dispatch import RULES, ask, implement_each, implements
 from minigrad.arrays.rules.shapes import stand_in, view
 from minigrad.engine.forward import apply
 from minigrad.ops import select, shape
@@ -90,49 +90,26 @@ def _take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> V
     return a.tensor._take(select.take, parts)
 
 
-@implements(np.diag)
-def _diag(v: Value, k: int = 0) -> Value:
-    if v.ndim != 1:
-        return view(np.diag, v, k)
-    rows = np.arange(len(v)) + max(-k, 0)
-    out = np.zeros_like(v, shape=(len(v) + abs(k),) * 2)
-    out[rows, rows + k] = v
-    return out
-
-
 @implements(np.insert)
 def _insert(arr: Value, obj: Any, values: Value, axis: Any = None) -> Value:
-    def insert(data: Any, obj: Any) -> Any:
-        return np.insert(data[0], obj, data[1], axis)
-
-    return rearranged(insert, (asarray(arr), asarray(values, asarray(arr).dtype)), obj)
+    data = asarray(arr), asarray(values, asarray(arr).dtype)
+    return rearranged(lambda data, obj: np.insert(data[0], obj, data[1], axis), data, obj)
 
 
 @implements(np.pad)
-def _pad(
-    array: Value, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0
-) -> Value:
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Value:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return rearranged(np.pad, array, pad_width, mode)
     if mode != "constant":
-        raise NotImplementedError(f"mode {mode!r}")
-    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
-    values = np.broadcast_to(asarray(constant_values, array.dtype), (array.ndim, 2))
-    out = array.copy()
-    for axis, pair in enumerate(widths):
-        sizes = [(*out.shape[:axis], width, *out.shape[axis + 1 :]) for width in pair]
-        before, after = map(np.broadcast_to, values[axis], sizes)
-        out = _concatenate([before, out, after], axis)
-    return out
+        raise NotImplementedError(f"it got mode={mode!r}")
+    data = array, asarray(constant_values, array.dtype)
+    return rearranged(lambda d, widths: np.pad(d[0], widths, constant_values=d[1]), data, pad_width)
 
 
 @implements(np.roll)
 def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
-    if axis is None and a.ndim == 1:
-        axis = 0
     if axis is None:
-        flat = Array(apply(shape.reshape, a.tensor, shape=(a.size,)))
-        return apply(shape.reshape, _roll(flat, shift), shape=a.shape)
+        return _roll(a, shift, 0) if a.ndim == 1 else np.roll(a.ravel(), shift).reshape(a.shape)
     if type(shift) is type(axis) is int:
         return apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,))
     shifts, dims = zip(*[map(int, pair) for pair in np.broadcast(np.asarray(shift), axis)])
@@ -143,9 +120,8 @@ def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
 def _meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Value:
     lines = np.meshgrid(*[np.empty(np.size(x)) for x in xi], sparse=True, indexing=indexing)
     grids = [asarray(x).reshape(line.shape) for x, line in zip(xi, lines)]
-    return tuple(
-        x.copy() if copy else x for x in (grids if sparse else np.broadcast_arrays(*grids))
-    )
+    views = grids if sparse else np.broadcast_arrays(*grids)
+    return tuple(map(np.copy, views) if copy else views)
 
 
 @implements(np.where)
@@ -198,6 +174,7 @@ def _piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any
 
 @implements(np.apply_along_axis)
 def _apply_along_axis(func1d: Any, axis: int, arr: Value, *args: Any, **kwargs: Any) -> Value:
+    arr = asarray(arr)
     rows, axis = np.moveaxis(arr, axis, -1), normalize_axis_index(axis, arr.ndim)
     out = asarray([func1d(rows[i], *args, **kwargs) for i in np.ndindex(rows.shape[:-1])])
     out, new = out.reshape(rows.shape[:-1] + out.shape[1:]), np.arange(out.ndim - 1)
@@ -224,15 +201,9 @@ def _square(m: Value) -> Value:
     return m.tensor if m.ndim > 1 else m.tensor.expand(len(m), -1)
 
 
-def _writable(a: Value) -> Value:
-    if not isinstance(a, Array):
-        raise NotImplementedError(PLAIN_TARGET)
-    return a
-
-
 @implements(np.put)
 def _put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
-    places = np.ravel(ask(np.take, np.arange(_writable(a).size), ind, mode=mode))
+    places = np.ravel(ask(np.take, np.arange(a.size), ind, mode=mode))
     a[np.unravel_index(places, a.shape)] = np.resize(asarray(v), places.size)
 
 
@@ -245,7 +216,7 @@ def _fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
 
 @implements(np.copyto)
 def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) -> None:
-    _writable(dst).become(asarray(np.where(where, src, dst)))
+    dst[...] = np.where(where, src, dst)
 
 
 implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: _array(a, dtype, copy=None))
@@ -268,7 +239,8 @@ RULES.update({
     np.copy: lambda a, order="K": Array(a.tensor.clone()),
     np.astype: lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
     np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
-    np.diagflat: lambda v, k=0: _diag(v.ravel(), k),
+    np.diag: lambda v, k=0: v.tensor.diag(k) if v.ndim == 1 else view(np.diag, v, k),
+    np.diagflat: lambda v, k=0: np.diag(v.ravel(), k),
     np.tril: lambda m, k=0: _square(m).tril(k),
     np.triu: lambda m, k=0: _square(m).triu(k),
     np.partition: lambda a, kth, axis=-1: _sort(a, axis),

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
-from minigrad.arrays.array import NDArray, asarray, floats, in_common_type
+from minigrad.arrays.array import asarray, floats, in_common_type
 from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implement_each, implements
 from minigrad.arrays.rules.shapes import stand_in, view
 from minigrad.ops import algebra
-from minigrad.ops.op import Value
+from minigrad.ops.op import Traced, Value
 from minigrad.tensors.core import Tensor
 from minigrad.trees import tree_map
 
@@ -95,9 +95,7 @@ def _correlate(a: Value, v: Value, mode: str = "valid") -> Value:
 
 
 @implements(np.diff)
-def _diff(
-    a: Value, n: int = 1, axis: int = -1, prepend: Value = None, append: Value = None
-) -> Value:
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Value:
     if n < 0:
         raise ValueError(f"the order of a difference cannot be negative, but is {n}")
     a = asarray(a)
@@ -119,11 +117,11 @@ def _gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1)
         if edge_order not in (1, 2) or f.shape[d] <= edge_order:
             raise ValueError("gradient needs an edge_order of 1 or 2, and more entries than that")
         steps = np.diff(spacing) if np.ndim(spacing) else spacing * np.ones(f.shape[d] - 1)
-        slopes = np.diff(np.moveaxis(f, d, -1)) / steps
+        secants = np.diff(np.moveaxis(f, d, -1)) / steps
         # The slope of the parabola through each three points. Being linear, it gives the ends too.
         before, after = steps[:-1], steps[1:]
-        inner = (slopes[..., :-1] * after + slopes[..., 1:] * before) / (before + after)
-        first, last = slopes[..., :1], slopes[..., -1:]
+        inner = (secants[..., :-1] * after + secants[..., 1:] * before) / (before + after)
+        first, last = secants[..., :1], secants[..., -1:]
         if edge_order == 2:
             first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
         results.append(np.moveaxis(np.concatenate([first, inner, last], -1), -1, d).astype(f.dtype))
@@ -196,7 +194,7 @@ def _sinc(x: Value) -> Value:
 
 def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
     """Answer from shapes and types alone."""
-    args, kwargs = tree_map(lambda x: stand_in(x) if isinstance(x, NDArray) else x, (args, kwargs))
+    args, kwargs = tree_map(lambda x: stand_in(x) if isinstance(x, Traced) else x, (args, kwargs))
     return function(*args, **kwargs)
 
 

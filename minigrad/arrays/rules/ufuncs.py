@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.arrays.array import Array, asarray, positions
-from minigrad.arrays.dispatch import PLAIN_TARGET, RULES, ask, implement_each, implements, promoted
+from minigrad.arrays.dispatch import RULES, ask, implement_each, implements, promoted
 from minigrad.arrays.rules.statistics import to_axes
 from minigrad.ops import algebra, arithmetic, reduce, shape
 from minigrad.ops.op import Value
@@ -96,7 +96,7 @@ def _outer(ufunc: np.ufunc, a: Value, b: Value) -> Value:
 def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     """Apply a ufunc in place, once for each time that the index names an entry."""
     if not isinstance(a, Array):
-        raise NotImplementedError(PLAIN_TARGET)
+        raise NotImplementedError("it writes to a plain array: use np.zeros_like(x, shape=n)")
     if ufunc in (np.add, np.subtract) and a.dtype.kind == "f":
         amounts = asarray(others[0], a.dtype)
         return a.add_at(indices, amounts if ufunc is np.add else -amounts)

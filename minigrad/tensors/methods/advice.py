@@ -3,8 +3,7 @@
 The stack is read for the wording of an error alone.
 """
 
-import sys
-import traceback
+import inspect
 
 _ADVICE = {
     "integrate": "Import odeint or solve_ivp from minigrad.scipy.integrate. For an integral, use "
@@ -24,15 +23,14 @@ _ADVICE = {
 def scipy_advice() -> str | None:
     """If SciPy is what asks for plain numbers, a message that names its function and the fix."""
     message = None
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        # SciPy's decorator for batches converts the arguments on behalf of a function `f`.
-        f = frame.f_locals.get("f") if frame.f_code.co_name == "wrapper" else None
-        module = getattr(f, "__module__", None) or frame.f_globals.get("__name__", "")
-        package, part, *_ = f"{module}.".split(".")
+    for frame, *_ in inspect.stack(0):
+        package, part, *_ = f"{frame.f_globals.get('__name__')}.".split(".")
+        name = frame.f_code.co_qualname.removesuffix(".__init__")
+        if name.startswith("_apply_over_batch"):  # a decorator that hides the function's name
+            part, name = "linalg", "*"
         if package not in ("minigrad", "numpy", "scipy"):
             break
-        name = getattr(f, "__name__", frame.f_code.co_qualname).removesuffix(".__init__")
-        if package == "scipy" and part[:1].isalpha() and not (message and name[0] == "_"):
+        if package == "scipy" and part[:1].isalpha() and not (message and name[0] in "_*"):
             fix = _ADVICE.get(part, "Build it from NumPy's functions or as an autograd.Function.")
             message = f"scipy.{part}.{name} would lose the gradient of this value. {fix}"
     return message

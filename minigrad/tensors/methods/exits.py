@@ -5,7 +5,7 @@ from __future__ import annotations
 import opcode
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,23 @@ def set_numpy_dispatch(dispatch: Callable[..., Any]) -> None:
     _dispatch = dispatch
 
 
+def reaches_leaf(nodes: Iterable[Node], note: Any = "cut") -> bool:
+    """Whether a backward pass could go from these nodes to a leaf, without passing such a note."""
+    # A running total of losses, say, reaches its leaves only through graphs that were freed.
+    seen, todo = set(), list(nodes)
+    while todo:
+        node = todo.pop()
+        is_end = node.released or "cut" in node.notes or node.notes.get(note)
+        if node.requires_grad and not (is_end or node in seen):
+            if node.op is None:
+                return True
+            seen.add(node)
+            todo += node.inputs
+    for node in seen:
+        node.notes = {**node.notes, note: True}  # type: ignore[misc]  # the next search stops here
+    return False
+
+
 _PERCENT = bytes([opcode.opmap["BINARY_OP"], 6])  # the bytecode of the operator %
 
 
@@ -52,21 +69,7 @@ class Exits(Views):
 
     def _is_live(self) -> bool:
         """Whether a backward pass could still go from this tensor to a leaf."""
-        start = self._current_node()
-        if not start.requires_grad or not grad_mode.get():
-            return False
-        # A running total of losses, say, reaches its leaves only through graphs that were freed.
-        seen, todo = set(), [start]
-        while todo:
-            node = todo.pop()
-            if node.requires_grad and not (node.released or node in seen or "cut" in node.notes):
-                if node.op is None:
-                    return True
-                seen.add(node)
-                todo += node.inputs
-        for node in seen:
-            node.note(cut=True)  # the search from the next total can stop here
-        return False
+        return grad_mode.get() and reaches_leaf([self._current_node()])
 
     def _refusal(self, error: Exception) -> Exception:
         """Tell the transforms behind this value of an error, which they raise even if caught."""
