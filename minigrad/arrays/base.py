@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine.mode import grad_mode
+from minigrad.ops.dtypes import DTYPES, to_array
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.methods.exits import Exits
 from minigrad.trees import tree_map
@@ -74,12 +75,12 @@ class _Flat:
 
 
 class _StandsFor(type):
-    """Makes `type(x) == np.ndarray` answer as it does without a transform."""
+    """Makes `type(x) == np.ndarray` and `np.dtype(type(x))` answer as without a transform."""
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or other is getattr(cls, "plain_type", cls)
 
-    __hash__ = type.__hash__
+    __hash__, dtype = type.__hash__, property(lambda cls: np.dtype(cls.plain_type))
 
 
 class NDArray(Exits, metaclass=_StandsFor):
@@ -110,6 +111,11 @@ class NDArray(Exits, metaclass=_StandsFor):
     def plain(self) -> Any:
         """A copy of this value as it is without a transform, with no gradient."""
         return np.array(self._read())
+
+    def clone(self) -> Tensor:
+        """A copy as a tensor. A compiled function's argument may have a type that tensors lack."""
+        x = self.tensor.clone()
+        return x if x.dtype in DTYPES else x.to(to_array(np.zeros(0, x.dtype)).dtype)
 
     def has_gradient(self) -> bool:
         """As `_is_live`, but inside a transform with no search of the graph."""

@@ -23,12 +23,7 @@ from minigrad.trees import leaves, refill, tree_map
 
 Argnums: TypeAlias = int | Sequence[int]
 
-# By a pattern in an error's message, a note to add to it.
-_NOTES = {
-    r"'(keep)?dim'|'int' .* not callable|NumPy's \.view": "For PyTorch's methods, pass a tensor.",
-    r"(got|not) Array\b": "Compiled code needs a plain array: pass it a.detach().numpy().",
-    r"reindex_like": "Under a transform, write s = s + x for a Series' s += x.",
-}
+_PYTORCH_SPELLING = re.compile(r"'(keep)?dim'|'int' object is not callable|NumPy's \.view")
 
 
 def _packed(tree: Any) -> Any:
@@ -77,9 +72,8 @@ def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]
     except Exception as error:
         if refusals and error not in refusals:  # NumPy and SciPy hide it behind words of their own
             raise refusals[0].with_traceback(error.__traceback__) from None
-        for pattern, note in _NOTES.items():
-            if re.search(pattern, str(error)) and not hasattr(error, "__notes__"):
-                error.add_note(note)
+        if _PYTORCH_SPELLING.search(str(error)) and not hasattr(error, "__notes__"):
+            error.add_note("An array has NumPy's methods here too. For PyTorch's, pass a tensor.")
         raise
     finally:
         inside.reset(token)
@@ -114,7 +108,8 @@ class DifferentiatedCall:
     def _take_output(self, output: Any) -> None:
         if self.has_aux and (not isinstance(output, tuple | list) or len(output) != 2):
             raise TypeError("with has_aux=True the function must return (result, aux)")
-        output, self.aux = output if self.has_aux else (output, None)
+        self.aux: Any = output[1] if self.has_aux else None
+        output = output[0] if self.has_aux else output
         if output is None:
             raise TypeError("the function returned None: it must return what to differentiate")
         self.returns_tensors = any(isinstance(y, Tensor) for y in leaves(output))

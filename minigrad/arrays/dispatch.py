@@ -171,7 +171,9 @@ def _leave(result: Any, as_tensors: bool) -> Any:
 def promoted(ufunc: np.ufunc, args: Sequence[Any]) -> Sequence[Any]:
     """The operands in the types that NumPy computes in. Python's numbers bring only their kind."""
     kinds = [k if (k := x.__class__) in (int, float) else getattr(x, "dtype", bool_) for x in args]
-    return list(map(asarray, args, ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))))
+    pairs = zip(args, ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout)))
+    # Beside small integers, as in a compiled function's argument, NumPy itself converts a number.
+    return [x if x.__class__ is int and t not in DTYPES else asarray(x, t) for x, t in pairs]
 
 
 def _write(out: Any, result: Any) -> None:

@@ -38,8 +38,8 @@ class Labelled(NDArray):
         out = self.values[np.asarray(found)]
         return Labelled(out.tensor, found.index) if out.ndim else out
 
-    __len__, __iter__ = lambda x: len(x.index), lambda x: iter(Array(x.tensor))
-    __contains__, tolist = lambda x, label: label in x.index, lambda x: x.values.tolist()
+    __len__, __iter__ = lambda x: len(x.index), lambda x: iter(x.values)
+    __contains__, tolist = lambda x, label: label in x.index, lambda x: [*x]  # type: ignore[misc]
     __copy__ = __deepcopy__ = copy = lambda x, order=None: +x
     to_numpy, dot = lambda x, dtype=None: x.values, NDArray.__matmul__
 

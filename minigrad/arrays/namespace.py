@@ -43,6 +43,8 @@ class Wrapper:
             return fillable(function(*args, **kwargs), given)
         if function in _CONSTRUCTORS:
             return run_numpy(None, function, args, {k: x for k, x in kwargs.items() if k != "like"})
+        if function in (np.full_like, np.interp, np.pad, np.trapezoid) and args:
+            args = (asarray(args[0]), *args[1:])  # NumPy does not look at their other arguments
         if function in _JOINS and args and isinstance(args[0], list | tuple):
             args = (list(map(_gathered, args[0])), *args[1:])
         elif function not in _STRUCTURED:
@@ -56,7 +58,9 @@ class Wrapper:
 
     # A table of NumPy's functions, as in pandas, still finds it, and a ufunc counts as one.
     __class__ = property(lambda self: type(self.function))
-    __hash__ = lambda self: hash(self.function)  # noqa: E731
+
+    def __hash__(self) -> int:
+        return hash(self.function)
 
     def __eq__(self, other: object) -> bool:
         return bool(other == self.function)

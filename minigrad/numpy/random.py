@@ -43,11 +43,12 @@ def _lognormal(rng: Any, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) ->
 
 
 _RULES = {f.__name__[1:]: f for f in (_normal, _uniform, _exponential, _lognormal, _shuffle)}
+_FILLABLE = ["random", "standard_normal"]  # these need no rule, but may be written to
 
 
 def _draw(function: Any, rng: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call one of NumPy's draws, which is a method of `rng`, or else its rule."""
-    if is_traced(given := [*args, *kwargs.values()], NDArray):
+    if is_traced(given := [*args, *kwargs.values()], NDArray) and function.__name__ in _RULES:
         return _RULES[function.__name__](rng, *args, **kwargs)
     return fillable(function(*args, **kwargs), given)
 
@@ -59,7 +60,7 @@ def _with_rules(base: Any) -> Any:
         return lambda rng, *args, **kw: _draw(getattr(base, name).__get__(rng), rng, *args, **kw)
 
     meta = type("Meta", (type,), {"__instancecheck__": lambda cls, x: isinstance(x, base)})
-    return meta(base.__name__, (base,), {name: method(name) for name in _RULES})
+    return meta(base.__name__, (base,), {name: method(name) for name in [*_RULES, *_FILLABLE]})
 
 
 Generator, RandomState = _with_rules(np.random.Generator), _with_rules(np.random.RandomState)
@@ -70,6 +71,6 @@ def default_rng(seed: Any = None) -> Any:
     return seed if type(seed) is Generator else Generator(np.random.default_rng(seed).bit_generator)
 
 
-rand, randn, random = map(Wrapper, (np.random.rand, np.random.randn, np.random.random))
+globals().update({n: Wrapper(getattr(np.random, n)) for n in ["rand", "randn", *_FILLABLE]})
 globals().update({n: functools.partial(_draw, getattr(np.random, n), np.random) for n in _RULES})
 __all__, __getattr__, __dir__ = rest_of(np.random)

@@ -20,6 +20,10 @@ from minigrad.numpy import zeros
 X = np.array([0.3, 0.7, 1.9])
 GRID = np.array([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75]])
 PROGRAMS = [
+    lambda x: np.full_like(X, x[0]) @ np.pad(X[:1], 1, constant_values=x[1]),
+    lambda x: np.interp(X, [0, 1], [0, 1], right=x[0]).sum() * np.trapezoid(X, dx=x[1]),
+    lambda x: np.random.default_rng(0).standard_normal(3).__imul__(x).sum(),
+    lambda x: np.array(x, type(x[0]), order="C").sum() * np.issubdtype(type(x[0]), np.floating),
     lambda x: np.piecewise(X, [X < 1], [lambda t: x[0] * t, lambda t: x[1] ** t]).sum(),
     lambda x: np.apply_along_axis(lambda row: row @ x, 1, GRID).prod(),
     lambda x: np.linalg.inv(np.array([[x[0], 1.0], [0, x[1]]], dtype=float)).sum(),

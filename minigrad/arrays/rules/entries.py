@@ -16,9 +16,9 @@ from minigrad.trees import tree_map
 
 
 @implements(np.array)
-def _array(object: Value, dtype: Any = None, *, copy: Any = True, ndmin: int = 0) -> Value:
-    a = asarray(object, dtype)
-    if copy and not isinstance(object, list | tuple):  # which gives a new array in any case
+def _array(x: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: int = 0) -> Any:
+    a = asarray(x, dtype)
+    if copy and not isinstance(x, list | tuple):  # which gives a new array in any case
         a = Array(a.tensor.clone())
     return a if type(a) is Array and a.ndim >= ndmin else a[(None,) * (ndmin - a.ndim) + (...,)]
 
@@ -52,18 +52,6 @@ def _stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Value:
     return asarray(shape.stack(*parts, dim=normalize_axis_index(axis, parts[0].ndim + 1)), dtype)
 
 
-@implements(np.hstack)
-def _hstack(tup: Any, *, dtype: Any = None) -> Value:
-    parts = [x if x.ndim else x[None] for x in map(asarray, tup)]
-    return _concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype)
-
-
-@implements(np.vstack)
-def _vstack(tup: Any, *, dtype: Any = None) -> Value:
-    parts = [x if x.ndim > 1 else x.reshape(1, -1) for x in map(asarray, tup)]
-    return _concatenate(parts, dtype=dtype)
-
-
 def rearranged(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
     """Let NumPy rearrange the positions of the entries in `data`, then take them from there."""
     sources, count = [], 0
@@ -78,6 +66,10 @@ def rearranged(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
     flat = sources[0] if len(sources) == 1 else _concatenate(sources)
     index = at if is_traced(at) else np.asarray(at)
     return flat.tensor._take(select.take.named(function.__name__), [index])
+
+
+def _joined(function: Any, tup: Any, *, dtype: Any = None) -> Value:
+    return asarray(rearranged(function, list(map(asarray, tup))), dtype)
 
 
 @implements(np.take)
@@ -225,8 +217,8 @@ implements(np.ascontiguousarray)(
 )
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
-implement_each(rearranged, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize)
-implement_each(rearranged, np.block, np.dstack, np.column_stack)
+implement_each(rearranged, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize, np.block)
+implement_each(_joined, np.hstack, np.vstack, np.dstack, np.column_stack)
 RULES.update({
     np.empty: RULES[np.zeros],
     np.empty_like: RULES[np.zeros_like],

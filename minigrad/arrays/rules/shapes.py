@@ -4,7 +4,7 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.arrays.array import asarray, positions
 from minigrad.arrays.dispatch import RULES, implement_each, implements
@@ -69,12 +69,6 @@ def _permuted(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
     return a if np.isscalar(a) else a.viewed(moves.transpose, dims=order)
 
 
-@implements(np.flip)
-def _flip(m: Value, axis: Any = None) -> Value:
-    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
-    return m[tuple(slice(None, None, -1 if d in axes else None) for d in range(m.ndim))]
-
-
 def _split(function: Any, ary: Value, indices_or_sections: Any, axis: int = 0) -> list[Value]:
     before = [slice(None)] * normalize_axis_index(axis, ary.ndim)
     runs = function(np.arange(ary.shape[axis]), np.asarray(indices_or_sections))
@@ -96,10 +90,11 @@ implement_each(_reshaped, np.squeeze, np.expand_dims)
 implement_each(_at_least, np.atleast_1d, np.atleast_2d, np.atleast_3d)
 implement_each(_permuted, np.transpose, np.matrix_transpose, np.swapaxes, np.moveaxis, np.rollaxis)
 implement_each(_split, np.split, np.array_split)
-implement_each(view, np.diagonal, np.rot90, np.lib.stride_tricks.sliding_window_view)
+implement_each(
+    view, np.flipud, np.fliplr, np.diagonal, np.rot90, np.lib.stride_tricks.sliding_window_view
+)
 RULES.update({
-    np.flipud: lambda m: _flip(m, 0),
-    np.fliplr: lambda m: _flip(m, 1),
+    np.flip: lambda m, axis=None: view(np.flip, m, axis) if m.ndim else m[()],
     np.vsplit: lambda ary, indices_or_sections: np.split(ary, indices_or_sections, 0),
     np.hsplit: lambda ary, indices_or_sections: (
         np.split(ary, indices_or_sections, min(ary.ndim - 1, 1))
