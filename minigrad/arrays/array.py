@@ -207,7 +207,7 @@ def _to_index(index: Any) -> list[Any]:
         if type(part) is slice:
             bounds = (part.start, part.stop, part.step)
             return slice(*[n if n is None else operator.index(n) for n in bounds])
-        if isinstance(part, np.integer):
+        if isinstance(part, np.integer) or part.__class__ is int:  # also a compiler's stand-in
             return int(part)
         array = asarray(part) if is_traced(part) else np.asarray(part)
         if array.dtype.kind not in "iub" and array.size:
