@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
-from minigrad.ops.op import Array
+import numpy as np
+
+from minigrad.ops.op import Array, Op
 
 Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "group"]
 
@@ -16,7 +17,7 @@ ADVICE = {
     "wrong gradient": "try the fix that the gradcheck report gives",
     "dead": "try a lower learning rate, zero biases or LeakyReLU",
     "saturated": "try smaller weights, scaled inputs or a norm layer",
-    "vanishing": "try nn.init.kaiming_normal_, a norm layer or skip connections",
+    "vanishing": "try nn.init.kaiming_normal_, a norm layer, skip connections or a gated cell",
     "exploding": "try smaller weights, a norm layer or clip_grad_norm_",
     "collapsed": "try nn.init.kaiming_normal_, BatchNorm or fewer layers",
     "symmetric": "try random weights, as from nn.init.kaiming_normal_",
@@ -25,11 +26,11 @@ ADVICE = {
 
 
 class Mark(NamedTuple):
-    """A fault, which is a key of `ADVICE`, with its description and the index of its first entry."""
+    """A fault, which is a key of `ADVICE`, with its description and its first entry's index."""
 
     fault: str
     message: str  # A semicolon in it starts a new line.
-    index: tuple[int, ...] = ()
+    entry: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.message}; {ADVICE[self.fault]}"
@@ -43,20 +44,16 @@ class Frame:
     cls: type | None = None
     full_name: str = ""  # a module's dotted name in the model
     steps: int = 0  # only a loop has any
-    is_stack: bool = False  # each step has weights of its own, so the steps are layers
+    unit: str = "step"  # or "layer", if each step has weights of its own
     shown: int = 0  # the step that its boxes show, counted from 0
     sizes: list[float] = field(default_factory=list)  # of the gradient at each step, if known
-
-    @property
-    def unit(self) -> str:
-        """What a loop's steps are called."""
-        return "layer" if self.is_stack else "step"
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.name, self.cls.__name__ if self.cls else ""]))
 
 
 Path: TypeAlias = tuple[Frame, ...]
+Steps: TypeAlias = tuple[tuple[Frame, int], ...]
 
 
 class Contribution(NamedTuple):
@@ -65,7 +62,7 @@ class Contribution(NamedTuple):
     low: float
     high: float
     derivative: float | None = None  # the local derivative, where both ends are scalars
-    label: str = "grad"  # or what stands in for a gradient that is lost
+    label: str = "grad"  # or "grad now"
 
     @property
     def size(self) -> float:
@@ -77,7 +74,6 @@ class Units(NamedTuple):
 
     meaning: str  # of the levels
     levels: Array
-    axis: int  # along which the units lie in the layer's output
     state: str = ""  # "dead" or "saturated", if the units can be
     faulty: Array = None  # which of them are
 
@@ -93,8 +89,7 @@ class Box:
     path: Path = ()  # the frames around it, outermost first
     name: str = ""  # the user's name for an op's result
     symbol: str = ""  # what formulas call it; only in a small graph of scalars
-    value_label: str = "value"
-    grad_label: str = "grad"
+    labels: tuple[str, str] = ("value", "grad")  # with "now" for numbers that were worked out anew
     settings: str = ""  # the op's arguments that are not inputs
     note: str = ""
     mark: Mark | None = None
@@ -103,28 +98,18 @@ class Box:
     is_output: bool = False
     owned: bool = False  # a leaf that belongs inside the module that uses it
     results: tuple[Array, ...] = ()  # of an op that has several; each used one has a box too
-    inputs: tuple[Box | float, ...] = ()  # a plain number gets no box
+    op: Op | None = None
+    inputs: list[Box | float] = field(default_factory=list)  # a plain number gets no box
     order: int = 0  # an op's place in the forward pass
     last_use: int = 0  # the order of the last op that reads it
-    contributions: tuple[Contribution | None, ...] = ()  # one per input
+    contributions: dict[int, Contribution] = field(default_factory=dict)  # by input
     terms: tuple[float, ...] = ()  # the contributions that add up to a scalar's gradient
-    steps: tuple[tuple[Frame, int], ...] = ()  # its step in each loop around it
+    steps: Steps = ()  # its step in each loop around it
     repeats: tuple[Box, ...] = ()  # the tensors that were folded into this box, oldest first
 
     @property
     def is_leaf(self) -> bool:
         return self.kind in ("input", "parameter")
-
-    @property
-    def module(self) -> Frame | None:
-        """The module that does nothing but this op, as a `ReLU` does."""
-        cls = self.path and self.path[-1].cls
-        return self.path[-1] if cls and cls.__name__.lower() == self.title else None
-
-    @property
-    def recorded(self) -> Array:
-        """The value as the forward pass saw it, if that is known."""
-        return self.value if self.value_label == "value" else None
 
     @property
     def members(self) -> tuple[Box, ...]:
@@ -150,7 +135,7 @@ class Use(NamedTuple):
 
     @property
     def contribution(self) -> Contribution | None:
-        return self.op.contributions[self.slot]
+        return self.op.contributions.get(self.slot)
 
 
 class Arrow(NamedTuple):
@@ -162,35 +147,19 @@ class Arrow(NamedTuple):
     loop: Frame | None
 
 
+def shown(uses: list[Use]) -> Use:
+    """The use whose gradient an arrow shows: the largest at the step on show, or a NaN."""
+    uses = [x for x in uses if all(k == loop.shown for loop, k in x.op.steps)] or uses
+    return uses[np.argmax([x.contribution.size if x.contribution else -1 for x in uses])]
+
+
 @dataclass
 class Diagram:
     """Boxes in forward order, arrows with the uses that they stand for, and a caption."""
 
     boxes: list[Box] = field(default_factory=list)
-    arrows: dict[Arrow, list[Use]] = field(default_factory=dict)
+    arrows: dict[Arrow, list[Use]] = field(default_factory=lambda: defaultdict(list))
     caption: list[str] = field(default_factory=list)
-
-    def connect(self, arrow: Arrow, uses: Iterable[Use]) -> None:
-        """Add an arrow, or add to one that is there."""
-        self.arrows.setdefault(arrow, []).extend(uses)
-
-    def contribution(self, arrow: Arrow) -> Contribution | None:
-        """The largest gradient along an arrow, or a NaN.
-
-        One that closes a loop gives the first step's: what is left after going all the way back.
-        """
-        contributions = [use.contribution for use in self.arrows[arrow] if use.contribution]
-        if arrow.loop or not contributions:
-            return next(iter(contributions), None)
-        return max(
-            contributions,
-            key=lambda contribution: (contribution.size != contribution.size, contribution.size),
-        )
-
-    def shown(self, arrow: Arrow) -> Use:
-        """The use that belongs to the step on show, or else the first."""
-        uses = self.arrows[arrow]
-        return next((use for use in uses if use.op is arrow.target), uses[0])
 
     def paths(self) -> list[Path]:
         """The path of each frame, outer ones first."""
@@ -206,11 +175,7 @@ class Diagram:
                 ranks[source] = min(ranks[source], ranks[target] - 1)
         return ranks
 
-    def rows(self) -> int:
-        """The length of the longest path, in boxes."""
-        return 1 - min(self.ranks().values())
-
 
 def shared(a: Path, b: Path) -> Path:
     """The frames that are around both."""
-    return a[: len(list(takewhile(lambda pair: pair[0] is pair[1], zip(a, b))))]
+    return a[: next((i for i, (x, y) in enumerate(zip(a, b)) if x is not y), len(b))]

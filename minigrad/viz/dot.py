@@ -8,7 +8,7 @@ from typing import Any
 import graphviz
 
 from minigrad.viz import labels
-from minigrad.viz.diagram import Arrow, Box, Contribution, Diagram, Frame, Path
+from minigrad.viz.diagram import Arrow, Box, Contribution, Diagram, Frame, Path, Use, shown
 from minigrad.viz.layout import Placement
 
 INK, GREY, RED, BLUE, ORANGE = "#1f2933", "#5f6b76", "#b3141c", "#1f66b0", "#c25a00"
@@ -23,12 +23,7 @@ STYLES = {
     "backward": {"style": "filled,rounded", "fillcolor": "#f1e4fa", "color": PURPLE},
     "group": {"style": "filled", "fillcolor": "#eceef1", "shape": "box3d"},
 }
-KEY = {
-    "input": "dashed = input",
-    "parameter": "shaded = parameter",
-    "result": "round = result",
-    "backward": "purple = op of a backward pass",
-}
+KEY = {"input": "dashed = input", "parameter": "shaded = parameter", "result": "round = result"}
 
 
 def _text(text: str, color: str = INK, size: int = 12, bold: bool = False) -> str:
@@ -61,9 +56,8 @@ def _label(box: Box) -> str:
     if box.note:
         table.append(_cell(_text(box.note, GREY, 11), 'colspan="12"'))
     if marks := labels.marks(box):
-        marks[8:] = [f"and {len(marks) - 8:,} more: print the picture for all"] * (len(marks) > 8)
         lines = [x for part in marks[0].split("; ") for x in textwrap.wrap(part, 44)]
-        lines += [mark.split(";")[0] for mark in marks[1:]]
+        lines += [f"and {len(marks) - 1:,} more: print the picture for all"] * (len(marks) > 1)
         texts = "<br/>".join(_text(f" {line}   ", "white", bold=True) for line in lines)
         table.append(_cell(texts, f'colspan="12" bgcolor="{RED}" cellpadding="3"'))
     return f"<{_table(table)}>"
@@ -109,55 +103,36 @@ def caption(diagram: Diagram) -> list[str]:
     """The diagram's caption, and a key to what it holds."""
     kinds = {box.kind for box in diagram.boxes}
     texts = [*diagram.caption, f"Boxes: {', '.join(KEY[k] for k in KEY if k in kinds)}."]
-    if contributions := list(filter(None, map(diagram.contribution, diagram.arrows))):
-        strokes = sorted({stroke(contribution)[1] for contribution in contributions} - {""})
+    if uses := [use for use in map(shown, diagram.arrows.values()) if use.contribution]:
+        strokes = sorted({stroke(use.contribution)[1] for use in uses} - {""})
         texts.append(" ".join(["Arrows: the thicker, the larger the gradient.", *strokes]))
-    if any(box.symbol for box in diagram.boxes) and any(
-        x.derivative is not None for x in contributions
-    ):
-        texts.append(
-            "On an arrow: local derivative × grad of its result = contribution that flows back."
-        )
+    if any(use.op.symbol and labels.chain_rule(use) for use in uses):
+        texts.append("On an arrow: local derivative × grad of its result = contribution.")
     return texts
 
 
-def arrow_notes(diagram: Diagram) -> dict[Arrow, list[str]]:
-    """The words on each arrow that hold at every step of a loop."""
-    # In a loop, what contributions its slot with a result of the loop feeds only the first step.
-    fed = [a for a in diagram.arrows if a.slot >= 0 and a.source.count > 1 and not a.source.is_leaf]
-    taken = {(a.target, a.slot): a for a in sorted(fed, key=lambda a: bool(a.loop))}
-    notes = {}
-    for arrow, uses in diagram.arrows.items():
-        starts = taken.get((arrow.target, arrow.slot), arrow) != arrow
-        words = ["next step"] if arrow.loop else ["first step"] * starts
-        if arrow.slot >= 0 and (role := labels.role(uses[0])):
-            words.append(role)
-        contribution = diagram.contribution(arrow)
-        if (
-            contribution
-            and not arrow.target.symbol
-            and (contribution.size < VANISHING or contribution.size > EXPLODING)
-        ):
-            if arrow.loop:
-                words += [f"grad {'falls' if contribution.size < 1 else 'grows'} to"]
-                words += [labels.number(contribution.size)]
-            elif len(diagram.boxes) <= 20:
-                words.append(f"grad {labels.number(max(contribution[:2], key=abs))}")
-        notes[arrow] = words
-    return notes
+def arrow_notes(arrow: Arrow, uses: list[Use]) -> list[str]:
+    """The words on an arrow that hold at every step of a loop."""
+    (use, *others), words = uses, ["next step"] * bool(arrow.loop)
+    if not others and arrow.target.steps:
+        words = [f"into {labels.place(use.op)}"]
+    elif not others and arrow.source.steps:
+        words = [f"from {labels.place(use.source)}"]
+    # Where the order of two operands matters, and no formula of symbols gives it, the arrows do.
+    is_ordered = use.op.title in labels.ROLES and len(use.op.sources) == 2 and not use.op.symbol
+    return (
+        [*words, labels.ROLES[use.op.title][use.slot]] if is_ordered and arrow.slot >= 0 else words
+    )
 
 
-def _arrow(diagram: Diagram, arrow: Arrow, notes: list[str]) -> dict[str, str]:
-    contribution = diagram.contribution(arrow)
-    style = stroke(contribution)[0]
-    lines = [_text(f"  {note} ", style["color"] if contribution else GREY, 11) for note in notes]
-    if contribution:
-        style["tooltip"] = f"grad {labels.signed(contribution)}"
-    if arrow.target.symbol and (chain := labels.chain_rule(diagram.shown(arrow))):
+def _arrow(arrow: Arrow, uses: list[Use]) -> dict[str, str]:
+    style = stroke(grad := (use := shown(uses)).contribution)[0]
+    lines = [_text(f"  {note} ", GREY, 11) for note in arrow_notes(arrow, uses)]
+    if grad:
+        style["tooltip"] = f"{labels.place(use.op)} {grad.label} {labels.signed(grad)}".strip()
+    if arrow.target.symbol and (chain := labels.chain_rule(use)):
         lines += [_text(f"  {chain[0]} "), _text(f"  {chain[1]} ", PURPLE)]
-    if lines:
-        style["label"] = f"<{_table(list(map(_cell, lines)))}>"
-    return style
+    return style | ({"label": f"<{_table(list(map(_cell, lines)))}>"} if lines else {})
 
 
 def source(diagram: Diagram, rankdir: str) -> str:
@@ -181,10 +156,12 @@ def source(diagram: Diagram, rankdir: str) -> str:
     for path in reversed(list(clusters)[1:]):  # a subgraph is copied in, so inner ones go first
         clusters[path[:-1]].subgraph(clusters[path])
     layout = Placement(diagram)
-    for i, (arrow, notes) in enumerate(arrow_notes(diagram).items(), 1):
-        style = _arrow(diagram, arrow, notes) | layout.hints(arrow)
-        ends = [ids[arrow.source], ids[arrow.target]]
-        graph.edge(*(reversed(ends) if "dir" in style else ends), id=f"a{i}", **style)
+    for i, (arrow, uses) in enumerate(diagram.arrows.items()):
+        # An arrow back to the top of a stack of layers would make it look recurrent.
+        if not arrow.loop or arrow.loop.unit == "step":
+            style = _arrow(arrow, uses) | layout.hints(arrow)
+            ends = [ids[arrow.source], ids[arrow.target]]
+            graph.edge(*(reversed(ends) if "dir" in style else ends), id=f"a{i}", **style)
     if layout.tangled:
         graph.attr(nslimit="0.5", mclimit="0.1", splines="line", outputorder="edgesfirst")
     return str(graph.source)

@@ -3,19 +3,12 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from minigrad.viz import loops
+from minigrad.viz import layers, loops
 from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Use, shared
 from minigrad.viz.labels import largest, stem
 
 WIDE = 8
 """An op with more inputs than this gets one box for all its leaves of a kind."""
-
-
-def _weight_gradient_sizes(ops: tuple[Box | None, ...]) -> list[float]:
-    """What is left to plot after `backward()`, if each of these ops has a weight of its own."""
-    weights = {x for op in ops if op for x in op.sources[1:2] if x.kind == "parameter"}
-    sizes = [largest(op.sources[1].grad) for op in ops if op and len(weights) == len(ops)]
-    return [] if None in sizes else [size or 0 for size in sizes]
 
 
 def _gradient_sizes(steps: list[loops.Step]) -> list[float]:
@@ -25,7 +18,10 @@ def _gradient_sizes(steps: list[loops.Step]) -> list[float]:
     rows = [[largest(box.grad if box else None) for box in column] for column in columns]
     # A first step may lack the op. Of several states take the one that varies: not a running sum.
     known = [[size or 0 for size in row] for row in rows if None not in row[1:]]
-    known = known or list(filter(None, map(_weight_gradient_sizes, zip(*steps))))[:1]
+    # Once backward() has freed those, each layer of a stack still has the gradient of its weight.
+    weights = [layers.parameters([box for box in step if box])[:1] for step in steps]
+    sizes = [largest(x.grad) for x in dict.fromkeys(x for found in weights for x in found)]
+    known = known or [[x or 0 for x in sizes]] * (len(sizes) == len(steps) and None not in sizes)
     return min(known, key=lambda row: min(row) / (max(row) or 1), default=[])
 
 
@@ -41,8 +37,11 @@ def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
         # The step to show is the first that went wrong or made an output, and else the last.
         ranks = [max(_interest(box) for box in step if box) for step in steps]
         shown = ranks.index(max(ranks)) if any(ranks) else len(steps) - 1
-        name = f"× {len(steps):,} steps, showing step {shown + 1:,}"
-        loop = Frame(name, steps=len(steps), shown=shown, sizes=_gradient_sizes(steps))
+        before, last = ([box for box in step if box] for step in steps[-2:])
+        has_own = set(layers.parameters(last)) - set(layers.parameters(before))
+        unit = "layer" if has_own and any(x.title in layers.PRODUCTS for x in last) else "step"
+        name = f"× {len(steps):,} {unit}s, showing {unit} {shown + 1:,}"
+        loop = Frame(name, None, "", len(steps), unit, shown, _gradient_sizes(steps))
         ends = [box for step in (steps[0], steps[-1]) for box in step if box]
         depth = len(shared(ends[0].path, ends[-1].path))
         body = []
@@ -76,10 +75,11 @@ def _merge_leaves(diagram: Diagram) -> Diagram:
             box = max(reversed(leaves), key=lambda x: (x in shown, bool(x.mark)))
             note = f"and {len(leaves) - 1:,} more like it"
             if target.count > 1:
-                note = "each step has its own" if len(leaves) == target.count else "varies by step"
+                unit = target.steps[-1][0].unit
+                note = f"each {unit} has its own" if len(leaves) == target.count else "varies"
             repeats = tuple(replace(use.source, steps=use.op.steps) for use in uses)
             boxes[leaves] = replace(box, note=note, count=len(leaves), repeats=repeats)
-        merged.connect(arrows[0]._replace(source=boxes.get(leaves, leaves[0])), uses)
+        merged.arrows[arrows[0]._replace(source=boxes.get(leaves, leaves[0]))] += uses
     return merged
 
 
@@ -130,5 +130,5 @@ def arrange(ops: list[Box], fold: bool) -> Diagram:
                     frames = reversed(shared(source.path, target.path))
                     loop = next((frame for frame in frames if frame.steps), None)
                 place = slot if len(op.inputs) <= WIDE else -1
-                diagram.connect(Arrow(source, target, place, loop), [Use(x, op, slot)])
+                diagram.arrows[Arrow(source, target, place, loop)].append(Use(x, op, slot))
     return _place_leaves(_merge_leaves(diagram) if fold else diagram)

@@ -5,6 +5,7 @@ The limits were chosen on a grid of nets, with real training as the judge: see t
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,15 +21,12 @@ VANISHING_IN_TIME = 1e-10
 
 def _fits(op: Box) -> bool:
     """Whether an op compares a prediction with targets, and the two agree."""
-    results = [x.value for x in op.sources if x.kind == "result" and known(x.value)]
-    data = [
-        x.value for x in op.sources if x.kind == "input" and known(x.value) and x.value.size > 3
-    ]
-    for guess, y in itertools.product(results, data):
-        if y.size == guess.size and np.corrcoef(guess.ravel(), y.ravel())[0, 1] > 0.85:
-            return True
-        if y.shape == guess.shape[:-1] and guess.size and np.mean(guess.argmax(-1) == y) > 0.85:
-            return True
+    for a, b in itertools.permutations([x for x in op.sources[:3] if known(x.value)], 2):
+        if (a.kind, b.kind) == ("result", "input") and min(a.value.size, b.value.size) > 3:
+            if b.value.shape == a.value.shape[:-1] and a.value.shape[-1] > 1:  # These are labels.
+                return bool(np.mean(a.value.argmax(-1) == b.value) > 0.85)
+            if b.value.size == a.value.size:
+                return bool(np.corrcoef(a.value.ravel(), b.value.ravel())[0, 1] > 0.85)
     return False
 
 
@@ -43,8 +41,8 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> float:
     is_freed = any(op.grad is not None and not known(op.grad) for op in weights)
     for op in reversed(ops):
         # An LSTM is one op for all its steps, and its first input has a gradient for each.
-        grad = op.sources[0].grad if op.title == "lstm" else None
-        sizes = [norm(x) for x in grad[::-1]] if known(grad) else []
+        has_steps = op.title == "lstm" and known(op.sources[0].grad)
+        sizes = [norm(x) for x in op.sources[0].grad[::-1]] if has_steps else []
         if op in weights and not sizes:
             sizes = [norm((weights[op] if is_freed else op).grad)]
         # A gradient of exactly 0 has another cause: dead units, or weights that start at 0.
@@ -53,7 +51,7 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> float:
             least = VANISHING_IN_TIME if weights[op] in seen or sizes[1:] else VANISHING
             fault, verb = ("vanishing", "vanishes") if ratio < 1 else ("exploding", "explodes")
             if not least <= ratio <= EXPLODING and fault not in faults and not op.mark:
-                times = f"{number(ratio, 2)} times its size at the last layer"
+                times = f"{number(ratio, 2)} times its size at the output end"
                 op.mark = Mark(fault, f"{describe(op, weights[op])}, gradient {verb}; {times}")
                 faults.add(fault)
             seen.add(weights[op])
@@ -63,67 +61,50 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> float:
     return growth
 
 
-def _mark_symmetry(weights: dict[Box, Box]) -> bool:
+def _symmetry(weights: dict[Box, Box]) -> Iterator[tuple[Box, str, str]]:
     """Units with the same outputs and the same gradients get the same updates for ever."""
-    for op, weight in weights.items():
+    for op in weights:
         tables = (units.by_unit([x], op)[0] for x in (op.value, op.grad))
         if all(x.shape[1] > 1 and np.ptp(x, axis=1).max() < 1e-5 * abs(x).max() for x in tables):
-            op.mark = op.mark or Mark(
-                "symmetric", f"{describe(op, weight)}, its units are all alike"
-            )
-            return True
-    return False
+            yield op, "symmetric", "its units are all alike"
 
 
-def _mark_no_gradient(weights: dict[Box, Box], loss: Box) -> bool:
-    """Mark the last of the layers, from the first on, whose weights get a gradient of exactly 0."""
+def _no_signal(weights: dict[Box, Box], loss: Box) -> Iterator[tuple[Box, str, str]]:
+    """Where the gradient stops, or where the differences between examples fade or blow up."""
+    zeros = {x for x in weights.values() if largest(x.value) == 0}
     stuck = list(itertools.takewhile(lambda op: largest(weights[op].grad) == 0, weights))
-    # A weight of 0 that has a gradient soon lets one through, and a loss of 0 needs none.
-    will_open = any(largest(x.value) == 0 and largest(x.grad) for x in weights.values())
-    if not stuck or will_open or not largest(loss.value):
-        return False
-    message = (
-        f"{describe(op := stuck[-1], weights[op])}, no gradient; for its weights or earlier ones"
-    )
-    op.mark = op.mark or Mark("no gradient", message)
-    return True
-
-
-def _mark_signal(weights: dict[Box, Box]) -> None:
-    """Mark where the differences between examples fade away, or blow up, and stay so to the end."""
-    inputs = {
-        op: x for op in weights for x in op.sources[:2] if not parameter(x) and op.results == ()
-    }
-    tables = {op: units.by_unit([x.value], op)[0] for op, x in inputs.items()}
-    if not tables or min(map(len, tables.values())) < 4:
-        return
-    stds = {op: float(np.sqrt(table.var(0).mean())) for op, table in tables.items()}
-    first = next(filter(None, stds.values()), math.nan)
-    # One layer of zeros gets a gradient, and leaves 0 at the first step.
-    low = min(0.006, first / 20) * (sum(largest(x.value) == 0 for x in {*weights.values()}) != 1)
-    for fault, words, is_off in [
-        ("collapsed", "barely differ between examples", lambda op: stds[op] < low),
-        ("exploding", "blow up", lambda op: stds[op] > 20 * max(first, 1)),
-    ]:
-        run = list(itertools.takewhile(is_off, reversed(stds)))
-        if run and not (box := inputs[run[-1]]).is_leaf:
-            before = next((weights[op] for op in reversed(weights) if op.order < box.order), None)
-            sizes = f"std {number(stds[run[-1]], 2)} across the batch, from {number(first, 2)}"
-            box.mark = box.mark or Mark(fault, f"{describe(box, before)}, outputs {words}; {sizes}")
+    # Weights of 0 that have a gradient soon let one through, and a loss of 0 needs none.
+    if stuck and largest(loss.value) and not any(largest(x.grad) for x in zeros):
+        yield stuck[-1], "no gradient", "no gradient; its weights get none, nor do earlier ones"
+    inputs = {x: op for op in weights for x in op.sources[:2] if not (parameter(x) or op.results)}
+    tables = {x: units.by_unit([x.value], op)[0] for x, op in inputs.items()}
+    if tables and min(map(len, tables.values())) >= 4:
+        stds = {x: float(np.sqrt(table.var(0).mean())) for x, table in tables.items()}
+        first = next(filter(None, stds.values()), math.nan)
+        # A single layer of zeros is no fault, since it leaves 0 at the first step.
+        low, high = min(0.006, first / 20) * (len(zeros) != 1), 20 * max(first, 1)
+        for x in [*itertools.takewhile(lambda x: not low <= stds[x] <= high, reversed(stds))][-1:]:
+            sizes = f"std {number(stds[x], 2)} across the batch, from {number(first, 2)} at first"
+            if stds[x] < low:
+                yield x, "collapsed", f"outputs barely differ between examples; {sizes}"
+            elif stds[x] > high:
+                yield x, "exploding", f"outputs blow up; {sizes}"
 
 
 def mark(ops: list[Box]) -> None:
     """Mark the faults that one batch can show."""
-    weights = {}  # Here a layer is a product with a parameter, which is its weight.
-    for op in ops:
+    weights: dict[Box, Box] = {}  # Here a layer is a product with a parameter, its weight.
+    for op in (op for op in ops if op.title in (*PRODUCTS, "lstm") and op.kind == "result"):
         sources = op.sources[-1:] if op.title == "lstm" else op.sources[1::-1]
-        if op.title in (*PRODUCTS, "lstm") and op.kind == "result":
-            weights.update([(op, x) for x in map(parameter, sources) if x][:1])
+        weights.update([(op, x) for x in map(parameter, sources) if x][:1])
     fits, growth = any(map(_fits, ops[-20:])), _mark_gradients(ops, weights)
-    # Nets learn in spite of much saturation, unless the gradient also grows from layer to layer.
-    units.mark(ops, weights, 0.5 if growth > 30 else 0.85, fits)
-    # Dead or saturated units would explain all the rest.
-    is_explained = fits or any(op.mark and op.mark.fault in ("dead", "saturated") for op in ops)
-    if weights and not _mark_symmetry(weights) and not is_explained:
-        if not _mark_no_gradient(weights, ops[-1]):
-            _mark_signal(weights)
+    # A net that fits its targets saturates because it is sure. Others learn in spite of much
+    # saturation, unless the gradient also grows from layer to layer.
+    units.mark(ops, weights, 1 if fits else 0.5 if growth > 30 else 0.85)
+    found = list(_symmetry(weights))
+    # Dead or saturated units would explain why no signal gets through.
+    if ops and not fits and not any(x.mark and x.mark.fault in ("dead", "saturated") for x in ops):
+        found += _no_signal(weights, ops[-1])
+    for box, fault, words in found[:1]:
+        weight = next((weights[op] for op in reversed(weights) if op.order <= box.order), None)
+        box.mark = box.mark or Mark(fault, f"{describe(box, weight)}, {words}")

@@ -7,33 +7,39 @@ from typing import Any
 import numpy as np
 
 from minigrad.ops.op import Array
-from minigrad.viz.labels import FEW, largest, number
+from minigrad.viz.labels import FEW, largest
 
 BINS = 24
 
 
-def histogram(x: Array) -> dict[str, Any]:
-    """The counts of the finite entries in equal bins, and their mean and spread."""
+def _histogram(x: Array) -> dict[str, Any]:
+    """The counts of the finite entries in equal bins."""
     finite = np.asarray(x, float)[np.isfinite(x)]
     if x.size <= FEW or not finite.size:
         return {}
-    scale = largest(finite) or 1  # squares of huge or tiny gradients would leave the range
-    finite, low, high = finite / scale, finite.min(), finite.max()
-    places = (finite - finite.min()) / (np.ptp(finite) or 1) * BINS
-    counts = np.bincount(np.minimum(places.astype(int), BINS - 1), minlength=BINS)
-    spread = f"mean {number(finite.mean() * scale)}, std {number(finite.std() * scale)}"
-    return {"low": low, "high": high, "counts": counts.tolist(), "spread": spread}
+    scaled = finite / (largest(finite) or 1)  # The range of huge numbers would overflow.
+    places = (scaled - scaled.min()) / (np.ptp(scaled) or 1) * BINS
+    counts = np.bincount(np.minimum(places.astype(int), BINS - 1), minlength=BINS).tolist()
+    return {"low": finite.min(), "high": finite.max(), "counts": counts}
 
 
-def corner(x: Array, room: int) -> dict[str, Any]:
-    """The first entries along each dimension, at most `room` in all. Whole matrices go last."""
+def _window(x: Array, focus: tuple[int, ...], room: int) -> dict[str, Any]:
+    """A block of at most `room` entries with the one at `focus`. Whole matrices are cut last."""
     kept = list(x.shape)
     while math.prod(kept) > room:
         stacked = [i for i, n in enumerate(kept[:-2]) if n > 1]
         longest = stacked[0] if stacked else kept.index(max(kept))
         kept[longest] = (kept[longest] + 1) // 2
-    part = np.asarray(x[tuple(map(slice, kept))])
-    narrow = part.astype("<f4")
-    exact = narrow if np.array_equal(narrow, part, equal_nan=True) else part.astype("<f8")
-    entries = base64.b64encode(exact.tobytes()).decode()
-    return {"shape": x.shape, "kept": kept, "bytes": exact.itemsize, "entries": entries}
+    start = [min(i // k * k, n - k) for i, k, n in zip(focus, kept, x.shape)]
+    part = np.asarray(x[tuple(slice(i, i + k) for i, k in zip(start, kept))], "<f8")
+    entries = base64.b64encode(part.tobytes()).decode()
+    return {"shape": x.shape, "start": start, "kept": kept, "entries": entries}
+
+
+def encode(arrays: Any, free: int) -> list[dict[str, Any]]:
+    """Arrays, each with its number, focus and weight, in at most `free` bytes of JSON."""
+    # Each gets the same room, times its weight. An entry takes 4/3 of its bytes as text.
+    room, free = 2**17, (free - 350 * len(arrays)) * 3 // 4
+    while room > 1 and free < sum(min(x.size, room * w) * 8 for _, x, _, w in arrays):
+        room = room * 7 // 8
+    return [_window(x, focus, room * weight) | _histogram(x) for _, x, focus, weight in arrays]

@@ -1,28 +1,21 @@
 """The words and numbers on boxes, arrows and frames."""
 
-import functools
 import math
 import re
 import sys
+from typing import Any
 
 import numpy as np
 
 from minigrad.ops.op import Array
-from minigrad.viz.diagram import Box, Contribution, Frame, Mark, Use
+from minigrad.viz.diagram import Box, Contribution, Frame, Use
 
 FEW = 10
 """Tensors of up to this many entries are written out."""
 
 SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "pow": "**", "matmul": "@"}
-ROLES = {
-    "sub": ("left operand", "right operand"),
-    "div": ("numerator", "denominator"),
-    "pow": ("base", "exponent"),
-    "matmul": ("left operand", "right operand"),
-}
-
-_DIGITS = str.maketrans("", "", "0123456789")
-
+ROLES = dict.fromkeys(["sub", "matmul"], ("left operand", "right operand"))
+ROLES |= {"div": ("numerator", "denominator"), "pow": ("base", "exponent")}
 
 _LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"  # of the scripts that run right to left
 _ASCII = dict(zip("∂×·…▁▂▃▄▅▆▇█", "dx.~12345678"))
@@ -52,12 +45,12 @@ def known(x: Array) -> bool:
 
 def largest(x: Array) -> float | None:
     """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
-    if not known(x):
-        return None
-    return float(np.abs(x).max(initial=0)) if type(x) is np.ndarray else abs(float(x))
+    if type(x) is np.ndarray:
+        return float(np.abs(x).max(initial=0))
+    return abs(float(x)) if known(x) else None
 
 
-def moments(*arrays: Array) -> tuple[float, float] | tuple[None, None]:
+def moments(*arrays: Array) -> tuple[Any, Any]:
     """The mean and the standard deviation of all the entries, if they are known."""
     if not all(map(known, arrays)) or not sum(map(np.size, arrays)):
         return None, None
@@ -69,14 +62,15 @@ def moments(*arrays: Array) -> tuple[float, float] | tuple[None, None]:
 def norm(*arrays: Array) -> float | None:
     """The Euclidean norm of all the entries, if they are known."""
     mean, std = moments(*arrays)
-    return (
-        None
-        if mean is None or std is None
-        else math.hypot(mean, std) * sum(map(np.size, arrays)) ** 0.5
-    )
+    return None if std is None else math.hypot(mean, std) * sum(map(np.size, arrays)) ** 0.5
 
 
-@functools.lru_cache(maxsize=64, typed=True)  # a long loop asks for the same few
+def first_bad(x: Array) -> tuple[int, ...]:
+    """The index of the first NaN, or else of the first infinity, or else an empty one."""
+    found = [np.argwhere(test(x)) for test in (np.isnan, np.isposinf, np.isinf) if known(x)]
+    return next((tuple(places[0].tolist()) for places in found if len(places)), ())
+
+
 def number(x: float, digits: int = 4) -> str:
     """A float to some significant digits, or an integer in full."""
     if isinstance(x, int):
@@ -85,12 +79,12 @@ def number(x: float, digits: int = 4) -> str:
     return re.sub(r"\.?0*e\+?(-?)0?", r"e\1", text).replace("nan", "NaN")
 
 
-def numbers(x: Array, few: int = FEW) -> list[str]:
+def numbers(x: Array, with_std: bool = False) -> list[str]:
     """Lines with all the entries of `x` if they are few, and else with their range."""
     if not known(x):
         return [] if x is None else ["not kept"]
     x = np.asarray(x)
-    if x.size <= min(few, 4) or (x.size <= few and (x != x.flat[0]).any()):
+    if x.size <= 4 or (x.size <= FEW and (x != x.flat[0]).any()):
         texts = list(map(number, x.ravel().tolist())) or ["empty"]
         width = x.shape[-1] if x.ndim and 1 < x.shape[-1] <= 4 else 4 if x.size == 4 else 3
         lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
@@ -100,11 +94,10 @@ def numbers(x: Array, few: int = FEW) -> list[str]:
         return [f"True in {x.sum():,} of {x.size:,}"]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
-    lines = [" to ".join(ends)] if ends else []
     if len(ends) == 1 and finite.size == x.size:
-        return [f"all {lines[0]}"]
-    if len(ends) > 1 and x.size > FEW and x.dtype.kind == "f":
-        lines[0] += f", std {number(moments(finite)[1], 3)}"
+        return [f"all {''.join(ends)}"]
+    std = f", std {number(moments(finite)[1], 3)}" if with_std and len(ends) > 1 else ""
+    lines = [" to ".join(ends) + std * (x.dtype.kind == "f")] * bool(ends)
     counts = {"NaN": np.isnan(x).sum(), "inf": np.isposinf(x).sum(), "-inf": np.isneginf(x).sum()}
     return lines + [f"{what} in {n:,} of {x.size:,}" for what, n in counts.items() if n]
 
@@ -116,7 +109,7 @@ def counted(n: int, thing: str) -> str:
 
 def stem(name: str) -> str:
     """A name without its numbering. Things that differ in more than that are shown apart."""
-    return name.translate(_DIGITS)
+    return re.sub("[0-9]", "", name)
 
 
 def operand(x: Box | float) -> str:
@@ -177,15 +170,9 @@ def _sum(terms: tuple[float, ...], total: str) -> list[str]:
 
 
 def rows(box: Box) -> list[tuple[str, list[str]]]:
-    """A box's numbers with their labels. A first step's gradient shows if it is ten times off."""
-    grad = numbers(box.grad)
-    if len(box.terms) > 1:
-        grad = _sum(box.terms, grad[0])
-    table = [(box.value_label, numbers(box.value)), (box.grad_label, grad)]
-    first, shown = largest(box.members[0].grad), largest(box.grad)
-    if first is not None and shown is not None and (first > 10 * shown or shown > 10 * first):
-        table.append(("1st grad", numbers(box.members[0].grad, few=1)))
-    return [(label, lines) for label, lines in table if lines]
+    """A box's numbers with their labels."""
+    grad = _sum(box.terms, *numbers(box.grad)) if box.terms else numbers(box.grad)
+    return [row for row in zip(box.labels, [numbers(box.value, with_std=True), grad]) if row[1]]
 
 
 def place(box: Box) -> str:
@@ -194,37 +181,28 @@ def place(box: Box) -> str:
 
 
 def marks(box: Box) -> list[str]:
-    """What went wrong in any of the tensors that a box stands for, where, and what to try."""
-    found: dict[Mark, list[Box]] = {}
-    for member in box.members:
-        if member.mark:
-            found.setdefault(member.mark, []).append(member)
-    lines = []
-    for mark, (first, *others) in found.items():
-        more = f" and {len(others):,} more" * bool(others)
-        lines.append(f"{mark}" + f"; in {place(first)}{more}" * bool(first.steps))
-    return lines
+    """What went wrong in any of the tensors that a box stands for, what to try, and where."""
+    marked = {str(x.mark): place(x) for x in reversed(box.members) if x.mark}
+    return [f"{mark}; in {at}" if at else mark for mark, at in reversed(marked.items())]
+
+
+def origin(use: Use) -> str:
+    """The tensor that an op passes a gradient back to, with its step if that is another one."""
+    name, steps = use.source.symbol or title(use.source), use.source.steps
+    return f"{name} of {place(use.source)}" if steps and steps != use.op.steps else name
 
 
 def signed(contribution: Contribution) -> str:
-    """A contribution of the gradient, or its range."""
+    """A contribution to a gradient, or its range."""
     return " to ".join(dict.fromkeys([number(contribution.low), number(contribution.high)]))
 
 
 def chain_rule(use: Use) -> list[str]:
     """The local derivative along an arrow, and that times the gradient which arrives."""
-    contribution = use.contribution
-    if contribution is None or contribution.derivative is None:
+    if not (grad := use.contribution) or grad.derivative is None:
         return []
-    derivative = number(contribution.derivative)
-    product = f"{derivative} × {numbers(use.op.grad)[0]} = {signed(contribution)}"
-    return [f"∂{operand(use.op)}/∂{operand(use.source)} = {derivative}", product]
-
-
-def role(use: Use) -> str:
-    """Which operand an arrow is, where their order matters and both have an arrow."""
-    ordered = use.op.title in ROLES and len(use.op.sources) == len(use.op.inputs) == 2
-    return ROLES[use.op.title][use.slot] if ordered and not use.op.symbol else ""
+    product = f"{number(grad.derivative)} × {numbers(use.op.grad)[0]} = {signed(grad)}"
+    return [f"∂{operand(use.op)}/∂{operand(use.source)} = {number(grad.derivative)}", product]
 
 
 def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
@@ -237,7 +215,7 @@ def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
     parts = np.array_split(loop.sizes, min(bars, loop.steps))
     logs = [math.log10(size) if size else -math.inf for size in map(np.max, parts)]
     finite = [x for x in logs if math.isfinite(x)] or [0]
-    top, span = max(finite), max(2, max(finite) - min(finite))
-    heights = [0 if x == -math.inf else min(1, 1 - 0.9 * (top - x) / span) for x in logs]
+    span = max(2, max(finite) - min(finite))
+    heights = [0 if x == -math.inf else min(1, 1 - 0.9 * (max(finite) - x) / span) for x in logs]
     first, last = (number(loop.sizes[k], 2) for k in (0, -1))
     return heights, f"grad {first} at {loop.unit} 1, {last} at {loop.unit} {loop.steps:,}"

@@ -1,10 +1,8 @@
 """Find a net's layers among the ops of its graph."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from typing import Any
-
-import numpy as np
+from collections import Counter
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from minigrad.viz.diagram import ADVICE, Box, Frame, Mark
 from minigrad.viz.labels import is_scalar, known, largest
@@ -28,25 +26,26 @@ def parameters(ops: list[Box]) -> list[Box]:
 
 def activations(ops: list[Box]) -> dict[Box, str]:
     """The ops that are activation functions, each with its name, however it is spelled."""
-    found = {}
-    for op in ops:
-        if op.title in ACTIVATIONS:
-            found[op] = op.title
-        elif op.title == "mul" and [x.sources for x in op.sources[1:]] == [op.sources[:1]]:
-            if found.get(op.sources[1]) == "sigmoid":
-                found[op] = "silu"
-                del found[op.sources[1]]
-        elif op.title in ("maximum", "clamp") and not (known(op.value) and np.any(op.value < 0)):
-            others = [getattr(x, "value", x) for x in op.inputs if x is not op.sources[0]]
-            if list(map(largest, others)) == [0]:
-                found[op] = "relu"
-    return found
+    found = {op: op.title for op in ops if op.title in ACTIVATIONS}
+    for op in (op for op in ops if op.title in ("mul", "maximum", "clamp") and op.sources):
+        x, last = op.sources[0], op.sources[-1]
+        bounds = [largest(getattr(y, "value", y)) for y in op.inputs if y is not x]
+        if op.title == "mul" and found.get(last) == "sigmoid" and last.sources == [x]:
+            found[op], found[last] = "silu", ""  # The sigmoid in it is no layer of its own.
+        elif op.title != "mul" and bounds == [0]:
+            found[op] = "" if known(op.value) and (op.value < 0).any() else "relu"
+    return {op: name for op, name in found.items() if name}
+
+
+def is_module(op: Box) -> bool:
+    """Whether an op is all that its module does, as in a `ReLU`."""
+    return any(x.cls and x.cls.__name__.lower() == op.title for x in op.path[-1:])
 
 
 def describe(op: Box, weight: Box | None) -> str:
     """`body.7: ReLU`, or else `relu after fc.weight`."""
-    if op.module:
-        return str(replace(op.module, name=op.module.full_name))
+    if is_module(op):
+        return str(replace(op.path[-1], name=op.path[-1].full_name))
     word = "with" if op.title in (*PRODUCTS, "lstm") else "after"
     return f"{op.title} {word} {weight.title}" if weight else op.title
 
@@ -58,89 +57,68 @@ def outputs(ops: list[Box]) -> list[Box]:
     return sorted(found, key=used.__contains__) or ops[-1:]
 
 
-@dataclass(eq=False)
-class Layer:
+class Layer(NamedTuple):
     """A module, or a step of a net that is written without modules, with the ops of each call."""
 
     name: str
     kind: str
-    calls: dict[Hashable, list[Box]] = field(default_factory=dict)
-
-    @property
-    def ops(self) -> list[Box]:
-        return [op for call in self.calls.values() for op in call]
-
-    def marks(self) -> list[Mark]:
-        """The marks on its ops and on the leaves that they read."""
-        boxes = [x for op in self.ops for x in (*op.sources, op) if x.is_leaf or x is op]
-        return list(dict.fromkeys(x.mark for x in boxes if x.mark))
+    calls: list[list[Box]]
 
 
-def _whole_modules(ops: list[Box]) -> set[Frame]:
-    """The module calls that count as one layer each.
+def _marks(ops: list[Box]) -> list[Mark]:
+    """The marks on some ops, and on the leaves that they read."""
+    boxes = [x for op in ops for x in (*op.sources, op) if x.is_leaf or x is op]
+    return list(dict.fromkeys(x.mark for x in boxes if x.mark))
 
-    Those call no other module, or are built in and have weights of their own, as attention does.
-    The model itself is taken apart unless it is built in.
+
+def _calls(ops: list[Box], names: dict[Box, str]) -> dict[Frame | Box, list[Box]]:
+    """The ops of each call of a layer, by the module's frame or else by the call's first op.
+
+    A module is one layer if it calls no other, or if it is built in and has weights of its own, as
+    attention does. A model of the user's that calls no other module is taken apart.
     """
-    paths = {op: [frame for frame in op.path if frame.cls] for op in ops}
-    containers = {frame for path in paths.values() for frame in path[:-1]}
-    whole = set()
-    for op, path in paths.items():
-        for frame in path[-1:]:
-            is_built_in = frame.cls.__module__.startswith("minigrad.")
-            if (is_built_in and parameters([op])) or (
-                frame not in containers and (is_built_in or frame.name)
-            ):
-                whole.add(frame)
-    return whole
-
-
-def find(ops: list[Box]) -> list[Layer]:
-    """The layers in the order in which they first ran. One that runs in a loop is listed once."""
-    whole, calls, call_of = _whole_modules(ops), dict[Any, list[Box]](), dict[Box, Any]()
-    names = activations(ops)
+    containers = {frame for op in ops for frame in op.path[:-1] if op.kind == "result"}
+    whole, calls, call_of = set(), dict[Frame | Box, list[Box]](), dict[Box, Any]()
+    for op in (op for op in ops if op.path and op.path[-1].cls):
+        is_built_in = (frame := op.path[-1]).cls.__module__.startswith("minigrad.")
+        if is_built_in and parameters([op]) if frame in containers else is_built_in or frame.name:
+            whole.add(frame)
     for op in ops:
-        call: Frame | Box | None = next((frame for frame in op.path if frame in whole), None)
         data = [x for x in op.sources if not parameter(x)]
-        is_weighted = 0 < len(data) < len(op.sources)
-        if not call and is_weighted and op.title in ("add", "mul"):  # It is a bias or a scale.
-            call = (
-                data[0] in call_of and not isinstance(call_of[data[0]], Frame) and call_of[data[0]]
-            )
-        is_marked = any(x.mark for x in (*op.sources, op) if x.is_leaf or x is op)
-        if is_marked or is_weighted or op in names:
-            call = call or op
-        if call and (op.kind == "result" or is_marked):
-            calls.setdefault(call_of.setdefault(op, call), []).append(op)
-    layers: dict[Hashable, Layer] = {}
-    latest, weights = "", list[Box]()
-    for call, inside in calls.items():
+        is_weighted = 0 < len(data) < len(op.sources) and op.kind == "result"
+        call = next((frame for frame in op.path if frame in whole), None)
+        if is_weighted and op.title in ("add", "mul") and isinstance(call_of.get(data[0]), Box):
+            call = call or call_of[data[0]]  # It is a bias or a scale.
+        if call or is_weighted or op in names or _marks([op]):
+            calls.setdefault(call_of.setdefault(op, call or op), []).append(op)
+    return calls
+
+
+def find(ops: list[Box], results: list[Box]) -> list[Layer]:
+    """The layers in the order in which they first ran. One that runs in a loop is listed once."""
+    layers, seen, names = dict[Any, Layer](), Counter[str](), activations(ops)
+    latest, weights = "the input", list[Box]()
+    for call, inside in _calls([x for x in results if x.is_leaf] + ops, names).items():
         own = parameters(inside)
         if isinstance(call, Frame):
             kind = getattr(call.cls, "__name__", "")
             name = call.full_name or kind
         else:
             kind = names.get(call, call.title)
-            name = own[0].title if own else f"{kind} after {latest}" if latest else kind
+            name = own[0].title if own else f"{kind} after {latest}"
         latest, weights = (name, own) if own else (latest, weights)
         # A module without weights may serve in many places. The weights before it tell them apart.
-        key = name, kind, *weights, not own and getattr(inside[-1].value, "shape", None)
-        layers.setdefault(key, Layer(name, kind)).calls[call] = inside
-    # A loss is no layer.
-    found = [
-        x for x in layers.values() if parameters(x.ops) or x.marks() or not is_scalar(x.ops[-1])
-    ]
-    seen: dict[str, int] = {}
-    for layer in found:
-        count = seen[layer.name] = seen.get(layer.name, 0) + 1
-        layer.name += f" ({count})" * (count > 1)
-    return found
+        key = name, *weights, not own and getattr(inside[-1].value, "shape", None)
+        if key not in layers and (own or _marks(inside) or not is_scalar(inside[-1])):
+            seen[name] += 1
+            layers[key] = Layer(name + f" ({seen[name]})" * (seen[name] > 1), kind, [])
+        if key in layers:  # A loss is no layer, so it is not.
+            layers[key].calls.append(inside)
+    return list(layers.values())
 
 
 def marks(layers: list[Layer]) -> list[dict[str, str]]:
     """Each mark as plain data."""
-    return [
-        {"layer": layer.name, "fault": fault, "message": message, "advice": ADVICE[fault]}
-        for layer in layers
-        for fault, message, _ in layer.marks()
-    ]
+    pairs = [(x.name, mark) for x in layers for mark in _marks([op for c in x.calls for op in c])]
+    keys = "layer", "fault", "message", "advice"
+    return [dict(zip(keys, (name, x.fault, x.message, ADVICE[x.fault]))) for name, x in pairs]

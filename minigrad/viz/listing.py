@@ -1,7 +1,7 @@
 """A diagram as plain text."""
 
 from minigrad.viz import labels
-from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Path, shared
+from minigrad.viz.diagram import Diagram, Frame, Path, shared, shown
 
 
 def _frame(frame: Frame) -> str:
@@ -16,23 +16,22 @@ def listing(diagram: Diagram) -> str:
     ends = {key: i for i, box in enumerate(diagram.boxes) for key in (*box.path, box)}
     boxes = sorted(diagram.boxes, key=lambda box: [ends[key] for key in (*box.path, box)])
     ids = {box: f"#{i}" for i, box in enumerate(boxes, 1)}
-    arrows: dict[Box, list[Arrow]] = {box: [] for box in boxes}
-    for arrow in diagram.arrows:
-        arrows[arrow.target].append(arrow)
     lines: list[str] = []
     path: Path = ()
     for box, key in ids.items():
         for level in range(len(shared(path, box.path)), len(box.path)):
             lines.append("  " * level + _frame(box.path[level]))
         path, title, (heading, _, formula) = box.path, labels.title(box), labels.heading(box)
-        sources = [ids[a.source] + " of the step before" * bool(a.loop) for a in arrows[box]]
+        arrows = [arrow for arrow in diagram.arrows if arrow.target is box]
+        before = {a: f" of the {a.loop.unit} before" for a in arrows if a.loop}
+        sources = [ids[a.source] + before.get(a, "") for a in arrows]
         origin = f"from {', '.join(sources)}" if sources else box.kind
         parts = [f"{key} {title}", formula or heading, labels.shape(box), origin, box.note]
         parts += [f"!! {mark}" for mark in labels.marks(box)]
         indent = "  " * len(path)
         lines.append(indent + "  ".join(part for part in parts if part and part != title))
         lines += [f"{indent}    {name:5} {'; '.join(texts)}" for name, texts in labels.rows(box)]
-        for arrow in arrows[box] if box.symbol else ():
-            if chain := labels.chain_rule(diagram.shown(arrow)):
-                lines.append(f"{indent}    {chain[0]}, so {ids[arrow.source]} gets {chain[1]}")
+        for arrow, source in zip(arrows, sources) if box.symbol else ():
+            if chain := labels.chain_rule(shown(diagram.arrows[arrow])):
+                lines.append(f"{indent}    {chain[0]}, so {source} gets {chain[1]}")
     return "\n".join(map(labels.visible, lines + diagram.caption))

@@ -1,7 +1,6 @@
 """`draw`, and the picture that it returns."""
 
 import functools
-import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +17,7 @@ from minigrad.viz.listing import listing
 from minigrad.viz.reading import read
 from minigrad.viz.rendering import render
 
-FOLDED = "Loops: 1st grad is from the first step. Bars show each step's grad, log scale."
+FOLDED = "Steps or layers that repeat are drawn once. Bars: the gradient at each, on a log scale."
 
 ROWS = 48
 """Modules are closed to keep a picture this short, unless `max_nodes` is given."""
@@ -26,7 +25,11 @@ ROWS = 48
 
 @dataclass(eq=False)
 class Picture:
-    """A drawn graph. Save it, print it, or end a Jupyter cell with it. `source` is its DOT text."""
+    """A drawn graph. Save it, print it, or end a Jupyter cell with it.
+
+    `source` is its DOT text. `marks` has a dict for each fault that it marks, with the keys
+    `layer`, `fault`, `message` and `advice`.
+    """
 
     source: str
     marks: list[dict[str, str]]
@@ -38,19 +41,17 @@ class Picture:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .html, .svg, .png, .pdf or .dot file. If that fails, an old file stays."""
         format = Path(path).suffix.lower()[1:]
-        if format in ("html", "dot"):
-            write_whole(path, (self._page() if format == "html" else self.source).encode())
-        elif format in ("svg", "png", "pdf"):
-            write_whole(path, render(self.source, format, self._timeout))
-        else:
+        if format not in ("html", "svg", "png", "pdf", "dot"):
             raise ValueError(f"cannot save {path}: end the name in .html, .svg, .png, .pdf or .dot")
+        text = self._page() if format == "html" else self.source if format == "dot" else ""
+        write_whole(path, text.encode() or render(self.source, format, self._timeout))
 
     def __repr__(self) -> str:
         return labels.printable(self._text)
 
     def _repr_html_(self) -> str | None:
         try:
-            return explorer.embed(self._page(), self._height)
+            return explorer.embed(self._page(), self._height, self._text)
         except (RuntimeError, OSError):  # Jupyter then shows the SVG, or warns why it cannot
             return None
 
@@ -77,36 +78,50 @@ def draw(
 ) -> Picture:
     """A picture of the graph behind `output`, with values and gradients. It changes nothing.
 
-    Of several outputs, the first scalar gives the gradients; `gradients=False` leaves them out.
-    `rankdir` runs the picture from top to bottom or from left to right. `model` gives names to
-    parameters and modules, and a failed gradcheck `report` has its culprit marked. Modules inside
-    `depth` others become one box each; repeated steps become one if `fold`; what exceeds
-    `max_nodes` (120, or 60 past 1,000 ops) is summarised. Graphviz stops after `timeout` seconds.
+    Each tensor is a box, and each use of one is an arrow. In a small graph of scalars, an arrow
+    shows the chain rule: `local derivative × grad of the result = contribution`. NaNs, and layers
+    that keep a net from learning, are marked. Draw before `backward()` to get every number.
+
+    - `output`: a tensor of any shape, or a tuple or dict of them. The gradients are those of the
+      first that has one entry, such as a loss.
+    - `model`: a module, which gives the parameters and layers their names.
+    - `gradients`: False shows the forward pass alone.
+    - `rankdir`: "TB" runs from top to bottom, and "LR" from left to right.
+    - `report`: a failed `gradcheck` report, whose culprit is marked.
+    - `depth`: how many levels of modules stay open. Deeper ones become one box each.
+    - `fold`: whether steps or layers that repeat are drawn once.
+    - `max_nodes`: the most boxes to draw. The default is 120, or 60 past 1,000 ops.
+    - `timeout`: the seconds that Graphviz may take when the picture is saved or shown.
+
+    >>> w = mg.tensor(3.0, requires_grad=True, name="w")
+    >>> picture = mg.draw(w * w)
+    >>> print(picture)
+    #1 w  scalar  parameter
+        value 3
+        grad  3 + 3 = 6
+    #2 mul  v1 = w * w  scalar  from #1, #1
+        value 9
+        grad  1
+        ...
+    >>> picture.save("graph.dot")  # With Graphviz, also .html, .svg, .png or .pdf.
+    >>> picture.marks
+    []
     """
     if rankdir not in ("TB", "LR"):
         raise ValueError(f'rankdir must be "TB" (downward) or "LR" (rightward), not {rankdir!r}')
-    if depth is not None and depth < 0:
-        raise ValueError(f"depth must be at least 0, not {depth}")
-    if max_nodes is not None and max_nodes < 10:
-        raise ValueError(f"max_nodes must be at least 10, not {max_nodes}")
-    ops, outputs, found, notes = read(output, model, gradients, report)
+    for name, value, least in ("depth", depth, 0), ("max_nodes", max_nodes, 10):
+        if value is not None and value < least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+    reading = read(output, model, gradients, report)
+    ops, marks = reading.ops, layers.marks(layers.find(reading.ops, reading.outputs))
     whole = folding.arrange(ops, fold)
-    whole.caption = notes
-    used = {use.source for uses in whole.arrows.values() for use in uses}
-    whole.boxes += [box for box in dict.fromkeys(outputs) if box.is_leaf and box not in used]
-    if any(path[-1].steps for path in whole.paths()):
-        whole.caption.append(FOLDED)
+    whole.boxes += [x for x in dict.fromkeys(reading.outputs) if x.is_leaf and not x.last_use]
+    whole.caption = reading.notes + [FOLDED] * any(op.steps for op in ops)
     # A small graph is worth seeing whole. Of a large one, an overview serves better.
-    rows = math.inf if max_nodes else ROWS
-    max_nodes = max_nodes or (120 if len(ops) <= 1000 else 60)
-
-    @functools.cache
-    def page() -> str:
-        # The page can open and close modules itself, so it takes more boxes if they are in some.
-        room = max(max_nodes, explorer.BOXES if any(op.path for op in ops) else 0)
-        return quietly(explorer.page, shrinking.fit(whole, None, room), rankdir, depth, timeout)
-
-    diagram = shrinking.fit(whole, depth, max_nodes, rows)
-    height = min(max(200 + 85 * diagram.rows(), 480), 900) if rankdir == "TB" else 480
-    source, marks = dot.source(diagram, rankdir), layers.marks(found)
-    return Picture(source, marks, listing(diagram), page, height, timeout)
+    most = max_nodes or (120 if len(ops) <= 1000 else 60)
+    page = functools.cache(lambda: quietly(explorer.page, whole, most, rankdir, depth, timeout))
+    diagram = shrinking.fit(whole, depth, most, max_nodes or ROWS)
+    height = (
+        min(max(285 - 85 * min(diagram.ranks().values()), 480), 900) if rankdir == "TB" else 480
+    )
+    return Picture(dot.source(diagram, rankdir), marks, listing(diagram), page, height, timeout)

@@ -21,7 +21,7 @@ def _is_freed(value: Array) -> bool:
 
 def owner(node: Node) -> Any:
     """The tensor that a leaf stands for, or None if it is gone."""
-    return node.notes["owner"]() if node.notes.get("owner") else None
+    return ref() if (ref := node.notes.get("owner")) else None
 
 
 def _input(op: Op, source: Node, value: Array, now: bool) -> Array:

@@ -1,4 +1,4 @@
-"""What only scalars can show: a gradient as the sum of its contributions, and each op as a formula."""
+"""What only scalars can show: a gradient as a sum of contributions, and each op as a formula."""
 
 import itertools
 
@@ -13,15 +13,13 @@ def add_terms(ops: list[Box]) -> None:
     """Give each scalar the contributions that its gradient is the sum of."""
     terms: dict[Box, list[float]] = {}
     for op in ops:
-        for x, contribution in zip(op.inputs, op.contributions):
-            if contribution and isinstance(x, Box) and known(x.grad) and x.grad.size == 1:
+        for i, contribution in op.contributions.items():
+            if isinstance(x := op.inputs[i], Box) and known(x.grad) and x.grad.size == 1:
                 terms.setdefault(x, []).append(contribution.low)
-    for box, contributions in terms.items():
+    for box, parts in terms.items():
         # After backward(), the gradient may also hold contributions from outside this graph.
-        if len(contributions) > 1 and abs(sum(contributions) - box.grad) <= 1e-5 * max(
-            map(abs, contributions)
-        ):
-            box.terms = tuple(contributions)
+        if len(parts) > 1 and abs(sum(parts) - box.grad) <= 1e-5 * max(map(abs, parts)):
+            box.terms = tuple(parts)
 
 
 def add_symbols(ops: list[Box]) -> None:

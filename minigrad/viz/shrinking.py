@@ -1,4 +1,4 @@
-"""Make a diagram smaller: close modules, and summarise what still does not fit."""
+"""Make a diagram smaller: close modules, and count what still does not fit."""
 
 import math
 from collections import Counter
@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import reduce
 from itertools import groupby
 
-from minigrad.viz.diagram import Arrow, Box, Diagram, Path, shared
+from minigrad.viz import layers
+from minigrad.viz.diagram import Arrow, Box, Diagram, Path, Steps, shared
 from minigrad.viz.labels import counted
 
 
@@ -16,51 +17,62 @@ def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
     for (source, target, slot, loop), uses in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
-            merged.connect(Arrow(a, b, slot if b is target else -1, loop), uses)
+            merged.arrows[Arrow(a, b, slot if b is target else -1, loop)] += uses
     return merged
 
 
 def _tally(boxes: list[Box]) -> Counter[str]:
-    tally: Counter[str] = Counter()
-    for box in boxes:
-        if not box.is_leaf:
-            tally[box.title] += box.count
-    return tally
+    return Counter(x.title for box in boxes if not box.is_leaf for x in [box] * box.count)
 
 
-def _module(box: Box, depth: int) -> Path:
-    """The path up to the module at that depth, or an empty one if the box is not so deep."""
-    ends = [i + 1 for i, frame in enumerate(box.path) if frame.cls]
-    return box.path[: ends[depth]] if depth < len(ends) else ()
+def calls(path: Path, boxes: list[Box]) -> dict[Steps, list[Box]]:
+    """The ops that some boxes of a module stand for, by the step of the loops around the module."""
+    found: dict[Steps, list[Box]] = {}
+    for op in sorted([x for box in boxes for x in box.members if x.op], key=lambda x: x.order):
+        found.setdefault(tuple(step for step in op.steps if step[0] in path), []).append(op)
+    return found
+
+
+def close(path: Path, ops: list[Box], is_part: bool = False) -> Box:
+    """The box for one call of a module, with the numbers of its output."""
+    (output, *others), level = layers.outputs(ops), sum(bool(frame.cls) for frame in path[:-1])
+    title = str([frame for frame in output.path if frame.cls][level])
+    note = counted(len(ops), "op")
+    if size := sum(math.prod(x.value.shape) for x in layers.parameters(ops)):
+        note += f", {counted(size, 'parameter')}"
+    # Where the module has no single output, the box says which it shows.
+    shows = f"shows {output.title}" + f", 1 of {len(others) + 1} outputs" * bool(others)
+    box = Box("group", title, output.value, output.grad, path[:-1], output.name, note=note)
+    box.settings = shows if others or is_part else ""
+    box.units, box.labels = output.units, output.labels
+    box.steps, box.is_output = output.steps[: sum(x.steps > 0 for x in path)], output.is_output
+    return box
 
 
 def collapse(diagram: Diagram, depth: int) -> Diagram:
     """Draw each module inside `depth` others as one box. A marked box splits its module."""
     parts: dict[tuple[Path, int], list[Box]] = {}
-    marks = 0
-    into: dict[Box, Box] = {}
+    into, split = dict[Box, Box](), list[Path]()
     for box in diagram.boxes:
-        marks += box.is_marked
-        if not box.is_marked and (path := _module(box, depth)):
-            if box.is_leaf and not box.owned:
-                into[box] = replace(box, path=path[:-1])
-            else:
-                parts.setdefault((path, marks), []).append(box)
+        ends = [i + 1 for i, frame in enumerate(box.path) if frame.cls][depth:]
+        path = box.path[: ends[0]] if ends else ()
+        if box.is_marked:
+            split.append(path)
+        elif path and box.is_leaf and not box.owned:
+            into[box] = replace(box, path=path[:-1])
+        elif path:
+            parts.setdefault((path, len(split)), []).append(box)
     for (path, _), boxes in parts.items():
-        if ops := [box for box in boxes if not box.is_leaf]:
-            last, count = ops[-1], sum(op.count for op in ops)
-            module = Box("group", str(path[-1]), last.value, last.grad, path[:-1], last.name)
-            module.count, module.is_output = count, any(op.is_output for op in ops)
-            module.value_label, module.grad_label = last.value_label, last.grad_label
-            module.note = counted(len(ops), "op")
-            if weights := sum(box.kind == "parameter" for box in boxes):
-                module.note += f", {counted(weights, 'parameter')}"
-            into.update(dict.fromkeys(boxes, module))
+        for ops in calls(path, boxes).values():
+            if not set(ops).isdisjoint(boxes):  # This is the call at the step on show.
+                module = close(path, ops, path in split)
+                module.count = sum(box.count for box in boxes if not box.is_leaf)
+                into.update(dict.fromkeys(boxes, module))
     return _merge(diagram, into)
 
 
 def _cut(diagram: Diagram, room: int) -> Diagram:
-    """Keep the marks, the outputs and the start, and put one summary in each gap between them."""
+    """Keep the marks, the outputs and the start, and put one box in each gap between them."""
     boxes = diagram.boxes
     places = {box: i for i, box in enumerate(boxes)}
     sources: dict[Box, list[int]] = {box: [] for box in boxes}
@@ -89,12 +101,11 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             title = counted(tally.total(), "more op") if tally else counted(len(gap), "more input")
             common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
             note = ", ".join(common + ["…"] * (len(tally) > 3))
-            summary = Box("group", title, path=path, note=note, count=tally.total())
-            into.update(dict.fromkeys(gap, summary))
-    cut, summaries = _merge(diagram, into), set(into.values())
+            into |= dict.fromkeys(gap, Box("group", title, path=path, note=note))
+    cut, groups = _merge(diagram, into), set(into.values())
     ranks = cut.ranks()
-    for arrow in list(cut.arrows):  # a fan of long arrows would crowd out the boxes
-        far = [box for box in arrow[:2] if box not in summaries]
+    for arrow in list(cut.arrows):  # A fan of long arrows would crowd out the boxes.
+        far = [box for box in arrow[:2] if box not in groups]
         if len(far) == 1 and ranks[arrow.target] - ranks[arrow.source] > 3:
             del cut.arrows[arrow]
             far[0].note = far[0].note or "also linked to left-out ops"
@@ -107,7 +118,7 @@ def fit(diagram: Diagram, depth: int | None, max_nodes: int, rows: float = math.
     """The diagram in at most `max_nodes` boxes, and `rows` high if closing modules will do."""
 
     def fits(diagram: Diagram) -> bool:
-        return len(diagram.boxes) <= max_nodes and diagram.rows() <= rows
+        return len(diagram.boxes) <= max_nodes and -min(diagram.ranks().values()) < rows
 
     if depth is not None:
         diagram = collapse(diagram, depth)

@@ -1,38 +1,22 @@
 """`summary`, and the table that it returns."""
 
 import html
-import io
 import math
 from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from minigrad.engine.mode import grad_mode
 from minigrad.nn.module import Module
 from minigrad.ops.op import quietly
-from minigrad.state.objects import items, reachable
-from minigrad.state.snapshot import Snapshot
+from minigrad.state import objects, snapshot
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.viz import labels, layers
 from minigrad.viz.reading import Reading, read
 
-HEADINGS = {
-    "name": "layer",
-    "kind": "kind",
-    "shape": "output",
-    "parameters": "params",
-    "mean": "mean",
-    "std": "std",
-    "dead": "dead",
-    "saturated": "saturated",
-    "grad_norm": "grad norm",
-    "grad_ratio": "grad/weight",
-    "mark": "mark",
-}
+WORDS = ("name", "kind", "shape", "mark")
+NUMBERS = ("parameters", "mean", "std", "dead", "saturated", "grad_norm", "grad_ratio")
 USAGE = "call summary(loss, model), or summary(model, x) with a batch such as x = randn(32, 784)"
 
 
@@ -48,101 +32,74 @@ class Summary:
     marks: list[dict[str, str]]
     _notes: list[str]
 
-    def _cells(self) -> list[list[str]]:
-        """The headings, the rows and the totals, without the columns that are empty."""
-        rows = [*self.rows, {"name": "total"} | self.totals]
-        keys = [key for key in HEADINGS if any(row.get(key) is not None for row in rows)]
-        return [[HEADINGS[key] for key in keys], *[[_cell(row, k) for k in keys] for row in rows]]
-
-    def _footer(self) -> list[str]:
-        marks = [f"!! {mark['message']}; {mark['advice']}" for mark in self.marks]
-        return list(map(labels.visible, marks + self._notes))
+    def _columns(self) -> list[list[str]]:
+        """The columns that are not empty, each with its heading and its total."""
+        rows, keys = [*self.rows, {"name": "total"} | self.totals], (*WORDS[:3], *NUMBERS, "mark")
+        columns = [[key, *[_cell(row, key) for row in rows]] for key in keys]
+        return [column for column in columns if any(column[1:])]
 
     def __repr__(self) -> str:
-        headings, *rows = self._cells()
-        words = "layer", "kind", "output", "mark"
-        columns = [Column(x, justify="left" if x in words else "right") for x in headings]
-        table = Table(*columns, box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*[Text(labels.printable(cell)) for cell in row])
-        Console(
-            file=(file := io.StringIO()), width=10_000, color_system=None, force_jupyter=False
-        ).print(table)
-        lines = [*map(str.rstrip, file.getvalue().splitlines()), *self._footer()]
-        return labels.printable("\n".join(lines))
+        columns = [list(map(labels.printable, column)) for column in self._columns()]
+        formats = [f"{'<' if x[0] in WORDS else '>'}{max(map(len, x))}" for x in columns]
+        lines = ["  ".join(map(format, row, formats)).rstrip() for row in zip(*columns)]
+        return labels.printable("\n".join(lines + self._notes))
 
     def _repr_html_(self) -> str:
-        # MathJax would take the dollar signs in a name for a formula.
-        parts = ['<div class="tex2jax_ignore mathjax_ignore"><table>']
-        for i, row in enumerate(self._cells()):
-            tag, is_marked = (
-                "td" if i else "th",
-                0 < i <= len(self.rows) and self.rows[i - 1]["mark"],
-            )
-            parts += ['<tr style="color: #d6323c">' if is_marked else "<tr>"]
-            parts += [*[f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row], "</tr>"]
-        parts += ["</table>", *[f"<p>{html.escape(line)}</p>" for line in self._footer()], "</div>"]
-        return "".join(parts)
+        # The classes keep MathJax from taking the dollar signs in a name for a formula.
+        text = '<div class="tex2jax_ignore mathjax_ignore"><table>'
+        for i, row in enumerate(zip(*self._columns())):
+            tag = "td" if i else "th"
+            text += "<tr>" + "".join(f"<{tag}>{html.escape(x)}</{tag}>" for x in row) + "</tr>"
+        return f"{text}</table>{''.join(f'<p>{html.escape(x)}</p>' for x in self._notes)}</div>"
 
 
 def _cell(row: dict[str, Any], key: str) -> str:
-    if (x := row.get(key)) is None:
-        return ""
-    if isinstance(x, float):
+    if isinstance(x := row.get(key), float):
         return f"{x:.0%}" if key in ("dead", "saturated") else labels.number(x, 3)
-    calls = f" x{row['calls']:,}" if key == "kind" and row["calls"] > 1 else ""
-    return f"{x:,}" if isinstance(x, int) else labels.visible(f"{x}{calls}")
+    calls = f" ×{row['calls']:,}" if key == "kind" and row.get("calls", 1) > 1 else ""
+    return f"{x:,}" if isinstance(x, int) else "" if x is None else labels.visible(f"{x}{calls}")
 
 
-def _weights(leaves: list[Any]) -> dict[str, Any]:
-    """The number of entries in some parameters, and the size of their gradient."""
+def _weights(calls: list[list[Any]]) -> dict[str, Any]:
+    """The number of parameters that some ops use, and the size of their gradient."""
+    leaves = layers.parameters([op for call in calls for op in call])
     trained = [x for x in leaves if x.grad is not None]
     grad, size = labels.norm(*[x.grad for x in trained]), labels.norm(*[x.value for x in trained])
-    return {
-        "parameters": sum(math.prod(x.value.shape) for x in leaves),
-        "grad_norm": grad,
-        "grad_ratio": grad / size if grad is not None and size else None,
-    }
+    count = sum(math.prod(x.value.shape) for x in leaves)
+    ratio = grad / size if grad is not None and size else None
+    return {"parameters": count, "grad_norm": grad, "grad_ratio": ratio}
 
 
 def _row(layer: layers.Layer) -> dict[str, Any]:
-    results = [layers.outputs(call)[0].value for call in layer.calls.values()]
-    row = dict.fromkeys(HEADINGS) | _weights(layers.parameters(layer.ops))
-    row |= {"name": layer.name, "kind": layer.kind, "shape": results[-1].shape}
+    results = [layers.outputs(call)[0].value for call in layer.calls]
+    row = {"name": layer.name, "kind": layer.kind, "shape": getattr(results[-1], "shape", None)}
+    row |= dict.fromkeys(NUMBERS) | _weights(layer.calls)
     row["mean"], row["std"] = labels.moments(*results)
     for state in "dead", "saturated":
-        flags = [x.units.faulty for x in layer.ops if x.units and x.units.state == state]
+        flags = [x.units.faulty for x in layer.calls[-1] if x.units and x.units.state == state]
         row[state] = float(np.concatenate(flags).mean()) if flags else None
-    faults = dict.fromkeys(mark.fault for mark in layer.marks())
+    faults = dict.fromkeys(mark["fault"] for mark in layers.marks([layer]))
     return row | {"mark": ", ".join(faults) or None, "calls": len(results)}
 
 
+def _recorded(x: Any) -> Any:
+    """An input that requires grad, so that the graph has even a first layer without weights."""
+    is_float = isinstance(x, Tensor | np.ndarray) and x.dtype.kind == "f"
+    return as_tensor(x).detach().requires_grad_().clone() if is_float else x
+
+
 def _run(model: Module, inputs: tuple[Any, ...], options: dict[str, Any]) -> Reading:
-    """Read a forward pass in which every layer is recorded, even a frozen one or a first Flatten."""
-
-    def recorded(x: Any) -> Any:
-        is_float = isinstance(x, Tensor | np.ndarray) and x.dtype.kind == "f"
-        if not is_float:
-            return x
-        leaf = as_tensor(x).detach().requires_grad_()
-        leaf.name = "input"
-        return leaf.clone()
-
-    with Snapshot(model, (inputs, options)):
-        result = model.requires_grad_()(*map(recorded, inputs), **options)
-        found = [x.item for x in reachable([result], items) if isinstance(x.item, Tensor)]
-        if not found:
-            raise TypeError(
-                f"summary needs a model that returns tensors, not {type(result).__name__}"
-            )
-        return read(found, model, gradients=False)
+    with snapshot.Snapshot(model, (inputs, options)):  # It also freezes again what was frozen.
+        result = model.requires_grad_()(*map(_recorded, inputs), **options)
+        found = [x.item for x in objects.reachable([result], objects.items)]
+        return read([x for x in found if isinstance(x, Tensor)] or result, model, grads=False)
 
 
 @overload
 def summary(loss: Tensor, /, model: Module | None = None) -> Summary: ...
 @overload
 def summary(model: Module, /, *inputs: Any, **options: Any) -> Summary: ...
-def summary(first: Any, /, *inputs: Any, **options: Any) -> Summary:
+def summary(loss_or_model: Any, /, *inputs: Any, **options: Any) -> Summary:
     """A table of a net's layers, with their outputs, their gradients and any faults.
 
     `summary(loss, model)` reads the graph behind a loss; call it before `backward()` to get every
@@ -163,35 +120,30 @@ def summary(first: Any, /, *inputs: Any, **options: Any) -> Summary:
     >>> x, labels = mg.randn(32, 4), mg.randint(0, 3, (32,))
     >>> table = mg.summary(F.cross_entropy(model(x), labels), model)
     >>> print(table)
-    layer  kind    output    params  mean  std  dead  grad norm  grad/weight
-    0      Linear  (32, 16)      80  ...
-    1      ReLU    (32, 16)       0  ...
-    2      Linear  (32, 3)       51  ...
-    total                       131  ...
+    name   kind    shape     parameters  mean  std  dead  grad_norm  grad_ratio
+    0      Linear  (32, 16)          80  ...
+    1      ReLU    (32, 16)           0  ...
+    2      Linear  (32, 3)           51  ...
+    total                           131  ...
     >>> [row["shape"] for row in mg.summary(model, x[:5]).rows]
     [(5, 16), (5, 16), (5, 3)]
     """
-    if isinstance(first, Module):
-        model, arguments = first, [*inputs, *options.values()]
-        if all(isinstance(x, tuple) and all(type(n) is int for n in x) for x in arguments[:1]):
-            raise TypeError(f"summary needs data to run the model on: {USAGE}")
-        reading = grad_mode.run(True, _run, model, inputs, options)
-    else:
-        model = inputs[0] if inputs else options.pop("model", None)
-        if inputs[1:] or options or isinstance(model, Tensor):
+    model, second = loss_or_model, next(iter([*inputs, *options.values()]), ())
+    if not isinstance(model, Module):
+        if len(inputs) + len(options) > 1 or options.keys() - {"model"}:
             raise TypeError(USAGE)
-        reading = read(first, model, gradients=True)
-        if not any(op.inputs for op in reading.ops):
-            raise ValueError(f"summary found no layers. {' '.join(reading.notes)}")
-    totals = quietly(
-        _weights, layers.parameters([op for layer in reading.layers for op in layer.ops])
-    )
-    notes, all_weights = list(reading.notes), list(model.parameters() if model is not None else [])
-    if frozen := sum(x.numel() for x in all_weights if not x.requires_grad):
-        notes.append(f"Frozen parameters: {frozen:,}.")
-    if (unseen := sum(x.numel() for x in all_weights) - totals["parameters"]) > 0:
-        notes.append(f"Parameters in no row, because they are unused or frozen: {unseen:,}.")
-        totals["parameters"] += unseen
-    return Summary(
-        [quietly(_row, x) for x in reading.layers], totals, layers.marks(reading.layers), notes
-    )
+        reading = read(loss_or_model, model := second if inputs or options else None, grads=True)
+    elif isinstance(second, tuple) and all(type(n) is int for n in second):
+        raise TypeError(f"summary needs data to run the model on, not a shape: {USAGE}")
+    else:
+        reading = grad_mode.run(True, _run, model, inputs, options)
+    if not any(op.inputs for op in reading.ops):
+        raise ValueError(f"summary found no layers. {' '.join(reading.notes)}")
+    found = layers.find(reading.ops, reading.outputs)
+    marks, totals = layers.marks(found), quietly(_weights, [x for y in found for x in y.calls])
+    notes = [labels.visible(f"!! {x['message']}; {x['advice']}") for x in marks] + reading.notes
+    size = 0 if model is None else sum(x.numel() for x in model.parameters())
+    if (rest := size - totals["parameters"]) > 0:
+        notes.append(f"{labels.counted(rest, 'parameter')} in no row: unused, or frozen.")
+        totals["parameters"] = size
+    return Summary([quietly(_row, layer) for layer in found], totals, marks, notes)

@@ -1,4 +1,4 @@
-"""What the arrows say: local derivatives, shares and the order of operands. And the views."""
+"""What the arrows say: local derivatives, contributions and the order of operands. And the views."""
 
 import collections
 import json
@@ -17,14 +17,14 @@ def weight(value, name=None):
     return mg.tensor(value, requires_grad=True, name=name)
 
 
-def shares(picture):
+def contributions(picture):
     """Each arrow's local derivative, the gradient that arrives, and their product."""
     found = re.findall(r"(∂\S+) = \S+, so #\d+ gets (\S+) × (\S+) = (\S+)", str(picture))
     return {name: tuple(map(float, numbers)) for name, *numbers in found}
 
 
 @pytest.mark.parametrize("when", ["before", "retained", "freed"])
-def test_each_arrow_has_its_local_derivative_and_signed_share(when):
+def test_each_arrow_has_its_local_derivative_and_signed_contribution(when):
     a = weight(2.0, "a")
     y = (7 / a + a**3) * 1.5
     if when != "before":
@@ -39,7 +39,7 @@ def test_each_arrow_has_its_local_derivative_and_signed_share(when):
 
 def test_the_numbers_are_those_of_calculus():
     x, w = weight(0.5, "x"), weight([-3.0], "w")
-    assert shares(mg.draw((x * w).tanh())) == {
+    assert contributions(mg.draw((x * w).tanh())) == {
         "∂v1/∂x": pytest.approx((-3, 1 / math.cosh(1.5) ** 2, -3 / math.cosh(1.5) ** 2), 1e-3),
         "∂v1/∂w": pytest.approx((0.5, 1 / math.cosh(1.5) ** 2, 0.5 / math.cosh(1.5) ** 2), 1e-3),
         "∂v2/∂v1": pytest.approx((1 / math.cosh(1.5) ** 2, 1, 1 / math.cosh(1.5) ** 2), 1e-3),
@@ -47,15 +47,15 @@ def test_the_numbers_are_those_of_calculus():
 
 
 def test_a_local_derivative_shows_where_no_gradient_arrives():
-    assert shares(mg.draw(weight(3.0, "x") ** 2 * 0))["∂v1/∂x"] == (6, 0, 0)
+    assert contributions(mg.draw(weight(3.0, "x") ** 2 * 0))["∂v1/∂x"] == (6, 0, 0)
 
 
 def test_no_local_derivative_is_made_up_for_a_freed_function():
     x = weight(3.0, "x")
     y = Scale.apply(x, 2.0) + x.exp()
-    assert shares(mg.draw(y))["∂v1/∂x"] == (2, 1, 2)
+    assert contributions(mg.draw(y))["∂v1/∂x"] == (2, 1, 2)
     y.backward()
-    after = shares(mg.draw(y))
+    after = contributions(mg.draw(y))
     assert "∂v1/∂x" not in after and after["∂v2/∂x"][0] == pytest.approx(math.exp(3), 1e-3)
 
 
@@ -100,8 +100,8 @@ def test_a_mask_reads_as_a_sentence():
 
 def test_backward_ops_are_set_apart():
     x = weight(2.0, "x")
-    (slope,) = mg.autograd.grad(x.exp().sin(), x, create_graph=True)
-    picture = mg.draw(slope.tanh())
+    (derivative,) = mg.autograd.grad(x.exp().sin(), x, create_graph=True)
+    picture = mg.draw(derivative.tanh())
     inside = re.findall(r"^  #\d+ (\w+)", str(picture), re.MULTILINE)
     outside = re.findall(r"^#\d+ (\w+)", str(picture), re.MULTILINE)
     assert str(picture).count("[backward pass]") == 1 and "backward pass" in picture.source
@@ -170,8 +170,10 @@ def test_an_array_under_a_transform_can_be_drawn():
 
 
 def test_a_transform_adds_no_copies_to_the_picture():
-    picture = mg.draw({"slope": mg.grad(lambda x: x.sin())(weight(2.0, "x"))})
-    assert "clone" not in str(picture) and "cos(x)" in str(picture) and "slope = " in str(picture)
+    picture = mg.draw({"derivative": mg.grad(lambda x: x.sin())(weight(2.0, "x"))})
+    assert (
+        "clone" not in str(picture) and "cos(x)" in str(picture) and "derivative = " in str(picture)
+    )
     assert f"grad  {-math.sin(2):.4g}" in str(picture)
 
 

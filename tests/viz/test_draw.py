@@ -40,7 +40,7 @@ def neuron():
     return nn.MSELoss()(model(x), y), model
 
 
-# The errors are -1 and 2, so the loss is 2.5 and its slopes are the errors themselves.
+# The errors are -1 and 2, so the loss is 2.5 and its derivatives are the errors themselves.
 NEURON = [
     "x (2, 1) input value 1, 2",
     "weight (1, 1) parameter value 2 grad 3",
@@ -103,7 +103,7 @@ def test_large_tensors_after_backward():
     loss.backward()
     picture = mg.draw(loss)
     assert entry(picture, "x").endswith("value 0 to 99, std 28.9")
-    assert entry(picture, "w").endswith("value all 2 grad 0 to 99, std 28.9")
+    assert entry(picture, "w").endswith("value all 2 grad 0 to 99")
     assert entry(picture, "mul").endswith("value 0 to 198, std 57.7 grad all 1")  # worked out again
     del picture  # it holds the old array
     x += 1
@@ -216,7 +216,7 @@ def test_modules_nest_and_depth_closes_them():
     assert titles(2)[:3] == ["input", "fc:", "act:"]
 
 
-@pytest.mark.parametrize("spent", [False, True])
+@pytest.mark.parametrize("freed", [False, True])
 @pytest.mark.parametrize(
     ("function", "op", "mark"),
     [
@@ -231,9 +231,9 @@ def test_modules_nest_and_depth_closes_them():
         (lambda w: (w * 250).masked_fill(w < 1, -mg.inf).exp(), "exp", "infinity in the forward"),
     ],
 )
-def test_only_the_first_bad_number_is_marked(function, op, mark, spent):
+def test_only_the_first_bad_number_is_marked(function, op, mark, freed):
     loss = function(weight([0.0, 4.0])).sum()
-    if spent:
+    if freed:
         loss.backward()
     (text,) = marked(mg.draw(loss))
     assert text.startswith(op) and mark in text
@@ -297,9 +297,9 @@ def test_a_chain_folds_and_shows_its_first_gradient():
     assert "[× 40 steps, showing step 40]" in str(picture)
     assert entries(picture) == [
         "x scalar parameter value 1 grad 9.095e-13",  # 2 ** -40
-        "mul v40 = v39 * 0.5 scalar from #1, #2 of the step before "
-        "value 9.095e-13 grad 1 1st grad 1.819e-12",
+        "mul v40 = v39 * 0.5 scalar from #1, #2 of the step before value 9.095e-13 grad 1",
     ]
+    assert "grad 1.8e-12 at step 1, 1 at step 40" in str(picture)
     assert nodes(mg.draw(y, fold=False)) == 41
 
 
@@ -364,15 +364,15 @@ def test_a_deep_stack_of_layers_folds():
     model = nn.Sequential(*[m for _ in range(30) for m in (nn.Linear(2, 2), nn.Tanh())])
     picture = mg.draw(model(mg.ones(2)).sum(), model)
     assert nodes(picture) == 6
-    step = int(re.search(r"× 30 steps, showing step (\d+)", str(picture))[1])
-    assert "each step has its own" in entry(picture, f"{2 * (step - 1)}.weight")
+    step = int(re.search(r"× 30 layers, showing layer (\d+)", str(picture))[1])
+    assert "each layer has its own" in entry(picture, f"{2 * (step - 1)}.weight")
 
 
 def test_a_layer_of_another_shape_is_not_folded_in():
     sizes = [5] + [2] * 20
     model = nn.Sequential(*[m for n in sizes for m in (nn.Linear(n, 2), nn.Tanh())])
     picture = mg.draw(model(mg.ones(5)).sum(), model)
-    assert entry(picture, "0.weight (2, 5)") and "× 20 steps" in str(picture)
+    assert entry(picture, "0.weight (2, 5)") and "× 20 layers" in str(picture)
 
 
 def test_steps_may_pick_their_own_weights():

@@ -53,7 +53,7 @@ def test_the_fold_shows_the_sick_layer():
     model = stack(8, nn.ReLU)
     model[6].bias.data -= 50
     text = str(mg.draw(loss_of(model), model))
-    assert "showing step 4" in text and "6.weight" in text and "value all 0" in text
+    assert "showing layer 4" in text and "6.weight" in text and "value all 0" in text
 
 
 def test_a_minority_of_units_far_from_firing_is_marked():
@@ -199,7 +199,7 @@ def test_recurrent_layers(layer):
 def test_a_new_transformer_has_no_marks_and_all_its_numbers():
     model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 4, 64), 4)
     text = str(mg.draw(F.mse_loss(model(mg.randn(6, 4, 32)), mg.randn(6, 4, 32)), model))
-    assert "× 4 steps" in text and not re.search("!!|not kept|freed", text)
+    assert "× 4 layers" in text and not re.search("!!|not kept|freed", text)
 
 
 def trained_once(model, keep_batch):
@@ -223,7 +223,7 @@ def test_a_dead_layer_shows_after_a_training_step(dead, keep_batch):
         assert marks(loss, model) == [f"7: ReLU, {dead} of 16 units dead"]
     else:  # With no gradient at all, the biases cannot tell which ReLU is to blame.
         assert marks(loss, model) == ["8: Linear, no gradient"]
-    assert "at step 8" in str(mg.draw(loss, model))  # the plot of the gradient
+    assert "at layer 8" in str(mg.draw(loss, model))  # the plot of the gradient
 
 
 @pytest.mark.parametrize("keep_batch", [True, False])
@@ -257,3 +257,59 @@ def test_a_relu_by_another_name(relu):
     (mark,) = marks(relu(z + -50).sum())
     assert mark.endswith("after w, 16 of 16 units dead")
     assert not marks(relu(z).sum()) and not marks((z + -50).clamp(max=0).sum())
+
+
+def faults(model, x=None):
+    x = mg.rand(64, 64) if x is None else x
+    loss = F.cross_entropy(model(x), mg.randint(0, 10, (len(x),)))
+    return [mark["fault"] for mark in mg.draw(loss, model).marks]
+
+
+def classifier(depth, activation, gain=None):
+    return nn.Sequential(*stack(depth, activation, gain, width=64), nn.Linear(64, 10))
+
+
+@pytest.mark.parametrize(("depth", "activation"), [(10, nn.Tanh), (15, nn.Tanh), (10, nn.ReLU)])
+def test_outputs_that_no_longer_differ_between_examples(depth, activation):
+    assert faults(classifier(depth, activation)) == ["collapsed"]
+    assert not faults(classifier(depth, activation, gain=2**0.5))  # That is the advice.
+
+
+@pytest.mark.parametrize(
+    ("activation", "weight", "fault"),
+    [
+        (nn.Tanh, 0, "no gradient"),
+        (nn.ReLU, 0, "no gradient"),
+        (nn.Sigmoid, 0, "collapsed"),
+        (nn.Tanh, 1 / 64, "symmetric"),
+    ],
+)
+def test_hidden_weights_that_are_all_the_same(activation, weight, fault):
+    model = classifier(3, activation)
+    for layer in model[:-1:2]:
+        nn.init.constant_(layer.weight, weight), nn.init.zeros_(layer.bias)
+    assert faults(model) == [fault]
+
+
+def test_outputs_that_blow_up():
+    assert faults(classifier(3, nn.ReLU, gain=10)) == ["exploding"]
+
+
+def test_the_scale_of_the_data_is_no_collapse():
+    model = classifier(2, nn.Tanh, gain=1)
+    for x in 1e-4 * mg.randn(64, 64), mg.ones(64, 64), 1000 * mg.randn(64, 64):
+        assert "collapsed" not in faults(model, x)
+
+
+def test_a_saturated_sigmoid_inside_silu_is_no_fault():
+    model = nn.Sequential(nn.Linear(64, 10), nn.SiLU())
+    model[0].bias.data += 20
+    assert not faults(model)
+
+
+def test_marks_agree_with_training():
+    pytest.importorskip("sklearn")
+    from viz.grid import agreement
+
+    marked = agreement("held out", every=2)
+    assert np.mean(marked["at chance"]) >= 0.9 and np.mean(marked["learned"]) <= 0.05
