@@ -144,8 +144,9 @@ def title(box: Box) -> str:
     return f"{box.name} = " * bool(box.name) + box.title
 
 
-def is_scalar(box: Box) -> bool:
-    return box.value is None or math.prod(box.value.shape) == 1
+def size(box: Box) -> int:
+    """The number of entries, which is known even where their values are not."""
+    return 1 if box.value is None else math.prod(box.value.shape)
 
 
 def shape(box: Box) -> str:
@@ -156,7 +157,7 @@ def heading(box: Box) -> tuple[str, str, str]:
     """A box's title, the small print beside it, and the line below it."""
     if not box.symbol:
         return title(box), shape(box), formula(box)
-    aside = shape(box) if not is_scalar(box) else "" if box.is_leaf else box.title
+    aside = shape(box) if size(box) != 1 else "" if box.is_leaf else box.title
     return " = ".join(filter(None, [box.symbol, formula(box)])), aside, ""
 
 
@@ -181,9 +182,9 @@ def place(box: Box) -> str:
 
 
 def marks(box: Box) -> list[str]:
-    """What went wrong in any of the tensors that a box stands for, what to try, and where."""
-    marked = {str(x.mark): place(x) for x in reversed(box.members) if x.mark}
-    return [f"{mark}; in {at}" if at else mark for mark, at in reversed(marked.items())]
+    """What went wrong in any of the tensors that a box stands for, where, and what to try."""
+    first = {x.mark: f"; in {place(x)}" * bool(x.steps) for x in box.members[::-1] if x.mark}
+    return [str(mark._replace(message=mark.message + at)) for mark, at in reversed(first.items())]
 
 
 def origin(use: Use) -> str:
@@ -213,7 +214,7 @@ def plot(loop: Frame, bars: int = 24) -> tuple[list[float], str]:
     if not loop.sizes:
         return [], ""
     parts = np.array_split(loop.sizes, min(bars, loop.steps))
-    logs = [math.log10(size) if size else -math.inf for size in map(np.max, parts)]
+    logs = [math.log10(top) if top else -math.inf for top in map(np.max, parts)]
     finite = [x for x in logs if math.isfinite(x)] or [0]
     span = max(2, max(finite) - min(finite))
     heights = [0 if x == -math.inf else min(1, 1 - 0.9 * (max(finite) - x) / span) for x in logs]

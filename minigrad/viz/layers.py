@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from minigrad.viz.diagram import ADVICE, Box, Frame, Mark
-from minigrad.viz.labels import is_scalar, known, largest
+from minigrad.viz.labels import known, largest, size
 
 PRODUCTS = ("linear", "matmul", "einsum", "conv2d", "conv_transpose2d")
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "gelu", "gelu_tanh", "leaky_relu")
@@ -52,6 +52,9 @@ def describe(op: Box, weight: Box | None) -> str:
 
 def outputs(ops: list[Box]) -> list[Box]:
     """The results that leave a run of ops. Any that the run itself computes with come last."""
+    # An in-place op on a view ends by writing all of its result back to the view's base.
+    if ops[-1].title == "assign" and ops[1:] and size(ops[-2]) == size(ops[-1]):
+        return ops[-2:-1]
     found = [op for op in ops if op.is_output or op.last_use > ops[-1].order]
     used = {x for op in ops if op.title != "index" for x in op.sources}
     return sorted(found, key=used.__contains__) or ops[-1:]
@@ -109,7 +112,7 @@ def find(ops: list[Box], results: list[Box]) -> list[Layer]:
         latest, weights = (name, own) if own else (latest, weights)
         # A module without weights may serve in many places. The weights before it tell them apart.
         key = name, *weights, not own and getattr(inside[-1].value, "shape", None)
-        if key not in layers and (own or _marks(inside) or not is_scalar(inside[-1])):
+        if key not in layers and (own or _marks(inside) or size(inside[-1]) != 1):
             seen[name] += 1
             layers[key] = Layer(name + f" ({seen[name]})" * (seen[name] > 1), kind, [])
         if key in layers:  # A loss is no layer, so it is not.

@@ -17,7 +17,7 @@ from minigrad.viz.listing import listing
 from minigrad.viz.reading import read
 from minigrad.viz.rendering import render
 
-FOLDED = "Steps or layers that repeat are drawn once. Bars: the gradient at each, on a log scale."
+FOLDED = "What repeats is drawn once. Bars: the gradient at each repeat, on a log scale."
 
 ROWS = 48
 """Modules are closed to keep a picture this short, unless `max_nodes` is given."""

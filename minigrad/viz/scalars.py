@@ -3,7 +3,7 @@
 import itertools
 
 from minigrad.viz.diagram import Box
-from minigrad.viz.labels import is_scalar, known
+from minigrad.viz.labels import known, size
 
 SMALL = 60
 """A graph of up to this many ops, most of them on scalars, shows the chain rule on its arrows."""
@@ -24,7 +24,7 @@ def add_terms(ops: list[Box]) -> None:
 
 def add_symbols(ops: list[Box]) -> None:
     """In a small graph of scalars, call the tensors that have no name v1, v2 and so on."""
-    if len(ops) <= SMALL and 2 * sum(is_scalar(op) for op in ops if op.inputs) > len(ops):
+    if len(ops) <= SMALL and 2 * sum(size(op) == 1 for op in ops if op.inputs) > len(ops):
         boxes = dict.fromkeys(x for op in ops for x in (*op.sources, op))
         names = [x.name or (x.title if x.is_leaf and x.title != x.kind else "") for x in boxes]
         fresh = (f"v{i}" for i in itertools.count(1) if f"v{i}" not in names)

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from minigrad.viz import layers
 from minigrad.viz.diagram import Arrow, Box, Diagram, Path, Steps, shared
-from minigrad.viz.labels import counted
+from minigrad.viz.labels import counted, size
 
 
 def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
@@ -38,8 +38,8 @@ def close(path: Path, ops: list[Box], is_part: bool = False) -> Box:
     (output, *others), level = layers.outputs(ops), sum(bool(frame.cls) for frame in path[:-1])
     title = str([frame for frame in output.path if frame.cls][level])
     note = counted(len(ops), "op")
-    if size := sum(math.prod(x.value.shape) for x in layers.parameters(ops)):
-        note += f", {counted(size, 'parameter')}"
+    if count := sum(map(size, layers.parameters(ops))):
+        note += f", {counted(count, 'parameter')}"
     # Where the module has no single output, the box says which it shows.
     shows = f"shows {output.title}" + f", 1 of {len(others) + 1} outputs" * bool(others)
     box = Box("group", title, output.value, output.grad, path[:-1], output.name, note=note)

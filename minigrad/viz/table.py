@@ -1,7 +1,6 @@
 """`summary`, and the table that it returns."""
 
 import html
-import math
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -65,7 +64,7 @@ def _weights(calls: list[list[Any]]) -> dict[str, Any]:
     leaves = layers.parameters([op for call in calls for op in call])
     trained = [x for x in leaves if x.grad is not None]
     grad, size = labels.norm(*[x.grad for x in trained]), labels.norm(*[x.value for x in trained])
-    count = sum(math.prod(x.value.shape) for x in leaves)
+    count = sum(map(labels.size, leaves))
     ratio = grad / size if grad is not None and size else None
     return {"parameters": count, "grad_norm": grad, "grad_ratio": ratio}
 

@@ -142,9 +142,11 @@ class Page:
         """Points along each arrow that is drawn, on the screen."""
         return self.driver.execute_script("""
             return [...document.querySelectorAll("g[display=inline] .line")].map((line) =>
-              Array.from({length: 61}, (_, k) => line.getPointAtLength(k / 60 * line.getTotalLength()))
-                .map((p) => new DOMPoint(p.x, p.y).matrixTransform(line.getScreenCTM())).map((p) => [p.x, p.y]))
-        """)
+              Array.from({length: 61}, (_, k) => {
+                const {x, y} = line.getPointAtLength(k / 60 * line.getTotalLength());
+                const point = new DOMPoint(x, y).matrixTransform(line.getScreenCTM());
+                return [point.x, point.y];
+              }))""")
 
     def arrow_tips(self):
         """What the page says when the mouse is on each arrow."""

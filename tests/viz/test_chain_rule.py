@@ -1,4 +1,4 @@
-"""What the arrows say: local derivatives, contributions and the order of operands. And the views."""
+"""What the arrows say: local derivatives, contributions and the order of operands. And views."""
 
 import collections
 import json
@@ -186,6 +186,6 @@ def test_the_result_of_a_compiled_step_says_that_it_has_no_graph():
         (loss := w * w).backward()
         return loss
 
-    for _ in range(3):
-        text = str(mg.draw(step()))
-        assert "No graph: a function under mg.compile" in text and "mul()" not in text
+    # The first calls are traced, and those are ordinary calls with a graph.
+    text = str(mg.draw([step() for _ in range(4)][-1]))
+    assert "No graph: a function under mg.compile" in text and "mul()" not in text

@@ -6,11 +6,11 @@ import re
 
 import numpy as np
 import pytest
-from viz.browsing import DESKTOP, PHONE, Keys, Page, chromium, firefox
 
 import minigrad as mg
 from minigrad import nn
 from minigrad.nn import functional as F
+from viz.browsing import DESKTOP, PHONE, Keys, Page, chromium, firefox
 
 LIMIT = 8_000_000
 
@@ -373,7 +373,8 @@ def test_the_keyboard_alone(show):
     page.keys(Keys.ENTER, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
     assert page.readout("value") == ((2, 1), model.fc.weight[2, 1].item())
     page.keys(Keys.ESCAPE)
-    assert not page.all("#details") and page.focused() == (weight := page.box("fc.weight"))
+    weight = page.box("fc.weight")
+    assert not page.all("#details") and page.focused() == weight
     (x, y), (before,) = page.point_in(weight), page.rectangles([weight])
     page.keys(Keys.LEFT, Keys.UP, shift=True)
     assert page.point_in(weight) == (x + 80, y + 80)
