@@ -17,7 +17,7 @@ from minigrad.state.frames import warn
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.creation import tensor
 from minigrad.tensors.devices import check_device
-from minigrad.tensors.memory.snapshots import DRIFTED, has_drifted
+from minigrad.tensors.memory.drift import DRIFTED, has_drifted
 from minigrad.trees import leaves
 from minigrad.utils.files import write_whole
 
@@ -96,16 +96,14 @@ def _encode(x: Any, place: tuple[Any, ...], arrays: dict[str, Array]) -> Any:
     )
 
 
-def _decode(x: Any, arrays: dict[str, Array], depth: int = 0) -> Any:
-    if depth > MAX_DEPTH:
-        raise RecursionError
+def _decode(x: Any, arrays: dict[str, Array]) -> Any:
     match x:
         case list():
-            return [_decode(item, arrays, depth + 1) for item in x]
+            return [_decode(item, arrays) for item in x]
         case {"tuple": list(items)}:
-            return tuple(_decode(items, arrays, depth))
+            return tuple(_decode(items, arrays))
         case {"dict": pairs}:
-            return dict(_decode(list(pair), arrays, depth) for pair in pairs)
+            return dict(_decode(list(pair), arrays) for pair in pairs)
         case {"array": name}:
             return arrays[name].copy()
         case {"tensor": name}:
@@ -138,7 +136,7 @@ def load(f: File, map_location: Any = None, *, weights_only: bool | None = None)
             return {name: tensor(arrays[name]) for name in names if name in arrays}
         if metadata[FORMAT] == "2":
             return _decode(json.loads(metadata[TREE]), arrays)
-    except RecursionError:  # For a far deeper file, `json` raises it first.
+    except RecursionError:  # Short of that, a deeper file of an earlier release still opens.
         raise ValueError(f"{source} cannot be loaded: {_TOO_DEEP}") from None
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
         if arrays is None and isinstance(error, KeyError):

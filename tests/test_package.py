@@ -118,10 +118,10 @@ class TestPlainPython:
     @pytest.mark.parametrize(
         ("pattern", "allowed"),
         [
-            (r"\bsettrace\b|\bimport gc\b|\bimport dis\b|\bf_locals\b|\bbuiltins\.\w+ = ", []),
+            (r"\bsettrace\b|\bimport gc\b|\bf_locals\b|\bbuiltins\.\w+ = ", []),
             (r"-packages|\bsys\.monitoring\b", []),
-            (r"\bco_names\b", ["state/objects.py"]),
-            (r"\bsetprofile\b", ["compiler/tracing/watching.py"]),
+            (r"\bco_names\b|\bimport dis\b", ["state/objects.py", "compiler/tracing/names.py"]),
+            (r"\bsetprofile\b|\bcProfile\b", ["compiler/tracing/watching.py"]),
             (r"\bimport ctypes\b|\bfrom ctypes\b", ["compiler/emitting/"]),
             (r"\bopcode\b|\bco_code\b|\bf_lasti\b", ["tensors/methods/exits.py"]),
             (r"\bgetrefcount\b", ["tensors/memory/storage.py"]),

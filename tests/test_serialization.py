@@ -230,7 +230,9 @@ def test_a_part_loads_on_request_and_as_a_copy():
 
 
 @pytest.mark.parametrize("wrap", [lambda x: {"a": x}, lambda x: [x], lambda x: (x,)])
-def test_the_nesting_limit_is_the_same_on_both_sides(wrap, path, monkeypatch):
+def test_save_keeps_to_the_nesting_limit_and_a_deeper_file_of_a_release_opens(
+    wrap, path, monkeypatch
+):
     value = 1.5
     for _ in range(100):
         value = wrap(value)
@@ -241,8 +243,7 @@ def test_the_nesting_limit_is_the_same_on_both_sides(wrap, path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("minigrad.serialization.MAX_DEPTH", 101)
         mg.save(wrap(value), path)
-    with pytest.raises(ValueError, match="at most 100 levels"):
-        mg.load(path)
+    assert mg.load(path) == wrap(value)
 
 
 def test_a_list_that_holds_itself_and_a_far_too_deep_file(path):

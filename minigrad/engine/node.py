@@ -5,8 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import Unpack
 
-from minigrad.engine.notes import Notes
-from minigrad.engine.notes import current_notes as current_notes
+from minigrad.engine.notes import Notes, current_notes
 from minigrad.ops.op import NO_ARGS, Args, Array, Op
 
 _countdown = itertools.count(0, -1)

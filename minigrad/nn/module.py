@@ -17,7 +17,7 @@ from minigrad.ops.op import ShapeError
 from minigrad.state.objects import Found
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
-from minigrad.tensors.memory.snapshots import DRIFTED, has_drifted, is_same_memory
+from minigrad.tensors.memory.drift import DRIFTED, has_drifted, is_same_memory
 from minigrad.tensors.memory.updates import assign_all, zero_grads
 from minigrad.tensors.methods.gradients import HookHandle
 from minigrad.utils.overrides import Subclassable, refuse_overrides

@@ -43,8 +43,6 @@ item = Op("item", lambda x: x.item(), kind="exit")
 read = Op("read", lambda x, as_numbers=False: x, kind="exit")
 # Made through a buffer, the array is the base of its own views, so it lives while any does.
 lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
-# It tells an observer that NumPy code has asked for a type that minigrad lacks.
-substitute_type = Op("substitute_type", lambda dtype: None, kind="exit")
 all_finite = Op("all_finite", lambda *xs: all(map(kernels.all_finite, xs)), kind="exit")
 
 

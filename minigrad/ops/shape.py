@@ -99,10 +99,17 @@ cat = Op(
     reusable=True,
     needs="all sizes must match, except along dim",
 )
+
+
+def _stack(*xs: Array, dim: int) -> Array:
+    if dim == 0 and {*map(type, xs)} <= {np.ndarray, np.float64}:
+        return np.array(xs, order="C")  # This is several times faster than `np.stack`.
+    return np.stack(xs, dim)
+
+
 stack = Op(
     "stack",
-    # On numbers, `np.array` is many times faster.
-    lambda *xs, dim: np.array(xs) if {*map(type, xs)} == {np.float64} else np.stack(xs, dim),
+    _stack,
     joint_vjp=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
     kind="move",
     reusable=True,

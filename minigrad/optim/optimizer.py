@@ -208,10 +208,6 @@ def use_gradients(optimizer: Optimizer, params: list[Tensor]) -> None:
         )
 
 
-def check_gradients(optimizer: Optimizer, params: list[Tensor], stacklevel: int) -> None:
-    use_gradients(optimizer, params)
-
-
 def check_divergence(p: Tensor, new: Tensor, state: Iterable[Tensor], group: Group) -> None:
     """Raise if a parameter's next value or state has become NaN or infinite."""
     # An entry that was infinite on purpose, such as a mask, may stay so.

@@ -53,11 +53,17 @@ def attributes(item: Any) -> Iterator[tuple[str, Any]]:
     """What is in an object's `__dict__`, and in its slots."""
     with suppress(AttributeError):
         yield from list(object.__getattribute__(item, "__dict__").items())
-    for cls in type(item).__mro__:
-        for name, slot in vars(cls).items() if "__slots__" in vars(cls) else ():
-            if type(slot) is MemberDescriptorType:
-                with suppress(AttributeError):  # It is still empty.
-                    yield name, slot.__get__(item)
+    for name, slot in _slots(type(item)):
+        try:
+            yield name, slot.__get__(item)
+        except AttributeError:  # It is still empty.
+            continue
+
+
+@functools.lru_cache(maxsize=256)
+def _slots(cls: type) -> list[tuple[str, Any]]:
+    members = [x for base in cls.__mro__ if "__slots__" in vars(base) for x in vars(base).items()]
+    return [(name, slot) for name, slot in members if type(slot) is MemberDescriptorType]
 
 
 def names_in(code: CodeType) -> set[str]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
-from weakref import WeakValueDictionary
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,6 +81,7 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
 
     @data.setter
     def data(self, data: Value) -> None:
+        """Like `detach()`. Assigning to it gives this tensor the other's entries."""
         other = as_tensor(data)
         ours, theirs = self._alias, other._alias
         if ours and theirs and ours.storage is theirs.storage and ours.path is theirs.path:
@@ -128,12 +128,6 @@ class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions,
 
 class Parameter(Tensor):
     """A tensor that a module trains and saves. Made from a tensor, it shares its entries."""
-
-    alive: ClassVar[WeakValueDictionary[int, Parameter]] = WeakValueDictionary()  # by id
-
-    def _start(self, *args: Any) -> Self:
-        Parameter.alive[id(self)] = self
-        return super()._start(*args)
 
     def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
         if isinstance(data, Tensor):

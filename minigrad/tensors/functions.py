@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.ops import algebra, select, shape
+from minigrad.ops import algebra, shape
 from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.select import where as where_op
 from minigrad.tensors.arguments import to_dim, to_mask
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.memory.storage import LOCK
@@ -44,7 +45,7 @@ def where(condition: Value, input: Value = None, other: Value = None) -> Any:
     """`input` where `condition` holds, and `other` elsewhere; with neither, its indices."""
     if input is None and other is None:
         return as_tensor(condition).nonzero(as_tuple=True)
-    return apply(select.where, as_tensor(to_mask("where", condition)), input, other)
+    return apply(where_op, as_tensor(to_mask("where", condition)), input, other)
 
 
 def _join(op: Op, tensors: Sequence[Value], dim: int, axis: int | None) -> Tensor:

@@ -2,17 +2,9 @@
 
 import os
 from inspect import getattr_static
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from minigrad.exports import ADVICE
-
-
-def missing_from(module: str) -> Any:
-    def __getattr__(name: str) -> NoReturn:
-        raise AttributeError(f"minigrad lacks {module.removeprefix('minigrad.')}.{name}. {ADVICE}")
-
-    return __getattr__
-
 
 _HINTS = {"astype": "Write x.to(dtype), or x.double(), x.long() and so on."}
 

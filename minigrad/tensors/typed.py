@@ -26,11 +26,16 @@ class TensorType(type):
         return isinstance(x, Tensor) and x.dtype == cls.dtype
 
 
-FloatTensor = TensorType("FloatTensor", (), {"dtype": dtypes.float32})
-DoubleTensor = TensorType("DoubleTensor", (), {"dtype": dtypes.float64})
-LongTensor = IntTensor = TensorType("LongTensor", (), {"dtype": dtypes.int64})
-ByteTensor = TensorType("ByteTensor", (), {"dtype": dtypes.uint8})
-BoolTensor = TensorType("BoolTensor", (), {"dtype": dtypes.bool_})
+def _class_for(name: str, kind: np.dtype[Any]) -> TensorType:
+    summary = f"A tensor of {kind}, from data or from sizes. It also works in `isinstance`."
+    return TensorType(name, (), {"dtype": kind, "__doc__": summary})
+
+
+FloatTensor = _class_for("FloatTensor", dtypes.float32)
+DoubleTensor = _class_for("DoubleTensor", dtypes.float64)
+LongTensor = IntTensor = _class_for("LongTensor", dtypes.int64)
+ByteTensor = _class_for("ByteTensor", dtypes.uint8)
+BoolTensor = _class_for("BoolTensor", dtypes.bool_)
 
 dtype, iinfo = np.dtype, np.iinfo
 

@@ -6,14 +6,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.engine.forward import apply
-from minigrad.engine.node import ancestors
 from minigrad.nn.functional.checks import as_input, check_labels
 from minigrad.ops import loss, memory
 from minigrad.ops.dtypes import float32, int64
 from minigrad.ops.op import Op, ShapeError, Value
-from minigrad.ops.reduce import softmax
-from minigrad.state.frames import warn
-from minigrad.tensors.backward.logits import bypass_sigmoid
+from minigrad.tensors.backward.logits import bypass_sigmoid, warn_of_softmax
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.functions import where
 
@@ -340,17 +337,6 @@ def nll_loss(
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
 
 
-def _warn_of_softmax(x: Tensor) -> None:
-    """Warn once per model. The oldest leaf of the graph, usually a parameter, keeps the record."""
-    oldest = next(node for node in ancestors(x._node) if node.requires_grad)
-    if x._node.args["dim"] == (int(x.ndim > 1),) and not oldest.notes.get("warned_of_softmax"):
-        oldest.note(warned_of_softmax=True)
-        warn(
-            "cross_entropy got the output of a softmax. It takes logits and applies softmax "
-            "itself, so the model will learn slowly. Remove the model's last softmax."
-        )
-
-
 def cross_entropy(
     input: Value,
     target: Value,
@@ -383,6 +369,5 @@ def cross_entropy(
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     x, y = as_input(input), as_tensor(target)
     reduction = to_reduction(reduction, **old_flags)
-    if x._node.op is softmax:
-        _warn_of_softmax(x)
+    warn_of_softmax(x)
     return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

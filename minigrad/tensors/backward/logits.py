@@ -3,9 +3,23 @@
 import numpy as np
 
 from minigrad.engine.mode import grad_mode
-from minigrad.engine.node import CONSTANT, Node, record
+from minigrad.engine.node import CONSTANT, Node, ancestors, record
 from minigrad.ops import activation, arithmetic, reduce
+from minigrad.state.frames import warn
 from minigrad.tensors.core import Tensor, wrap
+
+
+def warn_of_softmax(x: Tensor) -> None:
+    """Warn if a loss that takes logits got a softmax over the classes, once for each model."""
+    if x._node.op is reduce.softmax and x._node.args["dim"] == (int(x.ndim > 1),):
+        # The oldest leaf of the graph, usually a parameter, keeps the record.
+        oldest = next(node for node in ancestors(x._node) if node.requires_grad)
+        if not oldest.notes.get("warned_of_softmax"):
+            oldest.note(warned_of_softmax=True)
+            warn(
+                "cross_entropy got the output of a softmax. It takes logits and applies softmax "
+                "itself, so the model will learn slowly. Remove the model's last softmax."
+            )
 
 
 def _passes_on(node: Node) -> bool:

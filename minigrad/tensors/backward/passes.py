@@ -169,6 +169,3 @@ def _kept(g: Value, node: Node) -> Array:
     if isinstance(g, TensorBase):
         g = g._value
     return g if isinstance(g, float) else None if type(g) is Results else shrink(g, node)
-
-
-BackwardPass = backpropagate

@@ -43,10 +43,6 @@ def use_grads(tensors: Sequence[Tensor]) -> set[GradState]:
     return states
 
 
-def mark_grads_used(tensors: Iterable[Tensor]) -> None:
-    pass
-
-
 def are_finite(*tensors: Tensor) -> bool:
     """Whether no entry of any of them is NaN or infinite."""
     return memory.all_finite.run([x._array() for x in tensors])  # type: ignore[no-any-return]

@@ -146,7 +146,7 @@ class Views(TensorBase):
         return out
 
     def _watched(self) -> Tensor:
-        """`detach`, with a note of the writes so far, for `snapshots.has_drifted`."""
+        """`detach`, with a note of the writes so far, for `drift.has_drifted`."""
         alias = (out := Views.detach(self))._share()
         alias.since = [alias.storage.writes]
         return out

@@ -155,6 +155,7 @@ class Gradients(Views):
 
     @grad.setter
     def grad(self, grad: Value) -> None:
+        """The sum of the gradients so far, or None. Assigning None forgets them."""
         if grad is not None:
             grad = self._in_own_type(grad)
             if grad.shape != self.shape:

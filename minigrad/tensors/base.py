@@ -1,1 +1,0 @@
-from minigrad.engine.forward import TensorBase as Base  # noqa: F401
