@@ -214,19 +214,21 @@ def test_a_second_derivative_raises(second):
         second(lambda k, y0, t: odeint(lambda y, _: -k * y, y0, [0, t])[-1, 0])
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"events": lambda t, y: y[0] - 0.9}, "events"),
-        ({}, "t_eval"),
-    ],
-)
-def test_unsupported_options_raise(options, message):
+def test_events_raise():
     def f(k):
-        return solve_ivp(lambda t, y: -k * y, (0, 1), [1], dense_output=True, **options).sol(1)[0]
+        return solve_ivp(lambda t, y: -k * y, (0, 1), [1], events=lambda t, y: y[0] - 0.9).y[0, -1]
 
-    with pytest.raises(RuntimeError, match=message):
+    with pytest.raises(RuntimeError, match="with events"):
         mg.grad(f)(0.5)
+
+
+def test_the_dense_output():
+    def delayed(p):
+        at = solve_ivp(lambda t, y: -p[0] * y, (0, 3), [1], dense_output=True, **TIGHT).sol
+        return np.append(at(np.array([2, 1]) - p[1])[0], at(3))
+
+    exact = mg.jacobian(lambda p: np.exp(-p[0] * np.array([2 - p[1], 1 - p[1], 3])))
+    assert_allclose(mg.jacobian(delayed)(np.array([0.5, 0.2])), exact([0.5, 0.2]), rtol=1e-6)
 
 
 def test_the_time_of_a_jump_raises_and_that_of_a_kink_does_not():

@@ -70,7 +70,7 @@ class _Problem:
         self.f, self.y0, self.as_tensors = f, y0, is_traced([y0, t], Tensor)
         self.is_traced = in_transform() or is_traced([y0, t, args])
         self.before = leaf(False)  # A node that is older than this one is a parameter.
-        self.parameters: dict[Node, Tensor] = {}
+        self.parameters: dict[int, Tensor] = {}
         self.switches: set[float] = set()
 
     def call(self, t: float, y: Tensor) -> Any:
@@ -86,20 +86,22 @@ class _Problem:
         for node in ancestors(asarray(dy).tensor.clone()._node, since=self.before):
             for parent, value in zip(node.inputs, node.values):
                 if parent.requires_grad and parent.order > self.before.order:
-                    self.parameters[parent] = wrap(value, parent)
+                    self.parameters[parent.order] = wrap(value, parent)
         return to_numpy(dy)
 
     def _rule(self, node: Node, g: Value) -> Any:
         """The chain rule, as far back as the parameters."""
-        if node.order > self.before.order and node.requires_grad and node not in self.parameters:
+        if node.order <= self.before.order or not node.requires_grad:
+            return chain_rule(node, g)
+        if node.order not in self.parameters:
             _refuse("where the solver steps over a branch of it. Limit the step size.")
-        return () if node in self.parameters else chain_rule(node, g)
+        return ()
 
     def linearize(self, t: float, *y: float) -> tuple[Any, ...]:
         """`f(t, y)`, and its Jacobians by `y` and by the parameters, a backward pass per row."""
         state = wrap(np.array(y), leaf(True, from_arrays=True))
         dy = asarray(self.call(t, state), float).tensor.flatten().clone()
-        inputs, rows = {state._node: state, **self.parameters}, []
+        inputs, rows = {x._node: x for x in (state, *self.parameters.values())}, []
         for seed in map(wrap, np.eye(len(y))):
             grads = backpropagate({dy._node: seed}, inputs, self._rule, run_hooks=False).grads
             row = [grads[n]._read() if n in grads else np.zeros(x.shape) for n, x in inputs.items()]
@@ -110,42 +112,50 @@ class _Problem:
         """`f` at each of some times, with the row of `y` for that time."""
         return np.array([np.ravel(self.rate(*pair)) for pair in zip(to_numpy(t), y)], float)
 
-    def attach(self, t: Any, y: Any, options: dict[str, Any], solve: Function) -> Any:
-        """The first solution `y`, at the times `t` of which the first is the start, in the graph.
+    def differentiate(self, t0: Any, options: dict[str, Any], solve: Function) -> None:
+        """Find the inputs `p` that have a gradient, and the sensitivities to them.
 
-        `solve(rate, z0, options)` solves another system at the same times.
+        `solve(rate, z0, options)` must return the solution of a system as a function of time.
         """
-        t, y0, n = asarray(t, float), asarray(self.y0, float).flatten(), y.shape[1]
-        dy_dt = self.rates(t, y) if t.has_gradient() else np.zeros(y.shape)
-        if t.has_gradient():  # To start later is to start from an earlier value.
-            y0 = y0 - (t[0] - to_numpy(t[0])) * dy_dt[0]
+        t0, y0 = asarray(t0, float), asarray(self.y0, float).flatten()
+        self.t0, start, n = to_numpy(t0), to_numpy(y0), len(y0)
+        if t0.has_gradient():  # To start later is to start from an earlier value.
+            y0 = y0 - (t0 - self.t0) * self.rates([t0], [start])[0]
         given = [y0] * y0.has_gradient() + [*map(Array, self.parameters.values())]
-        p = asarray(np.concatenate([np.empty(0), *(x.flatten() for x in given)]))
+        self.p = p = asarray(np.concatenate([np.empty(0), *(x.flatten() for x in given)]))
         # A large parameter has a small S, which would fall below the absolute tolerance.
-        scale, dy_dp = np.maximum(abs(to_numpy(p)), 1)[:, None], np.zeros((y.size, len(p)))
-
+        scale = np.maximum(abs(to_numpy(p)), 1)[:, None]
         # A stiff solver varies each entry of S in turn for its Jacobian, which changes no df/dy.
         linearize = functools.lru_cache(n + 1)(self.linearize)
 
-        def rate(time: float, z: Any) -> Any:
-            dy, by_y, by_parameters = linearize(time, *z[:n])
+        def rate(t: float, z: Any) -> Any:
+            dy, by_y, by_parameters = linearize(t, *z[:n])
             by_p = np.vstack([np.zeros((n * y0.has_gradient(), n)), by_parameters.T])
             return np.append(dy, z[n:].reshape(-1, n) @ by_y.T + scale * by_p)
 
+        self.dy_dp: Function = lambda t: np.zeros((len(t), n, len(p)))
         if p.has_gradient():
             if options.get("events"):
                 _refuse("with events. Solve up to a time that you give, and start again there.")
-            z0 = np.append(y[0], scale * np.eye(len(p), n) * y0.has_gradient())
+            z0 = np.append(start, scale * np.eye(len(p), n) * y0.has_gradient())
             steps = {key: x for key, x in options.items() if key in _STEP_OPTIONS}
             if np.ndim(steps.get("atol", 0)):
                 steps["atol"] = np.resize(steps["atol"], len(z0))
-            z = solve(rate, z0, steps)[:, n:].reshape(len(y), -1, n)
-            dy_dp = (z / scale).swapaxes(1, 2).reshape(y.size, -1)
-        for time in [s for s in self.switches if to_numpy(t).min() < s < to_numpy(t).max()]:
-            left, right = self.rates(np.nextafter(time, [-np.inf, np.inf]), y[[len(y) // 2] * 2])
+            z = solve(rate, z0, steps)
+            self.dy_dp = lambda t: (z(t)[:, n:].reshape(len(t), -1, n) / scale).mT
+
+    def attach(self, t: Any, y: Any) -> Any:
+        """Rows `y` of the first solution, at the times `t`, as a value in the graph."""
+        t = asarray(t, float).flatten()
+        # The sensitivities would miss the effect of moving a jump.
+        for time in [time for time in self.switches if (time - self.t0) * (time - t[-1]) < 0]:
+            nearest = y[np.argmin(abs(to_numpy(t) - time))]
+            left, right = self.rates(np.nextafter(time, [-np.inf, np.inf]), [nearest] * 2)
             if abs(left - right).max() > 1e-9 * abs(left).max() + 1e-12:
                 _refuse(f"by the time of its jump, {time}. Solve up to it, and start again there.")
-        solution = _solution(p.tensor, t.tensor, y, dy_dp, dy_dt)
+        dy_dt = self.rates(t, y) if t.has_gradient() else np.zeros(y.shape)
+        dy_dp = self.dy_dp(to_numpy(t)).reshape(y.size, -1)
+        solution = _solution(self.p.tensor, t.tensor, y, dy_dp, dy_dt)
         if self.as_tensors:
             return solution
         return Array(solution) if in_transform() or solution._is_live() else y
@@ -180,18 +190,21 @@ def odeint(func: Function, y0: Any, t: Any, args: Any = (), *more: Any, **option
         steps["mxstep"] = 10 * (options.get("mxstep") or 500)
         z, info = scipy.integrate.odeint(rate, z0, times, tfirst=True, full_output=True, **steps)
         is_done = "success" in info["message"] or np.ptp(times) == 0
-        return z if is_done else _refuse(_FAILED + info["message"])
+        return (lambda t: z) if is_done else _refuse(_FAILED + info["message"])
 
-    if problem.is_traced and options.get("full_output"):
-        return problem.attach(t, result[0], options, solve), result[1]
-    return problem.attach(t, result, options, solve) if problem.is_traced else result
+    if not problem.is_traced:
+        return result
+    problem.differentiate(asarray(t)[0], options, solve)
+    if options.get("full_output"):
+        return problem.attach(t, result[0]), result[1]
+    return problem.attach(t, result)
 
 
 def solve_ivp(fun: Function, t_span: Any, y0: Any, *more: Any, **options: Any) -> Any:
     """SciPy's `solve_ivp`, whose `.y` is differentiable once in `y0`, the times and all `fun` uses.
 
-    `.y` has one column for each time. With a gradient, `events` and the dense output `.sol`
-    raise: give the times in `t_eval`.
+    `.y` has one column for each time. The dense output `.sol(t)` is differentiable too. With a
+    gradient, `events` raises.
 
     >>> from minigrad.scipy.integrate import solve_ivp
     >>> final = lambda y0: solve_ivp(lambda t, y: -y, (0, 1), [y0], "Radau").y[0, -1]
@@ -208,18 +221,21 @@ def solve_ivp(fun: Function, t_span: Any, y0: Any, *more: Any, **options: Any) -
     )
     if not problem.is_traced or not len(result.t):
         return result
-    # Without `t_eval` the times are the solver's own, but for the first and the last.
-    t = [t_span[0], *result.t[1:-1], result.t[-1] if result.status else t_span[1]]
-    t = asarray(t if t_eval is None else t_eval, float)[: len(result.t)]
-    times = np.concatenate([asarray([t_span[0]], float), t])
+    end, dense = result.t[-1] if result.status else t_span[1], result.sol
 
     def solve(rate: Function, z0: Any, steps: Any) -> Any:
-        at = to_numpy(times)
-        second = scipy.integrate.solve_ivp(rate, at[[0, -1]], z0, dense_output=True, **steps)
-        return second.sol(at).T if second.success else _refuse(_FAILED + second.message)
+        span = to_numpy([t_span[0], end])
+        z = scipy.integrate.solve_ivp(rate, span, z0, dense_output=True, **steps)
+        return (lambda t: z.sol(t).T) if z.success else _refuse(_FAILED + z.message)
 
-    y = problem.attach(times, np.vstack([to_numpy(y0), result.y.T]), options, solve)
-    result.t, result.y = t if t.has_gradient() else result.t, y[1:].T
-    if result.sol and asarray(y).has_gradient():
-        result.sol = functools.partial(_refuse, "through .sol. Give the times in t_eval.")
+    def interpolate(t: Any) -> Any:
+        y = problem.attach(t, dense(np.ravel(to_numpy(t))).T)
+        return y.T if np.ndim(t) else y[0]
+
+    problem.differentiate(t_span[0], options, solve)
+    # Without `t_eval` the times are the solver's own, but for the first and the last.
+    t = asarray([t_span[0], *result.t[1:-1], end] if t_eval is None else t_eval)[: len(result.t)]
+    result.t, result.y = t if t.has_gradient() else result.t, problem.attach(t, result.y.T).T
+    if dense and is_traced(result.y):
+        result.sol = interpolate
     return result
