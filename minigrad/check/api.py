@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any, Never
 
 import numpy as np
@@ -21,7 +22,7 @@ from minigrad.tensors.core import Tensor
 
 __tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
 
-OLDEST = {"torch": ("PyTorch", (2, 3)), "jax": ("JAX", (0, 8))}
+OLDEST = {"torch": ("PyTorch 2.3", 2, 3), "jax": ("JAX 0.8", 0, 8)}
 NARROW = "The function refuses float64, so it was checked in its own types, such as float32."
 STRICT = "With strict=True, every float input needs a gradient. Close over any that is a constant."
 
@@ -76,9 +77,8 @@ def gradcheck(
     """
     if misplaced:
         raise TypeError(f"give the inputs as one tuple, and a gradient by keyword.{USAGE}")
-    settings = Settings(fixed_step(method, step), method == "central")
-    by_hand = None if grad is False else grad, vjp, backward
-    report = run_check(fn, inputs, settings, order, params, by_hand)
+    settings = Settings(order, fixed_step(method, step), method == "central")
+    report = run_check(fn, inputs, settings, params, None if grad is False else grad, vjp, backward)
     if strict and report.unchecked:
         report = report.add(STRICT, verdict="fail")
     if raise_exception and not report:
@@ -86,23 +86,15 @@ def gradcheck(
     return report
 
 
-def run_check(
-    fn: Any,
-    inputs: Any,
-    settings: Settings,
-    order: int,
-    params: Any = None,
-    by_hand: tuple[Any, Any, Any] = (None, None, None),
-) -> Report:
-    """The report on one call. `by_hand` holds its `grad`, `vjp` and `backward`."""
-    if isinstance(fn, type) and hasattr(fn, "apply"):  # a `Function`
-        fn = fn.apply
+def run_check(fn: Any, inputs: Any, settings: Settings, params: Any, *by_hand: Any) -> Report:
+    """The report on one call. `by_hand` is its `grad`, `vjp` and `backward`."""
+    fn = fn.apply if isinstance(fn, type) and hasattr(fn, "apply") else fn  # a `Function`
+    given = sum(form is not None for form in by_hand)
     if not callable(fn):
         raise TypeError(f"gradcheck needs a function to run again, not its result.{USAGE}")
-    if order not in (1, 2):
-        raise ValueError(f"order must be 1 or 2, not {order!r}")
-    given = sum(form is not None for form in by_hand)
-    if given > 1 or (given and order != 1):
+    if settings.order not in (1, 2):
+        raise ValueError(f"order must be 1 or 2, not {settings.order!r}")
+    if given > 1 or (given and settings.order != 1):
         raise ValueError(f"give one of grad=, vjp= and backward=, without order=2.{USAGE}")
     if not given and not isinstance(params, Mapping):
         is_one = callable(params) or hasattr(params, "shape") or not isinstance(params, Iterable)
@@ -113,36 +105,27 @@ def run_check(
     roots = (fn, by_hand), (args, params, fn, by_hand)
 
     def check(settings: Settings) -> Report:
-        wide = not settings.float32
-        if library == "jax":
-            from minigrad.check.jax_functions import check_jax, jax, jitted
-
-            if params:
-                raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
-            with jax.enable_x64(wide):
-                if not given:
-                    return check_jax(fn, args, order, Sandbox(*roots), settings)
-                # `jit` would turn the plain numbers in a layer's cache into arrays.
-                fast = fn if by_hand[2] else jitted(fn)
-                hand = HandWritten(fast, args, None, *by_hand, Sandbox(*roots), jax.numpy.array)
-                return hand.check(settings)
         if library == "torch":
             from minigrad.check.torch_sandbox import TorchSandbox
 
-        sandbox = TorchSandbox(*roots, wide) if library else Sandbox(*roots)
+        sandbox = TorchSandbox(*roots, settings.float32) if library == "torch" else Sandbox(*roots)
+        if library == "jax":
+            from minigrad.check.jax_functions import check_jax
+
+            return check_jax(fn, args, params, sandbox, settings, *by_hand)
         if given:
-            return HandWritten(fn, args, params, *by_hand, sandbox).check(settings)
-        return check_tensors(fn, args, params, order, sandbox, settings)
+            return HandWritten(fn, args, params, sandbox, *by_hand).check(settings)
+        return check_tensors(fn, args, params, sandbox, settings)
 
     with np.errstate(all="ignore"), closing(settings.progress):  # steps may leave the domain
-        if not given and not library:
-            leaves = named_values(args, params)
-            if any(map(is_value, leaves.values())):
-                return OwnEngine(fn, args, leaves, order).check(settings)
-            # A function of plain numbers shows that it is JAX's only by its result.
-            if "jax" in sys.modules and not any(isinstance(x, Tensor) for x in leaves.values()):
-                with Sandbox(*roots):
-                    library = find_library(fn(*args.values()))
+        leaves = {} if given or library else named_values(args, params)
+        if any(map(is_value, leaves.values())):
+            return OwnEngine(partial(fn, *args.values()), leaves).check(settings)
+        # A function of plain numbers shows that it is JAX's only by its result.
+        is_plain = leaves and not any(isinstance(x, Tensor) for x in leaves.values())
+        if is_plain and "jax" in sys.modules:
+            with Sandbox(*roots):
+                library = find_library(fn(*args.values()))
         try:
             return check(settings)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
@@ -160,8 +143,7 @@ def find_library(*objects: Any) -> str | None:
     packages = {str(kind.__module__).partition(".")[0] for x in found for kind in type(x).__mro__}
     library = "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else None
     if library:
-        (name, oldest), version = OLDEST[library], sys.modules[library].__version__
-        if tuple(map(int, version.split(".")[:2])) < oldest:
-            needed = f"{name} {oldest[0]}.{oldest[1]} or later"
-            raise ImportError(f"gradcheck needs {needed}, not {version}. Upgrade {library}.")
+        (name, *oldest), version = OLDEST[library], sys.modules[library].__version__
+        if list(map(int, version.split(".")[:2])) < oldest:
+            raise ImportError(f"gradcheck needs {name} or later, not {version}. Please upgrade.")
     return library

@@ -2,7 +2,7 @@
 
 import inspect
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -83,9 +83,10 @@ def is_float(x: Any) -> bool:
     return "float" in str(np.asarray(x).dtype if is_numbers(x) else getattr(x, "dtype", ""))
 
 
-def floats_in(leaves: Mapping[str, Any]) -> tuple[str, ...]:
-    """The names of the leaves that hold at least one float."""
-    return tuple(name for name, x in leaves.items() if is_float(x) and all(np.shape(x)))
+def floats_in(leaves: Mapping[str, Any], but: Collection[Any] = ()) -> tuple[str, ...]:
+    """The names of the leaves that hold at least one float, and are not among `but`."""
+    floats = {n: id(x) for n, x in leaves.items() if is_float(x) and all(np.shape(x))}
+    return tuple(name for name in floats if floats[name] not in map(id, but))
 
 
 def named_leaves(trees: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Compare a claimed gradient with the numerical derivative along one line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,7 +13,7 @@ from minigrad.check.flat_function import DOMAIN_ERRORS, Array, FlatFunction, Lin
 from minigrad.check.progress import Progress
 
 # backward(inputs, upstreams) gives, for each upstream gradient, the gradient of each input.
-Backward = Callable[[list[Array], list[Array]], list[list[Array]]]
+Backward = Callable[[list[Array], list[Array]], Iterable[list[Array]]]
 
 # A smaller relative gap is never an error. It lets a constant be written to float32 precision.
 TOLERANCE = 1e-6
@@ -34,6 +34,7 @@ RESCALE = -100.0
 class Settings:
     """How derivatives are measured, and how many: the counts keep a check within seconds."""
 
+    order: int = 1
     step: float | None = None  # None for the adaptive method
     central: bool = True
     outputs: int = 128  # up to this many, each output is also checked alone
@@ -119,7 +120,7 @@ class Checker:
     def claims_at(self, x: Array, upstreams: Array) -> tuple[Array, float]:
         """A row for each upstream gradient, a column for each entry; and their precision."""
         copies = [row.reshape(self.f.output_shape).copy() for row in upstreams]
-        rows = self.backward(self.f.split(x), copies)
+        rows = list(self.backward(self.f.split(x), copies))
         claims = np.array([np.concatenate(row, axis=None, dtype=float) for row in rows])
         return claims, max(map(machine_epsilon, rows[0]))
 
@@ -177,6 +178,8 @@ class Checker:
             truncation = 0 if attempt else bend / 1000
             excess = gap - self.weights @ (TOLERANCE * np.abs(estimate.value) + truncation)
             is_sharp = rounding.max() < 10 * TOLERANCE * steepest
+            # No sweep could do better than the longest step that is allowed.
+            is_sharp |= step == line.reach and gap[-2] + noise[-2] < RESOLUTION * abs(measured[-2])
             # A zero, as in a dead unit, needs a long step to show that nothing moves.
             is_dead = is_zero and attempt and rounding.sum() < TOLERANCE * self.largest[-2]
             if np.all(excess <= noise) and (is_sharp or is_dead):

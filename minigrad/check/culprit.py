@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.check.arguments import signature_of
+from minigrad.check.arguments import is_float, signature_of
 from minigrad.check.compare import Settings
-from minigrad.check.graphs import TensorFunction
 from minigrad.check.patterns import ONE_TRIANGLE
 from minigrad.check.report import InputReport, Report
 from minigrad.check.sandbox import Sandbox
@@ -16,10 +15,13 @@ from minigrad.engine.backward import chain_rule
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import Node, ancestors
 from minigrad.engine.wrappers import pruned
-from minigrad.ops.op import Op, Results, result
+from minigrad.ops.op import Results, result
 from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import wrap
 from minigrad.trees import leaves
+
+if TYPE_CHECKING:
+    from minigrad.check.tensor_functions import TensorFunction
 
 # Few entries of each node, as there may be thousands of nodes. Random directions see the rest.
 BRIEF = Settings(outputs=0, entries=12, sample=0, sweeps=0)
@@ -31,30 +33,29 @@ CUT_NOTE = (
     "among its arguments."
 )
 PADDING = "an embedding's padding_idx"
-PADDING_NOTE = (
-    "{}: only row {} is off. An embedding leaves the row of its padding_idx without a gradient, "
-    "on purpose: check on a batch with no padding in it."
-)
+PADDING_NOTE = "{}: the row of its padding_idx has no gradient, on purpose. Check without padding."
 KINKS_NOTE = (
     "No op fails on its own, and the entries that are off sit on kinks. Where several kinks meet, "
     "the chain rule need not give a value between the one-sided derivatives. Try a point nearby."
 )
 
 
-def blame(program: TensorFunction, report: Report, settings: Settings) -> Report:
+def blame(program: "TensorFunction", report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
     failed = [item for item in report.inputs if item.failed]
     if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
         return report
     padded = [item for item in failed if is_padding(program, item)]
-    report = report.add(*[PADDING_NOTE.format(item.name, item.row) for item in padded])
+    report = report.add(*[PADDING_NOTE.format(item.name) for item in padded])
     if padded and padded == failed:
         return replace(report, culprit=PADDING)
     if not program.sandbox.is_minigrad:  # PyTorch's nodes cannot be run again
         own = {getattr(node, "_forward_cls", None) for node in program.sandbox.graph(program.run())}
         names = ", ".join(sorted(function.__name__ for function in own if function))
         return report.add(f"Look first at the backward of {names}.") if names else report
-    ops = check_nodes(program, report, replace(BRIEF, progress=settings.progress))
+    ops = check_nodes(
+        program, report, replace(BRIEF, order=report.order, progress=settings.progress)
+    )
     at_fault = calls_with(ops, "fail")
     for name, calls in at_fault.items():
         first = ops[name][calls[0]]
@@ -73,14 +74,14 @@ def blame(program: TensorFunction, report: Report, settings: Settings) -> Report
     return report.add(CUT_NOTE, culprit=CUT)
 
 
-def is_padding(program: TensorFunction, item: InputReport) -> bool:
-    """Whether all that is off in `item` is a row that an embedding leaves out on purpose."""
-    if item.row is None:
+def is_padding(program: "TensorFunction", item: InputReport) -> bool:
+    """Whether what is wrong in `item` fits in a row that an embedding leaves out on purpose."""
+    sandbox, table = program.sandbox, dict(zip(program.point, program.targets)).get(item.name)
+    if table is None or table.ndim != 2 or not item.index or item.off > table.shape[1]:
         return False
-    sandbox, table = program.sandbox, program.targets[list(program.point).index(item.name)]
     for module in sandbox.of_type(sandbox.module_type):
         if getattr(module, "weight", None) is table and hasattr(module, "padding_idx"):
-            return module.padding_idx in (item.row, item.row - len(module.weight))
+            return module.padding_idx in (item.index[0], item.index[0] - len(table))
     # With no module to ask, as after `F.embedding`, the row must have no gradient at all.
     names = (str(getattr(node, "op", node)).lower() for node in sandbox.graph(program.run()))
     return item.claimed == 0 and any("embedding" in name for name in names)
@@ -91,9 +92,7 @@ def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[in
     return {op: found for op, found in calls.items() if found}
 
 
-def check_nodes(
-    program: TensorFunction, report: Report, settings: Settings
-) -> dict[str, list[Report]]:
+def check_nodes(program: "TensorFunction", report: Report, settings: Settings) -> Any:
     """A report on each call of each op. A call that no failed input leads to counts as a pass."""
     out = program.run()
     nodes = ancestors(out._current_node())
@@ -108,20 +107,16 @@ def check_nodes(
     largest: dict[Node, float] = defaultdict(float)
     for node, g in backpropagate(seeds, arrays, rule, run_hooks=False).grads.items():
         owner, sizes = node.inputs[0] if node.op is result else node, np.abs(g._read())
-        if sizes.size:
-            largest[owner] = max(largest[owner], sizes[np.isfinite(sizes)].max(initial=0))
+        largest[owner] = sizes[np.isfinite(sizes)].max(initial=largest[owner])
     ops = defaultdict(list)
     for i, node in enumerate(nodes):
         if node.op:
             settings.progress.show(f"looking for the culprit, op {i + 1:,} of {len(nodes):,}")
-            alone = Report("pass")
-            if node in largest:
-                alone = check_node(node, node.op, float(largest[node]) or 1, report.order, settings)
-            ops[node.op.name].append(alone)
+            ops[node.op.name].append(check_node(program, node, largest.get(node), settings))
     return ops
 
 
-def check_node(node: Node, op: Op, scale: float, order: int, settings: Settings) -> Report:
+def check_node(program: "TensorFunction", node: Any, scale: Any, settings: Settings) -> Report:
     """Run one op again on the values that it saw, and check it.
 
     Its result is multiplied by `scale`, as a VJP may go wrong only for upstream gradients as large,
@@ -130,16 +125,15 @@ def check_node(node: Node, op: Op, scale: float, order: int, settings: Settings)
     values = [np.zeros(x.shape) if isinstance(x, Placeholder) else x for x in node.values]
     inputs = [wrap(x) if isinstance(x, np.ndarray | np.generic) else x for x in values]
     live = [i for i, x in enumerate(node.inputs) if x.requires_grad and np.size(values[i])]
-    if not live:
+    if not live or scale is None:
         return Report("pass")
 
     def run() -> list[Any]:
-        return [y * scale for y in leaves(op(*inputs, **node.args)) if y.dtype.kind == "f"]
+        return [y * float(scale or 1) for y in leaves(node.op(*inputs, **node.args)) if is_float(y)]
 
-    names = list(signature_of(getattr(op, "function", op.forward)).parameters)
+    names = list(signature_of(getattr(node.op, "function", node.op.forward)).parameters)
     if len(names) != len(inputs):  # some of its arguments are settings
         names = [f"input {i}" for i in range(len(inputs))]
     point = {names[i]: np.asarray(values[i], float) for i in live}
     with Sandbox((), inputs).open() as sandbox:
-        program = TensorFunction(run, [inputs[i] for i in live], point, sandbox)
-        return program.check(settings) if order == 1 else program.check_second_order(settings)
+        return type(program)(run, [inputs[i] for i in live], point, sandbox).check(settings)

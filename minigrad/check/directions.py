@@ -1,8 +1,8 @@
 """Choose the lines along which a gradient is tested: entries, ties and random directions."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -70,9 +70,8 @@ def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
     f, right = checker.f, []
     sizes = np.minimum(f.input_scale, 100 * f.scale)[entries]  # A small entry must keep its sign.
     for _ in range(2 * DIRECTIONS):  # an unclear one may have grazed a kink, and gets another go
-        comparison = checker.check(
-            Line(f, entries, sizes * random_weights(checker.rng, len(entries)))
-        )
+        direction = sizes * random_weights(checker.rng, len(entries))
+        comparison = checker.check(Line(f, entries, direction))
         # Through many kinks at once, both one-sided derivatives may miss a right gradient.
         if np.isfinite(comparison.claimed).all() and comparison.spread.any():
             comparison.statuses[:] = Status.RIGHT
@@ -105,7 +104,7 @@ def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> No
     kinks = [c for c in every if c.spread.any() and len(c.line.entries) == 1]
     # A claim that jumps where no kink shows, as in a median of ties, may miss an oblique kink.
     is_stable = all(comparison.status is not Status.UNSTABLE for comparison in every)
-    for tie, direction in chain(equal_ties(kinks), oblique_ties(kinks) if is_stable else ()):
+    for tie, direction in ties(checker.f.x, kinks, is_stable):
         signs = np.array([comparison.kinks for comparison in tie])
         # A convex and a concave kink can cancel, and then their sum says nothing.
         if len(tie) < 2 or np.any((signs > 0).any(axis=0) & (signs < 0).any(axis=0)):
@@ -119,25 +118,14 @@ def check_ties(checker: Checker, comparisons: dict[str, list[Comparison]]) -> No
             return
 
 
-def equal_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
-    """Groups of equal entries, each with the direction that keeps them equal."""
-    equal = defaultdict(list)
-    for comparison in kinks:
-        equal[comparison.line.f.x[comparison.line.entries[0]]].append(comparison)
-    for group in equal.values():
-        yield group, np.ones(len(group))
-
-
-def oblique_ties(kinks: list[Comparison]) -> Iterator[tuple[Sequence[Comparison], Array]]:
-    """Entries that may lie on one kink, as in `max(a, -2 * b)`, with directions to stay on it."""
-
-    # The sharper its kink, the less an entry must move.
-    def steps(group: Sequence[Comparison]) -> Array:
-        sizes = np.array([np.copysign(1 / c.spread[-1], c.measured[-1]) for c in group])
-        return np.asarray(sizes / np.abs(sizes).max(initial=0))
-
-    yield kinks, steps(kinks)
-    neighbours = (pair for gap in range(1, len(kinks)) for pair in zip(kinks, kinks[gap:]))
-    for pair in islice(neighbours, PAIRS):
-        yield pair, steps(pair)
-        yield pair, steps(pair) * [1, -1]
+def ties(x: Array, kinks: list[Comparison], oblique: bool) -> Iterator[tuple[Any, Array]]:
+    """Groups of entries that may lie on one kink, each with a direction that stays on it."""
+    values = x[[c.line.entries[0] for c in kinks]]
+    groups = [(np.flatnonzero(values == value), np.ones(len(kinks))) for value in np.unique(values)]
+    if oblique and kinks:  # In `max(a, -2 * b)`, the sharper an entry's kink, the less it moves.
+        steps = np.array([np.copysign(1 / c.spread[-1], c.measured[-1]) for c in kinks])
+        groups.append((every := np.arange(len(kinks)), steps))
+        pairs = ([i, i + gap] for gap in every[1:] for i in every[:-gap])
+        for pair in map(np.array, islice(pairs, PAIRS)):
+            groups += [(pair, steps), (pair, np.where(every == pair[1], -steps, steps))]
+    return (([kinks[i] for i in group], direction[group]) for group, direction in groups)

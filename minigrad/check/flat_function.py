@@ -24,6 +24,11 @@ def real_array(value: object, what: str, usage: str = "") -> Array:
     raise TypeError(f"{what} must be a real number or an array of them, not {found}.{usage}")
 
 
+def end_to_end(arrays: list[Array]) -> Array:
+    """Several results as one vector. A single one keeps its shape."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)
+
+
 def machine_epsilon(array: Array) -> float:
     return float(np.finfo(array.dtype if array.dtype.kind == "f" else float).eps)
 
@@ -63,8 +68,7 @@ class FlatFunction:
 
     def runs_at(self, x: Array) -> bool:
         with suppress(*DOMAIN_ERRORS):
-            self.evaluate(x)
-            return True
+            return self.evaluate(x) is not None
         return False
 
     def is_repeatable(self) -> bool:

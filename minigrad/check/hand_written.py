@@ -1,28 +1,22 @@
 """Check a gradient that was written by hand, in whichever form it is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minigrad.check.arguments import accepts, floats_in, is_numbers, named_leaves, substitute
 from minigrad.check.compare import Settings
-from minigrad.check.flat_function import Array, real_array
+from minigrad.check.flat_function import Array, end_to_end, real_array
 from minigrad.check.matching import is_list, match
 from minigrad.check.patterns import CONSTANT
-from minigrad.check.report import USAGE, Report
-from minigrad.check.sandbox import Sandbox
-from minigrad.check.torch_snapshot import TorchSnapshot
+from minigrad.check.report import USAGE, GradcheckError, Report, nothing_to_check
+from minigrad.check.sandbox import Sandbox, TorchSnapshot
 from minigrad.check.verdict import check_arrays
 from minigrad.state.snapshot import GENERATORS
 
 UNREAD = "If the function reads that array from elsewhere, such as a model, give it as params=."
-
-
-class WrongJacobian(Exception):
-    """What `grad` gave cannot be right, as it fits neither the input nor the result."""
 
 
 @dataclass
@@ -32,29 +26,26 @@ class HandWritten:
     fn: Callable[..., Any]
     args: dict[str, Any]
     params: Any  # arrays that `fn` reads for itself; if given, the gradient is theirs
+    sandbox: Sandbox
     grad: Any
     vjp: Any
     backward: Any
-    sandbox: Sandbox
     convert: Callable[[Array], Any] = np.array  # makes what `fn` takes, from a copy of an array
 
     def check(self, settings: Settings) -> Report:
         self.trees = self.args if self.params is None else {"params": self.params}
         self.leaves = named_leaves(self.trees)
         self.random = TorchSnapshot((), self.sandbox.of_type(GENERATORS))
-        try:
-            with self.sandbox.open():
-                point = self.choose_point()
-                # Arrays that are changed in place keep their type.
-                narrow = self.params is not None and any(x.itemsize < 8 for x in point.values())
-                report = check_arrays(
-                    lambda *xs: self.flatten(self.run(dict(zip(point, xs)))[0]),
-                    lambda xs, upstreams: self.vjps(dict(zip(point, xs)), upstreams),
-                    point,
-                    replace(settings, float32=settings.float32 or narrow),
-                )
-        except WrongJacobian as error:
-            return Report("fail", notes=(str(error),))
+        with self.sandbox.open():
+            point = self.choose_point()
+            # Arrays that are changed in place keep their type.
+            if self.params is not None and any(x.itemsize < 8 for x in point.values()):
+                settings = replace(settings, float32=True)
+            self.names = list(point)
+            try:
+                report = check_arrays(self.forward, self.vjps, point, settings)
+            except GradcheckError as error:
+                report = error.report
         if self.params is None and any(item.pattern == CONSTANT for item in report.inputs):
             report = report.add(UNREAD)
         unchecked = tuple(name for name in floats_in(self.leaves) if name not in point)
@@ -74,8 +65,8 @@ class HandWritten:
                 trial[name] = np.array(x)
         floats.update(trial)
         if not floats:
-            raise ValueError(f"nothing to check: no array is given as the point.{USAGE}")
-        given = self.gradients(trial, None)
+            raise nothing_to_check(f"no array is given as the point.{USAGE}")
+        given = self.gradients(trial, np.ones(1))
         self.sandbox.load()
         point = {
             name: self.array(x, name)
@@ -84,7 +75,7 @@ class HandWritten:
             if np.size(x)
         }
         if not point:
-            raise ValueError(f"nothing to check: no gradient came back for any float.{USAGE}")
+            raise nothing_to_check(f"no gradient came back for any float.{USAGE}")
         return point
 
     def array(self, x: Any, what: str = "the gradient") -> Array:
@@ -124,27 +115,27 @@ class HandWritten:
             raise TypeError(f"grad= needs a function with one result, not several.{USAGE}")
         return result, []
 
-    def flatten(self, output: Any) -> Array:
-        """The output as one array. Several are laid end to end."""
+    def forward(self, *arrays: Array) -> Array:
+        """The output as one array."""
+        output, _ = self.run(dict(zip(self.names, arrays)))
         parts = named_leaves({"the function's result": output})
-        arrays = [self.array(x, name) for name, x in parts.items()]
-        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)
+        return end_to_end([self.array(x, name) for name, x in parts.items()])
 
     def unflatten(self, g: Array, output: Any) -> Any:
-        """An upstream gradient in the form of the output."""
+        """An upstream gradient in the form of the output. A single number fills all of it."""
         new, start = {}, 0
         for name, x in named_leaves({"": output}).items():
-            part = g.ravel()[start : start + np.prod(np.shape(x), dtype=int)].reshape(np.shape(x))
+            part = np.resize(g.ravel()[start % g.size :], np.shape(x))
             is_tensor = isinstance(x, self.sandbox.tensor_type)
             new[name] = self.sandbox.tensor(part) if is_tensor else self.convert(part)
             start += part.size
         return substitute("", output, new)
 
-    def gradients(self, point: dict[str, Array], g: Array | None) -> dict[str, Any]:
+    def gradients(self, point: dict[str, Array], g: Array) -> dict[str, Any]:
         """What the user's code gives as the gradient of each array, by its name."""
         # The function runs first, as the gradient may count on what a run leaves behind.
         output, rest = self.run(point)
-        upstream = self.unflatten(np.ones(self.flatten(output).shape) if g is None else g, output)
+        upstream = self.unflatten(g, output)
         if self.backward:
             is_whole = not isinstance(upstream, tuple) or accepts(self.backward, len(rest) + 1)
             args = [upstream, *rest] if is_whole else [*upstream, *rest]
@@ -153,27 +144,21 @@ class HandWritten:
             result = rest[0] if len(rest) == 1 else tuple(rest)
         elif self.vjp or callable(self.grad):
             self.random.rewind()  # It may draw the dropout mask again.
-            args = self.arguments(point) + [upstream] * bool(self.vjp)
-            result = call(
-                self.vjp or self.grad, args, "vjp(*inputs, g)" if self.vjp else "grad(*inputs)"
-            )
+            args, form = ([upstream], "vjp(*inputs, g)") if self.vjp else ([], "grad(*inputs)")
+            result = call(self.vjp or self.grad, [*self.arguments(point), *args], form)
         else:
             self.sandbox.load()  # The run may have written to the arrays that it came in.
             result = self.grad
         return match(self.trees, self.floats, result, is_scipy_style=self.grad is not None)
 
-    def vjps(self, point: dict[str, Array], upstreams: list[Array]) -> list[list[Array]]:
-        """The gradient of each array in `point`, for each upstream gradient."""
-        rows: list[list[Array]] = []
+    def vjps(self, arrays: list[Array], upstreams: list[Array]) -> Iterator[list[Array]]:
+        """The gradient of each of the `arrays`, for each upstream gradient."""
         for i, g in enumerate(upstreams):
             # What `grad` gives does not depend on `g`. It is asked again only for a repeat.
             if self.grad is None or not i or np.array_equal(g, upstreams[i - 1]):
-                given = self.gradients(point, g)
-                row = [self.array(given[name], f"the gradient of {name}") for name in point]
-            rows.append(
-                row if self.grad is None else list(map(partial(chain, g), row, point.values()))
-            )
-        return rows
+                given = self.gradients(dict(zip(self.names, arrays)), g)
+                row = [self.array(given[name], f"the gradient of {name}") for name in self.names]
+            yield row if self.grad is None else [chain(g, *pair) for pair in zip(row, arrays)]
 
 
 def call(function: Any, args: list[Any], form: str) -> Any:
@@ -184,7 +169,7 @@ def call(function: Any, args: list[Any], form: str) -> Any:
         return function(*args)
     except Exception as error:
         given = ", ".join(str(getattr(x, "shape", type(x).__name__)) for x in args)
-        error.add_note(f"gradcheck called {form} with ({given}).")
+        error.add_note(f"gradcheck called {form} with arguments like {given}.")
         raise
 
 
@@ -196,6 +181,5 @@ def chain(g: Array, derivative: Array, x: Array) -> Array:
         return np.tensordot(g, derivative, g.ndim)
     if g.size == 1 or g.shape == derivative.shape == x.shape:
         return np.asarray(derivative * (g.item() if g.size == 1 else g))
-    raise WrongJacobian(
-        f"grad= must return the Jacobian, {g.shape + x.shape}, not {derivative.shape}."
-    )
+    note = f"grad= must return the Jacobian, {g.shape + x.shape}, not {derivative.shape}."
+    raise GradcheckError(Report("fail", notes=(note,)))

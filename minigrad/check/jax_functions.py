@@ -11,7 +11,8 @@ import numpy as np
 from minigrad.check.arguments import floats_in, is_float
 from minigrad.check.compare import Settings, random_weights
 from minigrad.check.flat_function import Array
-from minigrad.check.report import USAGE, Report
+from minigrad.check.hand_written import HandWritten
+from minigrad.check.report import USAGE, Report, nothing_to_check
 from minigrad.check.sandbox import Sandbox
 from minigrad.check.verdict import check_arrays
 
@@ -20,15 +21,28 @@ jnp = jax.numpy
 
 
 def check_jax(
-    fn: Callable[..., Any], args: dict[str, Any], order: int, sandbox: Sandbox, settings: Settings
+    fn: Any, args: Any, params: Any, sandbox: Sandbox, settings: Settings, *by_hand: Any
 ) -> Report:
+    """Check JAX's gradient of `fn`, or the one in `by_hand`: `grad`, `vjp` or `backward`."""
+    if params:
+        raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
+    with jax.enable_x64(not settings.float32):
+        if all(form is None for form in by_hand):
+            with sandbox.open():
+                return check_own(fn, args, sandbox, settings)
+        # `jit` would turn the plain numbers in a layer's cache into arrays.
+        fast, rest = fn if by_hand[2] else jitted(fn), (*by_hand, jnp.array)
+        return HandWritten(fast, args, None, sandbox, *rest).check(settings)
+
+
+def check_own(fn: Any, args: dict[str, Any], sandbox: Sandbox, settings: Settings) -> Report:
     """Check `fn` by every float array in `args`, or by the Python floats if there is no array."""
     paths, structure = jax.tree_util.tree_flatten_with_path(list(args.values()))
     leaves = {list(args)[path[0].idx] + jax.tree_util.keystr(path[1:]): x for path, x in paths}
     floats = floats_in(leaves)
     names = [name for name in floats if type(leaves[name]) is not float] or floats
     if not names:
-        raise ValueError(f"nothing to check: no argument holds floats.{USAGE}")
+        raise nothing_to_check(f"no argument holds floats.{USAGE}")
 
     def function(*xs: Any) -> Any:
         sandbox.load()
@@ -36,7 +50,7 @@ def check_jax(
         new = {name: x.astype(dtype) for name, x, dtype in zip(names, xs, types)}
         results = jax.tree.leaves(fn(*structure.unflatten((leaves | new).values())))
         if not (ys := list(filter(is_float, map(jnp.asarray, results)))):
-            raise ValueError("nothing to check: the function returns no real floats")
+            raise nothing_to_check("the function returns no real floats")
         return ys[0] if len(ys) == 1 else jnp.concatenate([y.ravel() for y in ys])
 
     def gradient(*xs_and_upstream: Any) -> Any:
@@ -44,13 +58,12 @@ def check_jax(
         return jnp.concatenate([g.ravel() for g in vjp(xs_and_upstream[-1].astype(y.dtype))])
 
     point = {name: np.asarray(leaves[name], float) for name in names}
-    with sandbox.open():
-        report = check_pure(function, point, settings)
-        if report and order == 2:
-            shape = function(*map(jnp.asarray, point.values())).shape
-            point["upstream gradient"] = random_weights(np.random.default_rng(0), shape)
-            second = check_pure(gradient, point, settings)
-            report = replace(second, order=2, evaluations=report.evaluations + second.evaluations)
+    report = check_pure(function, point, settings)
+    if report and settings.order == 2:
+        shape = function(*map(jnp.asarray, point.values())).shape
+        point["upstream gradient"] = random_weights(np.random.default_rng(0), shape)
+        second = check_pure(gradient, point, settings)
+        report = replace(second, order=2, evaluations=report.evaluations + second.evaluations)
     return replace(report, source="JAX", unchecked=tuple(n for n in floats if n not in names))
 
 
@@ -59,19 +72,17 @@ def jitted(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Thousands of runs need `jit`. But it refuses a branch on a value, and it would hide randomness.
     """
-    chosen = None
+    chosen: list[Any] = []
 
     def run(*args: Any) -> Any:
-        nonlocal chosen
-        if chosen is None:
-            chosen, compiled = function, jax.jit(function)
+        if not chosen:
+            chosen.append(function)
             results = [jax.tree.leaves(function(*args)) for _ in range(2)]
             with suppress(TypeError, ValueError, IndexError):
-                runs = zip(*results, jax.tree.leaves(compiled(*args)), strict=True)
-                agree = (np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in runs)
-                if all(agree):
-                    chosen = compiled
-        return chosen(*args)
+                runs = zip(*results, jax.tree.leaves((fast := jax.jit(function))(*args)))
+                if all(np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in runs):
+                    chosen.append(fast)
+        return chosen[-1](*args)
 
     return run
 

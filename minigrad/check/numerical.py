@@ -1,6 +1,5 @@
 """Gradients by finite differences."""
 
-import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -9,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from minigrad.check.differences import difference, sweep
 from minigrad.check.flat_function import Array, FlatFunction, real_array
-from minigrad.check.torch_snapshot import TorchSnapshot
+from minigrad.check.sandbox import TorchSnapshot
+from minigrad.check.verdict import RANDOM
 
 Method = Literal["adaptive", "central", "forward"]
 
@@ -49,16 +49,11 @@ def numerical_grad(
         flat = FlatFunction(afresh, {"x": point})
         jacobian = np.empty((flat.y.size, point.size))
         for entry in range(point.size):
-            line = flat.along_entry(entry)
-            if step is None:
-                jacobian[:, entry] = next(sweep(line, True)).value
-            else:
-                jacobian[:, entry] = difference(line, step, method == "central")
+            line, central = flat.along_entry(entry), method == "central"
+            found = difference(line, step, central) if step else next(sweep(line, True)).value
+            jacobian[:, entry] = found
         if not flat.is_repeatable():
-            raise ValueError(
-                "f gave two results for the same x, so its differences mean nothing. "
-                "Draw its random numbers from a generator that is made outside it."
-            )
+            raise ValueError(RANDOM)
     return jacobian.reshape(flat.output_shape + point.shape)
 
 
@@ -70,6 +65,6 @@ def fixed_step(method: str, step: float | None) -> float | None:
         return None if method == "adaptive" else DEFAULT_STEP
     if method == "adaptive":
         raise ValueError("the adaptive method finds its own steps: to set one, pass method= too")
-    if not 0 < step < math.inf:
+    if not 0 < step < np.inf:
         raise ValueError(f"step must be a positive number, such as 1e-5, not {step!r}")
     return step

@@ -16,20 +16,18 @@ CONSTANT = "the function does not change with this input, yet its gradient is no
 
 def wrong_shapes(inputs: dict[str, Shape], gradients: list[Shape]) -> list[str]:
     """A note on each gradient that does not have the shape of its input."""
-    notes = []
+    notes, is_shuffled = [], sorted(inputs.values()) == sorted(gradients)
     for (name, shape), found in zip(inputs.items(), gradients):
         wanted, got = ([n for n in sizes if n != 1] for sizes in (shape, found))
+        fits = all(n in (1, m) for n, m in zip(shape[::-1], found[::-1]))
         hints = {
-            "Look at keepdims in the sum that makes it.": wanted == got
-            and len(shape) != len(found),
-            "Return the gradients in the order of the arguments.": sorted(inputs.values())
-            == sorted(gradients),
-            "It is transposed.": found == shape[::-1],
-            "Sum it over the axes along which the input is broadcast.": len(found) >= len(shape)
-            and all(n in (1, m) for n, m in zip(shape[::-1], found[::-1])),
+            " Return the gradients in the order of the arguments.": is_shuffled,
+            " Check keepdims in the sum behind it.": wanted == got and len(shape) != len(found),
+            " It is transposed.": found == shape[::-1],
+            " Sum it over the axes that were broadcast.": fits and len(found) >= len(shape),
         }
         if found != shape and (wanted or got):
-            hint = next((f" {hint}" for hint, fits in hints.items() if fits), "")
+            hint = next(filter(hints.get, hints), "")
             notes.append(f"{name} has shape {shape}, but its gradient has shape {found}.{hint}")
     return notes
 
@@ -63,10 +61,10 @@ def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> 
             return "the gradient is transposed"
     if outputs == len(comparisons) and alike(claimed[:outputs], measured[:outputs].T):
         return "a transpose is missing: backward applies the Jacobian, not its transpose"
-    limit = np.abs(claimed[0]).max()
-    if wrong[0].sum() > 1 and alike(claimed[0], measured[0].clip(-limit, limit)):
+    limit, factor = np.abs(claimed[0]).max(), constant_factor(comparisons)
+    if not factor and wrong[0].sum() > 1 and alike(claimed[0], measured[0].clip(-limit, limit)):
         return f"the gradient is clipped at ±{limit:.6g}: check it before clipping"
-    return constant_factor(comparisons)
+    return factor
 
 
 def constant_factor(comparisons: list[Comparison]) -> str | None:

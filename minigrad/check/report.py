@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
+# The most rows that a report shows.
+ROWS = 20
 # The end of an error about a call that cannot be checked.
 USAGE = """ These calls work:
   gradcheck(f, (x, w))                     tensors, JAX arrays, or micrograd-style Values
@@ -15,6 +17,10 @@ USAGE = """ These calls work:
   gradcheck(f, (x, w), grad=True)          f returns (value, (dx, dw))
   gradcheck(f, (x, w), vjp=vjp)            vjp(x, w, g) returns (dx, dw)
   gradcheck(f, (x, w), backward=backward)  f returns (out, cache), for backward(g, cache)"""
+
+
+def nothing_to_check(reason: str) -> ValueError:
+    return ValueError(f"nothing to check: {reason}")
 
 
 @dataclass(frozen=True)
@@ -28,24 +34,20 @@ class InputReport:
     off: int  # those of them that are wrong
     index: tuple[int, ...] | None  # None if several entries were moved together
     output: str  # the output, or the sum of outputs, whose derivative this is; empty for a scalar
+    pattern: str | None
     claimed: float
     measured: float
     spread: float  # at a kink, any value this far from `measured` is right
     uncertainty: float
-    pattern: str | None
-    row: int | None = None  # of a matrix, if all the wrong entries lie in one
 
     def cells(self) -> tuple[str, ...]:
         entry = "several" if self.index is None else str(list(self.index))
         low, high = self.measured - self.spread, self.measured + self.spread
         measured = f"{low:.9g} to {high:.9g}" if self.spread else f"{self.measured:.9g}"
-        return (
-            self.name,
-            f"{entry}, {self.output}" if self.output else entry,
-            f"{self.claimed:.9g}",
-            f"{measured} ± {self.uncertainty:.1g}",
-            f"{self.off:,} of {self.checked:,}" + " sampled" * (self.checked < self.size),
-        )
+        entry += f", {self.output}" if self.output else ""
+        count = f"{self.off:,} of {self.checked:,}" + " sampled" * (self.checked < self.size)
+        numbers = f"{self.claimed:.9g}", f"{measured} ± {self.uncertainty:.1g}"
+        return self.name, entry, *numbers, count
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,20 +93,23 @@ class Report:
         return f"<div>{headline}<table>{''.join(rows)}</table><ul>{remarks}</ul></div>"
 
     def _headline(self) -> str:
-        parts = [f"gradcheck: {self.verdict}"]
-        if self.order == 2:
-            parts.append("first and second derivatives" if self else "second derivatives")
-        if self and self.accuracy is not None:
-            parts.append(f"relative accuracy {self.accuracy:.0e}")
-        if self.culprit:
-            parts.append(f"culprit: {self.culprit}")
-        if self.unchecked:
-            parts.append(f"not checked: {', '.join(self.unchecked)}")
-        return f"{', '.join(parts)} ({self.evaluations:,} evaluations)"
+        parts = [
+            f"gradcheck: {self.verdict}",
+            self.order == 2 and ("first and second derivatives" if self else "second derivatives"),
+            self and self.accuracy is not None and f"relative accuracy {self.accuracy:.0e}",
+            self.culprit and f"culprit: {self.culprit}",
+            self.unchecked and f"not checked: {', '.join(self.unchecked)}",
+        ]
+        return f"{', '.join(str(x) for x in parts if x)} ({self.evaluations:,} evaluations)"
 
     def _rows(self) -> list[tuple[str, ...]]:
         header = ("input", "worst entry", self.source, "numerical", "wrong entries")
-        return [header, *(item.cells() for item in self.inputs)] if self.inputs else []
+        # A model of scalars has hundreds of inputs. The failed ones matter most.
+        shown = sorted(self.inputs, key=lambda item: not item.failed)[:ROWS]
+        rows = [header, *(item.cells() for item in self.inputs if id(item) in map(id, shown))]
+        if (more := len(self.inputs) - ROWS) > 0:
+            rows.append((f"and {more:,} more", "", "", "", ""))
+        return rows if self.inputs else []
 
     def _remarks(self) -> list[str]:
         patterns: dict[str, list[str]] = {}

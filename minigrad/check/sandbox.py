@@ -1,18 +1,47 @@
 """Run a function many times in float64, each time from the same state, and leave no trace of it."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 from minigrad import autograd
 from minigrad.check.flat_function import Array
-from minigrad.check.torch_snapshot import TorchSnapshot
 from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
 from minigrad.ops.dtypes import float32, float64, get_default_dtype, set_default_dtype
+from minigrad.state.snapshot import Snapshot, Undo, keep
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
+
+
+class TorchSnapshot(Snapshot):
+    """A snapshot that also covers PyTorch's objects, if the program has imported PyTorch."""
+
+    def __init__(self, functions: Any, owned: Any = ()) -> None:
+        self.torch = torch = sys.modules.get("torch")
+        if torch:
+            self.tensor_types += torch.Tensor, torch.Generator
+            self.module_types += (torch.nn.Module,)
+        super().__init__(functions, (owned, torch and torch.default_generator))
+
+    def save(self, item: Any) -> Iterator[Undo]:
+        """Save one object of either library."""
+        if self.torch and isinstance(item, self.torch.Generator):
+            yield keep(item.get_state, item.set_state, lambda state: state.numpy().tobytes())
+        elif not self.torch or not isinstance(item, self.torch.Tensor):
+            yield from super().save(item)
+        elif not item.is_sparse:
+            data, values, grad = item.data, item.data.clone(), item.grad if item.is_leaf else None
+
+            def undo() -> bool:
+                item.data = data if data.equal(values) else data.copy_(values)
+                item.grad = grad
+                return True
+
+            # The gradient goes first, as PyTorch checks that its type is the tensor's.
+            yield from [*self.save(grad), undo]
 
 
 class Sandbox(TorchSnapshot):

@@ -1,36 +1,92 @@
-"""Check a function of minigrad's or PyTorch's tensors: choose which, and explain a failure."""
+"""Check a function of minigrad's or PyTorch's tensors, to first or second order."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from minigrad.check.arguments import floats_in, named_leaves, substitute
-from minigrad.check.compare import Settings
+from minigrad.check.compare import Settings, random_weights
 from minigrad.check.culprit import blame
-from minigrad.check.flat_function import real_array
-from minigrad.check.graphs import TensorFunction
-from minigrad.check.report import USAGE, Report
+from minigrad.check.flat_function import Array, real_array
+from minigrad.check.report import USAGE, Report, nothing_to_check
 from minigrad.check.sandbox import Sandbox
+from minigrad.check.verdict import check_arrays
+from minigrad.trees import leaves
+
+INSIDE = "Compute it inside the function, or .detach() it if it is a constant."
 
 
-def check_tensors(
-    fn: Callable[..., Any],
-    args: dict[str, Any],
-    params: Any,
-    order: int,
-    sandbox: Sandbox,
-    settings: Settings,
-) -> Report:
+@dataclass
+class TensorFunction:
+    """A function that reads its `targets` for itself, and the values to check them at."""
+
+    function: Callable[[], object]
+    targets: list[Any]
+    point: dict[str, Array]
+    sandbox: Sandbox
+
+    def run(self, *arrays: Array) -> Any:
+        """The function's result at these values, or at the point. Several are laid end to end."""
+        box = self.sandbox
+        box.load(self.targets, arrays or self.point.values())
+        results = [
+            x if isinstance(x, box.tensor_type) else box.tensor(real_array(x, "the result"))
+            for x in leaves(self.function())
+            if x is not None
+        ]
+        if not (floats := [x for x in results if box.array(x).dtype.kind in "fc"]):
+            raise nothing_to_check("the function returns no floating-point numbers")
+        return floats[0] if len(floats) == 1 else box.cat([x.flatten() for x in floats])
+
+    def vjp(self, out: Any, upstream: Any, create_graph: bool = False) -> Any:
+        """The gradient of each target, given that of `out`."""
+        if not out.requires_grad:
+            return [self.sandbox.tensor(np.zeros(x.shape)) for x in self.targets]
+        options = {"retain_graph": True, "create_graph": create_graph, "materialize_grads": True}
+        return self.sandbox.grad(out, self.targets, [upstream], **options)
+
+    def backward(self, xs: list[Array], upstreams: list[Array]) -> Any:
+        box, out = self.sandbox, self.run(*xs)
+        for g in upstreams:
+            yield [box.array(x) for x in self.vjp(out, box.tensor(g))]
+            out = out if box.is_minigrad else self.run(*xs)  # PyTorch can spoil what was saved
+
+    def check(self, settings: Settings) -> Report:
+        """Check the derivatives of the order in `settings`, and not those below it."""
+        box, point = self.sandbox, self.point
+        if settings.order == 1:
+            report = check_arrays(
+                lambda *xs: box.array(self.run(*xs)), self.backward, point, settings
+            )
+            return replace(report, source=box.source)
+        # Backward is a function in its own right, of the inputs and of its upstream gradient.
+        weights = random_weights(np.random.default_rng(0), tuple(self.run().shape))
+        upstream = box.tensor(weights).requires_grad_()
+
+        def gradient() -> Any:
+            return self.vjp(self.run(*map(box.array, self.targets)), upstream, True)
+
+        point = {**point, "upstream gradient": weights}
+        second = TensorFunction(gradient, [*self.targets, upstream], point, box)
+        try:
+            second.run()
+        except (TypeError, RuntimeError) as error:  # it ran unrecorded, so recording is at fault
+            note = f"backward cannot be differentiated. Write it with tensor ops alone: {error}"
+            return Report("fail", notes=(note,), order=2)
+        return replace(second.check(replace(settings, order=1)), order=2)
+
+
+def check_tensors(fn: Any, args: Any, params: Any, sandbox: Sandbox, settings: Settings) -> Report:
     """Check the tensors in `args` and `params` that require grad."""
     inputs = {n: x for n, x in named_leaves(args).items() if isinstance(x, sandbox.tensor_type)}
-    weights = name_params(params, sandbox)
-    new = {}
-    if not sandbox.is_minigrad:
-        # PyTorch's inputs must be leaves. If none requires grad, all the floats are checked.
-        every = not weights and not any(x.requires_grad for x in inputs.values())
-        for name, x in inputs.items():
-            if not x.is_leaf or (every and x.is_floating_point()):
-                inputs[name] = new[name] = x.detach().clone().requires_grad_()
+    weights, new = name_params(params, sandbox), {}
+    # PyTorch's inputs must be leaves. If none requires grad, all the floats are checked.
+    every = not weights and not any(x.requires_grad for x in inputs.values())
+    for name, x in inputs.items():
+        if not sandbox.is_minigrad and (not x.is_leaf or (every and x.is_floating_point())):
+            inputs[name] = new[name] = x.detach().clone().requires_grad_()
 
     def run() -> Any:
         clones = {name: x.clone() for name, x in new.items()}  # it may write to these
@@ -38,57 +94,43 @@ def check_tensors(
 
     targets: dict[str, Any] = {}
     for name, x in [*((own_name(x) or name, x) for name, x in inputs.items()), *weights]:
-        if x.requires_grad and x.numel() and not any(x is other for other in targets.values()):
+        if x.requires_grad and x.numel() and id(x) not in map(id, targets.values()):
             targets[f"{name} #{len(targets)}" if name in targets else name] = x
     if not targets:
-        raise ValueError(
-            f"nothing to check: no tensor requires grad, and no gradient is given.{USAGE}"
-        )
+        raise nothing_to_check(f"no tensor requires grad, and no gradient is given.{USAGE}")
 
     point = {name: real_array(sandbox.array(x), name).astype(float) for name, x in targets.items()}
     stale = sandbox.stale({name: x for name, x in weights if x.requires_grad})
     with sandbox.open():
-        program = TensorFunction(run, list(targets.values()), point, sandbox)
-        out = program.run()
+        function = TensorFunction(run, list(targets.values()), point, sandbox)
+        graph = sandbox.graph(out := function.run())
         if sandbox.is_minigrad and sandbox.node(out).released:
-            raise ValueError(
-                "nothing to check: the function calls backward() itself, as a training step does, "
-                f"which frees the graph. Give one that only computes the loss.{USAGE}"
-            )
-        graph = sandbox.graph(out)
-        is_used = not graph.isdisjoint(map(sandbox.node, program.targets))
-        if early := [name for node, name in stale.items() if node in graph]:
-            raise ValueError(
-                f"nothing to check in a tensor that was computed from {', '.join(early)} "
-                "beforehand. Compute it inside the function, or .detach() it if it is a constant."
-            )
-        report = program.check(settings)
+            raise nothing_to_check("the function calls backward() itself. Only compute the loss.")
+        if early := ", ".join(name for node, name in stale.items() if node in graph):
+            raise nothing_to_check(f"a tensor was computed from {early} beforehand. {INSIDE}")
+        is_used = not graph.isdisjoint(map(sandbox.node, function.targets))
+        report = function.check(replace(settings, order=1))
         if report and not is_used:
-            raise ValueError(
-                f"nothing to check: the result does not depend on {', '.join(targets)}. "
-                "Compute it inside the function, from these very tensors."
-            )
-        if report and order == 2:
-            second = program.check_second_order(settings)
+            raise nothing_to_check(f"the result does not depend on {', '.join(targets)}. {INSIDE}")
+        if report and settings.order == 2:
+            second = function.check(settings)
             report = replace(second, evaluations=report.evaluations + second.evaluations)
-        checked = set(map(id, targets.values()))
-        rest = named_leaves(args) | inputs | dict(weights)
-        unchecked = floats_in({name: x for name, x in rest.items() if id(x) not in checked})
-        report = replace(report, unchecked=unchecked)
         if isinstance(fn, sandbox.module_type) and not weights and list(fn.parameters()):
             report = report.add("To check the module's parameters, give it as params= too.")
-        return blame(program, report, settings) if report.verdict == "fail" else report
+        unchecked = floats_in(named_leaves(args) | inputs | dict(weights), targets.values())
+        report = replace(report, unchecked=unchecked)
+        return blame(function, report, settings) if report.verdict == "fail" else report
 
 
 def own_name(tensor: Any) -> str | None:
-    name = getattr(tensor, "name", None)
-    return name if isinstance(name, str) else None
+    return name if isinstance(name := getattr(tensor, "name", None), str) else None
 
 
 def name_params(params: Any, sandbox: Sandbox) -> list[tuple[str, Any]]:
     """The tensors in `params`. A bare one goes by its full name in a module that was found."""
-    modules = sandbox.of_type(sandbox.module_type)
-    pairs = [pair for module in modules for pair in module.named_parameters()]
+    pairs = [
+        x for module in sandbox.of_type(sandbox.module_type) for x in module.named_parameters()
+    ]
     known = {id(x): name for name, x in sorted(pairs, key=lambda pair: len(pair[0]))}
     named = []
     for i, item in enumerate(params.items() if isinstance(params, Mapping) else params):

@@ -12,16 +12,16 @@ torch: Any = import_module("torch")  # by name, as type checks must work without
 
 
 class TorchSandbox(Sandbox):
-    """Swaps the `.data` of each tensor, as `Module.double` does. If not `wide`, types stay."""
+    """Swaps the `.data` of each tensor, as `Module.double` does. If `narrow`, types stay."""
 
     source, is_minigrad = "PyTorch", False
     tensor_type, module_type = torch.Tensor, torch.nn.Module
     cat, grad = staticmethod(torch.cat), staticmethod(torch.autograd.grad)
     tensor = staticmethod(torch.tensor)
 
-    def __init__(self, functions: Any, owned: Any, wide: bool) -> None:
+    def __init__(self, functions: Any, owned: Any, narrow: bool) -> None:
         super().__init__(functions, owned)
-        self.wide = wide
+        self.wide = not narrow
 
     def array(self, tensor: Any) -> Any:
         known = tensor.float() if tensor.dtype == torch.bfloat16 else tensor  # NumPy lacks that
@@ -40,13 +40,9 @@ class TorchSandbox(Sandbox):
 
     def stale(self, targets: dict[str, Any]) -> dict[Any, str]:
         names = {id(x): name for name, x in targets.items()}
-        return {
-            tensor.grad_fn: names[id(node.variable)]
-            for tensor in self.of_type(torch.Tensor)
-            if not tensor.is_leaf
-            for node in self.graph(tensor)
-            if id(getattr(node, "variable", None)) in names
-        }
+        computed = [x for x in self.of_type(torch.Tensor) if not x.is_leaf]
+        ends = [(x.grad_fn, getattr(n, "variable", None)) for x in computed for n in self.graph(x)]
+        return {node: names[id(leaf)] for node, leaf in ends if id(leaf) in names}
 
     @contextmanager
     def open(self) -> Iterator[Self]:

@@ -1,6 +1,5 @@
 """`autograd.gradcheck` and `gradgradcheck`, with PyTorch's arguments and tolerances."""
 
-from collections.abc import Callable
 from typing import Any
 
 from minigrad.check.api import run_check
@@ -10,39 +9,28 @@ from minigrad.check.report import GradcheckError
 __tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
 
 # These choose how PyTorch checks, or turn on checks of features that minigrad does not have.
-IGNORED = ("check_", "nondet_tol", "fast_mode", "masked", "gen_non_contig_grad_outputs")
+IGNORED = "eps", "check_", "nondet_tol", "fast_mode", "masked", "gen_non_contig_grad_outputs"
 
 
-def gradcheck(func: Callable[..., Any], inputs: Any, **options: Any) -> bool:
-    """True if the gradient of `func(*inputs)` is within `atol` and `rtol` of finite differences.
+def gradcheck(func: Any, inputs: Any, **options: Any) -> bool:
+    """True if the gradient of `func(*inputs)` is close to its finite differences.
 
-    Otherwise it raises, unless `raise_exception` is false. `eps` is accepted, but the check finds
-    its own steps. `minigrad.gradcheck` needs no tolerances, and returns a report.
+    Close means within `atol=1e-5` plus `rtol=1e-3` of the numerical gradient. Otherwise it raises,
+    unless `raise_exception=False`. `eps` is accepted, but the check finds its own steps.
+    `minigrad.gradcheck` needs no tolerances, and returns a report.
     """
     return passes(func, inputs, 1, **options)
 
 
-def gradgradcheck(
-    func: Callable[..., Any], inputs: Any, grad_outputs: Any = None, **options: Any
-) -> bool:
+def gradgradcheck(func: Any, inputs: Any, grad_outputs: Any = None, **options: Any) -> bool:
     """Like `gradcheck`, for first and second derivatives. It draws its own `grad_outputs`."""
     return passes(func, inputs, 2, **options)
 
 
-def passes(
-    func: Callable[..., Any],
-    inputs: Any,
-    order: int,
-    *,
-    eps: float = 1e-6,
-    atol: float = 1e-5,
-    rtol: float = 1e-3,
-    raise_exception: bool = True,
-    **others: Any,
-) -> bool:
-    if unknown := [name for name in others if not name.startswith(IGNORED)]:
+def passes(func: Any, inputs: Any, order: int, raise_exception: bool = True, **given: Any) -> bool:
+    settings = Settings(order, atol=given.pop("atol", 1e-5), rtol=given.pop("rtol", 1e-3))
+    if unknown := [name for name in given if not name.startswith(IGNORED)]:
         raise TypeError(f"gradcheck has no argument {', '.join(unknown)}")
-    report = run_check(func, inputs, Settings(atol=atol, rtol=rtol), order)
-    if raise_exception and not report:
+    if not (report := run_check(func, inputs, settings, None)) and raise_exception:
         raise GradcheckError(report)
     return bool(report)

@@ -10,25 +10,21 @@ from minigrad.check.directions import check_inputs
 from minigrad.check.findings import describe, remarks
 from minigrad.check.flat_function import Array, FlatFunction
 from minigrad.check.patterns import wrong_shapes
-from minigrad.check.report import Report, Verdict
+from minigrad.check.report import Report, Verdict, nothing_to_check
 
 RANDOM = (
-    "The function is random, or keeps state: it gave two results for the same input. Draw its "
-    "random numbers from a generator that is made outside it, and give it its state as an argument."
+    "The function is random, or keeps state: it gave two results for the same input. Make its "
+    "random generator outside it, and keep its state in a module or an argument."
 )
 VARIES = (
     "{}: the gradient differs between calls at the same point ({:.6g}, then {:.6g}), though the "
-    "function does not. Look for `grad =` in place of `grad +=`, nodes that are visited in the "
-    "order of a set, or a gradient that is not reset between calls."
+    "function does not. Look for `grad =` in place of `grad +=`, nodes visited in the order of a "
+    "set, or a gradient array that does not start from zeros at each call."
 )
 FLOAT32 = (
-    "The function computes in float32, which limits what can be measured. For a sharper check, "
-    "make its arrays and constants float64, and take out any cast."
+    "The function computes in float32. For a sharper check, use float64 and take out any cast."
 )
-NOT_FINITE = (
-    "The function's value is NaN or infinite here, so it has no derivative to measure. "
-    "Try another point, or return only its finite entries."
-)
+NOT_FINITE = "The function's value is NaN or infinite. Try another point, or its finite entries."
 # An array whose typical size is below this may be too near 0 for its own size to give a step.
 NEAR_ZERO = 1e-3
 
@@ -39,11 +35,9 @@ def check_arrays(
     """Check `backward` against `function` at `point`."""
     f = FlatFunction(function, point)
     if not f.y.size:
-        raise ValueError("nothing to check: the function's result is empty")
-    if not np.isfinite(f.y).all():
-        return Report("inconclusive", notes=(NOT_FINITE,), evaluations=f.evaluations)
-    if not f.is_repeatable():
-        return Report("inconclusive", notes=(RANDOM,), evaluations=f.evaluations)
+        raise nothing_to_check("the function's result is empty")
+    if reason := NOT_FINITE if not np.isfinite(f.y).all() else "" if f.is_repeatable() else RANDOM:
+        return Report("inconclusive", notes=(reason,), evaluations=f.evaluations)
     (gradients,) = backward(f.split(f.x), [np.ones(f.output_shape)])
     shapes = wrong_shapes(f.shapes, [g.shape for g in gradients])
     if any(g.squeeze().shape != x.squeeze().shape for g, x in zip(gradients, point.values())):
@@ -55,8 +49,9 @@ def check_arrays(
         f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
         report, worst = examine(checker)
     if varies := variation(checker, 3 if report else 30):
-        inputs = tuple(replace(item, pattern=None) for item in report.inputs)
-        report = Report("fail", inputs, (varies,))
+        rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
+        inputs = tuple(replace(item, pattern=None) for item in rows)
+        report = Report("fail", inputs, (VARIES.format(*varies),))
     if shapes:
         report = report.add(*shapes, *["The values are right."] * bool(report), verdict="fail")
     # Equal results can be luck, as with a coin flip: look harder before blaming the gradient.
@@ -68,8 +63,8 @@ def check_arrays(
     return replace(report, evaluations=f.evaluations)
 
 
-def variation(checker: Checker, repeats: int) -> str | None:
-    """Say where the gradient differs between calls at the point, by more than rounding."""
+def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None:
+    """An input whose gradient differs between calls by more than rounding, and two values."""
     f, row = checker.f, 0 if checker.f.y.size == 1 else -2
     first, again = checker.claims[row], checker.claims_at(f.x, checker.upstreams[[row] * repeats])
     gaps = np.nan_to_num(np.abs(again[0] - first))
@@ -78,7 +73,7 @@ def variation(checker: Checker, repeats: int) -> str | None:
     if gaps[call, entry] <= rounding + RESIDUE * (1 + np.abs(f.y).max()):
         return None
     name = next(name for name, entries in f.entries.items() if entry in entries)
-    return VARIES.format(name, first[entry], again[0][call, entry])
+    return name, first[entry], again[0][call, entry]
 
 
 def examine(checker: Checker) -> tuple[Report, Status]:
@@ -103,7 +98,7 @@ def examine(checker: Checker) -> tuple[Report, Status]:
         verdict = "pass"
 
     inputs = tuple(describe(checker, *item) for item in comparisons.items())
-    notes = remarks(checker.f, verdict, comparisons)
+    notes = remarks(checker.f, verdict == "fail", comparisons)
     if verdict != "pass" and checker.is_float32:
         notes.append(FLOAT32)
     zeros = [name for name, size in zip(comparisons, confirmed + in_noise) if not size]

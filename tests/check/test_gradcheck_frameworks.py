@@ -209,3 +209,21 @@ def test_a_jax_function_that_insists_on_float32(jax, factor):
 
     report = check(total, jax.numpy.array([[0.5, -1.0], [0.2, 0.7]]))
     assert "float32" in str(report) and report.verdict == ("pass" if factor == 1 else "fail")
+
+
+@pytest.mark.parametrize("x", [2.0, np.array([0.5, 2.0])])
+def test_a_jax_function_of_plain_numbers(jax, x):
+    assert "JAX" in str(mg.gradcheck(lambda x: jax.numpy.sin(x), x))
+    assert not check(lambda x: softplus(jax, 1.01)(x), x)
+
+
+@pytest.mark.parametrize(
+    ("library", "version", "words"),
+    [("jax", "0.7.2", "JAX 0.8 or later"), ("torch", "2.2.2+cpu", "PyTorch 2.3 or later")],
+)
+def test_an_old_version_is_refused_by_name(library, version, words, monkeypatch):
+    module = pytest.importorskip(library)
+    x = getattr(module, "numpy", module).ones(2)
+    monkeypatch.setattr(module, "__version__", version)
+    with pytest.raises(ImportError, match=words):
+        mg.gradcheck(lambda x: x * x, x)
