@@ -1,6 +1,6 @@
 """Hunt down two bugs with gradcheck: a wrong rule deep in a model, and a loss that is always 0.
 
-Each is checked as it is, and again once mended.
+Each is checked as it is, and again once fixed.
 
     python examples/find_the_bug.py
 """
@@ -12,7 +12,7 @@ from minigrad import nn
 
 
 class Swish(mg.autograd.Function):
-    """x * sigmoid(x), with a slip in backward that a model would train through unnoticed."""
+    """x * sigmoid(x), with a mistake in backward that a model would train through unnoticed."""
 
     @staticmethod
     def forward(ctx, x):
@@ -25,7 +25,7 @@ class Swish(mg.autograd.Function):
         return g * x.sigmoid()  # The product rule has a second term.
 
 
-class MendedSwish(Swish):
+class FixedSwish(Swish):
     @staticmethod
     def backward(ctx, g):
         (x,) = ctx.saved_tensors
@@ -61,11 +61,11 @@ def residuals(w):
 def broken_loss(w):
     total = 0.0
     for _residual in residuals(w):
-        pass  # The line that sums the error slipped into a comment: total += _residual**2
+        pass  # The line that sums the error ended up in a comment: total += _residual**2
     return total / len(YEARS)
 
 
-def mended_loss(w):
+def fixed_loss(w):
     return np.mean(residuals(w) ** 2)
 
 
@@ -79,6 +79,6 @@ def check_loss(loss):
 
 if __name__ == "__main__":
     print("A model with a planted bug", check_model(Swish), sep="\n", end="\n\n")
-    print("The same model, mended", check_model(MendedSwish), sep="\n", end="\n\n")
+    print("The same model, fixed", check_model(FixedSwish), sep="\n", end="\n\n")
     print("A loss that is always 0", check_loss(broken_loss), sep="\n", end="\n\n")
-    print("The same loss, mended", check_loss(mended_loss), sep="\n")
+    print("The same loss, fixed", check_loss(fixed_loss), sep="\n")

@@ -1,7 +1,7 @@
 """Fit ln(salary) = a * years + b, and compare a gradient derived by hand with autograd's.
 
-With the residual r = a * x + b - y, the mean squared error has the slopes 2 * mean(r * x) along a
-and 2 * mean(r) along b.
+With the residual r = a * x + b - y, the mean squared error has the derivatives 2 * mean(r * x) by a
+and 2 * mean(r) by b.
 """
 
 import minigrad as mg

@@ -244,7 +244,7 @@ class Checker:
         absorbed = is_sum & (gap <= self.weights @ (4 * self.f.ulp) / line.scale)
         # A tiny result may be rounded in a few coarse jumps, as in the tail of `x * (1 + tanh(x))`.
         # So a gap is no error if it is next to nothing beside other entries, or beside such a jump.
-        has_jump = self.weights @ steepest > 10 * size
+        has_jump = (self.weights @ steepest > 10 * size) & (np.abs(self.f.y).max() < 1000 * RESIDUE)
         absorbed |= gap * line.reach <= RESIDUE * heaviest * np.maximum(self.effect, has_jump)
         confirmed = (excess <= error) & (is_zero | (gap + error < RESOLUTION * size))
         tolerated = gap < settings.atol * self.weights.sum(axis=1) + settings.rtol * size

@@ -96,7 +96,7 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
     # What moves after a few last digits may be noise, even where no derivative is claimed.
     flat = (first_rows > 0) & (wanted | (steps[first_rows] < 1e-12 * max(line.scale, 1.0)))
     # A first move that is next to nothing beside the later ones counts as noise either way.
-    slight = np.maximum(4 * ulp, 1e-12 * np.fmax.reduce(moved))
+    slight = np.maximum(4 * ulp, 1e-10 * np.fmax.reduce(moved))
     jumps = []
     for output in np.flatnonzero(flat & (first_moves > slight))[:BISECTIONS]:
         row = first_rows[output]

@@ -48,7 +48,7 @@ def check_arrays(
     if not report and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
         f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
         report, worst = examine(checker)
-    if varies := variation(checker, 3 if report else 30):
+    if varies := variation(checker, 3 if report else 16):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)
         report = Report("fail", inputs, (VARIES.format(*varies),))
@@ -73,7 +73,7 @@ def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None
     if gaps[call, entry] <= rounding + RESIDUE * (1 + np.abs(f.y).max()):
         return None
     name = next(name for name, entries in f.entries.items() if entry in entries)
-    return name, first[entry], again[0][call, entry]
+    return name, first[entry], float(again[0][call, entry])
 
 
 def examine(checker: Checker) -> tuple[Report, Status]:

@@ -329,8 +329,8 @@ def test_the_example_finds_both_bugs():
     example = runpy.run_path(str(EXAMPLES / "find_the_bug.py"))
     assert example["check_model"](example["Swish"]).culprit == "Swish"
     assert "does not change" in str(example["check_loss"](example["broken_loss"]))
-    assert example["check_model"](example["MendedSwish"])
-    assert example["check_loss"](example["mended_loss"])
+    assert example["check_model"](example["FixedSwish"])
+    assert example["check_loss"](example["fixed_loss"])
 
 
 def test_the_plot_shows_why_the_forward_difference_stalls():

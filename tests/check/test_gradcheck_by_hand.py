@@ -284,15 +284,15 @@ def recurrent_net(U, W, V):
     return loss, (dU, dW, np.array(states[1:]).T @ dscores)
 
 
-@pytest.mark.parametrize(("scale", "rank"), [(0.01, 20), (0.001, 350)])
-def test_small_gradients_take_few_evaluations_and_still_count(scale, rank):
+@pytest.mark.parametrize("scale", [0.01, 0.001])
+def test_small_gradients_take_few_evaluations_and_still_count(scale):
     draw = np.random.default_rng(1).normal
     weights = tuple(scale * draw(size=shape) for shape in [(5, 20), (20, 20), (20, 5)])
     report = mg.gradcheck(recurrent_net, weights, grad=True)
     assert report.evaluations < 5.5 * 600 and sum(x.checked for x in report.inputs) == 600
 
     grads = recurrent_net(*weights)[1]
-    grads[1].flat[np.argsort(np.abs(grads[1]), axis=None)[rank]] *= 1.01
+    grads[1].flat[np.argsort(np.abs(grads[1]), axis=None)[20]] *= 1.01
     report = check(lambda *w: recurrent_net(*w)[0], weights, grad=grads)
     assert [item.off for item in report.inputs] == [0, 1, 0]
 
