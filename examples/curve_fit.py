@@ -23,7 +23,7 @@ truth, start = np.array([3.0, 0.4, 2.0, 6.0, 0.8]), np.array([1.0, 1.0, 1.0, 5.0
 t = np.linspace(0, 10, 200)
 y = curve(truth, t) + np.random.default_rng(0).normal(0, 0.05, t.size)
 
-squares = optimize.least_squares(residuals, start, jac=mg.jacobian(residuals))
+squares = optimize.least_squares(residuals, start, jac=mg.jacobian(residuals))  # pyright: ignore
 bfgs = optimize.minimize(mg.value_and_grad(cost), start, jac=True)
 variance = bfgs.fun / (t.size - truth.size)
 errors = np.sqrt(np.diag(2 * variance * np.linalg.inv(mg.hessian(cost)(bfgs.x))))

@@ -36,7 +36,7 @@ for name, value, error in zip(["height", "length", "noise"], np.exp(fit.x), erro
     print(f"{name:6} {value:6.3f} +- {error:.0%}")
 
 times = np.arange(1.0, 10.0, 2.0)
-slopes = mg.elementwise_grad(predict)(times)
-print("\n  t    mean  sin(t)   slope  cos(t)")
-for row in zip(times, predict(times), np.sin(times), slopes, np.cos(times)):
+derivatives = mg.elementwise_grad(predict)(times)
+print("\n  t    mean  sin(t)    d/dt  cos(t)")
+for row in zip(times, predict(times), np.sin(times), derivatives, np.cos(times)):
     print("{:3.0f} {:7.3f} {:7.3f} {:7.3f} {:7.3f}".format(*row))

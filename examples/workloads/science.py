@@ -1,6 +1,6 @@
 """Four programs as a scientist writes them. Each `make(np)` returns a function and its start.
 
-`np` is NumPy itself, or a library's stand-in for it such as `autograd.numpy`.
+`np` is a library's version of NumPy, such as `minigrad.numpy` or `autograd.numpy`.
 """
 
 import numpy
@@ -32,16 +32,16 @@ def rk4_fit(np):
     h, times = 0.05, numpy.linspace(0.05, 5, 100)
     data = 2 + numpy.stack([numpy.sin(times), numpy.cos(times)], axis=1)
 
-    def slope(y, p):
+    def rates(y, p):
         return np.array([p[0] * y[0] - p[1] * y[0] * y[1], p[2] * y[0] * y[1] - p[3] * y[1]])
 
     def f(p):
         y, total = np.array([2.0, 3.0]), 0.0
         for measured in data:
-            k1 = slope(y, p)
-            k2 = slope(y + h / 2 * k1, p)
-            k3 = slope(y + h / 2 * k2, p)
-            k4 = slope(y + h * k3, p)
+            k1 = rates(y, p)
+            k2 = rates(y + h / 2 * k1, p)
+            k3 = rates(y + h / 2 * k2, p)
+            k4 = rates(y + h * k3, p)
             y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
             total = total + np.sum((y - measured) ** 2)
         return total

@@ -16,4 +16,4 @@ def test_the_example():
     best = optimize.minimize(cost, [0.0, 0.5, -2.0], method="Nelder-Mead")
     np.testing.assert_allclose(example["fit"].x, best.x, atol=1e-3)
     np.testing.assert_allclose(np.exp(best.x[2]), 0.1, rtol=0.2)
-    np.testing.assert_allclose(example["slopes"], np.cos(example["times"]), atol=0.15)
+    np.testing.assert_allclose(example["derivatives"], np.cos(example["times"]), atol=0.15)

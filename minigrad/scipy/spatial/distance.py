@@ -36,7 +36,10 @@ def euclidean(u: Value, v: Value) -> Value:
 
 @replaces(scipy.spatial.distance.cdist)
 def cdist(XA: Value, XB: Value, metric: str = "euclidean", *, p: float = 2) -> Value:
-    """The distance from each row of `XA` to each row of `XB`."""
+    """The distance from each row of `XA` to each row of `XB`.
+
+    Here and in `pdist`, `metric` is euclidean, sqeuclidean, cityblock, chebyshev or minkowski.
+    """
     a, b = _rows(XA), _rows(XB)
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"the points have {a.shape[1]} and {b.shape[1]} coordinates")
