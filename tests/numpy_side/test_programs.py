@@ -56,7 +56,7 @@ STEPS = [
     lambda a: put(a, a < 0.2, 0.37),
     lambda a, i, j: swap(a, i, j),
     lambda a: put(a, np.s_[1:], a[:-1]),
-    lambda a, b, i, j: put(a, np.s_[i, :, [j, j - 1]], b[..., 0]),
+    lambda a, b, i, j: put(a, np.s_[i, :, [j, j - 1]], b[..., 0].copy()),
     lambda a, b: put(a.flat, np.s_[: len(a)], b.copy()),
     lambda a: a[:].fill(0.7),
     lambda a: a[:].sort(),

@@ -48,6 +48,9 @@ def test_values_inside_and_outside_the_support(name, method):
     for parameters in [good, *(good * (1 - 2 * np.eye(len(good))))]:
         with np.errstate(all="ignore"):
             expected = theirs(x, *parameters)
+            if method == "logcdf":  # older versions of SciPy lose digits in the upper tail
+                tail = getattr(scipy.stats, name).sf(x, *parameters)
+                expected = np.where(tail < 0.5, np.log1p(-tail), expected)
         np.testing.assert_allclose(ours(x, *traced(*parameters)).detach(), expected, rtol=1e-11)
 
 
