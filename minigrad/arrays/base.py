@@ -178,6 +178,9 @@ class NDArray(Exits, metaclass=_StandsFor):
 
     __copy__ = __deepcopy__ = copy
 
+    def __dir__(self) -> list[str]:
+        return dir(type(self))  # a debugger gets each of these, so leave out those that raise
+
     def __bool__(self) -> bool:
         return bool(self._item() if self.size == 1 else self._read())
 

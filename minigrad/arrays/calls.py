@@ -62,13 +62,13 @@ def _argument(x: Any, variable: Tensor) -> Any:
     return Labelled(variable.clone(), x.index) if axes else kind(variable.clone())
 
 
-def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]) -> Any:
+def _guarded(f: Callable[[], None], inputs: list[Tensor]) -> None:
     """Call `f`. If a gradient was about to be lost in it, raise that error, caught or not."""
     nodes, refusals = [x._current_node() for x in inputs], list[Exception]()
     token = inside.set(True)
     try:
         transform_inputs.update(dict.fromkeys(nodes, refusals))
-        output = f(*args, **kwargs)
+        f()
     except Exception as error:
         if refusals and error not in refusals:  # NumPy and SciPy hide it behind words of their own
             raise refusals[0].with_traceback(error.__traceback__) from None
@@ -83,7 +83,6 @@ def _guarded(f: Callable[..., Any], args: Any, kwargs: Any, inputs: list[Tensor]
     if refusals:
         refusals[0].add_note("The function caught this, which changed what it computes.")
         raise refusals[0]
-    return output
 
 
 class DifferentiatedCall:
@@ -102,7 +101,7 @@ class DifferentiatedCall:
             chosen = tuple(variables[i % len(args)] for i in positions)
             self.arguments = chosen[0] if isinstance(argnums, int) else chosen
             self.inputs: list[Tensor] = leaves(self.arguments)
-            self._take_output(_guarded(f, args, kwargs, self.inputs))
+            _guarded(lambda: self._take_output(f(*args, **kwargs)), self.inputs)
         self._choose_result_type([])
 
     def _take_output(self, output: Any) -> None:

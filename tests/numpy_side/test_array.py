@@ -184,6 +184,27 @@ def test_a_lost_gradient_raises_with_the_fix_even_if_the_function_catches_it(f, 
             mg.grad(function)(X)
 
 
+def test_a_result_in_an_array_of_objects_is_refused():
+    def f(x):
+        out = np.zeros(1, object)
+        out[0] = x[0]
+        return out
+
+    with pytest.raises(RuntimeError, match=r"minigrad\.numpy"):
+        mg.jacobian(f)(X)
+
+
+def test_a_debugger_may_look_at_every_attribute():
+    def f(x):
+        for value in x, x[0], x.item(0):
+            for name in dir(value):
+                with contextlib.suppress(AttributeError, ValueError):
+                    repr(getattr(value, name))
+        return x.sum()
+
+    assert mg.grad(f)(X).tolist() == [1, 1, 1]
+
+
 def test_an_error_in_an_unrelated_thread_is_that_threads_own():
     def unrelated():
         with contextlib.suppress(RuntimeError):
