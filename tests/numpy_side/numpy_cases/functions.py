@@ -265,9 +265,9 @@ CASES = [
     lambda s, t: np.clip(0.5, s, t),
     lambda x: np.fix(3 * x),
     lambda x, s, axes: np.max(x[:0], axes, initial=s),
-    lambda x, k: np.round(x, k % 2).copy(),  # whether NumPy copies integers varies by version
+    lambda x, k: 1 * np.round(x, k % 2),  # whether NumPy copies integers varies by version
     lambda x: np.round(30 * x, -1),
-    lambda a: np.around(a).copy(),
+    lambda a: 1 * np.around(a),
     lambda gaps: np.nan_to_num(gaps, nan=2),
     lambda x: np.sinc(x),
     lambda x: np.sinc(x / 9),
