@@ -13,8 +13,8 @@ import numpy as np
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64
 
 _TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
-_SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)}
-_TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in _SMALL_INTEGERS}
+SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)}
+_TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _INTRINSICS = {
@@ -59,7 +59,7 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
         ),
         *[
             ([x], {"to_int64": f"{'s' if x.kind == 'i' else 'z'}ext {{t}} {{0}} to i64"})
-            for x in _SMALL_INTEGERS
+            for x in SMALL_INTEGERS
         ],
         ([int64, bool_], {"invert": "xor {t} {0}, -1"}),
     ]

@@ -11,10 +11,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.arrays import Array
+from minigrad.compiler.emitting.kernels import SMALL_INTEGERS
 from minigrad.compiler.errors import Miss, Stage
 from minigrad.compiler.tracing.numbers import NUMBERS
 from minigrad.compiler.tracing.state import is_variable
 from minigrad.nn.module import Module
+from minigrad.ops.dtypes import DTYPES
+
 from minigrad.tensors.core import Tensor, wrap
 
 Named: TypeAlias = tuple[Miss, Any]
@@ -54,7 +57,7 @@ class Arguments:
                 self.first[miss.name] = None
             return self.first[miss.name] is None
         if kind is np.ndarray:
-            return bool(value.dtype.kind in "fiub" and value.dtype.isnative)
+            return value.dtype in DTYPES or value.dtype in SMALL_INTEGERS
         is_nest = kind in (tuple, list, dict) or (
             issubclass(kind, tuple) and hasattr(kind, "_make")
         )
