@@ -33,6 +33,8 @@ class Memory:
     def __init__(self, expr: Expr, array: Array) -> None:
         self.expr, self.array = expr, np.asarray(array, order="C")
         self.is_written = False  # Until it is, others may hold `array`, so that must not change.
+        # The last assignment and its place, while nothing else has read the contents.
+        self.unread: tuple[Expr, Layout] | None = None
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -53,11 +55,17 @@ class Symbol(NDArrayOperatorsMixin):
     def expr(self) -> Expr:
         """Its present contents."""
         expr = self.memory.expr
+        if self._was_just_written() and expr.inputs[1].value.shape == self.shape:
+            return expr.inputs[1]
+        self.memory.unread = None
         if not self.is_whole:
             return self.graph.view(expr, self.layout, self._frozen())
         if not expr.is_known:
             self.graph.keep(expr, self._frozen())
         return expr
+
+    def _was_just_written(self) -> bool:
+        return self.memory.unread == (self.memory.expr, self.layout)
 
     def _frozen(self) -> Array:
         """Its values, in an array that no later store changes."""
@@ -111,9 +119,10 @@ class Symbol(NDArrayOperatorsMixin):
 
     def copy(self, order: str = "C") -> Symbol:
         """A copy. That of a part is made for real, so that it does not keep the whole alive."""
-        if self.size < self.memory.array.size and self.memory.expr.kind != "input":
+        base = expr.inputs[0] if (expr := self.expr()).is_plain_view() else expr
+        if self.size < base.value.size and base.kind not in ("input", "constant"):
             return self.primitive("copy", None, [self], self._frozen())
-        return self.of(self.expr(), self._frozen())
+        return self.of(expr, self._frozen())
 
     def astype(self, dtype: Any, order: str = "K", copy: bool = True) -> Symbol:
         """The entries in another type."""
@@ -208,7 +217,10 @@ class Symbol(NDArrayOperatorsMixin):
             new = new.reshape(memory.array.shape)
             memory.expr, memory.array, memory.is_written = new.expr(), new.array.copy(), True
             return
-        inputs = [memory.expr, *[x.expr() for x in (value, moves) if x is not None]]
+        inputs = [x.expr() for x in (value, moves) if x is not None]
+        is_assignment = moves is None and not ufunc
+        overwrites = is_assignment and view._was_just_written()  # Then that one is needless.
+        inputs.insert(0, memory.expr.inputs[0] if overwrites else memory.expr)
         if not memory.is_written:
             memory.array, memory.is_written = memory.array.copy(), True
         if ufunc is None:
@@ -220,6 +232,7 @@ class Symbol(NDArrayOperatorsMixin):
         detail = (view.layout, ufunc and ufunc.__name__)
         # Its values are kept only if it is read whole, or many small stores take quadratic time.
         memory.expr = self.graph.new("store", inputs, detail, memory.array, keep=False)
+        memory.unread = (memory.expr, view.layout) if is_assignment else None
 
     # NumPy's protocols
 
