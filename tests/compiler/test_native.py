@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import gc
 import pickle
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -154,9 +155,9 @@ def zeroed_in_place(run, i):
 def derivatives_inside_the_loss(run, i):
     run.optimizer.zero_grad()
     x = run.x.clone().requires_grad_()
-    (slope,) = mg.autograd.grad(run.model(x).sum(), x, create_graph=True)
-    (curve,) = mg.autograd.grad(slope[:, 0].sum(), x, create_graph=True)
-    loss = (curve[:, 0] + slope[:, 1] - i).square().mean()
+    (first,) = mg.autograd.grad(run.model(x).sum(), x, create_graph=True)
+    (second,) = mg.autograd.grad(first[:, 0].sum(), x, create_graph=True)
+    loss = (second[:, 0] + first[:, 1] - i).square().mean()
     loss.backward()
     run.optimizer.step()
     return loss.detach()
@@ -165,9 +166,9 @@ def derivatives_inside_the_loss(run, i):
 def evaluation(run, i):
     run.model.eval()
     with mg.no_grad():
-        chances = run.model(run.x * i).softmax(1)
+        probabilities = run.model(run.x * i).softmax(1)
     run.model.train()
-    return chances, chances.max(1)
+    return probabilities, probabilities.max(1)
 
 
 def what_a_selection_leaves_out(run, i):
@@ -277,11 +278,11 @@ def test_copies_are_compiled_and_have_weights_of_their_own():
     run = Run()
     run.model, run.compiled = mg.compile(run.model, fullgraph=True), mg.compile(run.step)
     run.compiled(run.x, run.y)
-    twin, before = copy.deepcopy(run), snapshot(run.state()[0])
-    twin.compiled(run.x, run.y)
+    other, before = copy.deepcopy(run), snapshot(run.state()[0])
+    other.compiled(run.x, run.y)
     assert_alike(snapshot(run.state()[0]), before)
     with mg.no_grad():
-        assert not twin.model(run.x).allclose(run.model(run.x))
+        assert not other.model(run.x).allclose(run.model(run.x))
         assert pickle.loads(pickle.dumps(run.model))(run.x).allclose(run.model(run.x))
 
 
@@ -344,11 +345,11 @@ def test_value_and_grad_on_arrays_and_numbers():
         def f(p, rate, y):
             return np.sum((p["a"][0] * np.exp(-rate * t) + p["a"][1] - y) ** 2) + p["b"].std()
 
-        both, slope = compile(mg.value_and_grad(f)), compile(mg.grad(lambda x: np.sin(x) * x))
+        both, gradient = compile(mg.value_and_grad(f)), compile(mg.grad(lambda x: np.sin(x) * x))
         listed = compile(mg.value_and_grad(lambda x: np.prod(x)))
         for i in range(CALLS):
             yield both({"a": np.array([1.0, i]), "b": t[::-1] * i + t * t}, i / 3, y=t + i)
-            yield slope(i / 2), listed([1.0, i / 2])
+            yield gradient(i / 2), listed([1.0, i / 2])
 
     assert list(map(versions, compare(script)[0])) == [1, 1, 1]
 
@@ -481,3 +482,127 @@ def test_the_default_type_and_grad_mode_are_guarded():
         mg.set_default_dtype(mg.float64)
     expected = [mg.tensor([2.0]), mg.tensor([3.0]), mg.tensor([2.0], mg.float32)]
     assert_alike(snapshot(found), snapshot(expected))
+
+
+@pytest.mark.parametrize("length", [0, 100_000])
+def test_a_log_of_losses(length):
+    def script(compile):
+        run, losses = Run(), [0.0] * length
+
+        @compile
+        def step():
+            losses.append(run.step(run.x, run.y).item())
+
+        for i in range(CALLS):
+            yield step(), len(losses), losses[-2:]
+            losses = [] if i == 8 else losses
+
+    stays_native(script, most=1)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint8])
+def test_arguments_of_small_integers(dtype):
+    def script(compile):
+        run, rng = Run(), np.random.default_rng(0)
+
+        @compile
+        def step(pixels, labels, rows):
+            x = mg.tensor(pixels / 255) + mg.from_numpy(pixels).double() / 255 + run.x[rows + 1]
+            return run.step(x, mg.tensor(labels)), pixels.astype(np.float32).mean()
+
+        for _ in range(CALLS):
+            forms = (256, (8, 3)), (2, 8), (7, 8)
+            yield step(*[rng.integers(0, *form).astype(dtype) for form in forms]), run.state()
+
+    stays_native(script, most=1)
+
+
+def test_training_and_validation_in_one_function():
+    def script(compile):
+        run = Run(optim.Adam, [lambda: nn.BatchNorm1d(4), nn.Dropout], eps=1e-3)
+        x, y = run.x[:6], run.y[:6]
+
+        @compile
+        def epoch():
+            run.model.train()
+            loss = run.step(x, y)
+            run.model.eval()
+            with mg.no_grad():
+                return loss.item(), F.cross_entropy(run.model(run.x[6:]), run.y[6:]).item()
+
+        for _ in range(CALLS):
+            yield epoch(), run.state(), run.model.training
+
+    stays_native(script, most=1)
+
+
+def test_many_heads_under_adam():
+    def script(compile):
+        trunk, heads = nn.Linear(3, 2), nn.ModuleList([nn.Linear(2, 1) for _ in range(10)])
+        optimizer = optim.Adam([*trunk.parameters(), *heads.parameters()])
+
+        @compile
+        def step(x, k):
+            optimizer.zero_grad()
+            heads[k](trunk(x)).square().mean().backward()
+            optimizer.step()
+
+        for k in mg.randint(10, (60,)).tolist():
+            yield step(mg.randn(4, 3), k), [(p, p.grad) for p in heads.parameters()]
+
+    stays_native(script, most=10)
+
+
+def test_a_list_that_the_step_never_reads():
+    class Agent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.net, self.rollout, self.random = nn.Linear(2, 1), [], np.random.default_rng(0)
+
+        def collect(self):
+            self.rollout.append((mg.ones(2), self.random.normal()))
+
+        def forward(self, x):
+            return self.net(x)
+
+    def script(compile):
+        agent = Agent()
+
+        @compile
+        def step(x):
+            agent.zero_grad()
+            agent(x).sum().backward()
+
+        for _ in range(CALLS):
+            agent.rollout = []
+            agent.collect()
+            yield step(mg.randn(2)), agent.net.weight.grad
+
+    stays_native(script, most=1)
+
+
+def test_a_schedule_outside_the_step():
+    def script(compile):
+        run = Run(optim.Adam)
+        schedule = optim.lr_scheduler.OneCycleLR(run.optimizer, 0.1, total_steps=CALLS + 1)
+        step = compile(run.step)
+        for _ in range(CALLS):
+            yield step(run.x, run.y), run.state()
+            schedule.step()
+
+    stays_native(script, most=2)
+
+
+def test_a_recurrence_that_fills_in_an_array_takes_no_copies():
+    def total(p):
+        v = np.zeros_like(p, shape=100)
+        for t in range(1, 100):
+            v[t] = p[0] + p[1] * v[t - 1]
+        return v.sum()
+
+    def script(compile):
+        gradient = compile(mg.grad(total))
+        return (gradient(np.array([0.1 * i, 0.9])) for i in range(3))
+
+    counts = re.findall(r"(\d+) x \w+ over \(100,\)", stays_native(script, most=1).explain())
+    assert 0 < sum(map(int, counts)) < 10

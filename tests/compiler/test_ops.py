@@ -77,17 +77,17 @@ def test_a_long_sum_in_float32():
 
 @pytest.mark.parametrize("layer", [F.linear, lambda x, w: F.conv1d(x[..., None], w[..., None])])
 def test_a_float32_weight_that_many_rows_share(layer):
-    def slope(w, x):
+    def gradient(w, x):
         return mg.autograd.grad(layer(x, w).sum(), w)[0]
 
     w, x = mg.ones(2, 2).float().requires_grad_(), mg.full((10**5, 2), 0.1, dtype=mg.float32)
-    np.testing.assert_allclose(mg.compile(slope, fullgraph=True)(w, x), 1e4, rtol=5e-5)
+    np.testing.assert_allclose(mg.compile(gradient, fullgraph=True)(w, x), 1e4, rtol=5e-5)
 
 
 def test_a_wrong_kernel_is_caught(monkeypatch):
-    from minigrad.compiler import jit, kernels
+    from minigrad.compiler.emitting import jit, kernels
 
-    monkeypatch.setattr(jit, "_addresses", {})
+    monkeypatch.setattr(jit, "_functions", {})
     monkeypatch.setitem(kernels.INSTRUCTIONS, ("add", mg.float64), "fsub {t} {0}, {1}")
     with pytest.warns(UserWarning, match="does not give what NumPy gave"):
         assert mg.compile(lambda x: x + 2)(mg.ones(())).item() == 3
