@@ -145,6 +145,8 @@ class Reach:
 
     def _function(self, function: types.FunctionType) -> Parts:
         code, is_trusted = function.__code__, purity.is_trusted(function)
+        if not is_trusted:
+            yield from self._attributes(function)
         if not is_trusted or purity.is_impure(function):
             self.functions[code] = self.ran is None or code in self.ran
             if not self.functions[code]:
@@ -168,7 +170,6 @@ class Reach:
         for key in "__code__", "__defaults__", "__kwdefaults__":
             if getattr(function, key):
                 yield from self._slot(Slot(function, key, self.here, is_attribute=True))
-        yield from self._attributes(function)
 
     def _mention(self, function: types.FunctionType, mention: Mention, miss: Miss) -> Parts:
         scope, name, use, _, is_called = mention
