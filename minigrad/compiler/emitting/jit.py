@@ -13,7 +13,7 @@ from minigrad.compiler.emitting import exponentials
 from minigrad.compiler.emitting.kernels import Kernel, source
 from minigrad.compiler.errors import Untraceable
 
-OLDEST_LLVMLITE = (0, 44)
+OLDEST_LLVMLITE = (0, 45)
 
 
 @dataclasses.dataclass
@@ -70,12 +70,16 @@ done:
 
 def check_llvmlite() -> None:
     """Raise unless there is an llvmlite to compile with."""
-    fix = "Install minigrad's `compile` extra."
+
     try:
         import llvmlite.binding  # It is an extra, without which `compile` must still load.
     except (ImportError, OSError) as error:
-        raise Untraceable(f"llvmlite is not installed, or does not load ({error})", fix) from None
+        raise Untraceable(
+            f"llvmlite is not installed, or does not load ({error})",
+            "Install minigrad's `compile` extra.",
+        ) from None
     if tuple(map(int, re.findall(r"\d+", llvmlite.__version__))) < OLDEST_LLVMLITE:
+        fix = "Install llvmlite 0.45 or later. If you use Numba, that takes Numba 0.62 or later."
         raise Untraceable(f"llvmlite {llvmlite.__version__} is too old", fix)
 
 
@@ -87,11 +91,13 @@ def _build(text: str) -> Any:
     machine = llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
     )
-    module = llvm.parse_assembly(text, llvm.create_context())
+    module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
-    builder.getModulePassManager().run(module, builder)
+    (passes := builder.getModulePassManager()).run(module, builder)
+    llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` leaks it.
+    passes.detach()
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine

@@ -106,8 +106,8 @@ class Tape:
         if op is memory.lend:
             self.refuse(
                 "it makes a plain NumPy array of a tensor, or of an array that it was given",
-                "Stay with tensor ops, or return the value and use it outside. In NumPy code, "
-                "write np.stack([a, b]) for np.array([a, b]).",
+                "Stay with tensor ops, and keep any data that you index in a tensor. In NumPy "
+                "code, write `import minigrad.numpy as np`. Or return the value, to use outside.",
             )
         if op.kind == "random" and values[0] not in self.generators:
             self.generators[values[0]] = copy.deepcopy(values[0])
