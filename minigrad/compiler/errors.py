@@ -2,12 +2,21 @@
 
 import enum
 import linecache
+from types import CodeType
 from typing import NamedTuple, TypeAlias
 
 Line: TypeAlias = tuple[str, int]
 """A file's name and a line's number in it."""
 
 OUTSIDE = "Do that outside the function, and pass in or return what it needs."
+
+
+def line_of(code: CodeType) -> Line:
+    """Where a function's `def` stands, below any decorators."""
+    number = code.co_firstlineno
+    while linecache.getline(code.co_filename, number).lstrip().startswith("@"):
+        number += 1
+    return code.co_filename, number
 
 
 def quote(line: Line) -> str:
@@ -44,3 +53,7 @@ class Miss(NamedTuple):
     def item(self, key: object) -> "Miss":
         """The same for an item of that."""
         return self._replace(name=f"{self.name}[{repr(key) if type(key) in (int, str) else '...'}]")
+
+
+SHARING = Miss(Stage.STATE, "")
+"""Inputs are the same object, or share memory, in another way than in the traced call."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from minigrad.arrays import in_transform
 from minigrad.compiler.emitting.jit import check_llvmlite
-from minigrad.compiler.errors import FirstUse, Miss, Stage, Untraceable, quote
+from minigrad.compiler.errors import SHARING, FirstUse, Miss, Stage, Untraceable, line_of, quote
 from minigrad.compiler.linking import Version, review
 from minigrad.compiler.tracing.arguments import Arguments
 from minigrad.compiler.tracing.code import is_same
@@ -177,16 +177,14 @@ class Compiled:
         most, fix = _LIMITS[miss.stage]
         if self._causes[miss] >= most or self._causes.total() >= MOST_VERSIONS:
             self._versions = [x for x in self._versions if x.misses < 4 * x.uses + 4]
-            what = (
-                "its path, its sizes or a setting keep"
-                if miss.stage is Stage.DATA
-                else f"`{miss.name}` keeps"
-            )
+            if miss is SHARING:
+                raise Untraceable("its inputs share memory", "Use .clone() or .copy() on one.")
+            what = f"`{miss.name}` keeps" if miss.name else "its path or its sizes keep"
             raise Untraceable(f"{what} changing from call to call", fix, miss.line)
 
     def _give_up(self, reason: Untraceable) -> None:
         code = getattr(inspect.unwrap(self.__wrapped__), "__code__", None)
-        line = reason.line or (code and (code.co_filename, code.co_firstlineno))
+        line = reason.line or (code and line_of(code))
         start = f"{self.__qualname__} cannot be compiled: {reason.cause}."
         text = "\n".join([start, *([quote(line)] if line else []), reason.fix])
         if self._fullgraph:

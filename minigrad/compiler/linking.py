@@ -60,8 +60,13 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
         raise Untraceable("it makes a Generator")
     for external in trace.arrays.values():
         if external.is_written:
+            written = tape.find(external.storage.array)
             cause = f"it writes to the NumPy array `{external.miss.name}`"
-            raise Untraceable(cause, "Write to a .copy() of it, or pass a tensor.")
+            raise Untraceable(
+                cause,
+                "Write to a .copy() of it, or pass a tensor.",
+                written.line if written else None,
+            )
     for contents in [*reach.contents, *[before for before, _ in trace.nests]]:
         if contents.has_changed():
             raise FirstUse(f"it changes `{contents.miss.name}`", OUTSIDE, contents.miss.line)

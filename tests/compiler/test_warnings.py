@@ -197,9 +197,9 @@ def shared_memory(compile, fixed):
 
 def a_write_to_an_array(compile, fixed):
     @compile
-    def f(a):  # here
+    def f(a):
         a = a.copy() if fixed else a
-        a[0] += 1
+        a[0] += 1  # here
         return a * 2
 
     return lambda x: (f(a := x.numpy().copy()), a)

@@ -55,7 +55,7 @@ class Code:
         """The function. A guard that raises, as for a missing key, has failed."""
         lines = ["def run(args, kwargs):"]
         for stage, guards in self.guards.items():
-            failed = f"except Exception: return {self.name(Miss(stage, 'what it is given'))}"
+            failed = f"except Exception: return {self.name(Miss(stage, 'args'))}"
             lines += ["try:", *[f"    {line}" for line in guards], failed]
         source = "\n    ".join([*lines, *self.body])
         exec(compile(source, "<compiled by minigrad>", "exec"), self.objects)

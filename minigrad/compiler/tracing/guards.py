@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from minigrad.compiler.errors import Miss, Stage, Untraceable
+from minigrad.compiler.errors import SHARING, Miss, Stage, Untraceable
 from minigrad.compiler.tracing.code import is_same
 from minigrad.compiler.tracing.externals import External, guard_array, overlap
 from minigrad.compiler.tracing.reach import holds_members
@@ -13,8 +13,6 @@ from minigrad.compiler.tracing.trace import Trace
 from minigrad.nn.members import own_members
 from minigrad.ops import memory
 from minigrad.ops.op import ERROR_STATE
-
-_SHARING = Miss(Stage.STATE, "which of its tensors share memory")
 
 
 def guard_state(trace: Trace) -> list[External]:
@@ -44,7 +42,7 @@ def guard_state(trace: Trace) -> list[External]:
             code.require(f"{source.variable}._grad is not None and {state}", source.miss)
             source = code.assign(lines, f"{source.variable}._grad")
         if external.variable:
-            code.require(f"{source} is {external.variable}", _SHARING)
+            code.require(f"{source} is {external.variable}", SHARING)
             continue
         external.variable = trace.variables[id(external.tensor)] = source
         externals.append(external)
@@ -56,16 +54,17 @@ def guard_state(trace: Trace) -> list[External]:
 def guard_inputs(trace: Trace, externals: list[External]) -> dict[Ref, str]:
     """Guard the form of all inputs. Return those that the program reads, with their variables."""
     code, arrays = trace.code, list(trace.arrays.values())
-    for x in [x for x in (*externals, *arrays) if x.whole.is_used]:
+    for x in [x for x in (*externals, *arrays) if x.whole.is_used or x.is_written]:
         # A write goes through the storage, in which only this tensor's entries matter.
         if other := next((y for y in externals if y.storage is x.storage and y is not x), None):
             cause = f"it writes to memory that `{x.miss.name}` shares with `{other.miss.name}`"
             raise Untraceable(cause, "Use .clone() on one of them.", x.miss.line)
-        x.ref.is_used, at = True, {"steps": x.alias.steps(), "at": (...,)}
-        blank = np.zeros(x.whole.shape, x.whole.dtype)
-        trace.tape.entries.insert(
-            0, Entry(memory.write, [blank, x.ref], at, [x.whole], None, ("", 0))
-        )
+        if x.whole.is_used:
+            x.ref.is_used, at = True, {"steps": x.alias.steps(), "at": (...,)}
+            operands = [np.zeros(x.whole.shape, x.whole.dtype), x.ref]
+            trace.tape.entries.insert(
+                0, Entry(memory.write, operands, at, [x.whole], None, ("", 0))
+            )
     inputs = {x.ref: x.guard(code) for x in externals}
     for x in arrays:
         inputs[x.ref] = a = guard_array(code, x.variable, x.ref, x.miss)
@@ -89,18 +88,15 @@ def _guard_sharing(trace: Trace, externals: list[External], arrays: list[Externa
     code = trace.code
     arriving = [x.variable for x in (*externals, *arrays) if x.variable not in code.objects]
     for variable in arriving:
-        code.require(f"id({variable}) not in {code.name(trace.reach.found)}", _SHARING)
+        code.require(f"id({variable}) not in {code.name(trace.reach.found)}", SHARING)
     if len(arriving) > 1:
-        code.require(f"len({{*map(id, [{', '.join(arriving)}])}}) == {len(arriving)}", _SHARING)
+        code.require(f"len({{*map(id, [{', '.join(arriving)}])}}) == {len(arriving)}", SHARING)
     if written := [x for x in externals if x.is_written]:
         others = [x for x in externals if x.ref.is_used and not x.is_written]
-        plain = {code.name(x): x for x in trace.reach.found.values() if type(x) is np.ndarray}
-        plain |= {x.variable: x.storage.array for x in arrays}
-        for x in written:
-            if overlap([x.tensor], [y.tensor for y in others], list(plain.values())):
-                cause = f"it writes to `{x.miss.name}`, which shares memory with another input"
-                raise Untraceable(cause, "Use .clone() or .copy() on one of them.", x.miss.line)
+        plain = [code.name(x) for x in trace.reach.found.values() if type(x) is np.ndarray]
+        plain += [x.variable for x in arrays]
+
         ours, theirs = (", ".join(x.variable for x in group) for group in (written, others))
         test = f"{code.name(overlap)}([{ours}], [{theirs}], [{', '.join(plain)}])"
         aliases = " is ".join(f"{x.variable}._alias" for x in written)
-        code.require(f"{aliases} is None or not {test}", _SHARING)
+        code.require(f"{aliases} is None or not {test}", SHARING)

@@ -44,6 +44,10 @@ _WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, pro
 _BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
 
 
+class _Inside(Miss):
+    """Inside an installed library, messages keep to the user's name and line that led there."""
+
+
 class Reach:
     """It follows the functions whose code is in `ran`, or all of them if that is None.
 
@@ -92,6 +96,8 @@ class Reach:
 
     def _part(self, key: str) -> Miss:
         """The words for an attribute of the object at hand."""
+        if type(self.here) is _Inside:
+            return self.here
         return Miss(Stage.STATE, f"{self.here.name}.{key}", self.lines.get(key, self.here.line))
 
     def _slot(self, slot: Slot, uses: set[Use] = _READ) -> Parts:
@@ -156,7 +162,7 @@ class Reach:
         if is_trusted:  # It may wrap a function of the user's, as `grad` does.
             yield from [(self.here, value) for _, value in objects.closure(function)]
             return
-        # Inside an installed library, messages keep to the user's line that led there.
+
         is_shown = is_users(code.co_filename) or not self.here.line
         if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, "int", "float"):
             cause, fix = "it asks for the exact `type` of a number", "Use isinstance."
@@ -165,7 +171,7 @@ class Reach:
             )
         for mention in mentions(code):
             line = code.co_filename, mention.line
-            miss = Miss(Stage.STATE, mention.name, line) if is_shown else self.here
+            miss = Miss(Stage.STATE, mention.name, line) if is_shown else _Inside(*self.here)
             yield from self._mention(function, mention, miss)
         for key in "__code__", "__defaults__", "__kwdefaults__":
             if getattr(function, key):
@@ -177,7 +183,7 @@ class Reach:
         self.uses[scope, name].add(use)
         if scope == "attribute":
             self.is_reflective |= name in purity.REFLECTIVE_NAMES
-            if miss.name == name and miss.line:
+            if type(miss) is Miss and miss.line:
                 self.lines.setdefault(name, miss.line)
             if name in purity.IMPURE_METHODS:
                 raise Untraceable(f"it uses `{name}`, which a trace cannot follow", line=miss.line)
@@ -275,7 +281,12 @@ class Reach:
             elif is_instance or not key.startswith(("__", "_abc")):
                 is_member = is_model and (key in item._buffers or holds_members(value))
                 is_library_read = any(key in _names_used_by(base) for base in bases)
-                if self.is_reflective or (is_whole and not is_log) or is_member or is_library_read:
+                # Reflection is taken to stay within a package, and not to reach what that imports.
+                is_import = type(value) is types.ModuleType and not value.__name__.endswith(
+                    f".{key}"
+                )
+                is_reflected = self.is_reflective and (is_instance or not is_import)
+                if is_reflected or (is_whole and not is_log) or is_member or is_library_read:
                     uses = _READ
             if uses:
                 yield from self._slot(slot, uses)
