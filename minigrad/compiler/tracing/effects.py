@@ -90,7 +90,7 @@ class Effects:
             or node.notes.get("hooks") != external.hooks
         ):
             cause = f"it gives `{miss.name}` a graph, a hook, or another shape or type"
-            raise FirstUse(cause, "Work on a new tensor, or write under no_grad.", miss.line)
+            raise FirstUse(cause, "Work on a new tensor, or write to it under no_grad or with .detach().", miss.line)
         if external.is_written:
             o = self._output(external.alias.window())
             self.changes += [f"if {t}._alias is None: {t}._value = {o}", f"else: {t}._replace({o})"]

@@ -280,7 +280,7 @@ class Reach:
                 uses = _READ  # Python and the libraries call methods that no code names.
             elif is_instance or not key.startswith(("__", "_abc")):
                 is_member = is_model and (key in item._buffers or holds_members(value))
-                is_library_read = any(key in _names_used_by(base) for base in bases)
+                is_library_read = any(_may_read(base, key) for base in bases)
                 # Reflection is taken to stay within a package, and not to reach what that imports.
                 is_import = type(value) is types.ModuleType and not value.__name__.endswith(
                     f".{key}"
@@ -303,11 +303,11 @@ def _lines_with(code: types.CodeType, *names: str, is_called: bool = False) -> s
 
 
 @functools.cache
-def _names_used_by(cls: type) -> set[str]:
-    """The attributes that a library's class may read of its instances."""
-    methods = [getattr(x, "fget", x) for x in vars(cls).values()]
+def _may_read(cls: type, name: str) -> bool:
+    """Whether a library's class may read an attribute of this name of its instances."""
+    methods = [] if cls in _BARE_BASES else [getattr(x, "fget", x) for x in vars(cls).values()]
     codes = [x.__code__ for x in methods if type(x) is types.FunctionType]
-    return set().union(*map(objects.names_in, codes))
+    return name in vars(cls) or any(name in objects.names_in(code) for code in codes)
 
 
 def holds_members(value: Any) -> bool:
