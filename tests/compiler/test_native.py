@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import minigrad as mg
+from both_ways import Run, assert_alike, compare, snapshot, versions
 from minigrad import nn, optim
 from minigrad.nn import functional as F
-from both_ways import Run, assert_alike, compare, snapshot, versions
 
 CALLS = 12
 
@@ -606,3 +606,14 @@ def test_a_recurrence_that_fills_in_an_array_takes_no_copies():
 
     counts = re.findall(r"(\d+) x \w+ over \(100,\)", stays_native(script, most=1).explain())
     assert 0 < sum(map(int, counts)) < 10
+
+
+def test_a_view_of_an_argument_stays_one():
+    def script(compile):
+        f, data = compile(lambda x: (x.mul_(2).T[1], x.detach())), mg.randn(8, 2)
+        for i in range(4):
+            column, same = f(data[i : i + 3] if i % 3 else data[i : i + 3].clone())
+            column += 1
+            yield column, same, data
+
+    stays_native(script, most=1)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import minigrad as mg
 import op_cases
+from both_ways import assert_alike, snapshot
 from minigrad.nn import functional as F
 from minigrad.trees import leaves
-from both_ways import assert_alike, snapshot
 
 FAMILIES = [module.name for module in pkgutil.iter_modules(op_cases.__path__, "op_cases.")]
 TABLE = [row for name in FAMILIES for row in importlib.import_module(name).TABLE]

@@ -168,10 +168,11 @@ def a_hook_from_outside(compile, fixed):
 
 
 def a_view_of_an_argument(compile, fixed):
-    def f(x):  # here
-        return x[0].clone() if fixed else x[0]
+    @compile
+    def f(a):  # here
+        return a[1:].copy() if fixed else a[1:]
 
-    return compile(f)
+    return lambda x: f(x.numpy())
 
 
 def a_transpose_in_place(compile, fixed):
@@ -290,7 +291,7 @@ CASES = [
     (a_retained_graph, r"`result\[1\]`.*\.detach\(\)"),
     (a_graph_from_outside, r"from outside.*\.detach\(\)"),
     (a_hook_from_outside, "hook.*change .grad"),
-    (a_view_of_an_argument, r"`result`.*\.clone\(\)"),
+    (a_view_of_an_argument, r"`result`.*\.copy\(\)"),
     (a_transpose_in_place, r"`w`.*\.clone\(\)"),
     (shared_memory, r"`a`.*\.clone\(\)"),
     (a_write_to_an_array, r"`a`.*\.copy\(\)"),

@@ -17,7 +17,6 @@ from minigrad.compiler.tracing.numbers import NUMBERS
 from minigrad.compiler.tracing.state import is_variable
 from minigrad.nn.module import Module
 from minigrad.ops.dtypes import DTYPES
-
 from minigrad.tensors.core import Tensor, wrap
 
 Named: TypeAlias = tuple[Miss, Any]

@@ -21,7 +21,7 @@ from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops.memory import Steps
 from minigrad.ops.op import NO_ARGS
 from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.memory.storage import Storage
+from minigrad.tensors.memory.storage import Alias, Storage
 
 
 class Effects:
@@ -36,8 +36,14 @@ class Effects:
         self.changes: list[str] = []
         self.appends: list[str] = []
         given = [*trace.externals.values(), *trace.arrays.values()]
-        # Each storage that outlasts the call, and perhaps a variable to take views of it from.
-        self.storages: dict[Storage, str | None] = {x.storage: None for x in given}
+        # Each storage that outlasts the call, and perhaps a variable and its window to take views of.
+        self.storages: dict[Storage, tuple[str, Alias | None] | None] = {
+            x.storage: None for x in given
+        }
+        counts = collections.Counter(x.storage for x in given)
+        self.storages |= {
+            x.storage: (x.variable, x.alias) for x in externals if counts[x.storage] == 1
+        }
 
         for slot in trace.reach.slots.values():
             if not is_same(value := slot.get(), slot.value):
@@ -90,7 +96,11 @@ class Effects:
             or node.notes.get("hooks") != external.hooks
         ):
             cause = f"it gives `{miss.name}` a graph, a hook, or another shape or type"
-            raise FirstUse(cause, "Work on a new tensor, or write to it under no_grad or with .detach().", miss.line)
+            raise FirstUse(
+                cause,
+                "Work on a new tensor, or write to it under no_grad or with .detach().",
+                miss.line,
+            )
         if external.is_written:
             o = self._output(external.alias.window())
             self.changes += [f"if {t}._alias is None: {t}._value = {o}", f"else: {t}._replace({o})"]
@@ -160,14 +170,15 @@ class Effects:
             node.released, node.notes = True, {}
         if alias and alias.path and alias.storage not in self.storages:
             whole = f"{code.name(wrap)}({self._output(alias.storage.array)})"
-            self.storages[alias.storage] = code.assign(self.making, whole)
+            self.storages[alias.storage] = code.assign(self.making, whole), None
         if alias and (base := self.storages.get(alias.storage)):
-            view = f"{code.name(_view)}({base}, {code.name(alias.steps())}, {code.name(node)})"
+            steps = code.name(alias.steps(base[1]))
+            view = f"{code.name(_view)}({base[0]}, {steps}, {code.name(node)})"
             t = code.assign(self.making, view)
         else:
             entries = self._unshared(tensor, miss)
             t = code.assign(self.making, f"{code.name(wrap)}({entries}, {code.name(node)})")
-            self.storages |= {alias.storage: t} if alias else {}
+            self.storages |= {alias.storage: (t, None)} if alias else {}
         if tensor._grad is not None:
             self.making.append(f"{t}.grad = {self._make(tensor._grad, miss)}")
         if tensor.name is not None:
