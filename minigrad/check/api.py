@@ -77,7 +77,7 @@ def gradcheck(
     """
     if misplaced:
         raise TypeError(f"give the inputs as one tuple, and a gradient by keyword.{USAGE}")
-    settings = Settings(order, fixed_step(method, step), method == "central")
+    settings = Settings(order, fixed_step(method, step), method == "central", strict=strict)
     report = run_check(fn, inputs, settings, params, None if grad is False else grad, vjp, backward)
     if strict and report.unchecked:
         report = report.add(STRICT, verdict="fail")

@@ -41,6 +41,7 @@ class Settings:
     entries: int = 4000  # up to this many, each entry is checked
     sample: int = 300  # beyond that, so many are
     sweeps: int = 100  # so many entries may take a sweep of steps, at about 70 evaluations each
+    strict: bool = False  # a float input with no gradient is a failure
     float32: bool = False  # the function is known to compute in it, whatever it returns
     atol: float = 0.0  # a gap within `atol + rtol * |derivative|` passes, whatever else is known
     rtol: float = 0.0

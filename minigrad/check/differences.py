@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.flat_function import Array, Line
+from minigrad.check.flat_function import UNDERFLOW, Array, Line
 
 # Each step over the one before. Steps in a round ratio would repeat the same rounding error.
 RATIO = 2.71
@@ -23,8 +23,6 @@ TREND = 4
 MAX_NOISE = 1e-6
 # The rounding that a tiny result may hide, if it is what is left of terms near 1: `1 + tanh(-15)`.
 HIDDEN_NOISE = 1e-14
-# A derivative below this has passed through numbers too small to keep their digits.
-UNDERFLOW = 1e-300
 # Flat outputs that get a closer look, at 45 evaluations each. The rest are taken to be like them.
 BISECTIONS = 8
 
@@ -44,7 +42,7 @@ class Estimate:
 
 def sweep(line: Line, expected_to_move: Any) -> Iterator[Estimate]:
     """Yield the derivative from the whole series of steps, once for each estimate of the noise."""
-    logs = np.arange(np.log(0.999 * line.reach), np.log(2 * np.spacing(line.scale)), -np.log(RATIO))
+    logs = np.arange(np.log(line.reach), np.log(2 * np.spacing(line.scale)), -np.log(RATIO))
     steps = np.array([[line.exact(step)] for step in np.exp(logs[::-1])])
     right, left = (np.array([line.probe(side * h) for h in steps[:, 0]]) for side in (1, -1))
     moved = np.fmax(np.abs(right), np.abs(left))

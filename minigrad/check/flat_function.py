@@ -11,6 +11,8 @@ Array = NDArray[Any]
 
 # No step is longer than this fraction of the entry's size, or of its array's typical size.
 REACH = 0.1
+# A number below this is too small to keep its digits.
+UNDERFLOW = 1e-300
 # What a function raises when a step leaves its domain, as in `math.log(-1)` or `(-1) ** 0.5 > 0`.
 DOMAIN_ERRORS = ValueError, ArithmeticError, AssertionError, IndexError, RuntimeError, TypeError
 
@@ -43,7 +45,7 @@ class FlatFunction:
         self.entries = dict(zip(inputs, np.split(np.arange(ends[-1]), ends[:-1])))
         self.x = np.concatenate([array.ravel() for array in inputs.values()], dtype=np.float64)
         # Steps are scaled to each entry. A zero has no scale, so it takes its input's median.
-        own = np.where(np.isfinite(self.x), np.abs(self.x), 0.0)
+        own = np.where(np.isfinite(self.x) & (np.abs(self.x) > UNDERFLOW), np.abs(self.x), 0.0)
         typical = np.ones_like(own)
         for entries in self.entries.values():
             if (sizes := own[entries]).any():
@@ -91,7 +93,7 @@ class Line:
         # These are the sizes of the entries that move, in units of the direction.
         self.input_scale = (f.input_scale[entries] / np.abs(direction)).min()
         self.scale = min((f.scale[entries] / np.abs(direction)).max(), self.input_scale)
-        self.reach = REACH * self.input_scale
+        self.reach = 0.999 * REACH * self.input_scale  # Rounding must not carry a step past it.
         growth = direction / np.where(f.x[entries] == 0, np.inf, f.x[entries])
         self.growth = growth.min(), growth.max()
 

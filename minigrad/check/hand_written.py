@@ -37,7 +37,10 @@ class HandWritten:
         self.leaves = named_leaves(self.trees)
         self.random = TorchSnapshot((), self.sandbox.of_type(GENERATORS))
         with self.sandbox.open():
-            point = self.choose_point()
+            if not (point := self.choose_point()):
+                if settings.strict:
+                    return Report("fail", unchecked=floats_in(self.leaves))
+                raise nothing_to_check(f"no gradient came back for any float.{USAGE}")
             # Arrays that are changed in place keep their type.
             if self.params is not None and any(x.itemsize < 8 for x in point.values()):
                 settings = replace(settings, float32=True)
@@ -68,15 +71,12 @@ class HandWritten:
             raise nothing_to_check(f"no array is given as the point.{USAGE}")
         given = self.gradients(trial, np.ones(1))
         self.sandbox.load()
-        point = {
+        return {
             name: self.array(x, name)
             for name, x in self.leaves.items()
             if given.get(name) is not None and (name in floats or self.array(given[name]).any())
             if np.size(x)
         }
-        if not point:
-            raise nothing_to_check(f"no gradient came back for any float.{USAGE}")
-        return point
 
     def array(self, x: Any, what: str = "the gradient") -> Array:
         is_tensor = isinstance(x, self.sandbox.tensor_type)

@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.check.arguments import floats_in, is_float, named_leaves
 from minigrad.check.compare import Settings, random_weights
 from minigrad.check.flat_function import Array, end_to_end, real_array
-from minigrad.check.report import Report
+from minigrad.check.report import Report, nothing_to_check
 from minigrad.check.verdict import check_arrays
 from minigrad.state.objects import reachable
 from minigrad.state.snapshot import Snapshot
@@ -131,6 +131,9 @@ class OwnEngine(Snapshot):
             self.start = next(filter(self.works, STARTS), None)
             self.ends = np.cumsum([np.size(out.data) if self.start else 1 for out in self.run()])
             report = check_arrays(self.forward, self.backward, self.point, settings)
+            used = (is_value(x.item) and id(x.item) in self.names for x in reachable(self.run()))
+            if report and report.accuracy is None and not any(used):
+                raise nothing_to_check("the result is not computed from the values that are given")
             with suppress(Exception):  # It is only a hint, and an engine may not bear the test.
                 if report.verdict == "fail":
                     report = report.add(*map(OVERWRITES.format, self.overwritten(report)))

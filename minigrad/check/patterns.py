@@ -22,7 +22,8 @@ def wrong_shapes(inputs: dict[str, Shape], gradients: list[Shape]) -> list[str]:
         fits = all(n in (1, m) for n, m in zip(shape[::-1], found[::-1]))
         hints = {
             " Return the gradients in the order of the arguments.": is_shuffled,
-            " Check keepdims in the sum behind it.": wanted == got and len(shape) != len(found),
+            " Check keepdims: only axes of size 1 differ.": wanted == got
+            and len(shape) != len(found),
             " It is transposed.": found == shape[::-1],
             " Sum it over the axes that were broadcast.": fits and len(found) >= len(shape),
         }

@@ -98,6 +98,8 @@ def test_an_engine_that_can_only_add():
     assert "sum was checked" in str(mg.gradcheck(lambda a: (a + a).sin(), Value(B)))
     with pytest.raises(TypeError, match=r"not its \.data"):
         check(lambda a: a.sin().data, Value(1.0))
+    with pytest.raises(ValueError, match="nothing to check"):
+        check(lambda: Value(1.0).sin(), params=[Value(1.0)])
 
 
 def test_an_overwritten_contribution_always_fails_and_is_named():
@@ -131,6 +133,7 @@ def test_an_unfinished_backward_is_named_and_fails_if_strict():
     report = mg.gradcheck(affine, (X, W, B), backward=unfinished)
     assert "not checked: w, b" in str(report).splitlines()[0] and report.unchecked == ("w", "b")
     assert check(affine, (X, W, B), backward=unfinished, strict=True).verdict == "fail"
+    assert not check(affine, (X, W, B), backward=lambda g, cache: (None,) * 3, strict=True)
     assert mg.gradcheck(lambda x, n: x**n, (B, 2), grad=lambda x, n: 2 * x, strict=True)
     x = mg.randn(2, requires_grad=True)
     assert check(lambda x, y, z: x * y * z, (x, x, mg.ones(2))).unchecked == ("z",)

@@ -56,6 +56,7 @@ MEASURABLE = {
     "tiny result": (lambda x: 1e-30 * np.exp(x), lambda x: 1e-30 * np.exp(x), X),
     "tiny input": (np.cbrt, lambda x: np.cbrt(x) / (3 * x), 1e-20 * X),
     "tiny input, large result": (np.exp, np.exp, 1e-14 * X),
+    "denormal input": (lambda x: 2 * x, lambda x: 2 + 0 * x, [5e-324]),
     "huge input": (np.cos, lambda x: -np.sin(x), X + 1e9),
     "mixed units": (lambda x: np.log(x).sum(), lambda x: 1 / x, UNITS),
     "fast wave": (lambda x: np.cos(1e5 * x), lambda x: -1e5 * np.sin(1e5 * x), X),
