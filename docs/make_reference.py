@@ -22,6 +22,7 @@ MODULES = [
     "minigrad.nn.functional",
     "minigrad.nn.init",
     "minigrad.nn.utils",
+    "minigrad.nn.utils.parametrizations",
     "minigrad.nn.utils.rnn",
     "minigrad.optim",
     "minigrad.optim.lr_scheduler",
@@ -30,6 +31,7 @@ MODULES = [
 ]
 # These follow another library's arguments, so their names are enough.
 MIRRORS = [
+    "minigrad.scipy.integrate",
     "minigrad.scipy.linalg",
     "minigrad.scipy.signal",
     "minigrad.scipy.spatial.distance",
@@ -47,6 +49,16 @@ TOPICS = {
     "Files": "serialization",
     "Types, devices and settings": "minigrad",
 }
+# Headings for the source files and the bases of `Tensor` whose names would say little.
+HEADINGS = {
+    "Conv": "Convolution",
+    "Core": "Module",
+    "Exits": "To Python and NumPy",
+    "Rnn": "Recurrent",
+    "Tensor": "General",
+    "Views": "Shape and memory",
+    "Writes": "In place",
+}
 INTRODUCTION = """\
 # Reference
 
@@ -62,7 +74,7 @@ def public(module):
     names = getattr(module, "__all__", None)
     if names is None:
         names = [name for name in dir(module) if not name.startswith("_")]
-        if not hasattr(module, "__path__"):  # A plain module's imports are for its own use.
+        if "__path__" not in vars(module):  # A plain module's imports are for its own use.
             names = [name for name in names if home(getattr(module, name)) == module.__name__]
     values = {name: getattr(module, name) for name in sorted(names, key=lambda n: (n.lower(), n))}
     return {name: value for name, value in values.items() if not inspect.ismodule(value)}
@@ -132,15 +144,17 @@ def signature(value, bound=False):
 
 
 def table(entries):
-    """One row for each (name, signature, summary). Aliases go into the row of their first name."""
+    """A row for each (label, value, whether it is a method). Aliases go into one row."""
     rows = {}
-    for name, arguments, text in entries:
-        owner = name.rpartition(".")[0]
-        rows.setdefault((arguments, text or name, owner), (text, []))[1].append(name)
+    for label, value, bound in entries:
+        owner, _, name = label.rpartition(".")
+        labels = rows.setdefault((owner, signature(value, bound), summary(value) or name), [])
+        is_original = name == getattr(value, "__name__", name)
+        labels.insert(0 if is_original else len(labels), (label, summary(value)))
     lines = ["| Name | Summary |", "|---|---|"]
-    for (arguments, *_), (text, names) in rows.items():
-        call = ", ".join([f"`{names[0]}{arguments}`", *[f"`{name}`" for name in names[1:]]])
-        lines.append("| {} | {} |".format(*[cell.replace("|", r"\|") for cell in (call, text)]))
+    for (_, arguments, _), ((first, text), *aliases) in rows.items():
+        cells = in_a_line([first + arguments, *dict(aliases)]), text
+        lines.append("| {} | {} |".format(*[cell.replace("|", r"\|") for cell in cells]))
     return "\n".join(lines) + "\n"
 
 
@@ -157,7 +171,7 @@ def module_section(module):
             others.append(name)
         elif not (module is mg and is_a_method_too(name)):
             rows = groups.setdefault(topic_of(value, module), [])
-            rows.append((name, signature(value), summary(value)))
+            rows.append((name, value, False))
             if inspect.isclass(value) and value is not mg.Tensor:
                 rows += method_rows(name, value, [*classes, mg.Tensor])
     yield summary(module) + "\n"
@@ -174,14 +188,15 @@ def topic_of(value, module):
     source = home(value)
     if module is mg:
         return next(t for t, words in TOPICS.items() if any(w in source for w in words.split()))
-    return source.rpartition(".")[2].capitalize() if len(public(module)) > 30 else ""
+    file = source.rpartition(".")[2].capitalize()
+    return HEADINGS.get(file, file) if len(public(module)) > 30 else ""
 
 
 def method_rows(name, cls, listed):
     """The documented members of a class, but for those that a listed base class has too."""
     inherited = {n for base in cls.__mro__[1:] if base in listed for n in members(base)}
     return [
-        (f"{name}.{member}", signature(value, bound=True), summary(value))
+        (f"{name}.{member}", value, True)
         for member, (_, value) in members(cls).items()
         if member not in inherited and summary(value)
     ]
@@ -194,18 +209,17 @@ def is_a_method_too(name):
 
 def tensor_section():
     everything, groups = members(mg.Tensor), {}
-    in_place = [name for name in everything if name[-1] == "_" and name[:-1] in everything]
-    in_place = [n for n in in_place if inspect.isfunction(everything[n[:-1]][1])]
+    in_place = [n for n, (_, f) in everything.items() if n[-1] == "_" and hasattr(f, "__wrapped__")]
     for name, (base, value) in everything.items():
         if name not in in_place:
             label = name if is_a_method_too(name) else f"x.{name}"
-            groups.setdefault(base, []).append((label, signature(value, True), summary(value)))
+            groups.setdefault(base, []).append((label, value, True))
     yield (
         "A name without `x.` is both a method and a function: `x.sum(dim)` or `mg.sum(x, dim)`. "
         "The function also takes `out=`.\n"
     )
     for base in filter(groups.__contains__, mg.Tensor.__mro__):
-        yield f"### {base.__name__.replace('Tensor', 'General')}\n"
+        yield f"### {HEADINGS.get(base.__name__, base.__name__)}\n"
         yield table(groups[base])
     yield f"These write the result of the method without the `_` into `x`: {in_a_line(in_place)}.\n"
 
