@@ -59,8 +59,8 @@ class _Page:
     def tensor(self, x: Box) -> dict[str, Any]:
         shape, marked = getattr(x.value, "shape", ()), self.focus.get(id(x.value))
         index = marked or labels.first_bad(x.value) or labels.first_bad(x.grad)
-        # An input with fewer dimensions was broadcast, and one with more was reduced.
-        index = (*index[max(len(index) - len(shape), 0) :], *[0] * len(shape))
+        # An input with fewer dimensions was broadcast. Else the last dimensions were reduced.
+        index = (*index[0 if x.mark else max(len(index) - len(shape), 0) :], *[0] * len(shape))
         focus = tuple(min(i, n - 1) for i, n in zip(index, shape))
         weight = 16 if marked or x.title == "softmax" else 4 if x.kind == "parameter" else 1
         return {

@@ -63,7 +63,7 @@ def _mark_gradients(ops: list[Box], weights: dict[Box, Box]) -> float:
 
 def _symmetry(weights: dict[Box, Box]) -> Iterator[tuple[Box, str, str]]:
     """Units with the same outputs and the same gradients get the same updates for ever."""
-    for op in weights:
+    for op in {weight: op for op, weight in weights.items()}.values():  # one call of each layer
         tables = (units.by_unit([x], op)[0] for x in (op.value, op.grad))
         if all(x.shape[1] > 1 and np.ptp(x, axis=1).max() < 1e-5 * abs(x).max() for x in tables):
             yield op, "symmetric", "its units are all alike"

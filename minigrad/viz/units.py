@@ -38,7 +38,7 @@ def by_unit(arrays: list[Array], layer: Box) -> tuple[Array, int]:
     elif layer.title == "matmul" and not parameter(layer.sources[-1]):
         axis = -min(2, len(shape))  # It is W @ x.
     alike = [x for x in arrays if x.ndim == len(shape) and x.shape[axis] == shape[axis]]
-    tables = [np.moveaxis(x, axis, -1).reshape(-1, shape[axis]) for x in alike]
+    tables = [x.swapaxes(axis, -1).reshape(-1, shape[axis]) for x in alike]
     return np.concatenate(tables, dtype=float), axis
 
 

@@ -104,7 +104,8 @@ function write() {
 function flow(arrow) {
   const use = currentUse(arrow);
   if (!use?.grad) return use ? "No gradient is known here." : "This arrow is not used at this step.";
-  return `${use.source} gets ${use.chain[1] ?? use.grad.join(" ")}`;
+  const inside = arrow.from.closed && !arrow.loop && current(arrow) ? ` in ${currentTensor(arrow.from).heading[0]}` : "";
+  return `${use.source}${inside} gets ${use.chain[1] ?? use.grad.join(" ")}`;
 }
 
 function narrate({ op, back }, moments) {

@@ -136,6 +136,8 @@ function placeLabels(open, drawn, shown) {
     frame.labelRect = choose(lefts.map((x) => [x, top, x + w, top + h]));
     frame.label.style.marginLeft = `${frame.labelRect[0] - left}px`;
   }
+  lines.push(...open.map(({ rect: [left, top, right, bottom] }) => // Nor should a border run through a label.
+    [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]]));
   for (const { label, line, rect } of drawn.filter((x) => !x.label.hidden)) {
     const along = [0.5, 0.25, 0.75].flatMap((t) => line.slice(1).map((q, i) => mix(line[i], q, t)));
     const [dx, dy] = [label.offsetWidth / 2 + 4, label.offsetHeight / 2 + 4], centre = mix(line[0], line.at(-1), 0.5);

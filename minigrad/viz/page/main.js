@@ -69,7 +69,7 @@ function search(by) {
   const words = $("search").value.trim().toLowerCase();
   const matches = ({ heading, modules }) => {
     const dotted = modules.filter((x) => x.includes(": ")).map((x) => x.split(": ")[0]).join(".");
-    return words && [...heading, ...modules, dotted].join("\n").replaceAll("\u200e", "").toLowerCase().includes(words);
+    return words && [...heading.slice(0, 2), ...modules, dotted].join("\n").replaceAll("\u200e", "").toLowerCase().includes(words);
   };
   const found = boxes.flatMap((box) => box.records.filter(matches).map((record) => [box, record]));
   const marked = new Set(found.flatMap(([box]) => [box, ...box.around]));
