@@ -48,13 +48,11 @@ def _label(box: Box) -> str:
     head += f'<td align="right">{_text(aside, GREY, 11)}</td>'
     # A wide title widens all columns alike, so the numbers span many and stay by their labels.
     table = [_cell(_table([head], padding=0), 'colspan="12"')]
-    if formula:
-        table.append(_cell(_text(formula), 'colspan="12"'))
+    table += [_cell(_text(formula), 'colspan="12"')] if formula else []
     for name, lines in labels.rows(box):
         texts = "<br/>".join(_text(line, PURPLE if "grad" in name else INK) for line in lines)
         table.append(_cell(_text(f"{name} ", GREY)) + _cell(texts, 'colspan="11"'))
-    if box.note:
-        table.append(_cell(_text(box.note, GREY, 11), 'colspan="12"'))
+    table += [_cell(_text(box.note, GREY, 11), 'colspan="12"')] if box.note else []
     if marks := labels.marks(box):
         lines = [x for part in marks[0].split("; ") for x in textwrap.wrap(part, 44)]
         lines += [f"and {len(marks) - 1:,} more: print the picture for all"] * (len(marks) > 1)

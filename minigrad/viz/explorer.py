@@ -26,8 +26,8 @@ class _Page:
     """
 
     def __init__(self, diagram: Diagram, whole: Diagram) -> None:
-        self.whole = whole.boxes  # A closed module speaks for the boxes that did not fit as well.
-        self.diagram, self.boxes = diagram, {box: i for i, box in enumerate(diagram.boxes)}
+        # A closed module speaks for the boxes of the `whole` that did not fit as well.
+        self.whole, self.boxes = whole.boxes, {box: i for i, box in enumerate(diagram.boxes)}
         self.paths = {path: i for i, path in enumerate(diagram.paths())}
         self.loops = {path[-1]: i for path, i in self.paths.items() if path[-1].steps}
         self.arrays: dict[Any, tuple[int, Array, tuple[int, ...], int]] = {}

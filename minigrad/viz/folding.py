@@ -1,6 +1,5 @@
 """Fold each loop into one step, and join the boxes that remain with arrows."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 from minigrad.viz import layers, loops
@@ -21,30 +20,28 @@ def _gradient_sizes(steps: list[loops.Step]) -> list[float]:
     # Once backward() has freed those, each layer of a stack still has the gradient of its weight.
     weights = [layers.parameters([box for box in step if box])[:1] for step in steps]
     sizes = [largest(x.grad) for x in dict.fromkeys(x for found in weights for x in found)]
-    known = known or [[x or 0 for x in sizes]] * (len(sizes) == len(steps) and None not in sizes)
+    if not known and len(sizes) == len(steps) and None not in sizes:
+        return [size or 0 for size in sizes]
     return min(known, key=lambda row: min(row) / (max(row) or 1), default=[])
 
 
 def _interest(op: Box) -> int:
-    is_marked = op.is_marked or any(x.mark for x in op.sources if x.is_leaf)
-    return 2 if is_marked else op.is_output
+    return 2 if op.is_marked or any(x.mark for x in op.sources if x.is_leaf) else op.is_output
 
 
 def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
     for steps in loops.find(ops):
         if nested and len(steps) <= 4 and len(ops) <= 32:
-            continue  # the gates of a cell, which a reader wants to see side by side
+            continue  # These are the gates of a cell, which a reader wants to see side by side.
         # The step to show is the first that went wrong or made an output, and else the last.
         ranks = [max(_interest(box) for box in step if box) for step in steps]
         shown = ranks.index(max(ranks)) if any(ranks) else len(steps) - 1
-        before, last = ([box for box in step if box] for step in steps[-2:])
+        first, before, last = ([box for box in steps[k] if box] for k in (0, -2, -1))
         has_own = set(layers.parameters(last)) - set(layers.parameters(before))
         unit = "layer" if has_own and any(x.title in layers.PRODUCTS for x in last) else "step"
         name = f"× {len(steps):,} {unit}s, showing {unit} {shown + 1:,}"
         loop = Frame(name, None, "", len(steps), unit, shown, _gradient_sizes(steps))
-        ends = [box for step in (steps[0], steps[-1]) for box in step if box]
-        depth = len(shared(ends[0].path, ends[-1].path))
-        body = []
+        depth, body = len(shared(first[0].path, last[-1].path)), []
         for cells in zip(*steps):
             box = cells[shown] or cells[-1]
             for k, cell in enumerate(cells):
@@ -54,12 +51,12 @@ def _fold(ops: list[Box], into: dict[Box, Box], nested: bool = False) -> None:
             box.repeats = tuple(member for cell in cells if cell for member in cell.members)
             box.path, box.count = (*box.path[:depth], loop, *box.path[depth:]), len(box.repeats)
             body.append(box)
-        _fold(body, into, nested=True)  # each level is at most a third as long
+        _fold(body, into, nested=True)  # Each level is at most a third as long.
 
 
 def _merge_leaves(diagram: Diagram) -> Diagram:
     """Leaves that play the same part, such as each step's input, become one."""
-    parts: dict[Hashable, list[Arrow]] = {}
+    parts: dict[object, list[Arrow]] = {}
     for arrow in diagram.arrows:
         source, target, slot, _ = arrow
         alike = source.is_leaf and (target.count > 1 or len(target.inputs) > WIDE)

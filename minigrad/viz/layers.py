@@ -20,8 +20,17 @@ def parameter(x: Box) -> Box | None:
 
 
 def parameters(ops: list[Box]) -> list[Box]:
-    """The parameters that some ops use, each once."""
-    return list(dict.fromkeys(filter(None, (parameter(x) for op in ops for x in op.sources))))
+    """The parameters that some ops use, each once.
+
+    A plain tensor that requires grad may be data. It counts only where it meets another tensor,
+    outside any module, in an op that has no `nn.Parameter`.
+    """
+    found: list[Box] = []
+    for op in ops:
+        leaves = list(filter(None, map(parameter, op.sources)))
+        is_loose = len(op.sources) > 1 and not any(frame.cls for frame in op.path)
+        found += [x for x in leaves if x.owned] or (leaves if is_loose else [])
+    return list(dict.fromkeys(found))
 
 
 def activations(ops: list[Box]) -> dict[Box, str]:
@@ -87,11 +96,10 @@ def _calls(ops: list[Box], names: dict[Box, str]) -> dict[Frame | Box, list[Box]
         if is_built_in and parameters([op]) if frame in containers else is_built_in or frame.name:
             whole.add(frame)
     for op in ops:
-        data = [x for x in op.sources if not parameter(x)]
-        is_weighted = 0 < len(data) < len(op.sources) and op.kind == "result"
+        is_weighted = 0 < len(parameters([op])) < len(op.sources) and op.kind == "result"
         call = next((frame for frame in op.path if frame in whole), None)
-        if is_weighted and op.title in ("add", "mul") and isinstance(call_of.get(data[0]), Box):
-            call = call or call_of[data[0]]  # It is a bias or a scale.
+        if not call and is_weighted and op.title in ("add", "mul"):  # It is a bias or a scale.
+            call = next((x for x in map(call_of.get, op.sources) if isinstance(x, Box)), None)
         if call or is_weighted or op in names or _marks([op]):
             calls.setdefault(call_of.setdefault(op, call or op), []).append(op)
     return calls

@@ -102,8 +102,8 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
             note = ", ".join(common + ["…"] * (len(tally) > 3))
             into |= dict.fromkeys(gap, Box("group", title, path=path, note=note))
-    cut, groups = _merge(diagram, into), set(into.values())
-    ranks = cut.ranks()
+    cut = _merge(diagram, into)
+    ranks, groups = cut.ranks(), set(into.values())
     for arrow in list(cut.arrows):  # A fan of long arrows would crowd out the boxes.
         far = [box for box in arrow[:2] if box not in groups]
         if len(far) == 1 and ranks[arrow.target] - ranks[arrow.source] > 3:

@@ -10,7 +10,8 @@ from minigrad.engine.mode import grad_mode
 from minigrad.nn.module import Module
 from minigrad.ops.op import quietly
 from minigrad.state import objects, snapshot
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors.core import Tensor
+from minigrad.tensors.creation import tensor
 from minigrad.viz import labels, layers
 from minigrad.viz.reading import Reading, read
 
@@ -84,7 +85,7 @@ def _row(layer: layers.Layer) -> dict[str, Any]:
 def _recorded(x: Any) -> Any:
     """An input that requires grad, so that the graph has even a first layer without weights."""
     is_float = isinstance(x, Tensor | np.ndarray) and x.dtype.kind == "f"
-    return as_tensor(x).detach().requires_grad_().clone() if is_float else x
+    return tensor(x, requires_grad=True, name="x").clone() if is_float else x
 
 
 def _run(model: Module, inputs: tuple[Any, ...], options: dict[str, Any]) -> Reading:
@@ -143,6 +144,6 @@ def summary(loss_or_model: Any, /, *inputs: Any, **options: Any) -> Summary:
     notes = [labels.visible(f"!! {x['message']}; {x['advice']}") for x in marks] + reading.notes
     size = 0 if model is None else sum(x.numel() for x in model.parameters())
     if (rest := size - totals["parameters"]) > 0:
-        notes.append(f"{labels.counted(rest, 'parameter')} in no row: unused, or frozen.")
+        notes.append(f"{labels.counted(rest, 'parameter')} in no row, perhaps unused or frozen.")
         totals["parameters"] = size
     return Summary([quietly(_row, layer) for layer in found], totals, marks, notes)

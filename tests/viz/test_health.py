@@ -1,4 +1,4 @@
-"""Sick nets are marked at the layer at fault, and healthy ones are not marked at all."""
+"""Faulty nets are marked at the layer at fault, and healthy ones are not marked at all."""
 
 import math
 import re
@@ -49,7 +49,7 @@ def test_nor_is_it_after_backward():
     assert marks(loss, model) == before and before[0] == "7: ReLU, 16 of 16 units dead"
 
 
-def test_the_fold_shows_the_sick_layer():
+def test_the_fold_shows_the_faulty_layer():
     model = stack(8, nn.ReLU)
     model[6].bias.data -= 50
     text = str(mg.draw(loss_of(model), model))
@@ -228,10 +228,10 @@ def test_a_dead_layer_shows_after_a_training_step(dead, keep_batch):
 
 @pytest.mark.parametrize("keep_batch", [True, False])
 def test_gradients_are_judged_after_a_training_step(keep_batch):
-    sick, healthy, zero = stack(12, nn.Sigmoid), stack(4, nn.ReLU, 2**0.5), stack(2, nn.ReLU)[:3]
+    faulty, healthy, zero = stack(12, nn.Sigmoid), stack(4, nn.ReLU, 2**0.5), stack(2, nn.ReLU)[:3]
     zero[2].weight.data = mg.zeros(16, 16)  # no gradient reaches the ReLU, which is not its fault
-    loss, _batch = trained_once(sick, keep_batch)
-    assert "gradient vanishes" in marks(loss, sick)[0]
+    loss, _batch = trained_once(faulty, keep_batch)
+    assert "gradient vanishes" in marks(loss, faulty)[0]
     loss, _batch = trained_once(healthy, keep_batch)
     assert not marks(loss, healthy)
     loss = loss_of(zero)

@@ -192,3 +192,12 @@ def test_printing_needs_no_unicode(encoding):
 def test_a_wrong_call_is_told_the_right_one(call, error, words):
     with pytest.raises(error, match=words):
         call(mlp())
+
+
+def test_data_that_requires_grad_is_no_parameter():
+    model, x = mlp(), mg.randn(32, 4, requires_grad=True)
+    loss = model(x).sum()
+    assert column(mg.summary(loss, model), "parameters") == [40, 0, 72, 0, 27]
+    assert "139 parameters" in str(mg.draw(loss, model, depth=0))
+    table = mg.summary(model, x * mg.nan)
+    assert table.totals["parameters"] == 139 and "x already holds NaN" in str(table)
