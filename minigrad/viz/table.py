@@ -10,7 +10,7 @@ from minigrad.engine.mode import grad_mode
 from minigrad.nn.module import Module
 from minigrad.ops.op import quietly
 from minigrad.state import objects, snapshot
-from minigrad.tensors.core import Tensor
+from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import tensor
 from minigrad.viz import labels, layers
 from minigrad.viz.reading import Reading, read
@@ -85,7 +85,7 @@ def _row(layer: layers.Layer) -> dict[str, Any]:
 def _recorded(x: Any) -> Any:
     """An input that requires grad, so that the graph has even a first layer without weights."""
     is_float = isinstance(x, Tensor | np.ndarray) and x.dtype.kind == "f"
-    return tensor(x, requires_grad=True, name="x").clone() if is_float else x
+    return tensor(as_tensor(x).detach(), requires_grad=True, name="x").clone() if is_float else x
 
 
 def _run(model: Module, inputs: tuple[Any, ...], options: dict[str, Any]) -> Reading:
