@@ -81,7 +81,7 @@ def is_padding(program: "TensorFunction", item: InputReport) -> bool:
         return False
     for module in sandbox.of_type(sandbox.module_type):
         if getattr(module, "weight", None) is table and hasattr(module, "padding_idx"):
-            return module.padding_idx in (item.index[0], item.index[0] - table.shape[0])
+            return module.padding_idx in (item.index[0], item.index[0] - len(module.weight))
     # With no module to ask, as after `F.embedding`, the row must have no gradient at all.
     names = (str(getattr(node, "op", node)).lower() for node in sandbox.graph(program.run()))
     return item.claimed == 0 and any("embedding" in name for name in names)

@@ -46,10 +46,13 @@ class Snapshot:
     def __init__(self, functions: Any, owned: Any = ()) -> None:
         # Code leads to more code without end. The search reads that of the Python modules in which
         # the functions were written, and then that of the Python modules which those call into.
-        self.scopes = set[int]()
+        self.scopes, self.code_names = set[int](), {"__call__", "forward", "backward"}
         for _ in range(3):
+            self.classes: list[Any] = []
             self.found = [x.item for x in reachable((functions, owned), self.leads_to)]
-            self.scopes |= {id(function.__globals__) for function in self.of_type(FunctionType)}
+            if (scopes := {id(f.__globals__) for f in self.of_type(FunctionType)}) == self.scopes:
+                break
+            self.scopes = scopes
         models = owned, self.of_type(self.module_types + self.tensor_types + GENERATORS)
         streams = default_generator(), np.random.get_state, random.getstate  # bound to their own
         self.kept = [x.item for x in reachable((models, streams), self.holds)]
@@ -60,18 +63,22 @@ class Snapshot:
         return [item for item in self.found if issubclass(type(item), types)]
 
     def leads_to(self, item: Any) -> Parts:
-        """Where to search: in what an object holds, in its class, and in what code names."""
-        ends = *self.tensor_types, *self.module_types, sys.modules
-        if issubclass(type(item), self.tensor_types + OPAQUE) or id(item) in map(id, ends):
+        """Where to search: in what an object holds, in its classes, and in what code names."""
+        kind = type(item)
+        if issubclass(kind, self.tensor_types + OPAQUE) or item is sys.modules:
             return []
-        if type(item) is FunctionType and id(item.__globals__) not in self.scopes:
+        if issubclass(kind, type):  # Of a class, only what some code names can be used.
+            self.classes.append(vars(item))
+            named = [(name, x) for name, x in vars(item).items() if name in self.code_names]
+            return [*named, *enumerate(item.__bases__)]
+        if kind is not FunctionType:
+            return [*parts(item), ("__class__", kind)]
+        if id(item.__globals__) not in self.scopes:
             return closure(item)
-        found = [*parts(item), *enumerate(type(item).__mro__)]
-        if type(item) is FunctionType:  # It may name `config.model`.
-            names = sorted(names_in(item.__code__))
-            scopes = [vars(x) for _, x in found if type(x) is ModuleType]
-            found += [(name, scope[name]) for scope in scopes for name in names if name in scope]
-        return found
+        found, names = list(parts(item)), sorted(names_in(item.__code__))
+        self.code_names.update(names)
+        spaces = [vars(x) for _, x in found if type(x) is ModuleType] + self.classes
+        return found + [(name, space[name]) for space in spaces for name in names if name in space]
 
     def holds(self, item: Any) -> Parts:
         """What is saved along with an object: its data, but no code, nor what the code names."""

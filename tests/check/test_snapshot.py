@@ -64,6 +64,25 @@ def test_a_function_leads_to_tensors_modules_and_generators_and_nothing_else():
     assert log == [log[0]] * 13 and array[0] == 5
 
 
+def test_a_module_is_found_behind_methods_and_in_another_file():
+    helpers = types.ModuleType("helpers")
+    helpers.norm = nn.BatchNorm1d(2)
+    helpers.run = eval("lambda x: norm(x)", vars(helpers))  # Its globals are that module's.
+
+    class Base:
+        def _inner(self, x):
+            return helpers.run(x)
+
+    class Trainer(Base):
+        def loss(self, x):
+            return self._inner(x)
+
+    trainer = Trainer()
+    with Snapshot(lambda x: trainer.loss(x)):
+        trainer.loss(mg.randn(3, 2))
+    assert helpers.norm.running_mean.tolist() == [0, 0]
+
+
 def test_what_a_model_has_logged_is_kept(caplog):
     model = nn.ReLU()
     model.log = logging.getLogger("model")
