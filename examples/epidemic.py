@@ -22,7 +22,7 @@ def residuals(p):
     return odeint(sir, [boys - first, first, 0], days, args=(beta, gamma))[:, 1] - cases
 
 
-fit = optimize.least_squares(residuals, [1.0, 0.5, 1.0], jac=mg.jacobian(residuals))
+fit = optimize.least_squares(residuals, [1, 0.5, 1], jac=mg.jacobian(residuals))  # pyright: ignore
 variance = np.sum(fit.fun**2) / (len(cases) - len(fit.x))
 covariance = variance * np.linalg.inv(fit.jac.T @ fit.jac)
 errors = np.sqrt(np.diag(covariance))
