@@ -93,11 +93,12 @@ def _calls(ops: list[Box], names: dict[Box, str]) -> dict[Frame | Box, list[Box]
     whole, calls, call_of = set(), dict[Frame | Box, list[Box]](), dict[Box, Any]()
     for op in (op for op in ops if op.path and op.path[-1].cls):
         is_built_in = (frame := op.path[-1]).cls.__module__.startswith("minigrad.")
-        if is_built_in and parameters([op]) if frame in containers else is_built_in or frame.name:
+        is_innermost = frame not in containers and (is_built_in or frame.name)
+        if is_innermost or (is_built_in and parameters([op])):
             whole.add(frame)
     for op in ops:
         is_weighted = 0 < len(parameters([op])) < len(op.sources) and op.kind == "result"
-        call = next((frame for frame in op.path if frame in whole), None)
+        call: Frame | Box | None = next((frame for frame in op.path if frame in whole), None)
         if not call and is_weighted and op.title in ("add", "mul"):  # It is a bias or a scale.
             call = next((x for x in map(call_of.get, op.sources) if isinstance(x, Box)), None)
         if call or is_weighted or op in names or _marks([op]):
@@ -119,11 +120,12 @@ def find(ops: list[Box], results: list[Box]) -> list[Layer]:
             name = own[0].title if own else f"{kind} after {latest}"
         latest, weights = (name, own) if own else (latest, weights)
         # A module without weights may serve in many places. The weights before it tell them apart.
-        key = name, *weights, not own and getattr(inside[-1].value, "shape", None)
-        if key not in layers and (own or _marks(inside) or size(inside[-1]) != 1):
+        shape = getattr(inside[-1].value, "shape", ())
+        key = name, *weights, not own and shape
+        if key not in layers and (own or shape or _marks(inside)):
             seen[name] += 1
             layers[key] = Layer(name + f" ({seen[name]})" * (seen[name] > 1), kind, [])
-        if key in layers:  # A loss is no layer, so it is not.
+        if key in layers:  # A module that gives one number, such as a loss, is no layer.
             layers[key].calls.append(inside)
     return list(layers.values())
 

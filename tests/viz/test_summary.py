@@ -110,6 +110,11 @@ def test_functional_activations_and_shared_modules_get_a_row_in_each_place():
     assert column(table, "shape")[-1] == (8, 6, 2, 2)
 
 
+def test_a_batch_of_one_keeps_its_last_layer():
+    table = mg.summary(nn.Sequential(nn.Linear(3, 1), nn.Sigmoid()), mg.randn(1, 3))
+    assert column(table, "shape") == [(1, 1), (1, 1)]
+
+
 def test_a_net_without_modules():
     w, b = mg.randn(4, 8, requires_grad=True, name="W"), mg.zeros(8, requires_grad=True)
     h = (mg.randn(9, 4) @ w + b).tanh()
