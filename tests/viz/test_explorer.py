@@ -134,6 +134,7 @@ def test_each_head_of_each_layer_has_its_own_numbers(show):
         expected = pytest.approx(gradient(loss, attention)[index].item())
         assert page.cell("gradient", (16, 16), 11, 4) == (index, expected)
         page.one("#search").send_keys(Keys.ENTER)
+        assert page.readout("value")[0][:2] == (example, head)  # The next layer opens there too.
 
 
 def test_a_slice_that_was_not_kept_has_no_numbers(show):

@@ -104,14 +104,17 @@ function showDetails() {
   if (!selected) return;
   const { heading, rows, note, mark, units, focus = [], modules = [], arrays: ids = [] } = currentTensor(selected);
   const tensors = ids.map((i) => arrays[i]), shape = (tensors[0] ?? tensors[1])?.shape ?? [], plots = make("div", "");
-  const fields = shape.slice(0, -2).map((n, d) => make("input", { type: "number", min: 0, max: n - 1, value: focus[d], oninput: plot }));
+  // The reader's choice of slice lasts from step to step, unless this one has a bad entry to show.
+  const chosen = focus.some(Boolean) ? focus : selected.slice ?? focus;
+  const fields = shape.slice(0, -2).map((n, d) => make("input", { type: "number", min: 0, max: n - 1, value: chosen[d], oninput: plot }));
   const pickers = make("div", "", ...fields.map((field, d) => make("label", "", `dim ${d}`, field)));
   const modes = ["Heat map", "Histogram"].map((text, i) => button(text, () => plot((showsHistograms = i > 0))));
   function plot() {
     modes.forEach((mode, i) => (mode.ariaPressed = showsHistograms === i > 0));
     pickers.hidden = showsHistograms && tensors.some((x) => x?.counts);
+    const slice = (selected.slice = fields.map((field) => field.valueAsNumber));
     plots.replaceChildren(...rows.map(([label, lines], i) => {
-      const array = tensors[i], slice = fields.map((field) => field.valueAsNumber);
+      const array = tensors[i];
       const picture = !array ? [] : showsHistograms && array.counts ? histogram(array) : heatMap(array, slice, focus);
       return make("section", i ? "gradient" : "value", make("h3", i ? "grad" : "", `${label}: ${lines.join("; ")}`), ...picture);
     }));
