@@ -21,10 +21,8 @@ VARIES = (
     "function does not. Look for `grad =` in place of `grad +=`, nodes visited in the order of a "
     "set, or a gradient array that does not start from zeros at each call."
 )
-FLOAT32 = (
-    "The function computes in float32. For a sharper check, use float64 and take out any cast."
-)
-NOT_FINITE = "The function's value is NaN or infinite. Try another point, or its finite entries."
+FLOAT32 = "The function computes in float32. For a sharper check, use float64, with no cast."
+NOT_FINITE = "The function's value is NaN or infinite. Try another point."
 # An array whose typical size is below this may be too near 0 for its own size to give a step.
 NEAR_ZERO = 1e-3
 
@@ -36,7 +34,8 @@ def check_arrays(
     f = FlatFunction(function, point)
     if not f.y.size:
         raise nothing_to_check("the function's result is empty")
-    if reason := NOT_FINITE if not np.isfinite(f.y).all() else "" if f.is_repeatable() else RANDOM:
+    if not (is_finite := np.isfinite(f.y).all()) or not f.is_repeatable():
+        reason = RANDOM if is_finite else NOT_FINITE
         return Report("inconclusive", notes=(reason,), evaluations=f.evaluations)
     (gradients,) = backward(f.split(f.x), [np.ones(f.output_shape)])
     shapes = wrong_shapes(f.shapes, [g.shape for g in gradients])

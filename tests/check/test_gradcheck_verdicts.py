@@ -232,6 +232,12 @@ def test_patterns_are_named(f, vjp, x, words):
     assert report.verdict == "fail" and words in str(report)
 
 
+def test_an_array_near_zero_moves_only_away_from_zero_and_by_little():
+    x, probes = 1e-14 * X, []
+    assert mg.gradcheck(lambda x: probes.append(x) or np.exp(x), x, grad=np.exp)
+    assert np.abs(probes).max() <= 0.01 and np.all(probes / x >= 0.5)
+
+
 def test_the_report_gives_the_worst_entry():
     x = np.array([[1.0, 2.0], [3.0, 4.0]])
     with pytest.raises(AssertionError) as caught:
