@@ -102,6 +102,11 @@ def pyright(tmp_path_factory):
         reveals = "".join(f"reveal_type({owner}.{name})\n" for name in names)
         (folder / f"names{i}.py").write_text(IMPORTS + reveals, encoding="utf-8")
     (folder / "misuse.py").write_text(MISUSE, encoding="utf-8")
+    for lab in ROOT.glob("examples/*.ipynb"):
+        cells = json.loads(lab.read_text(encoding="utf-8"))["cells"]
+        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+        code.insert(0, "# pyright: reportUnusedExpression=false")  # A cell shows its last value.
+        (folder / f"{lab.stem}.py").write_text("\n".join(code), encoding="utf-8")
     # The benchmark's peers need not be installed.
     settings = {"extraPaths": [str(ROOT), str(ROOT / "examples")], "reportMissingImports": False}
     (folder / "pyrightconfig.json").write_text(json.dumps(settings), encoding="utf-8")
@@ -136,9 +141,9 @@ def test_pyright_rejects_misspellings_and_sees_through_compile(pyright):
 def test_the_examples_pass_pyright(pyright):
     _, findings = pyright
     faults = [
-        f"{path.relative_to(ROOT)}:{line}: {message.splitlines()[0]}"
+        f"{path.name}:{line}: {message.splitlines()[0]}"
         for path in findings
-        if path.is_relative_to(ROOT / "examples")
+        if not path.name.startswith(("names", "misuse"))
         for line, _, message in findings[path]
     ]
     expect_no(faults)
