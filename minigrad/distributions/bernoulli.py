@@ -1,15 +1,10 @@
 """The distribution of a coin."""
 
-from collections.abc import Sequence
-
-from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_gradient, one_of
+from minigrad.distributions.distribution import Distribution, Shape, clamp_probs, keep_log_gradient
 from minigrad.nn.functional import logsigmoid
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import rand
-from minigrad.tensors.functions import where
-
-__all__ = ["Bernoulli"]
 
 
 class Bernoulli(Distribution):
@@ -18,7 +13,7 @@ class Bernoulli(Distribution):
     def __init__(
         self, probs: Value = None, logits: Value = None, validate_args: bool | None = None
     ) -> None:
-        x = one_of(probs, logits)
+        x = self._one_of(probs=probs, logits=logits)
         super().__init__(x.shape, (), validate_args)
         if probs is None:
             self.probs, self.logits = x.sigmoid(), x
@@ -33,7 +28,7 @@ class Bernoulli(Distribution):
     mean = property(lambda self: self.probs)
     variance = property(lambda self: self.probs * (1 - self.probs))
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
         dtype = self.probs.dtype
         return (rand(self._extended_shape(sample_shape), dtype=dtype) < self.probs).to(dtype)
 
@@ -41,8 +36,8 @@ class Bernoulli(Distribution):
         """The mean of `-log_prob` over draws that are 1 with probability `p`."""
         # An outcome that never comes adds 0, even if its logit is infinite.
         is_certain = self.logits.isinf()
-        if_one = where(p.eq(0) & is_certain, 0, self._log_one)
-        if_zero = where(p.eq(1) & is_certain, 0, self._log_zero)
+        if_one = self._log_one.masked_fill(p.eq(0) & is_certain, 0)
+        if_zero = self._log_zero.masked_fill(p.eq(1) & is_certain, 0)
         return (p - 1).mul(if_zero).sub(p * if_one)
 
     def log_prob(self, value: Value) -> Tensor:

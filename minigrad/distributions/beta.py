@@ -1,17 +1,14 @@
 """The beta distribution."""
 
 import importlib
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
 from minigrad.ops.op import Value, elementwise
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import rand
-
-__all__ = ["Beta"]
 
 
 def _special() -> Any:
@@ -43,34 +40,29 @@ class Beta(Distribution):
     def __init__(
         self, concentration1: Value, concentration0: Value, validate_args: bool | None = None
     ) -> None:
-        self.concentration1, self.concentration0 = a, b = broadcast_all(
-            concentration1, concentration0
-        )
+        a, b = broadcast_all(concentration1, concentration0)
+        self.concentration1, self.concentration0 = a, b
         super().__init__(a.shape, (), validate_args)
         self._require((a > 0) & (b > 0), "concentrations above 0, and no NaN")
 
     _total = property(lambda self: self.concentration1 + self.concentration0)
     mean = property(lambda self: self.concentration1 / self._total)
-    variance = property(
-        lambda self: self.mean * self.concentration0 / self._total / (self._total + 1)
-    )
+    _rest = property(lambda self: self.concentration0 / self._total)  # `1 - mean`, without rounding
+    variance = property(lambda self: self.mean * self._rest / (self._total + 1))
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         a, b = self.concentration1, self.concentration0
-        noise, limits = (
-            rand(self._extended_shape(sample_shape), dtype=np.float64),
-            np.finfo(a.dtype),
-        )
+        noise = rand(self._extended_shape(sample_shape), dtype=np.float64)
         x: Tensor = _quantile(a.double(), b.double(), noise).to(a.dtype)
+        limits = np.finfo(a.dtype)
         return x.clamp(float(limits.tiny), float(1 - limits.epsneg))  # There `log_prob` is finite.
 
     def log_prob(self, value: Value) -> Tensor:
         a, b, special = self.concentration1, self.concentration0, _special()
         x = as_tensor(value, a.dtype)
         self._require((x >= 0) & (x <= 1), "values from 0 to 1")
-        return as_tensor(
-            special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
-        )
+        powers = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x)
+        return as_tensor(powers - special.betaln(a, b))
 
     def entropy(self) -> Tensor:
         a, b, digamma = self.concentration1, self.concentration0, _special().digamma

@@ -1,17 +1,14 @@
 """The distribution of a choice among classes."""
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.distributions.distribution import Distribution, clamp_probs, keep_log_gradient, one_of
+from minigrad.distributions.distribution import Distribution, Shape, clamp_probs, keep_log_gradient
 from minigrad.engine.mode import enable_grad
 from minigrad.ops.op import Array, ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor, wrap
 from minigrad.tensors.random import sample
-
-__all__ = ["Categorical"]
 
 
 class Categorical(Distribution):
@@ -29,7 +26,7 @@ class Categorical(Distribution):
     def __init__(
         self, probs: Value = None, logits: Value = None, validate_args: bool | None = None
     ) -> None:
-        x = one_of(probs, logits)
+        x = self._one_of(probs=probs, logits=logits)
         if not x.ndim:
             raise ShapeError("Categorical needs a number for each class: pass a vector")
         super().__init__(x.shape[:-1], (), validate_args)
@@ -50,7 +47,7 @@ class Categorical(Distribution):
 
     mode = property(lambda self: self.probs.argmax(-1))
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
         shape = self._extended_shape(sample_shape)
 
         def draw(rng: np.random.Generator, probs: Array) -> Array:

@@ -1,7 +1,7 @@
 """What all distributions share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from minigrad.tensors.backward.logits import bypass_sigmoid
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.utils.overrides import Subclassable
 
-__all__ = ["Distribution"]
+Shape: TypeAlias = Sequence[int]
 
 
 class Distribution(Subclassable):
@@ -24,26 +24,29 @@ class Distribution(Subclassable):
     stddev = property(lambda self: self.variance.sqrt(), doc="The standard deviation.")
 
     def __init__(
-        self,
-        batch_shape: tuple[int, ...] = (),
-        event_shape: tuple[int, ...] = (),
-        validate_args: bool | None = None,
+        self, batch_shape: Shape = (), event_shape: Shape = (), validate_args: bool | None = None
     ) -> None:
         self.batch_shape, self.event_shape = batch_shape, event_shape
         self._validate_args = validate_args is None or validate_args
+
+    def _one_of(self, **choices: Value) -> Tensor:
+        """Whichever of the parameters was given."""
+        if len(given := [x for x in choices.values() if x is not None]) != 1:
+            raise ValueError(f"pass either {' or '.join(choices)}, and not both")
+        return broadcast_all(*given)[0]
 
     def _require(self, holds: Tensor, need: str) -> None:
         if self._validate_args and not holds.all():
             raise ValueError(f"{type(self).__name__} needs {need}")
 
-    def _extended_shape(self, sample_shape: Sequence[int] = ()) -> tuple[int, ...]:
+    def _extended_shape(self, sample_shape: Shape = ()) -> tuple[int, ...]:
         return (*to_shape((sample_shape,)), *self.batch_shape, *self.event_shape)
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         """A draw that is differentiable in the parameters."""
         raise NotImplementedError(f"{type(self).__name__} has no rsample: use sample and log_prob")
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
         """A draw of shape `sample_shape + batch_shape + event_shape`, with no graph."""
         return self.rsample(sample_shape).detach()
 
@@ -65,13 +68,6 @@ def broadcast_all(*values: Value) -> list[Tensor]:
     tensors = [as_tensor(x, np.result_type(*types or [get_default_dtype()])) for x in values]
     shape = np.broadcast_shapes(*[x.shape for x in tensors])
     return [x if x.shape == shape else x.expand(shape) for x in tensors]
-
-
-def one_of(probs: Any, logits: Any) -> Tensor:
-    """Whichever of the two was given."""
-    if (probs is None) == (logits is None):
-        raise ValueError("pass either probs or logits, and not both")
-    return broadcast_all(logits if probs is None else probs)[0]
 
 
 def clamp_probs(probs: Tensor) -> Tensor:

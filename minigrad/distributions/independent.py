@@ -1,12 +1,8 @@
 """Several independent draws, taken as one event."""
 
-from collections.abc import Sequence
-
-from minigrad.distributions.distribution import Distribution
+from minigrad.distributions.distribution import Distribution, Shape
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
-
-__all__ = ["Independent"]
 
 
 class Independent(Distribution):
@@ -41,10 +37,10 @@ class Independent(Distribution):
         dims = tuple(range(-self.reinterpreted_batch_ndims, 0))
         return x.sum(dims) if dims else x
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def sample(self, sample_shape: Shape = ()) -> Tensor:
         return self.base_dist.sample(sample_shape)
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         return self.base_dist.rsample(sample_shape)
 
     def log_prob(self, value: Value) -> Tensor:

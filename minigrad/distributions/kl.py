@@ -8,8 +8,6 @@ from minigrad.distributions.independent import Independent
 from minigrad.distributions.normal import Normal
 from minigrad.tensors.core import Tensor
 
-__all__ = ["kl_divergence"]
-
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
     """The KL divergence: the mean of `p.log_prob(x) - q.log_prob(x)` for `x` from `p`.

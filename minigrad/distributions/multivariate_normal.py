@@ -1,17 +1,14 @@
 """The normal distribution of vectors."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from minigrad import linalg
-from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import randn
-
-__all__ = ["MultivariateNormal"]
 
 
 class MultivariateNormal(Distribution):
@@ -28,10 +25,8 @@ class MultivariateNormal(Distribution):
         scale_tril: Value = None,
         validate_args: bool | None = None,
     ) -> None:
-        if (covariance_matrix is None) == (scale_tril is None):
-            raise ValueError("pass either covariance_matrix or scale_tril, and not both")
         (mean,) = broadcast_all(loc)
-        matrix = as_tensor(covariance_matrix if scale_tril is None else scale_tril)
+        matrix = self._one_of(covariance_matrix=covariance_matrix, scale_tril=scale_tril)
         if not mean.ndim or matrix.shape[-2:] != mean.shape[-1:] * 2:
             raise ShapeError(f"shapes {mean.shape} and {matrix.shape} must end in (n,) and (n, n)")
         batch = np.broadcast_shapes(mean.shape[:-1], matrix.shape[:-2])
@@ -44,7 +39,7 @@ class MultivariateNormal(Distribution):
         self.scale_tril: Tensor = linalg.cholesky(matrix) if scale_tril is None else matrix
         self._require(self.scale_tril.diagonal(0, -2, -1) > 0, "a positive diagonal, and no NaN")
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         noise = randn(*self._extended_shape(sample_shape), 1, dtype=self.loc.dtype)
         return self.loc + (self.scale_tril @ noise).squeeze(-1)
 

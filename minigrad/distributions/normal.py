@@ -1,14 +1,11 @@
 """The normal distribution."""
 
 import math
-from collections.abc import Sequence
 
-from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import randn
-
-__all__ = ["Normal"]
 
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 
@@ -32,7 +29,7 @@ class Normal(Distribution):
     stddev = property(lambda self: self.scale)
     variance = property(lambda self: self.stddev.square())
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype)
         return self.loc + self.scale * noise
 

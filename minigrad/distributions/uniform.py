@@ -1,15 +1,11 @@
 """The uniform distribution."""
 
 import math
-from collections.abc import Sequence
 
-from minigrad.distributions.distribution import Distribution, broadcast_all
+from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.creation import rand
-from minigrad.tensors.functions import where
-
-__all__ = ["Uniform"]
 
 
 class Uniform(Distribution):
@@ -20,13 +16,13 @@ class Uniform(Distribution):
         super().__init__(self.low.shape, (), validate_args)
         self._require(self.low < self.high, "low below high, and no NaN")
 
-    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = ()) -> Tensor:
         fraction = rand(self._extended_shape(sample_shape), dtype=self.low.dtype)
         return self.low + (self.high - self.low) * fraction
 
     def log_prob(self, value: Value) -> Tensor:
         inside = (self.low <= value) & (self.high > value)
-        return where(inside, -self.entropy(), -math.inf)  # type: ignore[no-any-return]
+        return -self.entropy().where(inside, math.inf)
 
     def entropy(self) -> Tensor:
         return (self.high - self.low).log()

@@ -7,7 +7,7 @@ from minigrad.nn import modules as modules
 from minigrad.nn import parallel as parallel
 from minigrad.nn import parameter as parameter
 from minigrad.nn import utils as utils
-from minigrad.nn.module import *
+from minigrad.nn.module import Module as Module
 from minigrad.nn.modules.activation import *
 from minigrad.nn.modules.container import *
 from minigrad.nn.modules.conv import *
@@ -17,6 +17,9 @@ from minigrad.nn.modules.normalization import *
 from minigrad.nn.modules.pooling import *
 from minigrad.nn.modules.rnn import *
 from minigrad.nn.modules.transformer import *
-from minigrad.nn.parallel import *
+from minigrad.nn.parallel import DataParallel as DataParallel
+from minigrad.tensors.core import Parameter as Parameter
 
 export(__name__)
+for _part in functional, init, parallel, utils.parametrizations, utils.rnn:
+    export(_part.__name__)

@@ -6,7 +6,6 @@ from typing import TypeVar
 import numpy as np
 
 from minigrad.engine.mode import no_grad
-from minigrad.exports import export
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.random import sample
 
@@ -129,6 +128,3 @@ def kaiming_normal_(
 constant, uniform, normal, orthogonal = constant_, uniform_, normal_, orthogonal_
 xavier_uniform, xavier_normal = xavier_uniform_, xavier_normal_
 kaiming_uniform, kaiming_normal = kaiming_uniform_, kaiming_normal_
-
-
-export(__name__)

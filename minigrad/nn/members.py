@@ -59,11 +59,9 @@ def own_members(module: Any) -> list[tuple[str, Any]]:
             own.append((name, x))
         elif type(x) not in _DATA and not _is_data(x):
             own += _nested({name: x})
-    return [
-        *[(name, x) for name, x in own if isinstance(x, Parameter)],
-        *[(name, x) for name in module._buffers if type(x := vars(module).get(name)) is Tensor],
-        *[(name, x) for name, x in own if isinstance(x, Holder)],
-    ]
+    buffers = [(name, x) for name in module._buffers if type(x := vars(module).get(name)) is Tensor]
+    parameters = [(name, x) for name, x in own if isinstance(x, Parameter)]
+    return parameters + buffers + [(name, x) for name, x in own if isinstance(x, Holder)]
 
 
 def members(module: Holder) -> list[tuple[str, Found]]:

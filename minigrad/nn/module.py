@@ -1,4 +1,4 @@
-"""`Module`, the base of layers and models, and `Parameter`."""
+"""`Module`, the base of layers and models."""
 
 from __future__ import annotations
 
@@ -15,14 +15,13 @@ from minigrad.nn.members import Holder, members, own_members
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import ShapeError
 from minigrad.state.objects import Found
+from minigrad.switch import Setting
 from minigrad.tensors.core import Parameter, Tensor, as_tensor
 from minigrad.tensors.devices import target_dtype
 from minigrad.tensors.memory.drift import DRIFTED, has_drifted, is_same_memory
 from minigrad.tensors.memory.updates import assign_all, zero_grads
 from minigrad.tensors.methods.gradients import HookHandle
 from minigrad.utils.overrides import Subclassable, refuse_overrides
-
-__all__ = ["Module", "Parameter"]
 
 Scope: TypeAlias = "tuple[Scope, int, type] | None"
 """A node's "scope" note: the call that a module was called in, and that module's `id` and class."""
@@ -36,6 +35,8 @@ class KeyMismatch(NamedTuple):
 
 
 Hook: TypeAlias = Callable[..., Any]
+
+_ancestors = Setting[tuple[int, ...]]("ancestors", ())
 
 
 class Module(Holder, Subclassable):
@@ -191,10 +192,16 @@ class Module(Holder, Subclassable):
         """The modules directly inside this one."""
         return (item for _, item in self.named_children())
 
+    def _visit_children(self, visit: Callable[[Module], object]) -> None:
+        """Go one level down, but not back up by way of a child that holds its parent."""
+        path = (*_ancestors.get(), id(self))
+        for child in self.children():
+            if id(child) not in path:
+                _ancestors.run(path, visit, child)
+
     def apply(self, fn: Callable[[Module], object]) -> Self:
         """Call `fn` on each module inside this one, then on this one."""
-        for child in self.children():
-            child.apply(fn)
+        self._visit_children(lambda child: child.apply(fn))
         fn(self)
         return self
 
@@ -203,8 +210,7 @@ class Module(Holder, Subclassable):
         if isinstance(mode, Iterable):
             raise TypeError("train(mode) only sets the mode: to fit a model, write a training loop")
         self.training = mode
-        for child in self.children():
-            child.train(mode)
+        self._visit_children(lambda child: child.train(mode))
         return self
 
     def eval(self) -> Self:
@@ -251,37 +257,30 @@ class Module(Holder, Subclassable):
         if not isinstance(state_dict, Mapping):
             raise TypeError("load_state_dict takes a dict of tensors, such as load(path) returns")
         own, setters = self._state("_load_from_state_dict", "set_extra_state")
-        given = {
-            name: as_tensor(x, own[name].dtype) for name, x in state_dict.items() if name in own
-        }
-        covered = {id(own[name]) for name in given}  # One name is enough for tied weights.
-        mismatch = KeyMismatch(
-            [name for name, tensor in own.items() if id(tensor) not in covered]
-            + [name for name in setters if name not in state_dict],
-            [name for name in state_dict if name not in own and name not in setters],
-        )
-        faults = [
-            f"{name} has shape {value.shape}, but the model's has {own[name].shape}"
-            for name, value in given.items()
-            if value.shape != own[name].shape
-        ]
+        given = {key: as_tensor(x, own[key].dtype) for key, x in state_dict.items() if key in own}
+        covered = {id(own[key]) for key in given}  # One name is enough for tied weights.
+        missing = [key for key in own if id(own[key]) not in covered]
+        missing += [key for key in setters if key not in state_dict]
+        unexpected = [key for key in state_dict if key not in own and key not in setters]
+        shapes = [(key, x.shape, own[key].shape) for key, x in given.items()]
+        faults = [f"{key} has shape {a}, but the model's has {b}" for key, a, b in shapes if a != b]
         if strict:
-            faults += [f"{name} is missing" for name in mismatch.missing_keys]
-            faults += [f"{name} is not in the model" for name in mismatch.unexpected_keys]
+            faults += [f"{key} is missing" for key in missing]
+            faults += [f"{key} is not in the model" for key in unexpected]
         if faults:
             raise RuntimeError(
                 f"the state dict does not fit this {type(self).__name__}, so nothing was loaded: "
                 f"{'; '.join(faults)}. Build the model as it was when saved."
             )
-        is_itself = given and all(is_same_memory(state_dict[name], own[name]) for name in given)
+        is_itself = given and all(is_same_memory(state_dict[key], own[key]) for key in given)
         if is_itself or has_drifted(state_dict.values()):
             raise RuntimeError(f"nothing can be restored: {DRIFTED}")
-        pairs = [(own[name], value) for name, value in given.items() if not own[name].equal(value)]
+        pairs = [(own[key], x) for key, x in given.items() if not own[key].equal(x)]
         assign_all([(tensor, tensor) for tensor, _ in pairs])  # It raises if one is read-only.
         assign_all(pairs)
-        for name in filter(state_dict.__contains__, setters):
-            setters[name](state_dict[name])
-        return mismatch
+        for key in filter(state_dict.__contains__, setters):
+            setters[key](state_dict[key])
+        return KeyMismatch(missing, unexpected)
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Convert the float parameters and buffers in place. The only device is the CPU."""
@@ -334,10 +333,6 @@ class Configured(Module):
     """A built-in module, which prints the plain settings that it holds."""
 
     def extra_repr(self) -> str:
-        return ", ".join(
-            f"{name}={value!r}"
-            for name, value in vars(self).items()
-            if isinstance(value, Number | str | tuple)
-            and name != "training"
-            and (name, value) not in [("inplace", False), ("padding_mode", "zeros")]
-        )
+        unshown = [("training", self.training), ("inplace", False), ("padding_mode", "zeros")]
+        plain = [(key, x) for key, x in vars(self).items() if isinstance(x, Number | str | tuple)]
+        return ", ".join(f"{key}={x!r}" for key, x in plain if (key, x) not in unshown)

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from minigrad.exports import export
 from minigrad.nn.module import Module
-
-__all__ = ["DataParallel"]
 
 
 class DataParallel(Module):
@@ -27,6 +24,3 @@ class DistributedDataParallel(Module):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise NotImplementedError("minigrad runs in one process: use the module without a wrapper")
-
-
-export(__name__)

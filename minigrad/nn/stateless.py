@@ -8,7 +8,7 @@ from minigrad.nn.module import Configured
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 
-_NOT_SETTINGS = ("self", "input", "target", "training", "dtype", "old_flags")
+_NOT_SETTINGS = ("self", "input", "target", "training", "dtype", "legacy")
 
 
 class Stateless(Configured):
@@ -34,10 +34,8 @@ class Stateless(Configured):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
             given = self._signature.bind(*args, **kwargs)
-            if any(
-                isinstance(x, Tensor) and x.ndim and "weight" not in name
-                for name, x in given.arguments.items()
-            ):
+            tensors = [k for k, x in given.arguments.items() if isinstance(x, Tensor) and x.ndim]
+            if not all("weight" in name for name in tensors):
                 raise TypeError("got a tensor as a setting")
         except TypeError as error:
             name, settings = type(self).__name__, ", ".join(f"{x}=" for x in self._settings)
@@ -48,8 +46,5 @@ class Stateless(Configured):
         given.apply_defaults()
         vars(self).update(given.arguments)
 
-    def _arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._settings}
-
     def forward(self, input: Value) -> Tensor:
-        return self._function(input, **self._arguments())
+        return self._function(input, **{name: getattr(self, name) for name in self._settings})

@@ -5,23 +5,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from minigrad.engine.mode import enable_grad, grad_mode
-from minigrad.optim.optimizer import (
-    Group,
-    Optimizer,
-    Params,
-    State,
-    check_divergence,
-    use_gradients,
-    with_numbers,
-)
+from minigrad.optim import optimizer
+from minigrad.optim.optimizer import Group, Optimizer, Params, State
 from minigrad.tensors.backward.anomaly import NonFiniteError
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.functions import cat
 from minigrad.tensors.memory import updates
 from minigrad.utils.overrides import Subclassable
-
-__all__ = ["LBFGS"]
 
 
 class LBFGS(Optimizer, Subclassable):
@@ -84,7 +75,7 @@ class LBFGS(Optimizer, Subclassable):
                 "LBFGS needs step(closure), where closure() calls zero_grad(), computes the loss, "
                 "calls backward() and returns the loss"
             )
-        group = with_numbers(self.param_groups[0])
+        group = optimizer.with_numbers(self.param_groups[0])
         first, start = group["params"][0], [(p, p.detach().clone()) for p in group["params"]]
         state = {"func_evals": 0, "n_iter": 0} | self.state[first]
         try:
@@ -102,14 +93,14 @@ class LBFGS(Optimizer, Subclassable):
             """The loss and the gradient of all parameters, as one vector."""
             losses.append(closure())
             state["func_evals"] += 1
-            use_gradients(self, params)
+            optimizer.use_gradients(self, params)
             grads = [zeros_like(p) if p.grad is None else p.grad for p in params]
             return as_tensor(losses[-1]).item(), cat([g.flatten() for g in grads])
 
         def move(t: float) -> None:
             for p, x, part in zip(params, start, d.split([p.numel() for p in params])):
                 new = x.add(part.view_as(x), alpha=t)
-                check_divergence(p, new, (), group)
+                optimizer.check_divergence(p, new, (), group)
                 p.copy_(new)
 
         def probe(t: float) -> _Point:

@@ -5,19 +5,15 @@ import inspect
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
-from minigrad.exports import export
 from minigrad.optim.optimizer import Optimizer
 from minigrad.state.frames import warn
-from minigrad.tensors.core import Tensor
 from minigrad.utils.overrides import Subclassable
 
-__all__ = [
-    "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR",
-    "OneCycleLR", "ReduceLROnPlateau", "StepLR",
-]  # fmt: skip
+_Schedule: TypeAlias = Callable[[int], float]
 
 
 def _per_group(optimizer: Optimizer, name: str, value: Any) -> list[Any]:
@@ -120,12 +116,10 @@ class _Relative(LRScheduler):
         return max(self._rates()) <= self.eta_min and not is_warming_up
 
     def get_lr(self) -> list[float]:
-        if self._step_count == 1 and self._lacks_a_rate_to_go_on_from():
-            return self._get_closed_form_lr()
-        try:
-            return self._scaled(self._rates(), self._ratio(self.last_epoch))
-        except ZeroDivisionError:  # no ratio leads up from a factor of 0
-            return self._get_closed_form_lr()
+        if self._step_count > 1 or not self._lacks_a_rate_to_go_on_from():
+            with suppress(ZeroDivisionError):  # No ratio leads up from a factor of 0.
+                return self._scaled(self._rates(), self._ratio(self.last_epoch))
+        return self._get_closed_form_lr()
 
 
 class StepLR(_Relative):
@@ -232,10 +226,7 @@ class LambdaLR(LRScheduler):
     """Sets the rate to the first one times `lr_lambda(epoch)`."""
 
     def __init__(
-        self,
-        optimizer: Optimizer,
-        lr_lambda: Callable[[int], float] | Sequence[Callable[[int], float]],
-        last_epoch: int = -1,
+        self, optimizer: Optimizer, lr_lambda: _Schedule | Sequence[_Schedule], last_epoch: int = -1
     ) -> None:
         self.lr_lambdas = _per_group(optimizer, "lr_lambda", lr_lambda)
         super().__init__(optimizer, last_epoch)
@@ -311,14 +302,10 @@ class OneCycleLR(LRScheduler):
         super().__init__(optimizer, last_epoch)
 
     def get_lr(self) -> list[float]:
-        step, groups, phases = (
-            self.last_epoch,
-            self.optimizer.param_groups,
-            [*pairwise(self._turns)],
-        )
+        step, groups, turns = self.last_epoch, self.optimizer.param_groups, self._turns
         if step > self.total_steps:
             raise ValueError(f"OneCycleLR has used up its {self.total_steps} steps: give it more")
-        start, end = next((phase for phase in phases if step <= phase[1][0]), phases[-1])
+        start, end = next(((a, b) for a, b in pairwise(turns) if step <= b[0]), turns[-2:])
         done = (step - start[0]) / (end[0] - start[0]) if end[0] != start[0] else 1
         left = (1 + math.cos(math.pi * done)) / 2 if self._anneal_func_type == "cos" else 1 - done
         for g in groups if self.cycle_momentum else []:
@@ -369,7 +356,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: Any) -> None:  # type: ignore[override]
         """Go on to the next epoch, given this one's metric, such as the validation loss."""
-        value = float(metrics.item() if isinstance(metrics, Tensor) else metrics)
+        value = float(metrics.item() if hasattr(metrics, "item") else metrics)
         self.last_epoch += 1
         self.num_bad_epochs += 1
         if self._is_better(value, self.best):
@@ -392,6 +379,3 @@ class ReduceLROnPlateau(LRScheduler):
             least = self.min_lrs[min(i, len(self.min_lrs) - 1)]  # Groups may have been added.
             if group["lr"] - (lower := max(group["lr"] * self.factor, least)) > self.eps:
                 group["lr"] = lower
-
-
-export(__name__)

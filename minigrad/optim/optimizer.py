@@ -16,8 +16,6 @@ from minigrad.tensors.memory import updates
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import tree_map
 
-__all__ = ["Optimizer"]
-
 Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
 Params: TypeAlias = Iterable[Tensor] | Iterable[Group]

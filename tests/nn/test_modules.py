@@ -4,7 +4,6 @@ import copy
 import inspect
 import pickle
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,6 +46,19 @@ def test_apply_goes_from_the_inside_out():
     model, seen = nn.Sequential(nn.Sequential(nn.ReLU()), nn.Tanh()), []
     model.apply(seen.append)
     assert seen == [model[0][0], model[0], model[1], model]
+
+
+def test_a_child_may_hold_its_parent():
+    class Frozen(nn.Module):
+        def train(self, mode=True):
+            return super().train(False)
+
+    model, seen = nn.Sequential(nn.Sequential(nn.ReLU()), Frozen()), []
+    model[0][0].owner = model[1].owner = model
+    model.apply(seen.append)
+    assert seen == [model[0][0], model[0], model[1], model]
+    assert [module.training for module in model.eval().modules()] == [False] * 4
+    assert [module.training for module in model.train().modules()] == [True, True, True, False]
 
 
 def test_buffers_are_saved_and_converted_but_not_trained():
@@ -195,11 +207,12 @@ def test_help_shows_the_settings_of_a_module_and_of_its_subclass():
 
 
 @pytest.mark.parametrize(
-    "stub", sorted(Path(nn.__file__).parent.rglob("*.pyi")), ids=lambda path: path.name
+    "module",
+    [nn.modules.activation, nn.modules.loss, nn.modules.pooling, mg.optim.algorithms],
+    ids=lambda module: module.__name__,
 )
-def test_a_stub_declares_the_real_signatures(stub):
-    module = getattr(nn.modules, stub.stem)
-    declared = runpy.run_path(str(stub))
+def test_a_stub_declares_the_real_signatures(module):
+    declared = runpy.run_path(f"{module.__file__}i")
     assert declared["__all__"] == module.__all__
     for name in module.__all__:
         ours, theirs = (

@@ -90,9 +90,8 @@ def gelu(input: Value, approximate: str = "none") -> Tensor:
     """`x` times the normal distribution function of `x`, or its "tanh" approximation."""
     if approximate not in ("none", "tanh"):
         raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}")
-    return apply(
-        activation.gelu if approximate == "none" else activation.gelu_tanh, as_input(input)
-    )
+    op = activation.gelu if approximate == "none" else activation.gelu_tanh
+    return apply(op, as_input(input))
 
 
 def softplus(input: Value, beta: float = 1.0, threshold: float = 20.0) -> Tensor:

@@ -4,7 +4,7 @@ Where a function takes `n` first, that is 1 for sequences and 2 for images.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from minigrad.ops.op import Op, ShapeError, Value
 from minigrad.ops.shape import along
 from minigrad.tensors.arguments import to_shape
 from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import full
 from minigrad.tensors.functions import cat, stack
 
 __all__ = [
@@ -77,59 +76,6 @@ def _filters(n: int, weight: Value, groups: int) -> Tensor:
     return filters if n == 2 else filters.unsqueeze(2)
 
 
-def conv(n: int, input: Value, weight: Value, bias: Value, *settings: Any) -> Tensor:
-    """A convolution in `n` dimensions. The settings are stride, padding, dilation and groups."""
-    *spacing, groups = settings
-    x, filters = as_input(input), _filters(n, weight, groups)
-    if x.ndim > n and x.shape[-1 - n] != (channels := filters.shape[1] * groups):
-        raise ShapeError(
-            f"expected shape (batch, {channels}, {_SIZES[n]}), but got {x.shape}. Add a missing "
-            "channel with unsqueeze(1), move a last one with movedim(-1, 1), or change in_channels."
-        )
-    frame, extra = _window(n, filters.shape[-n:], *spacing), [] if bias is None else [bias]
-    return _slide(n, window.conv2d, x, filters, *extra, window=frame, groups=groups)
-
-
-def conv1d(
-    input: Value,
-    weight: Value,
-    bias: Value = None,
-    stride: Sizes = 1,
-    padding: Sizes | str = 0,
-    dilation: Sizes = 1,
-    groups: int = 1,
-) -> Tensor:
-    """Convolve an input of shape (batch, channels, length) with filters.
-
-    `weight` has shape (out_channels, in_channels / groups, *kernel_size). `nn.Conv1d` explains the
-    other arguments.
-
-    >>> F.conv1d(mg.tensor([[[1.0, 3.0, 2.0, 8.0]]]), mg.ones(1, 1, 2))
-    tensor([[[ 4., 5., 10.]]])
-    """
-    return conv(1, input, weight, bias, stride, padding, dilation, groups)
-
-
-def conv2d(
-    input: Value,
-    weight: Value,
-    bias: Value = None,
-    stride: Sizes = 1,
-    padding: Sizes | str = 0,
-    dilation: Sizes = 1,
-    groups: int = 1,
-) -> Tensor:
-    """Convolve an input of shape (batch, channels, height, width) with filters.
-
-    `weight` has shape (out_channels, in_channels / groups, *kernel_size). `nn.Conv2d` explains the
-    other arguments.
-
-    >>> F.conv2d(mg.tensor([[[[1.0, 3.0, 2.0, 8.0], [1.0, 3.0, 0.0, 2.0]]]]), mg.ones(1, 1, 2, 2))
-    tensor([[[[ 8., 8., 12.]]]])
-    """
-    return conv(2, input, weight, bias, stride, padding, dilation, groups)
-
-
 def conv_transpose2d(
     input: Value,
     weight: Value,
@@ -166,56 +112,6 @@ def _pool_window(n: int, size: Sizes, stride: Any, padding: Sizes, dilation: Siz
     return frame
 
 
-def max_pool1d(
-    input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
-) -> Tensor:
-    """The largest entry of each window of a sequence. See `nn.MaxPool1d`."""
-    frame = _pool_window(1, kernel_size, stride, padding, dilation)
-    return _slide(1, window.max_pool2d, as_input(input), window=frame)
-
-
-def max_pool2d(
-    input: Value, kernel_size: Sizes, stride: Any = None, padding: Sizes = 0, dilation: Sizes = 1
-) -> Tensor:
-    """The largest entry of each window of an image. See `nn.MaxPool2d`."""
-    frame = _pool_window(2, kernel_size, stride, padding, dilation)
-    return _slide(2, window.max_pool2d, as_input(input), window=frame)
-
-
-def _avg_pool(n: int, input: Value, frame: window.Window, count_include_pad: bool) -> Tensor:
-    x = floats(f"avg_pool{n}d", input)
-    _check_dims(n, f"avg_pool{n}d", x)
-    means = _slide(n, window.unfold, x, window=frame).mean(0)
-    if count_include_pad:
-        return means
-    inside = full((1, *x.shape[-n:]), 1, dtype=x.dtype)
-    return means / _slide(n, window.unfold, inside, window=frame).mean(0)
-
-
-def avg_pool1d(
-    input: Value,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Sizes = 0,
-    *,
-    count_include_pad: bool = True,
-) -> Tensor:
-    """The mean of each window of a sequence. See `nn.AvgPool1d`."""
-    return _avg_pool(1, input, _pool_window(1, kernel_size, stride, padding, 1), count_include_pad)
-
-
-def avg_pool2d(
-    input: Value,
-    kernel_size: Sizes,
-    stride: Sizes | None = None,
-    padding: Sizes = 0,
-    *,
-    count_include_pad: bool = True,
-) -> Tensor:
-    """The mean of each window of an image. See `nn.AvgPool2d`."""
-    return _avg_pool(2, input, _pool_window(2, kernel_size, stride, padding, 1), count_include_pad)
-
-
 def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor]) -> Tensor:
     x = floats("an adaptive pool", input)
     _check_dims(n, "an adaptive pool", x)
@@ -228,25 +124,88 @@ def _adaptive(n: int, input: Value, output_size: Any, pool: Callable[..., Tensor
     return x
 
 
-def adaptive_avg_pool1d(input: Value, output_size: Any) -> Tensor:
-    """Shrink a sequence to `output_size`, by the mean of each window."""
-    return _adaptive(1, input, output_size, Tensor.mean)
+class Spatial(NamedTuple):
+    """The functions that come in a 1d and a 2d form: `conv2d` is `Spatial(2).conv`."""
+
+    n: int
+
+    def conv(
+        self,
+        input: Value,
+        weight: Value,
+        bias: Value = None,
+        stride: Sizes = 1,
+        padding: Sizes | str = 0,
+        dilation: Sizes = 1,
+        groups: int = 1,
+    ) -> Tensor:
+        """Convolve sequences (1d) or images (2d) with filters.
+
+        The input has shape (batch, channels, length), or (batch, channels, height, width).
+        `weight` has shape (out_channels, in_channels / groups, *kernel_size). `nn.Conv2d` explains
+        the other arguments.
+
+        >>> F.conv1d(mg.tensor([[[1.0, 3.0, 2.0, 8.0]]]), mg.ones(1, 1, 2))
+        tensor([[[ 4., 5., 10.]]])
+        >>> F.conv2d(mg.tensor([[[[1.0, 3.0, 2.0], [1.0, 3.0, 0.0]]]]), mg.ones(1, 1, 2, 2))
+        tensor([[[[8., 8.]]]])
+        """
+        n, x, filters = self.n, as_input(input), _filters(self.n, weight, groups)
+        if x.ndim > n and x.shape[-1 - n] != (channels := filters.shape[1] * groups):
+            raise ShapeError(
+                f"expected shape (batch, {channels}, {_SIZES[n]}), but got {x.shape}. Change "
+                "in_channels, add a channel with unsqueeze(1), or move it with movedim(-1, 1)."
+            )
+        frame = _window(n, filters.shape[-n:], stride, padding, dilation)
+        weights = [filters] if bias is None else [filters, bias]
+        return _slide(n, window.conv2d, x, *weights, window=frame, groups=groups)
+
+    def max_pool(
+        self,
+        input: Value,
+        kernel_size: Sizes,
+        stride: Any = None,
+        padding: Sizes = 0,
+        dilation: Sizes = 1,
+    ) -> Tensor:
+        """The largest entry of each window of a sequence or an image. See `nn.MaxPool2d`."""
+        frame = _pool_window(self.n, kernel_size, stride, padding, dilation)
+        return _slide(self.n, window.max_pool2d, as_input(input), window=frame)
+
+    def avg_pool(
+        self,
+        input: Value,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        *,
+        count_include_pad: bool = True,
+    ) -> Tensor:
+        """The mean of each window of a sequence or an image. See `nn.AvgPool2d`."""
+        n, x = self.n, floats(f"avg_pool{self.n}d", input)
+        _check_dims(n, f"avg_pool{n}d", x)
+        frame = _pool_window(n, kernel_size, stride, padding, 1)
+        means = _slide(n, window.unfold, x, window=frame).mean(0)
+        if count_include_pad:
+            return means
+        return means / _slide(n, window.unfold, x.new_ones(1, *x.shape[-n:]), window=frame).mean(0)
+
+    def adaptive_avg_pool(self, input: Value, output_size: Any) -> Tensor:
+        """Shrink a sequence or an image to `output_size`, by the mean of each window."""
+        return _adaptive(self.n, input, output_size, Tensor.mean)
+
+    def adaptive_max_pool(self, input: Value, output_size: Any) -> Tensor:
+        """Shrink a sequence or an image to `output_size`, by the largest entry of each window."""
+        return _adaptive(self.n, input, output_size, lambda x, dim: x.max(dim).values)
 
 
-def adaptive_avg_pool2d(input: Value, output_size: Any) -> Tensor:
-    """Shrink an image to `output_size`, by the mean of each window."""
-    return _adaptive(2, input, output_size, Tensor.mean)
-
-
-def adaptive_max_pool1d(input: Value, output_size: Any) -> Tensor:
-    """Shrink a sequence to `output_size`, by the largest entry of each window."""
-    return _adaptive(1, input, output_size, lambda x, dim: x.max(dim).values)
-
-
-def adaptive_max_pool2d(input: Value, output_size: Any) -> Tensor:
-    """Shrink an image to `output_size`, by the largest entry of each window."""
-    return _adaptive(2, input, output_size, lambda x, dim: x.max(dim).values)
-
+conv1d, conv2d = Spatial(1).conv, Spatial(2).conv
+max_pool1d, max_pool2d = Spatial(1).max_pool, Spatial(2).max_pool
+avg_pool1d, avg_pool2d = Spatial(1).avg_pool, Spatial(2).avg_pool
+adaptive_avg_pool1d = Spatial(1).adaptive_avg_pool
+adaptive_avg_pool2d = Spatial(2).adaptive_avg_pool
+adaptive_max_pool1d = Spatial(1).adaptive_max_pool
+adaptive_max_pool2d = Spatial(2).adaptive_max_pool
 
 _NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -266,7 +225,7 @@ def pad(input: Value, pad: Sequence[int], mode: str = "constant", value: Any = N
         widths = max(before, 0), max(after, 0)
         if mode == "constant":
             shapes = [(*x.shape[:dim], width, *x.shape[dim + 1 :]) for width in widths]
-            first, last = (full(shape, value or 0, dtype=x.dtype) for shape in shapes)
+            first, last = (x.new_full(shape, value or 0) for shape in shapes)
             x = cat([first, x[along(dim, cut)] if min(before, after) < 0 else x, last], dim)
         elif min(before, after) < 0:
             raise ValueError(f"only the mode 'constant' takes negative counts, not {mode!r}")
@@ -298,17 +257,16 @@ def interpolate(
         count = int(given * length) if size is None else given
         step = 1 / given if size is None else length / count
         places = np.arange(count)
-        if mode == "nearest":  # PyTorch rounds in float32
-            nearest = places.astype(np.float32) * np.float32(step)
-            x = x.index_select(dim, nearest.astype(np.int64).clip(max=length - 1))
+        if mode == "nearest":  # PyTorch rounds in float32.
+            x = _pick(x, dim, places.astype(np.float32) * np.float32(step))
             continue
-        between = (
-            np.linspace(0, length - 1, count) if align_corners else (places + 0.5) * step - 0.5
-        )
-        fraction, left = np.modf(between.clip(0, length - 1).reshape(-1, *[1] * (x.ndim - dim - 1)))
-        a, b = (
-            x.index_select(dim, (left.ravel().astype(np.int64) + k).clip(max=length - 1))
-            for k in (0, 1)
-        )
+        at = np.linspace(0, length - 1, count) if align_corners else (places + 0.5) * step - 0.5
+        fraction, left = np.modf(at.clip(0, length - 1).reshape(-1, *[1] * (x.ndim - dim - 1)))
+        a, b = _pick(x, dim, left), _pick(x, dim, left + 1)
         x = a * (1 - fraction).astype(x.dtype) + b * fraction.astype(x.dtype)
     return x
+
+
+def _pick(x: Tensor, dim: int, places: np.ndarray) -> Tensor:
+    """The entries at these places along `dim`, rounded down. The last stands for any beyond it."""
+    return x.index_select(dim, places.ravel().astype(np.int64).clip(max=x.shape[dim] - 1))

@@ -19,11 +19,9 @@ def linear(input: Value, weight: Value, bias: Value = None) -> Tensor:
     """`input @ weight.T + bias`."""
     x = as_input(input)
     try:
-        return (
-            apply(algebra.linear, x, weight)
-            if bias is None
-            else apply(algebra.linear, x, weight, bias)
-        )
+        if bias is None:
+            return apply(algebra.linear, x, weight)
+        return apply(algebra.linear, x, weight, bias)
     except ShapeError:
         if np.ndim(weight) != 2 or x.shape[-1:] == weight.shape[1:]:
             raise

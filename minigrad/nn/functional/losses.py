@@ -65,7 +65,7 @@ def _paired(op: Op, x: Value, y: Value, reduction: str, *others: Value, **args: 
     return apply(op, *_pair(op.name, x, y), *others, reduction=reduction, **args)
 
 
-def mse_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
+def mse_loss(input: Value, target: Value, *, reduction: str = "mean", **legacy: Any) -> Tensor:
     """The mean squared error, `mean((input - target)**2)`, for regression.
 
     The input and the target have the same shape, and are not broadcast.
@@ -77,10 +77,10 @@ def mse_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flag
     >>> F.mse_loss(input, target)
     tensor(4.6250)
     """
-    return _paired(loss.mse_loss, input, target, to_reduction(reduction, **old_flags))
+    return _paired(loss.mse_loss, input, target, to_reduction(reduction, **legacy))
 
 
-def l1_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags: Any) -> Tensor:
+def l1_loss(input: Value, target: Value, *, reduction: str = "mean", **legacy: Any) -> Tensor:
     """The mean absolute error, `mean(abs(input - target))`.
 
     Outliers affect it less than the squared error.
@@ -93,11 +93,11 @@ def l1_loss(input: Value, target: Value, *, reduction: str = "mean", **old_flags
     >>> F.l1_loss(input, target)
     tensor(1.7500)
     """
-    return _paired(loss.l1_loss, input, target, to_reduction(reduction, **old_flags))
+    return _paired(loss.l1_loss, input, target, to_reduction(reduction, **legacy))
 
 
 def smooth_l1_loss(
-    input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0, **old_flags: Any
+    input: Value, target: Value, *, reduction: str = "mean", beta: float = 1.0, **legacy: Any
 ) -> Tensor:
     """The absolute error, rounded off to a parabola near 0.
 
@@ -112,7 +112,7 @@ def smooth_l1_loss(
     >>> F.smooth_l1_loss(input, target)
     tensor(1.3125)
     """
-    reduction = to_reduction(reduction, **old_flags)
+    reduction = to_reduction(reduction, **legacy)
     if beta < 0:
         raise ValueError(f"beta must not be negative, not {beta}")
     if beta == 0:
@@ -140,12 +140,7 @@ def huber_loss(input: Value, target: Value, reduction: str = "mean", delta: floa
 
 
 def kl_div(
-    input: Value,
-    target: Value,
-    *,
-    reduction: str = "mean",
-    log_target: bool = False,
-    **old_flags: Any,
+    input: Value, target: Value, *, reduction: str = "mean", log_target: bool = False, **legacy: Any
 ) -> Tensor:
     """The Kullback-Leibler divergence, with terms `target * (log(target) - input)`.
 
@@ -160,7 +155,7 @@ def kl_div(
     >>> F.kl_div(input, target, reduction="batchmean")
     tensor(0.6931)
     """
-    reduction = to_reduction(reduction, KL_REDUCTIONS, **old_flags)
+    reduction = to_reduction(reduction, KL_REDUCTIONS, **legacy)
     x, y = _pair("kl_div", input, target)
     p, logs = (y.exp(), y) if log_target else (y, y.log())
     out = _reduce(where(p == 0, 0, p * (logs - x)), reduction)
@@ -191,7 +186,7 @@ def _probabilities(name: str, what: str, x: Value, fix: str) -> Tensor:
 
 
 def binary_cross_entropy(
-    input: Value, target: Value, weight: Value = None, *, reduction: str = "mean", **old_flags: Any
+    input: Value, target: Value, weight: Value = None, *, reduction: str = "mean", **legacy: Any
 ) -> Tensor:
     """The binary cross-entropy of probabilities, such as a sigmoid's output.
 
@@ -213,7 +208,7 @@ def binary_cross_entropy(
     if (x * (1 - x) < abs(x - y) * (1e-3 if x.dtype == float32 else 1e-6)).any():
         _probabilities(op.name, "input", x, "Apply sigmoid first, or use BCEWithLogitsLoss.")
         bypass = bypass_sigmoid(x)
-    return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), *bypass)
+    return _binary(op, x, y, weight, to_reduction(reduction, **legacy), *bypass)
 
 
 def binary_cross_entropy_with_logits(
@@ -223,7 +218,7 @@ def binary_cross_entropy_with_logits(
     *,
     reduction: str = "mean",
     pos_weight: Value = None,
-    **old_flags: Any,
+    **legacy: Any,
 ) -> Tensor:
     """The binary cross-entropy of logits: the loss for yes-or-no classification.
 
@@ -242,7 +237,7 @@ def binary_cross_entropy_with_logits(
     op, x = loss.binary_cross_entropy_with_logits, as_input(input)
     y = _probabilities(op.name, "target", target, "Label the two classes 0 and 1.")
     boost = 1.0 if pos_weight is None else _factor("pos_weight", pos_weight, x)
-    return _binary(op, x, y, weight, to_reduction(reduction, **old_flags), boost)
+    return _binary(op, x, y, weight, to_reduction(reduction, **legacy), boost)
 
 
 def _as_rows(x: Tensor) -> Tensor:
@@ -265,9 +260,7 @@ def _classify(
 ) -> Tensor:
     shape = x.shape
     if x.dtype.kind != "f":
-        raise TypeError(
-            f"{op.name} takes the model's float output, with no argmax, then the labels"
-        )
+        raise TypeError(f"{op.name} takes the model's float output (no argmax), then the labels")
     if shape and shape[x.ndim > 1] == 1:
         raise ShapeError(
             f"{op.name}: an input of shape {shape} has one class, which is always right. For one "
@@ -316,7 +309,7 @@ def nll_loss(
     *,
     ignore_index: int = -100,
     reduction: str = "mean",
-    **old_flags: Any,
+    **legacy: Any,
 ) -> Tensor:
     """The negative log-likelihood: minus the log-probability of each sample's class.
 
@@ -333,7 +326,7 @@ def nll_loss(
     tensor(0.2877)
     """
     x, y = as_input(input), as_tensor(target)
-    reduction = to_reduction(reduction, **old_flags)
+    reduction = to_reduction(reduction, **legacy)
     return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
 
 
@@ -345,7 +338,7 @@ def cross_entropy(
     ignore_index: int = -100,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
-    **old_flags: Any,
+    **legacy: Any,
 ) -> Tensor:
     """The cross-entropy of logits against class labels: the loss for classification.
 
@@ -368,6 +361,6 @@ def cross_entropy(
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
     x, y = as_input(input), as_tensor(target)
-    reduction = to_reduction(reduction, **old_flags)
+    reduction = to_reduction(reduction, **legacy)
     warn_of_softmax(x)
     return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)

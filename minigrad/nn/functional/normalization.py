@@ -124,9 +124,7 @@ def batch_norm(
         return _affine((x - mean) / (var + eps).sqrt(), weight, bias)
     dims = (0, *range(2, x.ndim))
     if math.prod(x.shape[d] for d in dims) < 2:
-        other = (
-            "keep running statistics (track_running_stats)" if mean is None else "call model.eval()"
-        )
+        other = "use track_running_stats=True" if mean is None else "call model.eval()"
         raise ShapeError(
             f"batch_norm of shape {x.shape}: a batch's variance needs two values per channel. "
             f"Use a larger batch (see drop_last), or {other}."
@@ -136,14 +134,11 @@ def batch_norm(
         count = num_batches_tracked
         if momentum is None and count is not None:  # the plain mean of all batches so far
             momentum = 1 / (count.double() + 1)
-        updates = [
-            (
-                running,
-                (running * (1 - momentum) + momentum * getattr(x, name)(dims)).to(running.dtype),
-            )
-            for running, name in [(running_mean, "mean"), (running_var, "var")]
-            if running is not None
-        ]
+        updates = []
+        for old, statistic in (running_mean, x.mean), (running_var, x.var):
+            if old is not None:
+                new = old * (1 - momentum) + momentum * statistic(dims)
+                updates.append((old, new.to(old.dtype)))
         if all(new.isfinite().all() for _, new in updates):
             assign_all(updates if count is None else [*updates, (count, count + 1)])
     return out

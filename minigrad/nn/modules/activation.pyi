@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from minigrad.nn.module import Configured, Parameter
+from minigrad.nn.module import Configured
 from minigrad.nn.stateless import Stateless
 from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors.core import Parameter, Tensor
 
 __all__ = [
     "ELU",

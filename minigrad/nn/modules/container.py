@@ -4,8 +4,8 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
-from minigrad.nn.module import Module, Parameter
-from minigrad.tensors.core import Tensor
+from minigrad.nn.module import Module
+from minigrad.tensors.core import Parameter, Tensor
 
 __all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 

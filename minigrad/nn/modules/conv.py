@@ -55,7 +55,7 @@ class _Conv(Weighted):
             both_sides = [count for count in reversed(padding) for _ in range(2)]
             input, padding = images.pad(input, both_sides, self.padding_mode), 0
         settings = (self.stride, padding, self.dilation, self.groups)
-        return images.conv(self._n, input, weight, bias, *settings)
+        return images.Spatial(self._n).conv(input, weight, bias, *settings)
 
     def extra_repr(self) -> str:
         return super().extra_repr() + ", bias=False" * (self.bias is None)

@@ -7,9 +7,9 @@ from typing import Any, Self
 from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.functional.checks import as_input
-from minigrad.nn.module import Configured, Parameter
+from minigrad.nn.module import Configured
 from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors.core import Parameter, Tensor
 from minigrad.tensors.creation import zeros
 
 __all__ = ["Embedding", "Flatten", "Linear", "Unflatten"]

@@ -32,12 +32,12 @@ class _Criterion(Stateless, _Loss):
     ) -> None:
         Stateless.__init__(self, *args, **kwargs)
         _Loss.__init__(self, size_average, reduce, self.reduction)
-        for name, value in self._arguments().items():
-            if name in ("weight", "pos_weight"):
+        for name, value in list(vars(self).items()):
+            if name in ("weight", "pos_weight") and name in self._settings:
                 self.register_buffer(name, None if value is None else as_tensor(value))
 
     def forward(self, input: Value, target: Value) -> Tensor:  # type: ignore[override]
-        return self._function(input, target, **self._arguments())
+        return self._function(input, target, **{key: getattr(self, key) for key in self._settings})
 
     def extra_repr(self) -> str:
         return ""

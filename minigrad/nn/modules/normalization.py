@@ -196,19 +196,16 @@ class _BatchNorm(_Norm):
 
     def _check_input_dim(self, input: Tensor) -> None:
         if input.ndim not in self._shapes:
-            raise ShapeError(
-                f"expected shape {' or '.join(self._shapes.values())}, but got {input.shape}"
-            )
+            wanted = " or ".join(self._shapes.values())
+            raise ShapeError(f"expected shape {wanted}, but got {input.shape}")
 
     def forward(self, input: Value) -> Tensor:
         x, count = as_input(input), self.num_batches_tracked
         self._check_input_dim(x)
         if self.running_mean is None or (self.training and not self.track_running_stats):
             return F.batch_norm(x, None, None, self.weight, self.bias, True, eps=self.eps)
-        state = (self.running_mean, self.running_var, self.weight, self.bias)
-        return F.batch_norm(
-            x, *state, self.training, self.momentum, self.eps, num_batches_tracked=count
-        )
+        state = (self.running_mean, self.running_var, self.weight, self.bias, self.training)
+        return F.batch_norm(x, *state, self.momentum, self.eps, num_batches_tracked=count)
 
 
 class BatchNorm1d(_BatchNorm):

@@ -9,7 +9,7 @@ from minigrad.nn import init
 from minigrad.nn.functional.checks import as_input, check_probability
 from minigrad.nn.module import Configured
 from minigrad.nn.modules.linear import new_parameter
-from minigrad.nn.utils.rnn import PackedSequence, pad_packed_sequence, places
+from minigrad.nn.utils.rnn import PackedSequence, pad_packed_sequence
 from minigrad.ops import recurrent
 from minigrad.ops.op import ShapeError, Value
 from minigrad.tensors.core import Tensor, as_tensor
@@ -227,7 +227,7 @@ class _Layers(_Recurrent):
             out, state = out.squeeze(1), [part.squeeze(1) for part in state]
         else:
             out, state = self._run(x, state, lengths)
-        result = PackedSequence(out[places(input)], *input[1:]) if packed else out
+        result = input._replace(data=out[input._places()]) if packed else out
         return out.transpose(0, 1) if swap else result, tuple(state) if state[1:] else state[0]
 
     def _run(self, x: Tensor, first: list[Tensor], lengths: Value) -> tuple[Tensor, list[Tensor]]:

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from minigrad.exports import export
 from minigrad.nn.module import Module
 from minigrad.nn.modules.container import ModuleDict
 from minigrad.nn.utils.weights import M, join_weight, split_weight
-
-__all__ = ["weight_norm"]
 
 
 def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
@@ -26,6 +23,3 @@ def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
     weight = property(lambda self: join_weight(dim, *self.parametrizations[name].parameters()))
     module.__class__ = type(f"Parametrized{type(module).__name__}", (type(module),), {name: weight})
     return module
-
-
-export(__name__)

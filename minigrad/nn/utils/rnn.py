@@ -5,18 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minigrad.exports import export
 from minigrad.nn.functional.images import pad
 from minigrad.ops.dtypes import int64
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import full, tensor
 from minigrad.tensors.functions import stack
-
-__all__ = [
-    "PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_packed_sequence",
-    "pad_sequence",
-]  # fmt: skip
 
 
 class PackedSequence(NamedTuple):
@@ -27,12 +21,11 @@ class PackedSequence(NamedTuple):
     sorted_indices: Tensor | None = None
     unsorted_indices: Tensor | None = None
 
-
-def places(sequence: PackedSequence) -> tuple[Value, Value]:
-    """The step and the row in a padded batch of each entry of `sequence.data`."""
-    counts, order = np.array(sequence.batch_sizes.tolist()), sequence.sorted_indices
-    steps, ranks = np.nonzero(np.arange(counts[0]) < counts[:, None])
-    return steps, ranks if order is None else np.array(order.tolist())[ranks]
+    def _places(self) -> tuple[Value, Value]:
+        """The step and the row in a padded batch of each entry of `data`."""
+        counts, order = np.array(self.batch_sizes.tolist()), self.sorted_indices
+        steps, ranks = np.nonzero(np.arange(counts[0]) < counts[:, None])
+        return steps, ranks if order is None else np.array(order.tolist())[ranks]
 
 
 def pad_sequence(
@@ -58,7 +51,7 @@ def pack_padded_sequence(
     order = np.argsort(-sizes, kind="stable")
     indices = () if enforce_sorted else (tensor(order), tensor(order.argsort()))
     layout = PackedSequence(x, tensor((np.arange(sizes.max())[:, None] < sizes).sum(1)), *indices)
-    return PackedSequence(x[places(layout)], *layout[1:])
+    return layout._replace(data=x[layout._places()])
 
 
 def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
@@ -74,12 +67,9 @@ def pad_packed_sequence(
     total_length: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The padded batch again, and the length of each sequence."""
-    (steps, rows), data = places(sequence), sequence.data
+    (steps, rows), data = sequence._places(), sequence.data
     lengths = np.bincount(rows)
     shape = (total_length or len(sequence.batch_sizes), len(lengths), *data.shape[1:])
     out = full(shape, padding_value, dtype=data.dtype)
     out[steps, rows] = data
     return out.transpose(0, 1) if batch_first else out, tensor(lengths)
-
-
-export(__name__)

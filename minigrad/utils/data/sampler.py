@@ -50,7 +50,8 @@ class RandomSampler(Sampler):
         return len(self.data_source) if self.num_samples is None else self.num_samples
 
     def __iter__(self) -> Iterator[int]:
-        total, wanted = len(self.data_source), len(self)
+        # On 32 bits, `len(self)` would overflow for a huge `num_samples`.
+        total, wanted = len(self.data_source), self.__len__()
         if wanted and not total:
             raise ValueError("cannot draw from an empty data set")
         for done in range(0, wanted, total or 1):  # a part at a time, as `wanted` may be huge
