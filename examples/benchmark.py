@@ -27,9 +27,10 @@ import time
 import tracemalloc
 
 import numpy as np
-from workloads import growth, peers, science, tiny, tutorial
+from workloads import checking, growth, peers, science, series, tiny, tutorial
 
 import minigrad as mg
+import minigrad.numpy
 
 LIBS = {"minigrad": mg}
 if importlib.util.find_spec("torch"):
@@ -67,7 +68,7 @@ def race(workloads, quick, rtol=1e-9):
     best = {work: dict.fromkeys(steps, math.inf) for work, steps in workloads.items()}
     for _, (work, steps) in itertools.product(range(1 if quick else 25), workloads.items()):
         for name, step in steps.items():
-            gc.collect(1)  # nobody pays for the cycles that the one before left
+            gc.collect(1)  # Nobody pays for the cycles that the one before left.
             count, start = 0, time.perf_counter()
             while (elapsed := time.perf_counter() - start) < 0.02 or not count:
                 step()
@@ -114,6 +115,7 @@ def eager(quick):
     times("µs per step", race(entries, quick)[0], ("torch", "minigrad"))
     adam = functools.partial(tiny.WORKLOADS["moons"].eager, optimiser="Adam")
     models = {"moons with Adam": adam, "convnet": tiny.convnet, "transformer": tiny.transformer}
+    models |= {"physics-informed": tiny.physics_informed, "actor-critic": tiny.actor_critic}
     entries = {name: contenders(make, compiled=not quick) for name, make in models.items()}
     times("µs per step", race(entries, quick)[0], ("torch", "minigrad"), ("torch", "mg.compile"))
 
@@ -158,13 +160,15 @@ def tutorials(quick):
         times(title, best, ("torch", "minigrad"), ("torch", "mg.compile"), scale=1e3)
 
 
-def scientific(quick):
-    def value(function, x):
-        return lambda: np.linalg.norm(function(x)[1])  # so that the gradients are compared
+def value(function, x):
+    """A step that gives the norm of a gradient, so that the gradients are compared."""
+    return lambda: np.linalg.norm(function(x)[1])
 
+
+def scientific(quick):
     entries = {}
     for name, make in science.WORKLOADS.items():
-        f, x = make(np)
+        f, x = make(minigrad.numpy)
         steps = entries[name] = {"minigrad": value(mg.value_and_grad(f), x)}
         if "llvmlite" in OTHERS and not quick:
             steps["mg.compile"] = value(mg.compile(mg.value_and_grad(f)), x)
@@ -178,6 +182,54 @@ def scientific(quick):
     best, _ = race(entries, quick)
     gc.unfreeze()
     times("µs per gradient", best, ("autograd", "minigrad"), ("autograd", "mg.compile"))
+
+
+def recurrences(quick):
+    """Compiled gradients of long loops. Their time must grow in step with their length."""
+    if "llvmlite" not in OTHERS:
+        return
+    rows = [("`v[t] = a + b * v[t - 1]`", series.filled_in, steps) for steps in (400, 3200)]
+    rows += [("the same with `list.append`", series.appended, 1600), ("GARCH", series.garch, 2000)]
+    entries = {}
+    for name, make, steps in rows:
+        f, x = make(steps := steps // 50 if quick else steps)
+        both = mg.value_and_grad(f)
+        entry = {
+            "minigrad": value(both, x),
+            "mg.compile": value(mg.compile(both, fullgraph=True), x),
+        }
+        if make is series.garch and "jax" in OTHERS:
+            jax = importlib.import_module("jax")
+            entry["lax.scan"] = value(jax.jit(jax.value_and_grad(series.garch(steps, jax)[0])), x)
+        entries[f"{name}, {steps:,} steps"] = entry
+    best, starts = race(entries, quick)
+    times("µs per gradient", best, ("lax.scan", "mg.compile"))
+    times("ms for the first three gradients", starts, scale=1e3)
+
+
+def tracing(quick):
+    """The peak memory of a call, and of one that is traced and compiled. LLVM's is not counted."""
+    if "llvmlite" not in OTHERS:
+        return
+    rows = []
+    for name, make in {"stored path": series.stored_path, "sampler": series.sampler}.items():
+        f, x = make(10) if quick else make()
+        peaks = [peak_bytes(functools.partial(g, x)) for g in (f, mg.compile(f, fullgraph=True))]
+        rows.append([name, *[f"{peak / 1e6:.1f}" for peak in peaks]])
+    table(["Peak MB of arrays and objects", "eager", "traced and compiled"], rows)
+
+
+def checks(quick):
+    """The time for one whole check of a hand-written LSTM layer."""
+    ways = {
+        "central difference": checking.plain_central_difference,
+        "gradcheck, right": checking.gradcheck_right,
+        "gradcheck, wrong": checking.gradcheck_wrong,
+    }
+    rounds = [[seconds(way) for way in ways.values()] for _ in range(1 if quick else 7)]
+    first, *others = ways
+    best = dict(zip(ways, np.min(rounds, axis=0)))
+    times("ms per check", {"LSTM layer": best}, *[(name, first) for name in others], scale=1e3)
 
 
 def loops(quick):
@@ -220,11 +272,24 @@ def memory(quick):
     print(f"Start and import: minigrad {ours:.0f} ms, numpy {floor:.0f} ms")
 
 
-PARTS = {part.__name__: part for part in (eager, compiled, tutorials, scientific, loops, memory)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        eager,
+        compiled,
+        tutorials,
+        scientific,
+        recurrences,
+        tracing,
+        checks,
+        loops,
+        memory,
+    )
+}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=str(__doc__).splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--quick", action="store_true", help="one round, and no slow compiling")
     options = parser.parse_args()

@@ -258,3 +258,45 @@ def transformer(lib, batch=16, length=16, width=32, heads=4, letters=30):
 
     ids = np.arange(batch * length) * 7 % letters
     return classifier_step(lib, Transformer(), ids.reshape(batch, length), np.roll(ids, -1))
+
+
+def mlp(lib, sizes, activation, seed=0):
+    layers = [x for n, m in itertools.pairwise(sizes) for x in (activation(), lib.nn.Linear(n, m))]
+    model = lib.nn.Sequential(*layers[1:]).double()
+    shapes = {name: p.shape for name, p in model.state_dict().items()}
+    model.load_state_dict({k: lib.tensor(normal(*s, seed=seed) / 5) for k, s in shapes.items()})
+    return model
+
+
+def physics_informed(lib):
+    """A net u(x, t) that is fitted to Burgers' equation, by second derivatives in its inputs."""
+    net = mlp(lib, [2, 20, 20, 20, 1], lib.nn.Tanh)
+    points, edge = lib.tensor(normal(200, 2)), lib.tensor(normal(50, 2) * [1, 0])
+
+    def gradient(y, x):
+        return lib.autograd.grad(y.sum(), x, create_graph=True)[0]
+
+    def loss():
+        xt = points.clone().requires_grad_()
+        u = net(xt)[:, 0]
+        first = gradient(u, xt)
+        residual = first[:, 1] + u * first[:, 0] - 0.01 * gradient(first[:, 0], xt)[:, 0]
+        return (residual**2).mean() + ((net(edge)[:, 0] + edge[:, 0].sin()) ** 2).mean()
+
+    return stepper(lib.optim.Adam(net.parameters(), lr=LR), loss)
+
+
+def actor_critic(lib, steps=32):
+    """One update from a short rollout, with an entropy bonus."""
+    actor, critic = (mlp(lib, [4, 64, outputs], lib.nn.Tanh, seed=outputs) for outputs in (2, 1))
+    states, rewards = lib.tensor(normal(steps + 1, 4)), lib.tensor(normal(steps))
+    actions = lib.tensor(np.arange(steps) % 2)
+
+    def loss():
+        values = critic(states)[:, 0]
+        advantages = rewards + 0.99 * values[1:].detach() - values[:-1]
+        policy = lib.distributions.Categorical(logits=actor(states[:-1]))
+        gain = policy.log_prob(actions) * advantages.detach() + 0.01 * policy.entropy()
+        return (advantages**2 - gain).mean()
+
+    return stepper(lib.optim.Adam([*actor.parameters(), *critic.parameters()], lr=LR), loss)
