@@ -66,7 +66,7 @@ def race(workloads, quick, rtol=1e-9):
             starts[work][name] = time.perf_counter() - start
             np.testing.assert_allclose(losses[name], losses["minigrad"], rtol, err_msg=name)
     best = {work: dict.fromkeys(steps, math.inf) for work, steps in workloads.items()}
-    for _, (work, steps) in itertools.product(range(1 if quick else 25), workloads.items()):
+    for work, steps in [*workloads.items()] * (1 if quick else 25):
         for name, step in steps.items():
             gc.collect(1)  # Nobody pays for the cycles that the one before left.
             count, start = 0, time.perf_counter()
@@ -126,7 +126,8 @@ def with_torch_compile(work):
     torch.compiler.reset()
     steps = work.eager(torch), torch.compile(work.eager(torch))
     try:
-        np.testing.assert_allclose(*[[step().item() for _ in range(3)] for step in steps], 1e-9)
+        plain, found = [[step().item() for _ in range(3)] for step in steps]
+        np.testing.assert_allclose(found, plain, 1e-9)
     except Exception:
         return None
     torch.compiler.reset()
@@ -173,9 +174,8 @@ def scientific(quick):
         if "llvmlite" in OTHERS and not quick:
             steps["mg.compile"] = value(mg.compile(mg.value_and_grad(f)), x)
         if "autograd" in OTHERS:
-            import autograd.numpy
-
-            steps["autograd"] = value(autograd.value_and_grad(make(autograd.numpy)[0]), x)
+            autograd, xp = map(importlib.import_module, ["autograd", "autograd.numpy"])
+            steps["autograd"] = value(autograd.value_and_grad(make(xp)[0]), x)
     # A turn here is one call, and a full collection of all that PyTorch and JAX have loaded can
     # fall into the same turn of every round. So the collector leaves those objects alone.
     gc.freeze()

@@ -1,5 +1,7 @@
 """Loops whose time and memory must grow in step with their length, `count`."""
 
+from typing import Any
+
 import minigrad as mg
 from minigrad import nn
 from minigrad.utils.data import DataLoader, TensorDataset
@@ -14,7 +16,7 @@ def chain(count):
 
 def read_rows(count):
     x = mg.ones(count, 16, requires_grad=True)
-    sum(x[i].sum() for i in range(count)).backward()
+    sum((x[i].sum() for i in range(count)), mg.zeros(())).backward()
 
 
 def write_rows(count):
@@ -33,7 +35,7 @@ def add_to_rows(count):
 
 def losses_of_rows(count):
     z, rows = mg.full((16,), -40.0, requires_grad=True), mg.zeros(count, 16)
-    total, loss, target = 0, nn.BCELoss(), mg.ones(16)
+    total, loss, target = mg.zeros(()), nn.BCELoss(), mg.ones(16)
     for i in range(count):
         rows[i] = z.sigmoid()
         total = total + loss(rows[i], target)
@@ -55,7 +57,7 @@ def epoch_with_an_array_held(count):
 
 
 def log_on_a_module(count):
-    model = nn.Linear(1, 1)
+    model: Any = nn.Linear(1, 1)
     model.losses = []
     for _ in range(count):
         model.zero_grad()

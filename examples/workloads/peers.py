@@ -1,6 +1,7 @@
 """The tiny workloads under the libraries that take a function of arrays."""
 
 import functools
+import importlib
 
 import numpy as np
 from workloads.tiny import LR
@@ -40,9 +41,8 @@ def with_jax(work, scan=False):
 
 
 def with_autograd(work):
-    import autograd.numpy
-
-    return descend(work, autograd.value_and_grad(functools.partial(work.loss, autograd.numpy)))
+    autograd, xp = map(importlib.import_module, ["autograd", "autograd.numpy"])
+    return descend(work, autograd.value_and_grad(functools.partial(work.loss, xp)))
 
 
 def with_mygrad(work):
@@ -61,7 +61,7 @@ def with_micrograd(work):
     from micrograd.engine import Value
 
     if not hasattr(work, "scalar_loss") or getattr(work, "classify", False):
-        return None  # it has neither exp nor tanh
+        return None  # It has neither exp nor tanh.
 
     def loss_and_grads(weights):
         values = [

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -91,6 +92,10 @@ class Net:
 
 class Loop:
     """A workload written as a plain loop over its weights."""
+
+    weights: tuple
+    data: tuple
+    run: Any
 
     def eager(self, lib):
         weights = [lib.tensor(w, requires_grad=True) for w in self.weights]

@@ -79,8 +79,9 @@ class Compiled:
     def _learn(self, args: Any, kwargs: Any, miss: Miss | None) -> Any:
         """Make a call that no version fits, and try to get a new version out of it."""
         try:
-            check_llvmlite()
-            self._check_limits(miss)
+            with LOCK:  # A fork waits for it, and so cannot come in the midst of an import.
+                check_llvmlite()
+                self._check_limits(miss)
         except Untraceable as reason:
             self._give_up(reason)
         else:
@@ -100,9 +101,7 @@ class Compiled:
         name = "self" if isinstance(self.__wrapped__, types.MethodType) else self.__qualname__
         roots = [(Miss(Stage.STATE, name), self.__wrapped__)]
         for pair in self._arguments.named(args, kwargs):
-            roots += [
-                (x._replace(stage=Stage.STATE), y) for x, y in self._arguments.constants(*pair)
-            ]
+            roots += [(Miss(Stage.STATE, x.name), y) for x, y in self._arguments.constants(*pair)]
         return Reach(roots, ran, self._changing.copy())
 
     def _watch(self, args: Any, kwargs: Any) -> Any:
@@ -150,10 +149,8 @@ class Compiled:
         """What `review` gives, or None if the next call is sure to tell more."""
         self._note_ran(trace.watch)
         self._note_changes(trace.reach.slots.values())
-        ran, functions = trace.watch.ran(), trace.reach.functions
-        has_strayed = any(
-            ran is None or code in ran for code, seen in functions.items() if not seen
-        )
+        ran, skipped = trace.watch.ran(), trace.reach.skipped
+        has_strayed = skipped if ran is None else skipped & ran
         return None if has_strayed or trace.count_states() > trace.state_count else review(trace)
 
     def _attempt(self, function: Callable[..., Any], *args: Any) -> Any:

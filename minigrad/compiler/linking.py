@@ -16,6 +16,7 @@ from minigrad.compiler.tracing.tape import Ref
 from minigrad.compiler.tracing.trace import MODES, Trace
 from minigrad.compiler.tracing.watching import PRINT
 from minigrad.ops.op import observer
+from minigrad.optim.lr_scheduler import LRScheduler
 from minigrad.tensors.random import generator
 
 
@@ -48,9 +49,7 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
     """A finished call's effects and its inputs, or else raise the reason why it is no program."""
     reach, tape = trace.reach, trace.tape
     if reach.print_line and trace.watch.has_run(PRINT):
-        raise Untraceable(
-            "it uses `print`", "Return the value, and print it outside.", reach.print_line
-        )
+        raise Untraceable("it uses `print`", "Return values, and print outside.", reach.print_line)
     if tape.refusal:
         raise tape.refusal
     for name, get in MODES.items():
@@ -60,13 +59,12 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
         raise Untraceable("it makes a Generator")
     for external in trace.arrays.values():
         if external.is_written:
-            written = tape.find(external.storage.array)
+            line = (tape.find(external.storage.array) or external.ref).line
             cause = f"it writes to the NumPy array `{external.miss.name}`"
-            raise Untraceable(
-                cause,
-                "Write to a .copy() of it, or pass a tensor.",
-                written.line if written else None,
-            )
+            raise Untraceable(cause, "Write to a .copy() of it, or pass a tensor.", line)
+    for slot in reach.slots.values():
+        if isinstance(slot.value, LRScheduler) and trace.watch.has_run(LRScheduler.step.__code__):
+            raise Untraceable(f"it steps the scheduler `{slot.miss.name}`", line=slot.miss.line)
     for contents in [*reach.contents, *[before for before, _ in trace.nests]]:
         if contents.has_changed():
             raise FirstUse(f"it changes `{contents.miss.name}`", OUTSIDE, contents.miss.line)
@@ -82,11 +80,7 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
     if sum(costs.values()) > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
         _, name, line = max(costs, key=costs.__getitem__)
         cause = f"`{name}` is so large that checking or copying it would cost more than is saved"
-        raise Untraceable(
-            cause,
-            "Pass in the part that it needs, or keep the data in a tensor that it only reads.",
-            line,
-        )
+        raise Untraceable(cause, "Pass in a part, or keep it in a tensor that is only read.", line)
     return effects, inputs
 
 

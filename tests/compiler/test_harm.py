@@ -199,7 +199,7 @@ def test_a_dropped_function_frees_its_code_and_its_model():
     step = mg.compile(lambda: run.step(run.x * 1.25, run.y).sinh().item(), fullgraph=True)
     for _ in range(3):
         step()
-    code = [weakref.ref(x) for x in step._versions[0].program.code.values()]
+    code = [weakref.ref(x) for x in step._versions[0].program.engines.values()]
     weight = weakref.ref(run.model[0].weight)
     run = step = None
     gc.collect()
@@ -276,6 +276,7 @@ FINITE = np.arange(4.0)
         (lambda t: mg.tensor([np.exp(t), 1]) + mg.full((2,), t), [(0.5,), (1.5,)]),
         (lambda v: (v * 300).astype("uint8"), [(np.ones(2) / 2,), (np.ones(2) / 3,)]),
         (lambda v: np.where(v > 0, np.full(2, 200, "u1"), 0) * 2, [(np.ones(2),)] * 2),
+        (lambda n: mg.ones(1) * (n * n) + n, [(np.int32(n),) for n in (1, 2, 3, 4)]),
         (lambda v: v + 200, [(np.array([n, 100], "u1"),) for n in (1, 99, 255)]),
         (lambda a, b: mg.ones(1) * (a is b), list(itertools.product([NAN, FINITE], repeat=2))),
         (lambda v: (v.tobytes(), v.flags.c_contiguous, repr(v)), [(FINITE,), (FINITE[::-1],)]),
@@ -292,6 +293,11 @@ def test_numbers_and_arrays_behave_as_the_real_ones(f, calls):
                 yield "raised"
 
     compare(script, native=False)
+
+
+def test_an_argument_with_a_graph_changes_shape_in_place():
+    w, f = mg.ones(2, requires_grad=True), mg.compile(lambda h: h.unsqueeze_(0).shape)
+    assert f(w * 2) == (1, 2)
 
 
 def test_detect_anomaly_sees_each_op():

@@ -500,6 +500,16 @@ def test_a_log_of_losses(length):
     stays_native(script, most=1)
 
 
+def test_a_log_that_is_passed_in():
+    def script(compile):
+        run, logs = Run(), ([], [0.0] * 2000)
+        step = compile(lambda x, losses: losses.append(run.step(x, run.y).item()))
+        for i in range(CALLS):
+            yield step(run.x, logs[i % 2]), logs[0], logs[1][1999:]
+
+    stays_native(script, most=1)
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.uint8])
 def test_arguments_of_small_integers(dtype):
     def script(compile):

@@ -87,7 +87,7 @@ def test_a_float32_weight_that_many_rows_share(layer):
 def test_a_wrong_kernel_is_caught(monkeypatch):
     from minigrad.compiler.emitting import jit, kernels
 
-    monkeypatch.setattr(jit, "_functions", {})
+    monkeypatch.setattr(jit, "_engines", {})
     monkeypatch.setitem(kernels.INSTRUCTIONS, ("add", mg.float64), "fsub {t} {0}, {1}")
     with pytest.warns(UserWarning, match="does not give what NumPy gave"):
         assert mg.compile(lambda x: x + 2)(mg.ones(())).item() == 3

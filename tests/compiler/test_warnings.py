@@ -276,8 +276,30 @@ def scikit_learn(compile, fixed):
     return (lambda x: metrics.accuracy_score([0, 1], g(x).tolist())) if fixed else g
 
 
+def a_scheduler(compile, fixed):
+    run = Run()
+    scheduler = mg.optim.lr_scheduler.ExponentialLR(run.optimizer, 0.9)
+
+    def f(x):
+        run.step(run.x, run.y)
+        scheduler.step()  # here
+
+    g = compile(run.step if fixed else f)
+    return (lambda x: (g(run.x, run.y), scheduler.step())) if fixed else g
+
+
+def a_draw_by_reflection(compile, fixed):
+    def f(x):
+        return x + getattr(np, "random").rand()  # noqa: B009  # here
+
+    np.random.seed(0)
+    return compile((lambda x: x + mg.rand(())) if fixed else f)
+
+
 CASES = [
-    (printing, "`print`.*print it outside"),
+    (a_scheduler, "`scheduler`.*outside"),
+    (a_draw_by_reflection, "`np.random`.*mg.rand"),
+    (printing, "`print`.*print outside"),
     (a_draw_of_numpys, "`np.random.ran.*mg.rand"),
     (a_draw_of_pythons, "`random.gauss`.*mg.rand"),
     (a_generator_of_numpys, "`rng`.*pass in"),

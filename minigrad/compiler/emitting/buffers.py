@@ -35,12 +35,8 @@ class Buffers:
         self.steps, heirs = [], {}
         for step in steps:
             old = step.expr.inputs[0] if step.is_first_half else None
-            if (
-                old
-                and last.get(old) is step
-                and old.kind != "constant"
-                and old not in self.locations
-            ):
+            is_temporary = old and old.kind != "constant" and old not in self.locations
+            if old and is_temporary and last.get(old) is step:
                 heirs[old] = step.expr
             else:
                 self.steps.append(step)

@@ -144,10 +144,8 @@ def _ufunc(expr: Expr) -> Step:
         across = across if columns > 1 else 1
         steps += [n * dtypes[0].itemsize for n in (down if rows > 1 else columns * across, across)]
     sizes = (1, *a.shape[-2:], b.shape[-1])
-    kernel = Kernel(
-        shape, tuple(map(Operand, dtypes, strides)), expr.detail, None, sizes, tuple(steps)
-    )
-    return Step(expr, kernel, places)
+    operands = tuple(map(Operand, dtypes, strides))
+    return Step(expr, Kernel(shape, operands, expr.detail, None, sizes, tuple(steps)), places)
 
 
 def steps(roots: Sequence[Expr]) -> Iterator[Step]:

@@ -1,7 +1,6 @@
 """Turn kernels into machine code with LLVM, each only once in a process."""
 
 import ctypes
-import dataclasses
 import functools
 import itertools
 import re
@@ -16,15 +15,8 @@ from minigrad.compiler.errors import Untraceable
 OLDEST_LLVMLITE = (0, 45)
 
 
-@dataclasses.dataclass
-class MachineCode:
-    """A kernel's function. Its `engine` owns the code, which goes when no program needs it."""
-
-    address: int
-    engine: Any
-
-
-_functions: weakref.WeakValueDictionary[Kernel, MachineCode] = weakref.WeakValueDictionary()
+# The engine that holds each kernel's code. It goes when no program needs it.
+_engines: weakref.WeakValueDictionary[Kernel, Any] = weakref.WeakValueDictionary()
 
 # `run(job, arrays)`. A job holds the addresses of the buffers' list, of the first row and of the
 # row to stop at, and then how many of `arrays` to enter in that list. It returns 0, or else the
@@ -73,11 +65,8 @@ def check_llvmlite() -> None:
 
     try:
         import llvmlite.binding  # It is an extra, without which `compile` must still load.
-    except (ImportError, OSError) as error:
-        raise Untraceable(
-            f"llvmlite is not installed, or does not load ({error})",
-            "Install minigrad's `compile` extra.",
-        ) from None
+    except ImportError:
+        raise Untraceable("llvmlite is not installed", "Install the `compile` extra.") from None
     if tuple(map(int, re.findall(r"\d+", llvmlite.__version__))) < OLDEST_LLVMLITE:
         fix = "Install llvmlite 0.45 or later. If you use Numba, that takes Numba 0.62 or later."
         raise Untraceable(f"llvmlite {llvmlite.__version__} is too old", fix)
@@ -103,16 +92,15 @@ def _build(text: str) -> Any:
     return engine
 
 
-def functions(kernels: Iterable[Kernel]) -> dict[Kernel, MachineCode]:
-    """The code of each of these kernels."""
-    found = {kernel: _functions.get(kernel) for kernel in kernels}
-    if new := {kernel: f"k{i}" for i, (kernel, code) in enumerate(found.items()) if not code}:
+def engines(kernels: Iterable[Kernel]) -> dict[Kernel, Any]:
+    """The engine of each of these kernels. Its `addresses` says where the code of each lies."""
+    found = {kernel: _engines.get(kernel) for kernel in kernels}
+    if new := {kernel: f"k{i}" for i, kernel in enumerate(found) if found[kernel] is None}:
         engine = _build("\n".join([exponentials.SOURCE, *itertools.starmap(source, new.items())]))
-        for kernel, name in new.items():
-            found[kernel] = _functions[kernel] = MachineCode(
-                engine.get_function_address(name), engine
-            )
-    return found  # type: ignore[return-value]
+        engine.addresses = {k: engine.get_function_address(name) for k, name in new.items()}
+        found |= dict.fromkeys(new, engine)
+        _engines.update(found)
+    return found
 
 
 @functools.cache

@@ -17,11 +17,9 @@ SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 
 _TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
-_INTRINSICS = {
-    "absolute": "fabs",
-    "fabs": "fabs",
-    **{n: n for n in ("sqrt", "floor", "ceil", "rint")},
-}
+_INTRINSICS = {"absolute": "fabs", **{n: n for n in ("fabs", "sqrt", "floor", "ceil", "rint")}}
+_EXTREMES = ("maximum", "minimum")
+_EXTENSIONS = {"i": "sext {t} {0} to i64", "u": "zext {t} {0} to i64", "b": "zext i1 {0} to i64"}
 
 APPROXIMATE = ("exp", "tanh")  # these may differ from NumPy's in the last places
 
@@ -35,13 +33,7 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
         (_FLOATS, {"negative": "fneg {t} {0}", "not_equal": "fcmp une {t} {0}, {1}"}),
         (_FLOATS, {name: f"fcmp o{test} {{t}} {{0}}, {{1}}" for name, test in _TESTS.items()}),
         (_FLOATS, {name: f"call {{t}} @llvm.{f}({{t}} {{0}})" for name, f in _INTRINSICS.items()}),
-        (
-            _FLOATS,
-            {
-                name: f"call {{t}} @llvm.{name}({{t}} {{0}}, {{t}} {{1}})"
-                for name in ("maximum", "minimum")
-            },
-        ),
+        (_FLOATS, {f: f"call {{t}} @llvm.{f}({{t}} {{0}}, {{t}} {{1}})" for f in _EXTREMES}),
         (_FLOATS, {name: f"call {{t}} @{name}.{{t}}({{t}} {{0}})" for name in APPROXIMATE}),
         (_FLOATS, {"to_int64": "fptosi {t} {0} to i64"}),
         ([float64], {"to_float32": "fptrunc double {0} to float"}),
@@ -51,16 +43,9 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
         ([int64], {name: f"icmp s{test} i64 {{0}}, {{1}}" for name, test in _TESTS.items()}),
         ([int64], {f"to_{dtype}": f"sitofp i64 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
         ([bool_], {f"to_{dtype}": f"uitofp i1 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
-        ([bool_], {"to_int64": "zext i1 {0} to i64"}),
+        *[([x], {"to_int64": _EXTENSIONS[x.kind]}) for x in (bool_, *SMALL_INTEGERS)],
         ([int64, bool_], {"equal": "icmp eq {t} {0}, {1}", "not_equal": "icmp ne {t} {0}, {1}"}),
-        (
-            [int64, bool_],
-            {f"bitwise_{op}": f"{op} {{t}} {{0}}, {{1}}" for op in ("and", "or", "xor")},
-        ),
-        *[
-            ([x], {"to_int64": f"{'s' if x.kind == 'i' else 'z'}ext {{t}} {{0}} to i64"})
-            for x in SMALL_INTEGERS
-        ],
+        ([int64, bool_], {f"bitwise_{f}": f + " {t} {0}, {1}" for f in ("and", "or", "xor")}),
         ([int64, bool_], {"invert": "xor {t} {0}, -1"}),
     ]
     for name, text in texts.items()
@@ -131,9 +116,7 @@ class Kernel(NamedTuple):
         def text(body: Any) -> str:
             if isinstance(body, Fused):
                 return f"{body.name}({', '.join(map(text, body.inputs))})"
-            return (
-                f"NumPy's {body.name} {self.sizes}" if isinstance(body, InnerLoop) else f"x{body}"
-            )
+            return f"x{body}" if type(body) is int else f"NumPy's {body.name} {self.sizes}"
 
         action = "guard" if self.is_guard else f"{self.combine or 'write'} over {self.shape}:"
         return f"{action} {text(self.body)}"
@@ -166,9 +149,8 @@ class _Writer:
         offset = "0" if operand.moves is None else self.value(operand.moves)
         for d, stride in enumerate(operand.strides):
             offset = self.emit(f"add nsw i64 {offset}, {self.emit(f'mul nsw i64 %i{d}, {stride}')}")
-        return self.emit(
-            f"getelementptr inbounds i{operand.dtype.itemsize * 8}, ptr %p{k}, i64 {offset}"
-        )
+        bits = operand.dtype.itemsize * 8
+        return self.emit(f"getelementptr inbounds i{bits}, ptr %p{k}, i64 {offset}")
 
     def value(self, body: Any) -> str:
         if isinstance(body, Fused):
@@ -196,13 +178,10 @@ class _Writer:
         for name, items in {"pointers": pointers, "sizes": sizes, "steps": steps}.items():
             self.lines.insert(1, f"%{name} = alloca i64, i64 {len(items)}")
             for i, item in enumerate(items):
-                self.lines.append(
-                    f"store {item}, ptr {self.emit(f'getelementptr i64, ptr %{name}, i64 {i}')}"
-                )
-        function, data = (f"inttoptr (i64 {n} to ptr)" for n in loop[1:])
-        self.lines.append(
-            f"call void {function}(ptr %pointers, ptr %sizes, ptr %steps, ptr {data})"
-        )
+                place = self.emit(f"getelementptr i64, ptr %{name}, i64 {i}")
+                self.lines.append(f"store {item}, ptr {place}")
+        f, data = (f"inttoptr (i64 {n} to ptr)" for n in loop[1:])
+        self.lines.append(f"call void {f}(ptr %pointers, ptr %sizes, ptr %steps, ptr {data})")
 
     def write(self) -> list[str]:
         kernel = self.kernel

@@ -50,10 +50,8 @@ class Layout(NamedTuple):
 
     def order(self) -> list[int]:
         """The dimensions, from the longest stride to the shortest."""
-        dims = range(len(self.shape))
-        return (
-            list(dims) if self.is_contiguous else sorted(dims, key=lambda d: -abs(self.strides[d]))
-        )
+        dims = list(range(len(self.shape)))
+        return dims if self.is_contiguous else sorted(dims, key=lambda d: -abs(self.strides[d]))
 
     def on(self, array: Array) -> Array:
         """That view of a real array."""

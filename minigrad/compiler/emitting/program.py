@@ -44,13 +44,9 @@ class Program:
         self.kernels = collections.Counter(step.kernel for step in steps if step.kernel)
         self.calls = [step.expr.detail[:2] for step in steps if not step.kernel]
 
-        self.code = code = jit.functions(self.kernels)
-        rows = [
-            [code[step.kernel].address, *itertools.chain(*map(buffers.locate, step.places))]
-            if step.kernel
-            else []
-            for step in steps
-        ]
+        self.engines = jit.engines(self.kernels)
+        code = {kernel: engine.addresses[kernel] for kernel, engine in self.engines.items()}
+        rows = [_row(code[s.kernel], s, buffers) if s.kernel else [] for s in steps]
         self.table = np.array(list(itertools.chain(*rows)), np.int64)
         sizes = [8 * len(row) for row in rows]
         starts = list(itertools.accumulate(sizes, initial=self.table.ctypes.data))
@@ -88,19 +84,16 @@ class Program:
 
         return run
 
-    def _check(
-        self, buffers: Buffers, starts: list[int], arrays: tuple[Array, ...], last: int
-    ) -> None:
+    def _check(self, buffers: Buffers, starts: list[int], arrays: Any, last: int) -> None:
         """Run each kernel on the values of the trace, and compare. So rounding cannot add up."""
         run, job = jit.runner(), (ctypes.c_int64 * 4)(self.pointers.ctypes.data, 0, 0, len(arrays))
         for step, job[1], job[2] in zip(buffers.steps, starts, starts[1:]):
-            if step.expr.order > last or not (
-                step.kernel or all(x.is_known for x in step.expr.detail.results)
-            ):
+            results = [] if step.kernel else step.expr.detail.results
+            if max(x.order for x in (step.expr, *results)) > last:
                 return
             is_right, job[3], expr = not run(job, arrays), 0, step.expr
             is_done = expr.is_known and expr.kind != "guard" and not step.is_first_half
-            for x in [expr] * is_done if step.kernel else expr.detail.results:
+            for x in [expr] * is_done if step.kernel else results:
                 found = buffers.finder(memory_of(x))(arrays)
                 if found.tobytes() != x.value.tobytes():
                     is_right = is_right and (not step.kernel or _is_close(found, x))
@@ -108,6 +101,10 @@ class Program:
             if not is_right:
                 cause = f"its kernel `{step.kernel}` does not give what NumPy gave"
                 raise Untraceable(cause, "That is a fault in minigrad: please report it.")
+
+
+def _row(address: int, step: Step, buffers: Buffers) -> list[int]:
+    return [address, *itertools.chain(*map(buffers.locate, step.places))]
 
 
 def _in_turn(parts: Sequence[Part], arrays: Any) -> int:

@@ -80,27 +80,19 @@ def _matmul(a: Symbol, b: Symbol) -> Symbol:
     return a.primitive("ufunc", loop, [for_blas(a), for_blas(b)], a.array @ b.array)
 
 
-def reduce(
-    ufunc: np.ufunc,
-    x: Symbol,
-    axis: Any = 0,
-    dtype: Any = None,
-    keepdims: bool = False,
-    initial: Any = None,
-) -> Symbol:
+def reduce(ufunc: np.ufunc, x: Symbol, axis: Any = 0, dtype: Any = None, **options: Any) -> Symbol:
     """`ufunc.reduce`: a store into a view in which the reduced dimensions have stride 0."""
-    extra = {} if initial is None else {"initial": initial}
-    value = np.asarray(ufunc.reduce(x.array, axis, dtype, keepdims=keepdims, **extra))
+    value = np.asarray(ufunc.reduce(x.array, axis, dtype, **options))
     if ufunc is np.add and value.dtype == float32 and x.size > 1024 * value.size:
-        return reduce(ufunc, x.astype(float64), axis, None, keepdims, initial).astype(float32)
+        return reduce(ufunc, x.astype(float64), axis, **options).astype(float32)
     name = ufunc.__name__.replace("logical", "bitwise")
-    if initial is None:
-        initial = {"maximum": -np.inf, "minimum": np.inf}.get(name, ufunc.identity)
-    if (name, value.dtype) not in INSTRUCTIONS:
+    identity = {"maximum": -np.inf, "minimum": np.inf}.get(name, ufunc.identity)
+    if (name, value.dtype) not in INSTRUCTIONS or "where" in options:
         raise NotImplementedError
     dims = range(x.ndim) if axis is None else np.atleast_1d(axis) % max(x.ndim, 1)
     kept = contiguous(tuple(1 if d in dims else n for d, n in enumerate(x.shape)))
-    inputs = [x.lift(np.full(value.shape, initial, value.dtype)), x.lift(x, value.dtype)]
+    initial = np.full(value.shape, options.get("initial", identity), value.dtype)
+    inputs = [x.lift(initial), x.lift(x, value.dtype)]
     return x.primitive("store", (Layout(x.shape, kept.strides), name), inputs, value)
 
 
@@ -141,9 +133,7 @@ def _roll(like: Symbol, x: Any, shift: Any, axis: Any) -> Any:
     for n, dim in np.broadcast(shift, axis):
         if cut := -n % x.shape[dim]:
             rows = x.swapaxes(0, dim)
-            x = _concatenate(
-                like, [part.swapaxes(0, dim) for part in (rows[cut:], rows[:cut])], dim
-            )
+            x = _concatenate(like, [y.swapaxes(0, dim) for y in (rows[cut:], rows[:cut])], dim)
     return x
 
 

@@ -23,19 +23,14 @@ from minigrad.ops.op import Array, Op, Results, unobserved
 def lower(tape: Tape, inputs: Sequence[Ref], outputs: Collection[Any]) -> Program:
     """The program that computes some arrays and numbers of a trace from others."""
     lowering, roots = Lowering(inputs, tape.generators), dict[Expr, None]()
-    last: dict[Ref, Entry | None] = {
-        x: entry
-        for entry in tape.entries
-        for x in (*entry.results, *entry.inputs)
-        if type(x) is Ref
-    }
-    last |= {x: None for x in outputs if type(x) is Ref}
+    last = {x: entry for entry in tape.entries for x in entry.refs()}
+    kept = {x for x in outputs if type(x) is Ref}
     with np.errstate(all="ignore"):
         for entry in tape.entries:
             lowering.add(entry)
-            for x in (*entry.results, *entry.inputs):
-                if type(x) is Ref and last.get(x) is entry:
-                    lowering.symbols.pop(x, None)
+            for x in entry.refs() - kept:
+                if last[x] is entry:
+                    del lowering.symbols[x]
         for x in outputs:
             roots[lowering.output(x, roots)] = None
         return Program(lowering.inputs, list(roots), lowering.graph)
@@ -50,9 +45,7 @@ def _is_as_in_python(op: Op, xs: Sequence[Any], out: Symbol) -> bool:
     integers = [x for x in xs if np.result_type(getattr(x, "dtype", x)).kind in "iO"]
     if op.name in ("truediv", "floordiv", "mod") and xs[1] == 0:
         return False
-    return all(abs(x) < 2**31 and x > -(2**31) for x in integers) and (
-        op.name != "pow" or all_finite(out)
-    )
+    return all(-(2**31) < x < 2**31 for x in integers) and (op.name != "pow" or all_finite(out))
 
 
 class Lowering:
@@ -61,9 +54,8 @@ class Lowering:
     def __init__(self, inputs: Sequence[Ref], generators: dict[Any, Any]) -> None:
         self.graph, self.generators = Graph(), generators
         self.symbols: dict[Ref, Symbol] = {}
-        self.inputs = [
-            self.graph.new("input", (), None, np.asarray(x.value, order="C")) for x in inputs
-        ]
+        arrays = [np.asarray(x.value, order="C") for x in inputs]
+        self.inputs = [self.graph.new("input", (), None, array) for array in arrays]
         for x, expr in zip(inputs, self.inputs):
             self._bind(x, Symbol(self.graph, Memory(expr, expr.value)))
 
@@ -109,10 +101,8 @@ class Lowering:
             out = entry.answer if np.all(xs[0] == entry.answer) else None
         else:
             out = op.forward(*xs, **entry.args)
-        is_pythons = op.kind != "exit" and all(
-            getattr(x, "weak", not isinstance(x, Symbol)) for x in xs
-        )
-        if is_pythons and not _is_as_in_python(op, xs, out):
+        on_numbers = all(not isinstance(x, Symbol) or x.weak for x in xs)
+        if on_numbers and op.kind != "exit" and not _is_as_in_python(op, xs, out):
             raise NotImplementedError
         if not results:  # It is an answer for Python, which guards must now stand behind.
             if not _is_same(bool(out) if isinstance(out, Symbol) else out, entry.answer):
@@ -126,13 +116,9 @@ class Lowering:
 
     def _in_python(self, entry: Entry, xs: list[Any]) -> list[Symbol]:
         op, args, answer = entry.op, entry.args, entry.answer
+        kinds = [x.kind if type(x) is Ref else type(x) for x in entry.inputs]
         # The class of each input that comes as an array, and else the input itself.
-        inputs = [
-            (given.kind if type(given) is Ref else type(given), None)
-            if isinstance(x, Symbol)
-            else (None, x)
-            for x, given in zip(xs, entry.inputs)
-        ]
+        inputs = [(k, None) if isinstance(x, Symbol) else (None, x) for x, k in zip(xs, kinds)]
         forms = [(x.shape, x.dtype) for x in entry.results]
 
         def function(*arrays: Array, rng: Any = None) -> Sequence[Array] | None:

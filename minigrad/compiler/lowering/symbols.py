@@ -136,9 +136,7 @@ class Symbol(NDArrayOperatorsMixin):
             raise NotImplementedError  # beyond that, processors differ
         return self.map(f"to_{np.dtype(dtype)}", [self], lambda x: x.astype(dtype))
 
-    def map(
-        self, how: str | InnerLoop, xs: Sequence[Symbol], function: Callable[..., Array]
-    ) -> Symbol:
+    def map(self, how: str | InnerLoop, xs: Sequence[Symbol], function: Any) -> Symbol:
         """An elementwise op. As in NumPy, its result has the memory order of its largest input."""
         largest = max(xs, key=lambda x: x.size * x.layout.is_dense)
         ndim, order = max(x.ndim for x in xs), largest.layout.order()
@@ -172,9 +170,8 @@ class Symbol(NDArrayOperatorsMixin):
         if not any(isinstance(part, Symbol | np.ndarray | list) for part in parts):
             return self.view_by(lambda x: x[*parts]), None
         spots = [i for i, x in enumerate(parts) if not (x is None or x is ... or type(x) is slice)]
-        view = self.view_by(
-            lambda x: x[*[slice(None) if i in spots else p for i, p in enumerate(parts)]]
-        )
+        slices = [slice(None) if i in spots else part for i, part in enumerate(parts)]
+        view = self.view_by(lambda x: x[*slices])
         ellipsis = next(i for i, part in enumerate(parts) if part is ...)
         dims = [i if i < ellipsis else view.ndim - len(parts) + i for i in spots]
         moves: Any = 0
@@ -210,9 +207,7 @@ class Symbol(NDArrayOperatorsMixin):
             return  # the second half of `x[i] += y`
         value = value.reshape(value.shape[-view.ndim :] if view.ndim else ())
         if moves is None and view.size == memory.array.size and view.layout.is_dense:
-            new = (
-                call(ufunc, self, (view, value)).astype(self.dtype, copy=False) if ufunc else value
-            )
+            new = self.lift(call(ufunc, self, (view, value)), self.dtype) if ufunc else value
             new = new.broadcast_to(view.shape).transpose(view.layout.order())
             new = new.reshape(memory.array.shape)
             memory.expr, memory.array, memory.is_written = new.expr(), new.array.copy(), True
@@ -264,12 +259,8 @@ class Symbol(NDArrayOperatorsMixin):
         if out is None:
             return call(ufunc, self, xs)
         is_update = getattr(xs[0], "memory", None) is out.memory and xs[0].layout == out.layout
-        if (
-            is_update
-            and (ufunc.__name__, out.dtype) in INSTRUCTIONS
-            and len(xs) == 2
-            and getattr(xs[1], "dtype", None) == out.dtype
-        ):
+        is_same_type = len(xs) == 2 and getattr(xs[1], "dtype", None) == out.dtype
+        if is_update and is_same_type and (ufunc.__name__, out.dtype) in INSTRUCTIONS:
             out.store(..., xs[1], ufunc)
         else:
             out[...] = call(ufunc, self, xs)

@@ -13,6 +13,7 @@ import numpy as np
 from minigrad.arrays import Array
 from minigrad.compiler.emitting.kernels import SMALL_INTEGERS
 from minigrad.compiler.errors import Miss, Stage
+from minigrad.compiler.tracing.names import mentions
 from minigrad.compiler.tracing.numbers import NUMBERS
 from minigrad.compiler.tracing.state import is_variable
 from minigrad.nn.module import Module
@@ -30,9 +31,8 @@ class Arguments:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self.first: dict[
-            str, int | None
-        ] = {}  # By name: the first value or `id`. None if it varied.
+        # By name, the first value or `id`, and None once it has varied.
+        self.first: dict[str, int | None] = {}
 
     def named(self, args: Any, kwargs: dict[str, Any]) -> list[Named]:
         """Each argument, with its name."""
@@ -42,14 +42,12 @@ class Arguments:
         except ValueError:
             names = []
         names += [f"args[{i}]" for i in range(len(names), len(args))]
-        return [
-            (Miss(Stage.ARGUMENTS, name), x) for name, x in (*zip(names, args), *kwargs.items())
-        ]
+        return [(Miss(Stage.ARGUMENTS, k), x) for k, x in (*zip(names, args), *kwargs.items())]
 
     def is_input(self, miss: Miss, value: Any) -> bool:
         """Whether only the form of a value is guarded. Any other must stay the same object."""
         kind = type(value)
-        if kind in (int, np.int64) or _is_record(value):
+        if (kind in NUMBERS and issubclass(kind, int | np.integer)) or _is_record(value):
             # A dataclass may be a batch or a trainer, and it is a batch that gets replaced.
             mark = int(value) if kind in NUMBERS else id(value)
             if self.first.setdefault(miss.name, mark) != mark:
@@ -57,13 +55,20 @@ class Arguments:
             return self.first[miss.name] is None
         if kind is np.ndarray:
             return value.dtype in DTYPES or value.dtype in SMALL_INTEGERS
-        is_nest = kind in (tuple, list, dict) or (
-            issubclass(kind, tuple) and hasattr(kind, "_make")
-        )
-        return len(value) <= LONGEST if is_nest else kind in NUMBERS or is_variable(value)
+        if kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make")):
+            return len(value) <= LONGEST
+        return kind in NUMBERS or is_variable(value)
+
+    def is_log(self, miss: Miss, value: Any) -> bool:
+        """Whether it is a list that the function does nothing with but append to."""
+        found = mentions(code) if (code := getattr(self.function, "__code__", None)) else []
+        uses = {x.use for x in found if x.name == miss.name and x.scope in ("local", "cell")}
+        return type(value) is list and uses == {"append"}
 
     def constants(self, miss: Miss, value: Any) -> Iterator[Named]:
         """The parts of an argument that are no inputs."""
+        if self.is_log(miss, value):
+            return
         if not self.is_input(miss, value):
             yield miss, value
         elif (fields := fields_of(miss, value)) is not None:

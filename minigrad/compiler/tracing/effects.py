@@ -35,16 +35,11 @@ class Effects:
         self.making: list[str] = []
         self.changes: list[str] = []
         self.appends: list[str] = []
-        given = [*trace.externals.values(), *trace.arrays.values()]
-        # Each storage that outlasts the call, and perhaps a variable and its window to take views of.
-        self.storages: dict[Storage, tuple[str, Alias | None] | None] = {
-            x.storage: None for x in given
-        }
-        counts = collections.Counter(x.storage for x in given)
-        self.storages |= {
-            x.storage: (x.variable, x.alias) for x in externals if counts[x.storage] == 1
-        }
-
+        given = collections.Counter(x.storage for x in [*externals, *trace.arrays.values()])
+        # Each storage that outlasts the call, perhaps with a variable and window to take views of.
+        self.storages: dict[Storage, tuple[str, Alias | None] | None] = dict.fromkeys(given)
+        for x in externals:
+            self.storages[x.storage] = (x.variable, x.alias) if given[x.storage] == 1 else None
         for slot in trace.reach.slots.values():
             if not is_same(value := slot.get(), slot.value):
                 self._store(slot, value)
@@ -61,7 +56,7 @@ class Effects:
             raise FirstUse(f"it changes `{name}`", line=line)
         if "read" in slot.uses and not (is_flag or is_input):
             cause = f"it changes `{name}`, and also reads it"
-            fix = "Pass it as an argument and return its new value, or keep it in a tensor."
+            fix = "Change it outside the function and pass it in, or keep it in a tensor."
             raise FirstUse(cause, fix, line)
         made = self._make(value, slot.miss)
         self.changes.append(f"{slot.source(self.code, to_write=True)} = {made}")
@@ -72,14 +67,14 @@ class Effects:
     def _append(self) -> None:
         """Repeat the appends to lists that the call does not read, whichever lists they are."""
         code, variables = self.code, dict[int, str]()
-        for slot, length in self.trace.logs.items():
-            if id(log := slot.value) not in self.trace.reach.found:
-                variable = code.assign(code.guards[Stage.STATE], slot.source(code))
+        for source, log, length, miss in self.trace.logs:
+            if id(log) not in self.trace.reach.found:
+                variable = code.assign(code.guards[Stage.STATE], source)
                 is_unread = f"id({variable}) not in {code.name(self.trace.reach.found)}"
-                code.require(f"type({variable}) is list and {is_unread}", slot.miss)
+                code.require(f"type({variable}) is list and {is_unread}", miss)
                 if variables.setdefault(id(log), variable) != variable:
-                    code.require(f"{variable} is {variables[id(log)]}", slot.miss)
-                elif new := [self._make(x, slot.miss) for x in log[length:]]:
+                    code.require(f"{variable} is {variables[id(log)]}", miss)
+                elif new := [self._make(x, miss) for x in log[length:]]:
                     self.appends.append(f"{variable} += {', '.join(new)},")
 
     def _output(self, value: Any) -> str:
@@ -89,18 +84,11 @@ class Effects:
     def _note_changes(self, external: External) -> None:
         tensor, t, miss = external.tensor, external.variable, external.miss
         node, old = tensor._current_node(), external.node
-        has_graph = node is not old and (node.op or old.op)
-        if (
-            has_graph
-            or (tensor.shape, tensor.dtype) != (external.ref.shape, external.ref.dtype)
-            or node.notes.get("hooks") != external.hooks
-        ):
+        has_graph = (node.op or old.op) and (node is not old or tensor._alias is not external.alias)
+        is_alike = (tensor.shape, tensor.dtype) == (external.ref.shape, external.ref.dtype)
+        if has_graph or not is_alike or node.notes.get("hooks") != external.hooks:
             cause = f"it gives `{miss.name}` a graph, a hook, or another shape or type"
-            raise FirstUse(
-                cause,
-                "Work on a new tensor, or write to it under no_grad or with .detach().",
-                miss.line,
-            )
+            raise FirstUse(cause, "Work on a new tensor, or write under no_grad.", miss.line)
         if external.is_written:
             o = self._output(external.alias.window())
             self.changes += [f"if {t}._alias is None: {t}._value = {o}", f"else: {t}._replace({o})"]
@@ -136,18 +124,15 @@ class Effects:
         if kind is Number:
             return self._output(value) + ("[()]" if isinstance(value, np.generic) else ".item()")
         if issubclass(kind, NDArray) and not value.tensor.requires_grad:
-            return self._unshared(value.tensor, miss) + {Array: "", Float: ".item()"}.get(
-                kind, "[()]"
-            )
+            suffix = {Array: "", Float: ".item()"}.get(kind, "[()]")
+            return self._unshared(value.tensor, miss) + suffix
         if is_plain(value) or issubclass(kind, np.dtype) or id(value) in self.trace.reach.found:
             return code.name(value)
         if kind is np.ndarray and not value.dtype.hasobject and value.base is None:
             return code.call(np.copy, value.copy())
         if kind in (dict, collections.OrderedDict):
-            pairs = [
-                f"({self._make(k, miss)}, {self._make(x, miss.item(k))})" for k, x in value.items()
-            ]
-            return f"{code.name(kind)}([{', '.join(pairs)}])"
+            pairs = [(self._make(k, miss), self._make(x, miss.item(k))) for k, x in value.items()]
+            return f"{code.name(kind)}({{{', '.join(map(': '.join, pairs))}}})"
         if issubclass(kind, tuple) or kind is list:
             items = ", ".join(self._make(x, miss.item(i)) for i, x in enumerate(value))
             return f"{code.name(getattr(kind, '_make', kind))}([{items}])"

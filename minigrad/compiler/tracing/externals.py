@@ -9,6 +9,7 @@ from minigrad.compiler.tracing.code import Code
 from minigrad.compiler.tracing.tape import Ref, Tape, distinct
 from minigrad.ops.op import Array
 from minigrad.tensors.core import Tensor
+from minigrad.tensors.memory.storage import Storage
 
 
 class External:
@@ -24,7 +25,9 @@ class External:
         self.was_released, self.strides = self.node.released, _strides(tensor)
         self.grad, self.grad_state = tensor._grad, getattr(tensor, "_grad_state", None)
         self.alias = alias = tensor._share()
-        self.storage, self.writes = (storage := alias.storage), storage.writes
+        self.writes = (storage := alias.storage).writes
+        # Held here, it is not dropped at a write. But `unsqueeze_` in a graph needs it to be alone.
+        self.held = None if self.node.op else storage
         # These are new objects on the same memory, as the tape tells arrays by their identity.
         if not tape.find(storage.array):
             storage.private = storage.is_lent()  # If it is not, the first write moves to a copy.
@@ -33,6 +36,10 @@ class External:
         alias.view, alias.viewed, alias.version = distinct(alias.window()), storage.array, -1
         self.ref = tape.add(alias.view, self.node.requires_grad)
         self.ref.value = alias.view.copy() if storage.private else alias.view
+
+    @property
+    def storage(self) -> Storage:
+        return self.alias.storage
 
     @property
     def is_written(self) -> bool:
@@ -60,9 +67,7 @@ def guard_array(code: Code, source: str, like: Ref, miss: Miss) -> str:
     is_equal = f"{a}.dtype == {dtype} and {a}.dtype.metadata == {dtype}.metadata"
     code.require(f"{a}.shape == {like.shape} and ({a}.dtype is {dtype} or {is_equal})", miss)
     if like.is_used:
-        test = (
-            f"{a}.strides != {strides}" if strides else f"type({a}) is not {code.name(np.ndarray)}"
-        )
+        test = f"{a}.strides != {strides}" if strides else f"type({a}) is {dtype}.type"
         lines.append(f"if {test}: {a} = {code.name(np.array)}({a}, order='C')")
     return a
 

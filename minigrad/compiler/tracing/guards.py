@@ -61,10 +61,8 @@ def guard_inputs(trace: Trace, externals: list[External]) -> dict[Ref, str]:
             raise Untraceable(cause, "Use .clone() on one of them.", x.miss.line)
         if x.whole.is_used:
             x.ref.is_used, at = True, {"steps": x.alias.steps(), "at": (...,)}
-            operands = [np.zeros(x.whole.shape, x.whole.dtype), x.ref]
-            trace.tape.entries.insert(
-                0, Entry(memory.write, operands, at, [x.whole], None, ("", 0))
-            )
+            xs = [np.zeros(x.whole.shape, x.whole.dtype), x.ref]
+            trace.tape.entries.insert(0, Entry(memory.write, xs, at, [x.whole], None, ("", 0)))
     inputs = {x.ref: x.guard(code) for x in externals}
     for x in arrays:
         inputs[x.ref] = a = guard_array(code, x.variable, x.ref, x.miss)

@@ -7,7 +7,7 @@ from types import CodeType
 from typing import Literal, NamedTuple, TypeAlias
 
 Use: TypeAlias = Literal["read", "write", "append", "set item"]
-Scope: TypeAlias = Literal["global", "cell", "attribute", "import", "string"]
+Scope: TypeAlias = Literal["global", "local", "cell", "attribute", "import", "string"]
 
 _SCOPES: dict[str, Scope] = {
     **dict.fromkeys(["GLOBAL", "NAME", "GLOBALS"], "global"),
@@ -41,6 +41,11 @@ def mentions(code: CodeType) -> list[Mention]:
         elif step.opname == "LOAD_CONST" and type(step.argval) is str:
             is_key = steps[i + 1].opname == "STORE_SUBSCR"
             found.append(Mention("string", step.argval, "write" if is_key else "read", line))
+        elif "FAST" in step.opname:  # From Python 3.13 on, one step may have two variables.
+            *others, name = step.argval if type(step.argval) is tuple else [step.argval]
+            use = _use_of_load(steps, i + 1) if step.opname.startswith("LOAD") else "read"
+            found += [Mention("local", x, "read", line) for x in others]
+            found.append(Mention("local", name, use, line))
         elif scope := _SCOPES.get(step.opname.rpartition("_")[2]):
             use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
             found.append(Mention(scope, step.argval, use, line, "NULL" in step.argrepr))

@@ -17,7 +17,7 @@ from minigrad.trees import tree_map
 if TYPE_CHECKING:
     from minigrad.compiler.tracing.tape import Tape
 
-NUMBERS = (int, float, np.int64, np.float32, np.float64)
+NUMBERS = (int, float, np.int64, np.int32, np.uint8, np.float32, np.float64)
 
 
 def fix(x: Any) -> Any:

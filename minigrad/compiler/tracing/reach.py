@@ -27,6 +27,7 @@ from minigrad.compiler.tracing.names import Mention, Use, mentions
 from minigrad.compiler.tracing.state import MISSING, Contents, Slot, entries, identities
 from minigrad.nn.members import Holder, own_members
 from minigrad.nn.module import Module
+from minigrad.nn.stateless import Stateless
 from minigrad.optim.optimizer import Optimizer
 from minigrad.state import objects
 from minigrad.state.frames import is_users
@@ -61,13 +62,15 @@ class Reach:
         self.roots, self.ran, self.changing = roots, ran, changing
         self.uses: dict[tuple[str, str], set[Use]] = collections.defaultdict(set)  # By scope, name.
         self.lines: dict[str, Line] = {}  # Where the user's code first names each attribute.
-        self.is_reflective, self.obstacle = False, None
+        self.is_reflective, self.obstacle, self.home = False, None, ""
         known = None
         try:  # Each walk may find code that names more attributes.
             while known != (known := (self.is_reflective, sum(map(len, self.uses.values())))):
                 self._walk()
         except Untraceable as obstacle:
             self.obstacle = obstacle.with_traceback(None)
+        except Exception:  # Some objects, such as proxies, raise even at being looked at.
+            self.obstacle = Untraceable(f"it uses `{self.here.name}`", line=self.here.line)
 
     def _walk(self) -> None:
         self.found: dict[int, Any] = {}
@@ -75,7 +78,7 @@ class Reach:
         self.contents: list[Contents] = []
         self.tensors: list[tuple[Tensor, Miss]] = []
         self.optimizers: list[Optimizer] = []
-        self.functions: dict[types.CodeType, bool] = {}  # Whether each was followed.
+        self.skipped: set[types.CodeType] = set()  # The functions that were not followed.
         self.unnamed: list[Slot] = []  # The attributes of models that no code names.
         self.print_line: Line | None = None
         for found in objects.reachable(self, self._parts):
@@ -104,10 +107,9 @@ class Reach:
         """Note a slot, and go on to its value unless that is only replaced or appended to."""
         slot = self.slots.setdefault(slot.identity, slot)
         value = slot.value = slot.get()
-        is_dict = type(value) in (dict, collections.defaultdict) and _has_few_plain_keys(value)
-        is_log = uses == {"append"} and {*map(type, value.values() if is_dict else [value])} == {
-            list
-        }
+        is_dict = _is_small_dict(value)
+        parts = value.values() if is_dict else [value]
+        is_log = uses == {"append"} and all(type(x) is list for x in parts)
         if is_dict and (is_log or uses == {"set item"}):
             slot.uses |= _READ
             self.contents.append(Contents(value, list, slot.miss))
@@ -154,8 +156,8 @@ class Reach:
         if not is_trusted:
             yield from self._attributes(function)
         if not is_trusted or purity.is_impure(function):
-            self.functions[code] = self.ran is None or code in self.ran
-            if not self.functions[code]:
+            if self.ran is not None and code not in self.ran:
+                self.skipped.add(code)
                 return
             if is_trusted:
                 self._refuse()
@@ -163,12 +165,11 @@ class Reach:
             yield from [(self.here, value) for _, value in objects.closure(function)]
             return
 
-        is_shown = is_users(code.co_filename) or not self.here.line
+        self.home = self.home or code.co_filename  # The user's program may be installed too.
+        is_shown = is_users(code.co_filename) or code.co_filename == self.home
         if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, "int", "float"):
-            cause, fix = "it asks for the exact `type` of a number", "Use isinstance."
-            raise Untraceable(
-                cause, fix, (code.co_filename, min(lines)) if is_shown else self.here.line
-            )
+            line = (code.co_filename, min(lines)) if is_shown else self.here.line
+            raise Untraceable("it asks for the exact `type` of a number", "Use isinstance.", line)
         for mention in mentions(code):
             line = code.co_filename, mention.line
             miss = Miss(Stage.STATE, mention.name, line) if is_shown else _Inside(*self.here)
@@ -207,11 +208,15 @@ class Reach:
         if not purity.is_trusted(module):
             yield from self._attributes(module)
             return
+        if self.is_reflective and module.__name__.endswith("numpy.random"):
+            self._refuse()
         for _, value in objects.closure(vars(module).get("__getattr__", lambda: None)):
             if isinstance(value, types.ModuleType):  # It hands on the rest of that one's names.
                 yield self.here, value
         for key in dir(module):  # Some of these load on first use. None is expected to change.
-            if self.uses.get(("attribute", key)):
+            if self.uses.get(("attribute", key)) or (
+                self.is_reflective and self.uses.get(("string", key))
+            ):
                 yield self._part(key), getattr(module, key, None)
 
     def _class(self, cls: type) -> Parts:
@@ -249,17 +254,16 @@ class Reach:
             yield from self._attributes(item, type(item))
 
     def _container(self, item: Any) -> Parts:
-        kind, is_dict = type(item), isinstance(item, dict)
-        is_plain_dict = kind in (dict, collections.OrderedDict, collections.defaultdict)
-        has_slots = (
-            _has_few_plain_keys(item) if is_plain_dict else kind is list and len(item) <= FEW
-        )
-        if any(item is x.state for x in self.optimizers) and not self.is_named("state"):
-            has_slots = True  # A step does not mind that other parameters have got a state since.
+        is_dict = _is_small_dict(item)
+        has_slots = is_dict or (type(item) is list and len(item) <= FEW)
+        is_state = any(item is vars(x).get("state") for x in self.optimizers)
+        if is_state and not self.is_named("state"):
+            has_slots = True  # A step does not mind that other parameters have got a state.
         elif has_slots or not isinstance(item, tuple | frozenset):
             read = (list if is_dict else len) if has_slots else identities
             self.contents.append(Contents(item, read, self.here))
-        yield self.here, item.default_factory if isinstance(item, collections.defaultdict) else None
+        if isinstance(item, collections.defaultdict):
+            yield self.here, item.default_factory
         for key, value in objects.items(item):
             if has_slots:
                 yield from self._slot(Slot(item, key, self.here.item(key)))
@@ -281,10 +285,9 @@ class Reach:
             elif is_instance or not key.startswith(("__", "_abc")):
                 is_member = is_model and (key in item._buffers or holds_members(value))
                 is_library_read = any(_may_read(base, key) for base in bases)
+                is_library_read |= isinstance(item, Stateless) and key in item._settings
                 # Reflection is taken to stay within a package, and not to reach what that imports.
-                is_import = type(value) is types.ModuleType and not value.__name__.endswith(
-                    f".{key}"
-                )
+                is_import = type(value) is types.ModuleType and f".{key}" not in value.__name__
                 is_reflected = self.is_reflective and (is_instance or not is_import)
                 if is_reflected or (is_whole and not is_log) or is_member or is_library_read:
                     uses = _READ
@@ -294,8 +297,9 @@ class Reach:
                 self.unnamed.append(slot)
 
 
-def _has_few_plain_keys(table: dict[Any, Any]) -> bool:
-    return len(table) <= FEW and {*map(type, table)} <= {int, str}
+def _is_small_dict(item: Any) -> bool:
+    is_dict = type(item) in (dict, collections.OrderedDict, collections.defaultdict)
+    return is_dict and len(item) <= FEW and {*map(type, item)} <= {int, str}
 
 
 def _lines_with(code: types.CodeType, *names: str, is_called: bool = False) -> set[int]:

@@ -33,9 +33,7 @@ def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[
 
     def parts(holder: Any) -> objects.Parts:
         kind = type(holder)
-        if issubclass(kind, Number | NDArray | Tensor) or kind.__module__.startswith(
-            "minigrad.compiler"
-        ):
+        if issubclass(kind, NDArray | Tensor) or "minigrad.compiler" in str(kind.__module__):
             return [("__dict__", vars(holder))] if issubclass(kind, Parameter) else ()
         if issubclass(kind, types.ModuleType | type) and id(holder) not in known:
             return ()

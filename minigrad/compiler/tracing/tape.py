@@ -42,6 +42,10 @@ class Entry(NamedTuple):
     answer: Any
     line: Line
 
+    def refs(self) -> set[Ref]:
+        """All that it takes and makes, but for constants."""
+        return {x for x in (*self.inputs, *self.results) if type(x) is Ref}
+
 
 def distinct(x: Any) -> Any:
     """An array or a NumPy scalar as a new object. An op may well return one of its inputs."""
@@ -146,9 +150,7 @@ class Tape:
                 "log a loss, write loss.item() with no float(). Use NumPy's functions for math's.",
             )
         line, parts = _users_line(), out if type(out) is Results else [out]
-        is_array = all(
-            isinstance(x, np.ndarray | np.generic) and type(x) is not np.bool_ for x in parts
-        )
+        is_array = all(isinstance(x, np.ndarray | np.number) for x in parts)
         if type(out) is Number or (is_array and op.kind != "exit"):
             results, answer = [self.add(x, is_trained, line) for x in parts], None
         else:

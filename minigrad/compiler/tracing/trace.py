@@ -47,6 +47,7 @@ class Trace:
         self.nests: list[tuple[Contents, str]] = []  # The lists and dicts among the inputs.
         self.originals: dict[int, tuple[Any, Any]] = {}  # By `id`, stand-ins and their real values.
         self.variables: dict[int, str] = {}  # Of each input, by the `id` of what the call gets.
+        self.logs: list[tuple[str, list[Any], int, Miss]] = []  # Each with its source and length.
         self.settings: dict[Slot, Any] = {}  # What an optimiser has got for each changing setting.
         self.dropped: set[int] = set()  # The tensors whose old gradients nothing has looked at.
         self.has_used_gradients = False
@@ -65,7 +66,8 @@ class Trace:
         self.args, self.kwargs = given[: len(args)], dict(zip(kwargs, given[len(args) :]))
         for slot in filter(reach.is_variable, reach.slots.values()):
             self._bind(slot.source(code), slot.miss._replace(stage=Stage.STATE), slot.value)
-        self.logs = {x: len(x.value) for x in reach.slots.values() if "append" in x.uses}
+        for slot in [slot for slot in reach.slots.values() if "append" in slot.uses]:
+            self.logs.append((slot.source(code), slot.value, len(slot.value), slot.miss))
         self.state_count = self.count_states()
 
     def count_states(self) -> int:
@@ -74,15 +76,18 @@ class Trace:
 
     def call(self, function: Callable[..., Any]) -> None:
         """Call the function, once."""
-        self.result = observer.run(
-            self.tape, listener.run, self, self.watch.call, function, self.args, self.kwargs
-        )
+        call = self.watch.call, function, self.args, self.kwargs
+        self.result = observer.run(self.tape, listener.run, self, *call)
 
     def close(self) -> Any:
         """Leave no stand-in behind, and return the real result. It bears being called twice."""
         self.tape.is_open, result = False, [self.result]
         changed = [before.item for before, _ in self.nests if before.has_changed()]
-        settle([result, *self.reach.found.values(), *changed], self.reach.found, self.originals)
+        settle(
+            [result, self.logs, *self.reach.found.values(), *changed],
+            self.reach.found,
+            self.originals,
+        )
         for given, nest in list(self.originals.values()):
             if any(x is given or x is getattr(given, "__dict__", None) for x in changed):
                 _copy_back(nest, given)
@@ -93,10 +98,11 @@ class Trace:
     def _bind(self, source: str, miss: Miss, value: Any) -> Any:
         """Add the guards on an argument, and return what the traced call is to get for it."""
         # The function may also reach a list or an array by name, and must then see only one.
-        is_shared = id(value) in self.reach.found and not isinstance(
-            value, (*NUMBERS, Tensor, tuple)
-        )
-        if self.arguments.is_input(miss, value) and not is_shared:
+        is_shared = id(value) in self.reach.found and type(value) not in (*NUMBERS, tuple)
+        if self.arguments.is_log(miss, value) and not is_shared:
+            self.logs.append((source, value, len(value), miss))
+            return value
+        if self.arguments.is_input(miss, value) and (isinstance(value, Tensor) or not is_shared):
             return self._bind_input(source, miss, value)
         self.code.require_same(source, value, miss)
         return value
@@ -129,10 +135,8 @@ class Trace:
         keys, is_record = [key for key, _, _ in fields], not isinstance(nest, tuple | list | dict)
         items = f"{variable}.__dict__" if is_record else variable
         is_sequence = isinstance(nest, tuple | list)
-        has_keys = (
-            f"len({items}) == {len(keys)}" if is_sequence else f"[*{items}] == {code.name(keys)}"
-        )
-        code.require(has_keys, miss)
+        has_keys = f"[*{items}] == {code.name(keys)}"
+        code.require(f"len({items}) == {len(keys)}" if is_sequence else has_keys, miss)
         parts = [self._bind(f"{items}[{code.name(key)}]", *rest) for key, *rest in fields]
         if all(part is x for part, (_, _, x) in zip(parts, fields)):
             given = nest
