@@ -233,7 +233,7 @@ def checks(quick):
 
 
 def loops(quick):
-    counts = [30, 300] if quick else [3_000, 30_000]
+    counts = [30, 300] if quick else [1_000, 10_000]
 
     def row(name, loop):
         runs = [functools.partial(loop, count) for count in counts]
@@ -264,7 +264,7 @@ def memory(quick):
         step = mg.compile(tiny.WORKLOADS["neuron"].eager(mg), fullgraph=True)
         for _ in range(3):
             step()
-        for count in [1_000] if quick else [1_000, 1_000_000]:
+        for count in [1_000] if quick else [1_000, 100_000]:
             peak = peak_bytes(lambda count=count: all(step() is not None for _ in range(count)))
             print(f"Peak memory over {count:,} compiled steps of the neuron: {peak:,} bytes")
     pairs = [[importing("minigrad"), importing("numpy")] for _ in range(1 if quick else 25)]

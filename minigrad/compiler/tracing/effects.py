@@ -69,7 +69,7 @@ class Effects:
         code, variables = self.code, dict[int, str]()
         for source, log, length, miss in self.trace.logs:
             if id(log) not in self.trace.reach.found:
-                variable = code.assign(code.guards[Stage.STATE], source)
+                variable = code.assign(code.guards[miss.stage], source)
                 is_unread = f"id({variable}) not in {code.name(self.trace.reach.found)}"
                 code.require(f"type({variable}) is list and {is_unread}", miss)
                 if variables.setdefault(id(log), variable) != variable:
