@@ -239,25 +239,25 @@ def listed(call, drawn):
         in_range = np.all((x >= 0) & (x < 128)) and call.form is not is_instance
         rows["Types"] = {"types", "sharing"} if in_range else {"types", "sharing", "values"}
     if {x.dtype.name, y.dtype.name} == {"float32", "float64"} and not (x.ndim and y.ndim):
-        rows["Mixed floats"] = {"types"} if "y" in parameters(call.form) else set()
+        rows["float32 with float64"] = {"types"} if "y" in parameters(call.form) else set()
     if name in ("from_numpy", "as_tensor") and call.form is from_array:
         rows["`from_numpy`"] = {"sharing"}
     if name == "unfold":
-        rows["`unfold`"] = {"sharing"}
+        rows["Copied or pickled views; `unfold`"] = {"sharing"}
     if x.dtype == bool and re.match("add|baddbmm|einsum|pow|square|sub", name):
-        rows["Arithmetic on booleans"] = {"types", "values"}
+        rows["Booleans in"] = {"types", "values"}
     if name.endswith("softmax") and not (x.size and np.isfinite(x).all()):
-        rows["`softmax` of a row"] = {"values" if x.size else "types"}
+        rows["`softmax` or"] = {"values" if x.size else "types"}
     if name in ("sign", "sign_") and np.isnan(x).any():
         rows["`sign` of NaN"] = {"values"}
     if re.fullmatch(r"(eq|ne|[lg][te]|logical_\w+)_|histogram|histc", name):
-        rows["Counts, and comparisons in place"] = {"graph", "gradient"}
+        rows["`histogram`, `eq_`"] = {"graph", "gradient"}
     if re.search("cat$|concatenate|hstack|matmul|mm$|mv$|dot$|inner", name) and not x.size * y.size:
-        rows["Empty operands"] = {"types"}
+        rows["The type of an empty operand"] = {"types"}
     if name.startswith("addc") and x.dtype.kind != "f":
         rows["`addcmul`"] = {"types", "values"}
     if name == "unique" and not np.isfinite([x, drawn["z"], drawn["w"]]).all():
-        rows["NaN in `unique`"] = {"values"}
+        rows["Ties in `topk`, `sort` and `median`; NaN in `unique`"] = {"values"}
     if name.startswith("hist") and x.size and x.min() == x.max():  # they lie on the middle edge
         rows["An entry on the edge"] = {"values"}
     return rows
@@ -281,7 +281,7 @@ def compare(call, drawn):
             return False
     found = differences(ours, theirs, drawn)
     for row, allowed in listed(call, drawn).items():
-        assert documented(row)
+        assert documented(row), f"No row of docs/pytorch.md starts with {row!r}"
         found -= allowed
     assert not found, f"{call} differs in {found}:\n{ours}\n{theirs}\n{drawn}"
     return True
