@@ -14,7 +14,7 @@ Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "group"]
 
 ADVICE = {
     "non-finite": "try looking at the inputs there, and keep them in the op's domain",
-    "wrong gradient": "try the fix that the gradcheck report gives",
+    "wrong gradient": "try deriving its backward again",
     "dead": "try a lower learning rate, zero biases or LeakyReLU",
     "saturated": "try smaller weights, scaled inputs or a norm layer",
     "vanishing": "try nn.init.kaiming_normal_, a norm layer, skip connections or a gated cell",

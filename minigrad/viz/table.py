@@ -47,9 +47,10 @@ class Summary:
     def _repr_html_(self) -> str:
         # The classes keep MathJax from taking the dollar signs in a name for a formula.
         text = '<div class="tex2jax_ignore mathjax_ignore"><table>'
-        for i, row in enumerate(zip(*self._columns())):
+        rows = ['<tr style="color: #d62728">' if row["mark"] else "<tr>" for row in self.rows]
+        for i, (start, row) in enumerate(zip(["<tr>", *rows, "<tr>"], zip(*self._columns()))):
             tag = "td" if i else "th"
-            text += "<tr>" + "".join(f"<{tag}>{html.escape(x)}</{tag}>" for x in row) + "</tr>"
+            text += start + "".join(f"<{tag}>{html.escape(x)}</{tag}>" for x in row) + "</tr>"
         return f"{text}</table>{''.join(f'<p>{html.escape(x)}</p>' for x in self._notes)}</div>"
 
 
