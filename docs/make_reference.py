@@ -95,7 +95,7 @@ def function_behind(value):
         return value.fget
     if isinstance(value, functools.partial | functools.cached_property):
         return value.func
-    return value.__func__ if isinstance(value, classmethod | staticmethod) else value
+    return getattr(value, "__func__", value)
 
 
 def home(value):
