@@ -13,6 +13,11 @@ from minigrad.optim.optimizer import Optimizer
 from minigrad.state.frames import warn
 from minigrad.utils.overrides import Subclassable
 
+__all__ = [
+    "CosineAnnealingLR", "ExponentialLR", "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR",
+    "OneCycleLR", "ReduceLROnPlateau", "StepLR",
+]  # fmt: skip
+
 _Schedule: TypeAlias = Callable[[int], float]
 
 

@@ -12,6 +12,11 @@ from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.tensors.creation import full, tensor
 from minigrad.tensors.functions import stack
 
+__all__ = [
+    "PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_packed_sequence",
+    "pad_sequence",
+]  # fmt: skip
+
 
 class PackedSequence(NamedTuple):
     """Sequences with no padding: the first step of each, longest first, then the second ..."""
