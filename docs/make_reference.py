@@ -7,7 +7,6 @@ import ast
 import functools
 import importlib
 import inspect
-import re
 from pathlib import Path
 
 import minigrad as mg
@@ -240,7 +239,7 @@ def reference():
     first, *rest = [(name, module_section(importlib.import_module(name))) for name in MODULES]
     sections = dict([first, ("Tensor", tensor_section()), *rest])
     sections["minigrad.scipy"] = mirror_section()
-    links = [f"[{title}](#{re.sub(r'[.]', '', title).lower()})" for title in sections]
+    links = [f"[{title}](#{title.replace('.', '').lower()})" for title in sections]
     parts = [INTRODUCTION, " · ".join(links) + "\n"]
     for title, section in sections.items():
         parts += [f"## {title}\n", *section]
