@@ -1,10 +1,8 @@
 """The update rules that treat each entry of a parameter on its own."""
 
 import difflib
-import inspect
 import math
-from dataclasses import InitVar, dataclass
-from typing import Any
+from typing import TypedDict, Unpack
 
 from minigrad.ops.dtypes import float64
 from minigrad.ops.steps import add_normalized, average, average_square
@@ -16,48 +14,26 @@ from minigrad.utils.overrides import Subclassable
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop"]
 
 
-@dataclass(kw_only=True)
-class _Flags:
+class Flags(TypedDict, total=False):
     """What each optimiser here takes by keyword. PyTorch's last three change its speed alone."""
 
-    maximize: bool = False
-    foreach: InitVar[bool | None] = None
-    fused: InitVar[bool | None] = None
-    capturable: InitVar[bool] = False
-
-
-@dataclass
-class _AdamSettings(_Flags):
-    """What Adam and its relatives have in common."""
-
-    lr: float = 1e-3
-    betas: tuple[float, float] = (0.9, 0.999)
-    eps: float = 1e-8
-    weight_decay: float = 0
+    maximize: bool
+    foreach: bool | None
+    fused: bool | None
+    capturable: bool
 
 
 class _BuiltIn(Optimizer, Subclassable):
-    """An optimiser whose settings and state are known, and so can be checked.
-
-    Its arguments after `params` are the fields of its dataclass `_Settings`. The stub file beside
-    this one declares the same signatures to editors, and a test compares the two.
-    """
+    """An optimiser whose settings and state are known, and so can be checked."""
 
     _not_called = "_init_group"
-    _Settings: Any = _AdamSettings
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        params = inspect.signature(Optimizer).parameters["params"]
-        ours = inspect.Signature([params, *inspect.signature(cls._Settings).parameters.values()])
-        # `help` shows this. A user's subclass keeps the signature of its own `__init__`.
-        cls.__signature__ = ours if cls.__init__ is _BuiltIn.__init__ else None  # type: ignore
-
-    def __init__(self, params: Params, *args: Any, **kwargs: Any) -> None:
-        name, known = type(self).__name__, inspect.signature(self._Settings).parameters
-        if unknown := kwargs.keys() - known:
-            raise TypeError(f"{name} takes {', '.join(known)}, and no {unknown.pop()}")
-        super().__init__(params, vars(self._Settings(*args, **kwargs)))
+    def __init__(self, params: Params, options: Flags, **settings: object) -> None:
+        if unknown := options.keys() - Flags.__annotations__:
+            raise TypeError(
+                f"{type(self).__name__} takes {', '.join(settings)}, and no {unknown.pop()}"
+            )
+        super().__init__(params, {**settings, "maximize": options.get("maximize", False)})
 
     def _check_settings(self, group: Group) -> None:
         if missing := self.defaults.keys() - group.keys():
@@ -117,7 +93,7 @@ class SGD(_BuiltIn):
         dampening: The velocity gains only `(1 - dampening) * g`.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         nesterov: Whether to look ahead, by stepping along `g + momentum * v`.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.SGD([w], lr=0.1)
@@ -127,13 +103,18 @@ class SGD(_BuiltIn):
     tensor([ 0.8000, -3.2000])
     """
 
-    @dataclass
-    class _Settings(_Flags):
-        lr: float = 1e-3
-        momentum: float = 0
-        dampening: float = 0
-        weight_decay: float = 0
-        nesterov: bool = False
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        **options: Unpack[Flags],
+    ) -> None:
+        settings = {"lr": lr, "momentum": momentum, "dampening": dampening}
+        super().__init__(params, options, **settings, weight_decay=weight_decay, nesterov=nesterov)
 
     def _check_settings(self, group: Group) -> None:
         super()._check_settings(group)
@@ -163,7 +144,7 @@ class Adam(_BuiltIn):
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         amsgrad: Whether to divide by the largest `v` so far.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adam([w], lr=0.1)
@@ -173,9 +154,18 @@ class Adam(_BuiltIn):
     tensor([ 0.9000, -3.9000])
     """
 
-    @dataclass
-    class _Settings(_AdamSettings):
-        amsgrad: bool = False
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        **options: Unpack[Flags],
+    ) -> None:
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, options, **settings, amsgrad=amsgrad)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = _decay(p, g, group), group["betas"]
@@ -203,7 +193,7 @@ class AdamW(Adam):
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: The rate at which the weights shrink.
         amsgrad: Whether to divide by the largest `v` so far.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.AdamW([w], lr=0.1, weight_decay=0.5)
@@ -213,9 +203,17 @@ class AdamW(Adam):
     tensor([ 0.8500, -3.7000])
     """
 
-    @dataclass
-    class _Settings(Adam._Settings):
-        weight_decay: float = 1e-2
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        **options: Unpack[Flags],
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, **options)
 
     def _check_settings(self, group: Group) -> None:
         # The flag is saved with the group, so that `Adam` can go on from this optimiser's state.
@@ -235,7 +233,7 @@ class RAdam(_BuiltIn):
         betas: The decay rates of the two running averages.
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.RAdam([w], lr=0.1)
@@ -244,6 +242,17 @@ class RAdam(_BuiltIn):
     >>> w.detach()
     tensor([ 0.8000, -3.2000])
     """
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        **options: Unpack[Flags],
+    ) -> None:
+        super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         (p, g), (beta1, beta2) = _decay(p, g, group), group["betas"]
@@ -269,7 +278,7 @@ class Adamax(_BuiltIn):
         betas: The decay rates of the two running averages.
         eps: Added to the denominator, to avoid dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adamax([w], lr=0.1)
@@ -279,9 +288,16 @@ class Adamax(_BuiltIn):
     tensor([ 0.9000, -3.9000])
     """
 
-    @dataclass
-    class _Settings(_AdamSettings):
-        lr: float = 2e-3
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        **options: Unpack[Flags],
+    ) -> None:
+        super().__init__(params, options, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g, (beta1, beta2), step = _gradient(p, g, group), group["betas"], _next_step(state)
@@ -304,7 +320,7 @@ class RMSprop(_BuiltIn):
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         momentum: As in `SGD`, applied to the scaled gradient.
         centered: Whether to divide by the standard deviation instead.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.RMSprop([w], lr=0.01)
@@ -314,14 +330,19 @@ class RMSprop(_BuiltIn):
     tensor([ 0.9000, -3.9000])
     """
 
-    @dataclass
-    class _Settings(_Flags):
-        lr: float = 1e-2
-        alpha: float = 0.99
-        eps: float = 1e-8
-        weight_decay: float = 0
-        momentum: float = 0
-        centered: bool = False
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        **options: Unpack[Flags],
+    ) -> None:
+        settings = {"lr": lr, "alpha": alpha, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, options, **settings, momentum=momentum, centered=centered)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g = _gradient(p, g, group)
@@ -349,7 +370,7 @@ class Adagrad(_BuiltIn):
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
         initial_accumulator_value: The value that `s` starts at.
         eps: Added to the denominator, to avoid dividing by 0.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adagrad([w], lr=0.1)
@@ -359,13 +380,19 @@ class Adagrad(_BuiltIn):
     tensor([ 0.9000, -3.9000])
     """
 
-    @dataclass
-    class _Settings(_Flags):
-        lr: float = 1e-2
-        lr_decay: float = 0
-        weight_decay: float = 0
-        initial_accumulator_value: float = 0
-        eps: float = 1e-10
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        **options: Unpack[Flags],
+    ) -> None:
+        settings = {"lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay}
+        settings["initial_accumulator_value"] = initial_accumulator_value
+        super().__init__(params, options, **settings)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g, step = _gradient(p, g, group), _next_step(state)
@@ -386,7 +413,7 @@ class Adadelta(_BuiltIn):
         rho: The decay rate of both running averages.
         eps: It sets the size of the first steps, and avoids dividing by 0.
         weight_decay: Adds this times the parameter to its gradient, which is an L2 penalty.
-        maximize: Whether to climb the gradient. PyTorch's speed flags, after it, change nothing.
+        options: `maximize=True` climbs the gradient. PyTorch's speed flags change nothing.
 
     >>> w = mg.tensor([1.0, -4.0], requires_grad=True)
     >>> optimizer = optim.Adadelta([w], lr=1.0)
@@ -396,12 +423,16 @@ class Adadelta(_BuiltIn):
     tensor([ 0.9968, -3.9968])
     """
 
-    @dataclass
-    class _Settings(_Flags):
-        lr: float = 1.0
-        rho: float = 0.9
-        eps: float = 1e-6
-        weight_decay: float = 0
+    def __init__(
+        self,
+        params: Params,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        **options: Unpack[Flags],
+    ) -> None:
+        super().__init__(params, options, lr=lr, rho=rho, eps=eps, weight_decay=weight_decay)
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
         g, rho, eps = _gradient(p, g, group), group["rho"], group["eps"]

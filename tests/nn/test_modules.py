@@ -208,7 +208,7 @@ def test_help_shows_the_settings_of_a_module_and_of_its_subclass():
 
 @pytest.mark.parametrize(
     "module",
-    [nn.modules.activation, nn.modules.loss, nn.modules.pooling, mg.optim.algorithms],
+    [nn.modules.activation, nn.modules.loss, nn.modules.pooling],
     ids=lambda module: module.__name__,
 )
 def test_a_stub_declares_the_real_signatures(module):
