@@ -180,13 +180,13 @@ class RungeKutta(Loop):
     def advance(self, weights, u, v, loss, h=0.02):
         a, b, c, d = weights
 
-        def slopes(u, v):
+        def derivatives(u, v):
             return a * u - b * u * v, c * u * v - d * v
 
-        k1 = slopes(u, v)
-        k2 = slopes(u + k1[0] * (h / 2), v + k1[1] * (h / 2))
-        k3 = slopes(u + k2[0] * (h / 2), v + k2[1] * (h / 2))
-        k4 = slopes(u + k3[0] * h, v + k3[1] * h)
+        k1 = derivatives(u, v)
+        k2 = derivatives(u + k1[0] * (h / 2), v + k1[1] * (h / 2))
+        k3 = derivatives(u + k2[0] * (h / 2), v + k2[1] * (h / 2))
+        k4 = derivatives(u + k3[0] * h, v + k3[1] * h)
         u = u + (k1[0] + k2[0] * 2.0 + k3[0] * 2.0 + k4[0]) * (h / 6)
         v = v + (k1[1] + k2[1] * 2.0 + k3[1] * 2.0 + k4[1]) * (h / 6)
         return u, v, (u - 8.0) * (u - 8.0) * 1e-4 + loss

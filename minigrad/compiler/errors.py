@@ -57,3 +57,9 @@ class Miss(NamedTuple):
 
 SHARING = Miss(Stage.STATE, "")
 """Inputs are the same object, or share memory, in another way than in the traced call."""
+
+
+def too_large(miss: Miss) -> Untraceable:
+    """The reason against an input that is too large to guard or to copy."""
+    cause = f"`{miss.name}` is so large that checking or copying it would cost more than is saved"
+    return Untraceable(cause, "Pass a part, or keep it in a tensor that is only read.", miss.line)

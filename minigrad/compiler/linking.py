@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.emitting.program import Program
-from minigrad.compiler.errors import OUTSIDE, FirstUse, Miss, Stage, Untraceable, quote
+from minigrad.compiler.errors import FirstUse, Miss, Stage, Untraceable, quote, too_large
 from minigrad.compiler.lowering.ops import lower
 from minigrad.compiler.tracing.effects import Effects
 from minigrad.compiler.tracing.guards import guard_inputs, guard_state
@@ -67,7 +67,7 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
             raise Untraceable(f"it steps the scheduler `{slot.miss.name}`", line=slot.miss.line)
     for contents in [*reach.contents, *[before for before, _ in trace.nests]]:
         if contents.has_changed():
-            raise FirstUse(f"it changes `{contents.miss.name}`", OUTSIDE, contents.miss.line)
+            raise FirstUse(f"it changes `{contents.miss.name}`", line=contents.miss.line)
     externals = guard_state(trace)
     effects = observer.run(tape, Effects, trace, externals)
     inputs = guard_inputs(trace, externals)
@@ -78,9 +78,7 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
         is_copied = x.storage.private and (x.is_written or not x.ref.value.flags.c_contiguous)
         costs[x.miss] = x.storage.array.nbytes // 20 if is_copied else 0
     if sum(costs.values()) > 20_000 + 500 * len(tape.entries) + tape.bytes_used // 10:
-        _, name, line = max(costs, key=costs.__getitem__)
-        cause = f"`{name}` is so large that checking or copying it would cost more than is saved"
-        raise Untraceable(cause, "Pass in a part, or keep it in a tensor that is only read.", line)
+        raise too_large(max(costs, key=costs.__getitem__))
     return effects, inputs
 
 

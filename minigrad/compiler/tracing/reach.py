@@ -20,7 +20,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from minigrad.arrays import NDArray
-from minigrad.compiler.errors import OUTSIDE, Line, Miss, Stage, Untraceable
+from minigrad.compiler.errors import OUTSIDE, Line, Miss, Stage, Untraceable, too_large
 from minigrad.compiler.tracing import purity, state
 from minigrad.compiler.tracing.code import PLAIN
 from minigrad.compiler.tracing.names import Mention, Use, mentions
@@ -132,6 +132,8 @@ class Reach:
         if cls in PLAIN or issubclass(cls, purity.CONSTANTS) or cls.__module__ == "typing":
             return
         if cls is np.ndarray and not item.dtype.hasobject:
+            if item.nbytes > 2**25:  # Even the copy to compare it with would cost too much.
+                raise too_large(self.here)
             self.contents.append(Contents(item, entries, self.here))
         elif cls is types.FunctionType:
             yield from self._function(item)
