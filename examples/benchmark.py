@@ -141,13 +141,21 @@ def compiled(quick):
         steps.pop("torch", None)
         if "jax" in OTHERS and not (quick and isinstance(work, tiny.Loop)):
             steps |= {"jax.jit": peers.with_jax(work), "lax.scan": peers.with_jax(work, scan=True)}
-        if "torch" in LIBS and not quick and name != "rk4":  # that one takes it many minutes
-            steps["torch.compile"] = with_torch_compile(work)
         found = race({name: {k: step for k, step in steps.items() if step}}, quick)
         best, starts = best | found[0], starts | found[1]
-        starts[name].pop("torch.compile", None)  # its kernels are on disk by now
     times("µs per step", best, ("jax.jit", "mg.compile"), ("lax.scan", "mg.compile"))
     times("ms for the first three steps", starts, scale=1e3)
+
+
+def torch_compile(quick):
+    """It builds C++ for many minutes, and so runs only if it is named."""
+    if "torch" not in LIBS:
+        return
+    best = {}
+    for name, work in tiny.WORKLOADS.items():
+        steps = contenders(work.eager, compiled=True) | {"torch.compile": with_torch_compile(work)}
+        best |= race({name: {k: step for k, step in steps.items() if step}}, quick)[0]
+    times("µs per step", best, ("torch.compile", "mg.compile"))
 
 
 def tutorials(quick):
@@ -267,30 +275,18 @@ def memory(quick):
         for count in [1_000] if quick else [1_000, 100_000]:
             peak = peak_bytes(lambda count=count: all(step() is not None for _ in range(count)))
             print(f"Peak memory over {count:,} compiled steps of the neuron: {peak:,} bytes")
-    pairs = [[importing("minigrad"), importing("numpy")] for _ in range(1 if quick else 25)]
+    pairs = [[importing("minigrad"), importing("numpy")] for _ in range(1 if quick else 10)]
     ours, floor = np.min(pairs, axis=0) * 1e3
     print(f"Start and import: minigrad {ours:.0f} ms, numpy {floor:.0f} ms")
 
 
-PARTS = {
-    part.__name__: part
-    for part in (
-        eager,
-        compiled,
-        tutorials,
-        scientific,
-        recurrences,
-        tracing,
-        checks,
-        loops,
-        memory,
-    )
-}
+USUAL = eager, compiled, tutorials, scientific, recurrences, tracing, checks, loops, memory
+PARTS = {part.__name__: part for part in (*USUAL, torch_compile)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=str(__doc__).splitlines()[0])
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all but the last")
     parser.add_argument("--quick", action="store_true", help="one round, and no slow compiling")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -300,7 +296,7 @@ def main():
         f"{name} {importlib.metadata.version(name)}" for name in ["numpy", *list(LIBS)[1:], *OTHERS]
     ]
     print(f"Python {platform.python_version()} on {platform.machine()}, {', '.join(versions)}\n")
-    for name in options.parts or PARTS:
+    for name in options.parts or [part.__name__ for part in USUAL]:
         PARTS[name](options.quick)
 
 
