@@ -40,8 +40,8 @@ def main(argv: list[str] | None = None) -> int:
 
 def _fit(args: argparse.Namespace) -> None:
     pictures.check_paths(args.file, args.plot, args.graph)
-    hidden, log = bool(args.log_every) or not sys.stderr.isatty(), sys.stderr if args.json else None
-    with Progress(console=Console(stderr=True), transient=True, disable=hidden) as bar:
+    quiet, log = bool(args.log_every) or not sys.stderr.isatty(), sys.stderr if args.json else None
+    with Progress(console=Console(stderr=True, quiet=quiet), transient=True, disable=quiet) as bar:
         task = bar.add_task("Reading", total=None)
         data = select(read_file(args.file or _SALARIES, args.encoding, args.header), args)
         bar.reset(task, description="Training", total=args.epochs)
