@@ -95,7 +95,7 @@ class Saved(NamedTuple):
 
     attributes: dict[str, Any]  # those of its context
     snapshot: dict[str, Any]  # and what they held then
-    computed: dict[int, Node]  # by `id`, the node of each saved array that it computed
+    computed: dict[int, Node | None]  # by `id`, the node of each saved array that it computed
     is_complete: bool  # whether those account for all that depends on the inputs
     made: list[Callable[[], Any]]  # all that it computed, which it may have kept somewhere else
 
@@ -115,9 +115,12 @@ def _unchanged(now: Any, then: Any) -> bool:
 
 
 def _is_float(x: Any) -> bool:
-    return isinstance(x, float) or (
-        isinstance(x, Tensor | np.ndarray | np.generic) and x.dtype.kind == "f"
-    )
+    has_entries = isinstance(x, Tensor | np.ndarray | np.generic)
+    return x.dtype.kind == "f" if has_entries else isinstance(x, float)
+
+
+def _as_output(x: Any) -> Any:
+    return as_tensor(x) if isinstance(x, np.ndarray | np.generic | float) else x
 
 
 def _parts(item: Any) -> Parts:
@@ -131,15 +134,12 @@ def _save(ctx: Context, args: tuple[Any, ...], outputs: list[Tensor], recorder: 
     given = set(map(id, leaves(args)))  # an input that is also returned is saved as the input
     own = {id(x): SavedOutput(i) for i, x in enumerate(outputs) if id(x) not in given}
     snapshot = tree_map(lambda x: own.get(id(x)) or _snapshot(x), vars(ctx))
-    others = [x for x in leaves(vars(ctx)) if _is_float(x) and id(x) not in {*given, *own}]
-    arrays = [x._array() for x in others if isinstance(x, Tensor) and not x.requires_grad]
-    nodes = {id(array): recorder.node_of(array) for array in arrays}
-    computed = {key: node for key, node in nodes.items() if node and node is not CONSTANT}
-    # These cannot be handed to `backward` with a node, as they are out of reach of `tree_map`.
-    objects = [x for x in leaves(vars(ctx)) if not isinstance(x, Tensor)]
-    held = [found.item for found in reachable(objects, _parts) if isinstance(found.item, Tensor)]
-    lost = any(recorder.node_of(x._array()) is not CONSTANT for x in held if not x.requires_grad)
-    is_complete = None not in nodes.values() and not (others and recorder.escapes) and not lost
+    kept = leaves(vars(ctx))
+    # What is inside an object is out of reach of `tree_map`, so it cannot be given its node.
+    hidden = [x for found in reachable(kept, _parts) for _, x in _parts(found.item)]
+    others = [x for x in kept + hidden if _is_float(x) and id(x) not in {*given, *own}]
+    computed, lost = recorder.nodes_of(others), recorder.nodes_of(hidden)
+    is_complete = all(computed.values()) and not (others and recorder.escapes) and not lost
     return Saved(vars(ctx), snapshot, computed, is_complete, recorder.computed())
 
 
@@ -150,8 +150,8 @@ def _restore(saved: Saved, outputs: list[Tensor], is_recorded: bool) -> Context:
     def restored(x: Any) -> Any:
         if type(x) is SavedOutput:
             return _snapshot(outputs[x.position])
-        if isinstance(x, Tensor) and id(x._value) in computed:
-            return wrap(x._value, computed[id(x._value)])
+        if isinstance(x, Tensor) and (node := computed.get(id(x._value))):
+            return wrap(x._value, node)
         return _snapshot(x)
 
     for name, original in saved.attributes.items():
@@ -208,10 +208,7 @@ class UserOp(Op):
                 self.function.setup_context(ctx, args, returned)
 
         several = isinstance(returned, tuple)
-        outputs = [
-            as_tensor(x) if isinstance(x, np.ndarray | np.generic | float) else x
-            for x in (returned if several else (returned,))
-        ]
+        outputs = list(map(_as_output, returned if several else [returned]))
         if not several and not isinstance(outputs[0], Tensor):
             raise TypeError(f"{self.name}.forward must return a tensor or a tuple of them")
         is_float = tuple(map(_is_float, outputs))
@@ -252,19 +249,17 @@ class UserOp(Op):
         def own(x: Value) -> Tensor:  # `backward` may write to what it is given
             return _snapshot(x) if isinstance(x, Tensor) else wrap(x)
 
-        upstream = [
-            own(np.zeros(y.shape, y.dtype)[()] if x is None else x) for x, y in zip(gs, outputs)
-        ]
+        gs = [np.zeros(y.shape, y.dtype)[()] if x is None else x for x, y in zip(gs, outputs)]
+        upstream = list(map(own, gs))
         context, remaining = _restore(saved, list(map(own, outputs)), is_recorded), iter(upstream)
         recorder = None
         if is_recorded:
             given = [x for x in leaves([vars(context), upstream]) if isinstance(x, Tensor)]
             recorder = Recorder(given, [x for find in saved.made if (x := find()) is not None])
         backward = getattr(self.function, "vjp", self.function.backward)  # PyTorch takes either.
+        arguments = [next(remaining) if has_gradient else None for has_gradient in is_float]
         with recorder or no_grad():
-            grads = as_caller(
-                backward, context, *[next(remaining) if f else None for f in is_float]
-            )
+            grads = as_caller(backward, context, *arguments)
         grads = list(grads) if isinstance(grads, tuple | list) else [grads]
         # As in PyTorch, spare Nones may stand for optional arguments that were left out.
         if len(grads) < len(call) or any(x is not None for x in grads[len(call) :]):

@@ -4,9 +4,9 @@
 swish, then a second derivative must go back through the ops that made that value.
 """
 
-import itertools
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -40,7 +40,8 @@ class Recorder(Switch):
                 elif x.requires_grad:
                     self._keep(array, x._node)
         self.inputs = set(own)
-        self.earlier = {id(array): array for array in earlier if id(array) not in own}
+        self.earlier = {id(array): (array, None) for array in earlier if id(array) not in own}
+        self.nodes |= self.earlier
 
     @property
     def value(self) -> object:
@@ -50,20 +51,19 @@ class Recorder(Switch):
         if array.dtype.kind == "f":
             self.nodes[id(array)] = array, node
 
-    def node_of(self, array: Array) -> Node | None:
-        """The node of an array: `CONSTANT` if it does not depend on the inputs."""
-        return self.nodes.get(id(array), (array, CONSTANT))[1]
+    def nodes_of(self, items: Iterable[object]) -> dict[int, Node | None]:
+        """By `id` of its array, the node of each tensor that depends on the inputs unrecorded."""
+        keys = [id(x._array()) for x in items if isinstance(x, Tensor) and not x.requires_grad]
+        return {key: self.nodes[key][1] for key in keys if key in self.nodes}
 
     def computed(self) -> list[Callable[[], Array | None]]:
         """Weak references to the arrays that were computed. A scalar can only have a strong one."""
         arrays = [array for key, (array, _) in self.nodes.items() if key not in self.inputs]
-        return [
-            weakref.ref(x) if type(x) is np.ndarray else itertools.repeat(x).__next__
-            for x in arrays
-        ]
+        return [weakref.ref(x) if x.ndim else repeat(x).__next__ for x in arrays]
 
     def _observe(self, op: Op, values: Sequence[Array], args: Args) -> Array:
-        out, parents = self.outer(op, values, args), tuple(map(self.node_of, values))
+        out = self.outer(op, values, args)
+        parents = tuple(self.nodes[id(x)][1] if id(x) in self.nodes else CONSTANT for x in values)
         if op.kind != "exit" and any(id(x) in self.earlier for x in values):
             self.escapes.add(memory.lend)
         if all(parent is CONSTANT for parent in parents):

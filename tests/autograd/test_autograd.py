@@ -323,7 +323,10 @@ def test_a_derivative_kept_outside_the_context_or_in_a_list_gives_no_second_deri
     outside = []
     for f in (
         cube(lambda _, g: g * outside[-1], lambda x: outside.append(3 * x * x)),
+        cube(lambda _, g: g * outside[-1].item(), lambda x: outside.append(3 * x * x)),
         cube(lambda kept, g: g * mg.tensor(kept.tolist()), lambda x: 3 * x * x),
+        cube(lambda kept, g: g * kept.d, lambda x: types.SimpleNamespace(d=3 * x.item() ** 2)),
+        cube(lambda kept, g: g * kept.d, lambda x: types.SimpleNamespace(d=3 * x.numpy() ** 2)),
     ):
         x = leaf(data)
         (derivative,) = grad(f(x) + x * x, x, create_graph=True)
