@@ -7,10 +7,6 @@ and `summary` to see a graph; `grad` for NumPy code; and `compile` to make a ste
 import functools as _functools
 import importlib as _importlib
 import typing as _typing
-from math import e as e
-from math import inf as inf
-from math import nan as nan
-from math import pi as pi
 
 import numpy as _numpy
 
@@ -21,8 +17,6 @@ from minigrad import nn as nn
 from minigrad import optim as optim
 from minigrad import stand_ins as _stand_ins
 from minigrad import utils as utils
-from minigrad.autograd.modes import inference_mode as inference_mode
-from minigrad.autograd.modes import set_grad_enabled as set_grad_enabled
 from minigrad.engine.mode import *
 from minigrad.ops import dtypes as _dtypes
 from minigrad.ops.dtypes import *
@@ -54,6 +48,7 @@ if _typing.TYPE_CHECKING:  # These load on first use, which keeps `import minigr
 __version__ = "0.3.0"
 __path__.extend(_stand_ins.__path__)  # noqa: F405
 
+e, inf, nan, pi = _numpy.e, _numpy.inf, _numpy.nan, _numpy.pi
 float, double, bool = _dtypes.float32, _dtypes.float64, _dtypes.bool_
 # There is one type of integer, so the names of the narrower ones stand for it.
 long = int = int32 = short = int16 = int8 = _dtypes.int64

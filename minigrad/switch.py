@@ -22,12 +22,11 @@ class Setting(Generic[T]):
 
     def run(self, value: T, function: Callable[..., R], *args: Any) -> R:
         """Call a function with `value` in force."""
-        outer = self.get()
+        token = self.set(value)
         try:
-            self.set(value)
             return function(*args)
         finally:
-            self.set(outer)
+            token.var.reset(token)
 
 
 class Switch:
@@ -60,8 +59,7 @@ class Switch:
             resume, sent = items.send, None
             while True:
                 try:
-                    with copy.copy(self):
-                        item = resume(sent)
+                    item = self.setting.run(self.value, resume, sent)
                 except StopIteration as stop:
                     return stop.value
                 try:
@@ -91,3 +89,23 @@ class Switch:
         elif inspect.isasyncgenfunction(function):
             wrapper = async_generator
         return cast(F, functools.wraps(function)(wrapper))
+
+
+class ImmediateSwitch(Switch):
+    """A switch that acts as soon as it is made. A block or a decorator takes that back first."""
+
+    def __init__(self, mode: bool) -> None:
+        self.mode, self._before = bool(mode), self.setting.get()
+        self.setting.set(self.value)
+
+    def _take_back(self) -> None:
+        if "_before" in vars(self):
+            self.setting.set(vars(self).pop("_before"))
+
+    def __enter__(self) -> None:
+        self._take_back()
+        super().__enter__()
+
+    def __call__(self, function: F) -> F:
+        self._take_back()
+        return super().__call__(function)

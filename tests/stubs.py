@@ -17,8 +17,7 @@ from typing import Any
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.methods.products import SVD, Slogdet
-from minigrad.tensors.methods.reductions import Dim, Extremes, Flag
-from minigrad.tensors.methods.sorting import Histogram
+from minigrad.tensors.methods.reductions import Dim, Extremes, Flag, Histogram
 from minigrad.tensors.random import Generator
 '''
 

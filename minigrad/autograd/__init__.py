@@ -5,7 +5,6 @@ import typing as _typing
 from minigrad.autograd import functional as functional
 from minigrad.autograd.function import *
 from minigrad.autograd.gradients import *
-from minigrad.autograd.modes import *
 from minigrad.engine.mode import *
 from minigrad.tensors.backward.anomaly import *
 

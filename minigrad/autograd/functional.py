@@ -33,10 +33,11 @@ def _blocks(y: Tensor, inputs: Any, create_graph: bool, strict: bool) -> Any:
 
 def _own(inputs: Any, create_graph: bool) -> Any:
     """Tensors with nodes of their own, so that one that is given twice counts as two."""
-    return _each(
-        lambda x: x.clone() if create_graph and x.requires_grad else x.detach().requires_grad_(),
-        inputs,
-    )
+
+    def own(x: Tensor) -> Tensor:
+        return x.clone() if create_graph and x.requires_grad else x.detach().requires_grad_()
+
+    return _each(own, inputs)
 
 
 def _pull(ys: Any, xs: Any, v: Any, create_graph: bool, strict: bool) -> Any:

@@ -59,6 +59,7 @@ class TensorBase(Traced):
     _value: Array
     _node: Node
     _alias: Alias | None  # While it shares entries with others, those two may be out of date.
+    _wrap: Callable[..., Tensor]  # It makes a tensor from an array, and perhaps a node.
     _apply = staticmethod(apply)
 
     def _array(self) -> Array:
@@ -68,8 +69,3 @@ class TensorBase(Traced):
     def _read(self) -> Array:
         """The present values, for Python code to look at. Unlike `_array`, it tells an observer."""
         return memory.read.run((self._array(),))
-
-    @staticmethod
-    def _wrap(value: Array, node: Node = CONSTANT) -> Tensor:
-        """Make a tensor."""
-        raise NotImplementedError

@@ -1,13 +1,11 @@
 """Grad mode: whether ops are being recorded. Each thread and asyncio task has its own."""
 
-from collections.abc import Callable
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, overload
 
-from minigrad.switch import Setting, Switch
+from minigrad.switch import F, ImmediateSwitch, Setting, Switch
 
-__all__ = ["enable_grad", "is_grad_enabled", "no_grad"]
+__all__ = ["enable_grad", "inference_mode", "is_grad_enabled", "no_grad", "set_grad_enabled"]
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 grad_mode = Setting("grad_mode", default=True)
 
@@ -40,3 +38,15 @@ class enable_grad(_GradMode):
     """Record a graph again, inside `no_grad`."""
 
     value = True
+
+
+class set_grad_enabled(ImmediateSwitch):
+    """Turn recording on or off: by a plain call, in a `with` block or as a decorator."""
+
+    setting = grad_mode
+    value = property(lambda self: self.mode)
+
+
+def inference_mode(mode: Any = True) -> Any:
+    """`no_grad`, or with False `enable_grad`."""
+    return no_grad(mode) if callable(mode) else no_grad() if mode else enable_grad()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 from typing import Unpack
 
 from minigrad.engine.notes import Notes, current_notes
@@ -11,6 +12,7 @@ from minigrad.ops.op import NO_ARGS, Args, Array, Op
 _countdown = itertools.count(0, -1)
 
 
+@dataclass(slots=True, init=False, repr=False, eq=False)
 class Node:
     """How one value came about: `value = op(*values, **args)`.
 
@@ -18,9 +20,6 @@ class Node:
     a gradient.
     """
 
-    __slots__ = (
-        "args", "inputs", "notes", "op", "order", "released", "requires_grad", "value", "values",
-    )  # fmt: skip
     op: Op | None  # None for a leaf
     inputs: tuple[Node, ...]  # the node of each input
     values: tuple[Array, ...]  # the array of each input, as the forward pass saw it
@@ -37,11 +36,7 @@ class Node:
 
 
 def record(
-    op: Op | None,
-    inputs: tuple[Node, ...],
-    values: tuple[Array, ...],
-    args: Args,
-    value: Array,
+    op: Op | None, inputs: tuple[Node, ...], values: tuple[Array, ...], args: Args, value: Array
 ) -> Node:
     """Make a node. It is newer than its inputs, and the backward pass rests on that."""
     node = Node()

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from minigrad.ops.arithmetic import clamp_max, clamp_min, exp, mul, tanh
 from minigrad.ops.kernels import all_finite
-from minigrad.ops.op import Array, Value, elementwise
+from minigrad.ops.op import Array, Value, commutative, elementwise
 from minigrad.ops.select import constant_in, where
 
 
@@ -63,12 +63,13 @@ softplus = elementwise(
     lambda x, beta, threshold: np.where(x * beta > threshold, x, log1p_exp(x * beta) / beta),
     lambda g, out, x, beta, threshold: where(x * beta > threshold, g, g * sigmoid(x * beta)),
 )
-logaddexp = elementwise(
-    "logaddexp",
-    np.logaddexp,
-    lambda g, out, x, y: g * sigmoid(where((x == y) & (abs(x) == np.inf), 0, x - y)),
-    lambda g, out, x, y: g * sigmoid(where((x == y) & (abs(x) == np.inf), 0, y - x)),
-)
+
+
+def _logaddexp_vjp(g: Value, out: Value, x: Value, y: Value) -> Value:
+    return g * sigmoid(where((x == y) & (abs(x) == np.inf), 0, x - y))
+
+
+logaddexp = commutative("logaddexp", np.logaddexp, _logaddexp_vjp)
 
 # NumPy has no erf, and math.erf entry by entry is slow. So the normal distribution function is
 # tabulated with its Taylor terms, at a spacing that makes five of them exact to rounding,
@@ -102,9 +103,7 @@ def _normal_cdf(x: Array) -> Array:
 
 normal_cdf = elementwise("normal_cdf", _normal_cdf, lambda g, out, x: g * _density(x))
 gelu = elementwise(
-    "gelu",
-    lambda x: x * _normal_cdf(x),
-    lambda g, out, x: g * (normal_cdf(x) + x * _density(x)),
+    "gelu", lambda x: x * _normal_cdf(x), lambda g, out, x: g * (normal_cdf(x) + x * _density(x))
 )
 
 

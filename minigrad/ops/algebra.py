@@ -2,13 +2,12 @@
 
 import math
 import string
-from collections.abc import Callable
 
 import numpy as np
 from numpy import ndarray
 
 from minigrad.ops.kernels import BLOCK, product
-from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.ops.op import Array, ByInput, Op, ShapeError, Value
 from minigrad.ops.shape import reshape
 
 
@@ -45,13 +44,8 @@ def _right_vjp(g: Value, out: Value, a: Value, b: Value) -> Value:
     return a[:, None] * g[..., None, :] if a.ndim == 1 else matmul(a.mT, g)
 
 
-matmul = Op(
-    "matmul",
-    _matmul,
-    _left_vjp,
-    _right_vjp,
-    needs="the left one's columns must equal the right one's rows, and batches must broadcast",
-)
+_FIT = "the left one's columns must equal the right one's rows, and batches must broadcast"
+matmul = Op("matmul", _matmul, _left_vjp, _right_vjp, needs=_FIT)
 
 
 def _linear(x: Array, weight: Array, bias: Array = None) -> Array:
@@ -82,9 +76,8 @@ def spell_out(equation: str, ndims: list[int]) -> str:
     left, arrow, output = equation.replace(" ", "").partition("->")
     terms = left.split(",")
     hidden = [n - len(term.replace("...", "")) for term, n in zip(terms, ndims)]
-    if len(terms) != len(ndims) or any(
-        n < 0 or (n and "..." not in t) for t, n in zip(terms, hidden)
-    ):
+    fits = all(n == 0 or (n > 0 and "..." in term) for term, n in zip(terms, hidden))
+    if len(terms) != len(ndims) or not fits:
         raise ShapeError(
             f"einsum: {equation!r} does not fit operands of {ndims} dimensions. "
             "Give each operand one term, with one letter per dimension."
@@ -108,7 +101,7 @@ def _einsum(*xs: Array, equation: str) -> Array:
     return np.einsum(equation, *xs, optimize=work > 1_000_000)
 
 
-def _einsum_vjp(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[int], Value]:
+def _einsum_vjp(g: Value, out: Value, *xs: Value, equation: str) -> ByInput:
     left, output = equation.split("->")
     terms = left.split(",")
 
@@ -134,14 +127,10 @@ def _einsum_vjp(g: Value, out: Value, *xs: Value, equation: str) -> Callable[[in
 einsum = Op("einsum", _einsum, joint_vjp=_einsum_vjp)
 
 
-def _solve_vjp(g: Value, out: Value, a: Value, b: Value) -> Callable[[int], Value]:
+def _solve_vjp(g: Value, out: Value, a: Value, b: Value) -> ByInput:
     pulled = solve(a.mT, g)
     return lambda i: pulled if i else -pulled @ out.mT
 
 
-solve = Op(
-    "solve",
-    np.linalg.solve,
-    joint_vjp=_solve_vjp,
-    needs="the matrix must be square, with as many rows as the right-hand side",
-)
+_SQUARE = "the matrix must be square, with as many rows as the right-hand side"
+solve = Op("solve", np.linalg.solve, joint_vjp=_solve_vjp, needs=_SQUARE)

@@ -2,12 +2,11 @@
 
 import math
 import operator
-from functools import partial
 
 import numpy as np
 
-from minigrad.ops.op import Array, Op, Value, elementwise
-from minigrad.ops.select import where
+from minigrad.ops.op import Array, Op, Value, Vjp, commutative, elementwise, unchanged
+from minigrad.ops.select import flat, where
 
 # On NumPy scalars the operators are many times faster than the ufuncs.
 add = elementwise("add", operator.add, lambda g, out, x, y: g, lambda g, out, x, y: g)
@@ -77,16 +76,13 @@ acosh = elementwise("acosh", np.arccosh, lambda g, out, x: g / (sqrt(x - 1) * sq
 atanh = elementwise("atanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)))
 tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
 
+
+sign = elementwise("sign", np.sign, flat)
+floor, ceil = elementwise("floor", np.floor, flat), elementwise("ceil", np.ceil, flat)
+trunc, round = elementwise("trunc", np.trunc, flat), elementwise("round", np.rint, flat)
+
+
 # The VJPs below choose with `where`, since a product with a mask would turn inf into NaN.
-
-
-def _flat(g: Value, *_: Value, **args: Value) -> Value:
-    return where(False, g, 0)
-
-
-sign = elementwise("sign", np.sign, _flat)
-floor, ceil = elementwise("floor", np.floor, _flat), elementwise("ceil", np.ceil, _flat)
-trunc, round = elementwise("trunc", np.trunc, _flat), elementwise("round", np.rint, _flat)
 
 
 def _over_radius(x: Value, radius: Value) -> Value:
@@ -95,46 +91,29 @@ def _over_radius(x: Value, radius: Value) -> Value:
     return where(undefined, 0, x) / where(undefined, 1, radius)
 
 
-def _angle_derivative(x: Value, y: Value) -> Value:
-    # This is x / (x * x + y * y), whose squares leave the range long before the result does.
+def _atan2_vjp(g: Value, out: Value, y: Value, x: Value) -> Value:
+    # The derivative is x / (x * x + y * y), whose squares leave the range long before it does.
     radius = hypot(x, y)
-    return _over_radius(_over_radius(x, radius), radius)
+    return g * _over_radius(_over_radius(x, radius), radius)
 
 
-atan2 = elementwise(
-    "atan2",
-    np.arctan2,
-    lambda g, out, y, x: g * _angle_derivative(x, y),
-    lambda g, out, y, x: -g * _angle_derivative(y, x),
-)
-hypot: Op = elementwise(
-    "hypot",
-    np.hypot,
-    lambda g, out, x, y: g * _over_radius(x, out),
-    lambda g, out, x, y: g * _over_radius(y, out),
-)
+atan2 = elementwise("atan2", np.arctan2, _atan2_vjp, lambda g, out, y, x: -_atan2_vjp(g, out, x, y))
+hypot: Op = commutative("hypot", np.hypot, lambda g, out, x, y: g * _over_radius(x, out))
 
 
-def _divide(ufunc: np.ufunc, x: Array, y: Array) -> Array:
-    out = ufunc(x, y)
-    if out.dtype.kind != "f" and not np.all(y):  # NumPy would answer 0
-        raise ZeroDivisionError("integer division by zero: divide floats to get inf or NaN")
-    return out
+def _division(ufunc: np.ufunc, *vjps: Vjp) -> Op:
+    def forward(x: Array, y: Array) -> Array:
+        out = ufunc(x, y)
+        if out.dtype.kind != "f" and not np.all(y):  # NumPy would answer 0
+            raise ZeroDivisionError("integer division by zero: divide floats to get inf or NaN")
+        return out
+
+    return elementwise(ufunc.__name__, forward, *vjps)
 
 
-floor_divide = elementwise("floor_divide", partial(_divide, np.floor_divide), _flat, _flat)
-remainder = elementwise(
-    "remainder",
-    partial(_divide, np.remainder),
-    lambda g, out, x, y: g,
-    lambda g, out, x, y: -g * floor_divide(x, y),
-)
-fmod = elementwise(
-    "fmod",
-    partial(_divide, np.fmod),
-    lambda g, out, x, y: g,
-    lambda g, out, x, y: -g * round((x - out) / y),
-)
+floor_divide = _division(np.floor_divide, flat, flat)
+remainder = _division(np.remainder, unchanged, lambda g, out, x, y: -g * floor_divide(x, y))
+fmod = _division(np.fmod, unchanged, lambda g, out, x, y: -g * round((x - out) / y))
 abs = elementwise("abs", operator.abs, lambda g, out, x: g * sign(x))
 
 
@@ -142,34 +121,20 @@ def _split_ties(g: Value, lost: Value, tied: Value) -> Value:
     return where(lost, 0, where(tied, g / 2, g))
 
 
-maximum = elementwise(
-    "maximum",
-    np.maximum,
-    lambda g, out, x, y: _split_ties(g, x < y, x == y),
-    lambda g, out, x, y: _split_ties(g, y < x, x == y),
-    picks=True,
-)
-minimum = elementwise(
-    "minimum",
-    np.minimum,
-    lambda g, out, x, y: _split_ties(g, x > y, x == y),
-    lambda g, out, x, y: _split_ties(g, y > x, x == y),
-    picks=True,
-)
+maximum = commutative("maximum", np.maximum, lambda g, out, x, y: _split_ties(g, x < y, x == y))
+minimum = commutative("minimum", np.minimum, lambda g, out, x, y: _split_ties(g, x > y, x == y))
 # Unlike maximum and minimum, clamp gives x the whole gradient at a tie.
 clamp_min = elementwise(
     "clamp",
     np.maximum,
     lambda g, out, x, low: where(x >= low, g, 0),
     lambda g, out, x, low: where(x < low, g, 0),
-    picks=True,
 )
 clamp_max = elementwise(
     "clamp",
     np.minimum,
     lambda g, out, x, high: where(x <= high, g, 0),
     lambda g, out, x, high: where(x > high, g, 0),
-    picks=True,
 )
 
 eq, ne = elementwise("eq", np.equal), elementwise("ne", np.not_equal)

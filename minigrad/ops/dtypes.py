@@ -34,6 +34,8 @@ def set_default_dtype(d: Any) -> None:
 
 def to_dtype(dtype: Any) -> np.dtype[Any]:
     """One of the four supported types."""
+    if dtype is int:  # To NumPy it is int32 on a 32-bit machine.
+        return int64
     if isinstance(dtype, type | np.dtype) and np.dtype(dtype) in DTYPES:
         return np.dtype(dtype)
     raise TypeError(

@@ -1,12 +1,10 @@
 """Determinants, Cholesky, QR and the exponential, of batches of matrices."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from minigrad.ops import reduce
 from minigrad.ops.algebra import solve
-from minigrad.ops.op import Array, Op, Results, SingularError, Value
+from minigrad.ops.op import Array, ByInput, Op, Results, SingularError, Value
 from minigrad.ops.select import where
 from minigrad.ops.shape import cast, cat
 
@@ -63,9 +61,7 @@ def _solve_triangular(a: Array, b: Array, lower: bool) -> Array:
     return np.linalg.solve(np.tril(a)[..., ::-1, ::-1], b[..., ::-1, :])[..., ::-1, :].copy()
 
 
-def _solve_triangular_vjp(
-    g: Value, out: Value, a: Value, b: Value, lower: bool
-) -> Callable[[int], Value]:
+def _solve_triangular_vjp(g: Value, out: Value, a: Value, b: Value, lower: bool) -> ByInput:
     pulled = solve_triangular(a.mT, g, lower=not lower)
     return lambda i: pulled if i else triangle(-pulled @ out.mT, lower)
 
@@ -94,9 +90,8 @@ def _cofactors(a: Array) -> Array:
     u, s, vh = np.linalg.svd(np.nan_to_num(a / sizes))
     signs = np.sign(np.linalg.det(u @ vh))[..., None, None]
     diagonal = np.eye(a.shape[-1], dtype=bool)
-    other_values, other_sizes = (
-        np.where(diagonal, 1, x).prod(-1) for x in (s[..., None, :], sizes.mT)
-    )
+    other_values = np.where(diagonal, 1, s[..., None, :]).prod(-1)
+    other_sizes = np.where(diagonal, 1, sizes.mT).prod(-1)
     return signs * other_sizes[..., None] * (u * other_values[..., None, :]) @ vh
 
 

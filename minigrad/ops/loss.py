@@ -11,7 +11,7 @@ from minigrad.ops import reduce
 from minigrad.ops.activation import log1p_exp, logaddexp, sigmoid
 from minigrad.ops.arithmetic import abs, clamp_min, log, log1p, sign
 from minigrad.ops.kernels import BLOCK, ones, vdot
-from minigrad.ops.op import Array, Op, Value, elementwise
+from minigrad.ops.op import Array, Op, Value, Vjp, commutative, elementwise
 from minigrad.ops.reduce import is_safe_for_exp, log_softmax, softmax
 from minigrad.ops.select import where
 
@@ -26,20 +26,18 @@ def _per_entry(g: Value, target: Value, reduction: str) -> Value:
     return g / math.prod(target.shape) if reduction == "mean" else g
 
 
-def _loss(name: str, forward: Callable[..., Array], *derivatives: Callable[..., Value]) -> Op:
-    """A loss from its value for each entry and its derivative in each input."""
+def _forward(loss: Callable[..., Array]) -> Callable[..., Array]:
+    """The forward pass of a loss, from its value for each entry."""
+    return lambda *xs, reduction="mean", **args: _reduce(loss(*xs, **args), reduction)
 
-    def vjp(derivative: Callable[..., Value]) -> Callable[..., Value]:
-        def scaled(g: Value, out: Value, *xs: Value, reduction: str = "mean", **args: Any) -> Value:
-            return _per_entry(g, xs[1], reduction) * derivative(*xs, **args)
 
-        return scaled
+def _vjp(derivative: Callable[..., Value]) -> Vjp:
+    """A VJP of a loss, from its derivative for each entry."""
 
-    return elementwise(
-        name,
-        lambda *xs, reduction="mean", **args: _reduce(forward(*xs, **args), reduction),
-        *map(vjp, derivatives),
-    )
+    def vjp(g: Value, out: Value, *xs: Value, reduction: str = "mean", **args: Any) -> Value:
+        return _per_entry(g, xs[1], reduction) * derivative(*xs, **args)
+
+    return vjp
 
 
 def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
@@ -57,12 +55,8 @@ def _mse_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") 
     return (x - y) * (2 * _per_entry(g, y, reduction))
 
 
-mse_loss = elementwise(
-    "mse_loss", _mse, _mse_vjp, lambda g, out, x, y, **args: _mse_vjp(g, out, y, x, **args)
-)
-l1_loss = _loss(
-    "l1_loss", lambda x, y: np.abs(x - y), lambda x, y: sign(x - y), lambda x, y: sign(y - x)
-)
+mse_loss = commutative("mse_loss", _mse, _mse_vjp)
+l1_loss = commutative("l1_loss", _forward(lambda x, y: abs(x - y)), _vjp(lambda x, y: sign(x - y)))
 
 
 def _smooth_l1(x: Array, y: Array, beta: float) -> Array:
@@ -74,12 +68,7 @@ def _smooth_l1_derivative(x: Value, y: Value, beta: float) -> Value:
     return where(abs(x - y) < beta, (x - y) / beta, sign(x - y))
 
 
-smooth_l1_loss = _loss(
-    "smooth_l1_loss",
-    _smooth_l1,
-    _smooth_l1_derivative,
-    lambda x, y, beta: _smooth_l1_derivative(y, x, beta),
-)
+smooth_l1_loss = commutative("smooth_l1_loss", _forward(_smooth_l1), _vjp(_smooth_l1_derivative))
 
 
 def _logs(p: Value) -> tuple[Value, Value]:
@@ -104,21 +93,17 @@ def _bce_derivative(p: Value, y: Value, *bypass: Value) -> Value:
     return (p - y) / where(variance < least, 1e-7 if bypass and is_single else 1e-12, variance)
 
 
-binary_cross_entropy = _loss(
+binary_cross_entropy = elementwise(
     "binary_cross_entropy",
-    _bce,
-    _bce_derivative,
-    _bce_target_derivative,
-    lambda p, y, *bypass: p - y,
-    lambda p, y, *bypass: -_bce_derivative(p, y, *bypass),
+    _forward(_bce),
+    _vjp(_bce_derivative),
+    _vjp(_bce_target_derivative),
+    _vjp(lambda p, y, *bypass: p - y),
+    _vjp(lambda p, y, *bypass: -_bce_derivative(p, y, *bypass)),
 )
 """The derivative in the logits behind `p` is `p - y`, but it is lost where `p` rounds to 0 or 1.
 Two more inputs restore it. The third leads straight to those logits, and is given `p - y`. The
 fourth leads there through a sigmoid, as `p` does, and takes back what arrives by way of `p`."""
-
-
-def _softplus(x: Value) -> Value:
-    return logaddexp(0, x)
 
 
 def _bce_with_logits(x: Array, y: Array, boost: Array) -> Array:
@@ -127,12 +112,12 @@ def _bce_with_logits(x: Array, y: Array, boost: Array) -> Array:
     return boost * y * yes + (1 - y) * no
 
 
-binary_cross_entropy_with_logits = _loss(
+binary_cross_entropy_with_logits = elementwise(
     "binary_cross_entropy_with_logits",
-    _bce_with_logits,
-    lambda x, y, boost: (1 - y) * sigmoid(x) - boost * y * sigmoid(-x),
-    lambda x, y, boost: boost * _softplus(-x) - _softplus(x),
-    lambda x, y, boost: y * _softplus(-x),
+    _forward(_bce_with_logits),
+    _vjp(lambda x, y, boost: (1 - y) * sigmoid(x) - boost * y * sigmoid(-x)),
+    _vjp(lambda x, y, boost: boost * logaddexp(0, -x) - logaddexp(0, x)),
+    _vjp(lambda x, y, boost: y * logaddexp(0, -x)),
 )
 
 # The next two take scores of shape (samples, classes) and one valid label per sample.
@@ -172,17 +157,13 @@ def _per_row(g: Value, labels: Value, reduction: str) -> Value:
     return g[:, None] if reduction == "none" else _per_entry(g, labels, reduction)
 
 
-nll_loss = Op(
-    "nll_loss",
-    _nll,
-    lambda g, out, x, labels, reduction="mean": where(
-        one_hot(x, labels) != 0, -_per_row(g, labels, reduction), 0
-    ),
-)
-cross_entropy = Op(
-    "cross_entropy",
-    _cross_entropy,
-    lambda g, out, x, labels, reduction="mean": (
-        (softmax(x, dim=(1,)) - one_hot(x, labels)) * _per_row(g, labels, reduction)
-    ),
-)
+def _nll_vjp(g: Value, out: Value, x: Value, labels: Value, reduction: str = "mean") -> Value:
+    return where(one_hot(x, labels) != 0, -_per_row(g, labels, reduction), 0)
+
+
+def _cross_entropy_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:
+    return (softmax(x, dim=(1,)) - one_hot(x, y)) * _per_row(g, y, reduction)
+
+
+nll_loss = Op("nll_loss", _nll, _nll_vjp)
+cross_entropy = Op("cross_entropy", _cross_entropy, _cross_entropy_vjp)

@@ -1,4 +1,4 @@
-"""Ops that do no arithmetic: they copy or overwrite memory, or hand values to Python.
+"""Ops that do no arithmetic: they copy, overwrite or draw values, or hand them to Python.
 
 They are ops so that an observer sees them too.
 """
@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minigrad.ops import kernels, select
-from minigrad.ops.op import Args, Array, Op, Results
+from minigrad.ops.op import Args, Array, Op, Results, unchanged
 
 Steps: TypeAlias = Sequence[tuple[Op, Args]]
 """The view ops that lead from an array to a view of it."""
@@ -23,21 +23,22 @@ def _write(memory: Array, value: Array, *arrays: Array, steps: Steps, at: select
     return memory
 
 
+def _contiguous(x: Array) -> Array:
+    return x if x.ndim and x.flags.c_contiguous else np.copy(x, order="C")
+
+
+def _number(x: Array, dtype: np.dtype[np.generic]) -> Array:
+    return dtype.type(x) if isinstance(x, int | float) else x.astype(dtype)
+
+
 copy = select.copy
-contiguous = Op(
-    "contiguous",
-    lambda x: x if x.ndim and x.flags.c_contiguous else np.copy(x, order="C"),
-    *copy.vjps,
-    kind="move",
-)
-number = Op(
-    "number",
-    lambda x, dtype: dtype.type(x) if isinstance(x, int | float) else x.astype(dtype),
-    promotes=False,
-)
+contiguous = Op("contiguous", _contiguous, unchanged, kind="move")
+number = Op("number", _number, promotes=False)
 """A Python number as a tensor's entry."""
 write = Op("assign", _write, kind="write", needs=select.assign.needs)
 unravel = Op("unravel", lambda positions, shape: Results(np.unravel_index(positions, shape)))
+sample = Op("sample", lambda rng, *xs, draw: draw(rng, *xs), kind="random", promotes=False)
+"""`draw(rng, *xs)`. A draw is an input of the op that uses it, so that op can be run again."""
 
 item = Op("item", lambda x: x.item(), kind="exit")
 read = Op("read", lambda x, as_numbers=False: x, kind="exit")

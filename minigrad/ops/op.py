@@ -23,17 +23,26 @@ Args: TypeAlias = dict[str, Any]
 
 NO_ARGS: Args = {}
 
-Kind: TypeAlias = Literal[
-    "elementwise",  # each entry of the result depends on the inputs' entries at that place alone
-    "move",  # rearranges entries
-    "sum",  # adds entries up
-    "select",  # leaves some entries out
-    "user",  # a user's code, which may have side effects
-    "random",  # its first input is a generator, which it advances
-    "write",  # overwrites its first input, and returns it
-    "exit",  # hands values to Python, which may then act on them
-    "other",
-]
+Vjp: TypeAlias = Callable[..., Value]
+"""A vector-Jacobian product, as `Op` describes it."""
+
+ByInput: TypeAlias = Callable[[int], Value]
+"""What a joint VJP returns: given the position of an input, its gradient."""
+
+Shape: TypeAlias = tuple[int, ...]
+
+Kind: TypeAlias = Literal["elementwise", "move", "sum", "select", "user", "random", "write", "exit"]
+"""What an op does with its entries, where the rest of the package needs to know.
+
+- elementwise: each entry of the result depends on the inputs' entries at that place alone
+- move: rearranges entries
+- sum: adds entries up
+- select: leaves some entries out
+- user: runs a user's code, which may have side effects
+- random: advances its first input, which is a generator
+- write: overwrites its first input, and returns it
+- exit: hands values to Python, which may then act on them
+"""
 
 Observer: TypeAlias = Callable[["Op", Sequence[Array], Args], Array]
 observer: Setting[Observer | None] = Setting("observer", None)
@@ -95,10 +104,7 @@ class Traced:
     """A value that records the ops run on it. This is all that ops know of `Tensor`."""
 
     __slots__ = ()
-
-    @staticmethod
-    def _apply(op: Op, *inputs: Value, **args: Any) -> Any:
-        raise NotImplementedError
+    _apply: Callable[..., Any]  # It runs an op on its inputs, and records it.
 
 
 class TracedNumber:
@@ -135,9 +141,9 @@ class Op:
         self,
         name: str,
         forward: Callable[..., Array],
-        *vjps: Callable[..., Value],
-        joint_vjp: Callable[..., Callable[[int], Value]] | None = None,
-        kind: Kind = "other",
+        *vjps: Vjp,
+        joint_vjp: Callable[..., ByInput] | None = None,
+        kind: Kind | None = None,
         reusable: bool = False,
         promotes: bool = True,
         picks: bool = False,
@@ -214,25 +220,31 @@ class Op:
         return ShapeError(f"{where}: {self.needs or error}")
 
 
-def elementwise(
-    name: str, forward: Callable[..., Array], *vjps: Callable[..., Value], picks: bool = False
-) -> Op:
+def elementwise(name: str, forward: Callable[..., Array], *vjps: Vjp) -> Op:
     """An op whose output entries each depend on the input entries at the same place alone."""
-    op = Op(name, forward, *vjps, kind="elementwise", picks=picks)
+    op = Op(name, forward, *vjps, kind="elementwise", picks=forward in (np.maximum, np.minimum))
     if isinstance(forward, np.ufunc):
         UFUNCS.setdefault(forward, op)
     return op
 
 
+def commutative(name: str, forward: Callable[..., Array], vjp: Vjp) -> Op:
+    """An elementwise op of two inputs that may trade places, so that one VJP serves for both."""
+    return elementwise(name, forward, vjp, lambda g, out, x, y, **args: vjp(g, out, y, x, **args))
+
+
+def unchanged(g: Value, *known: Value, **args: Any) -> Value:
+    """The VJP where the derivative is 1."""
+    return g
+
+
 UFUNCS: dict[np.ufunc, Op] = {}
 """The first op that was made of each ufunc. NumPy's own call on a tensor runs that op."""
 
-result = Op(
-    "result",
-    lambda results, position: results[position],
-    lambda g, out, results, position: Results(
-        g if i == position else None for i in range(len(results))
-    ),
-    describe=lambda position: f"[{position}]",
-)
+
+def _result_vjp(g: Value, out: Value, results: Results, position: int) -> Results:
+    return Results(g if i == position else None for i in range(len(results)))
+
+
+result = Op("result", lambda x, position: x[position], _result_vjp, describe="[{position}]".format)
 """Takes one of an op's several results, so that each has a node of its own."""

@@ -1,12 +1,10 @@
 """The LSTM over a whole sequence. Composed, its dozen small ops per step would be slow."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from minigrad.ops.arithmetic import tanh
 from minigrad.ops.kernels import product
-from minigrad.ops.op import Array, Op, Results, Value
+from minigrad.ops.op import Array, ByInput, Op, Results, Value
 from minigrad.ops.shape import cat, stack
 
 
@@ -26,9 +24,7 @@ def _lstm(inputs: Array, h: Array, c: Array, weight: Array) -> Results:
     return Results(map(np.stack, zip(*history)))
 
 
-def _lstm_vjp(
-    g: Results, out: Results, inputs: Value, h: Value, c: Value, weight: Value
-) -> Callable[[int], Value]:
+def _lstm_vjp(g: Value, out: Value, inputs: Value, h: Value, c: Value, weight: Value) -> ByInput:
     (g_hs, g_cs, g_gates), (hs, cs, gates) = g, out
     g_h = g_c = np.zeros(hs.shape[1:], hs.dtype)
     rows = []

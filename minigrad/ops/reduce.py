@@ -11,7 +11,7 @@ from numpy import ndarray
 from minigrad.ops.arithmetic import abs, exp, hypot, isfinite, log1p, sign
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.kernels import all_finite, in_float_range, ones, vdot
-from minigrad.ops.op import Array, Op, Value
+from minigrad.ops.op import Array, Op, Shape, Value, Vjp
 from minigrad.ops.select import where
 from minigrad.ops.shape import along, broadcast, cast, cat, permute, reshape, stack
 
@@ -32,9 +32,7 @@ def restore(out: Value, x: Value, dim: Dims, keepdim: bool = False) -> Value:
     return out.reshape([1 if d in dim else n for d, n in enumerate(x.shape)])
 
 
-def _reduction(
-    name: str, forward: Callable[..., Array], vjp: Callable[..., Value], **options: Any
-) -> Op:
+def _reduction(name: str, forward: Callable[..., Array], vjp: Vjp, **options: Any) -> Op:
     """An op that removes `dim`. Its VJP sees `g` and `out` with those dimensions put back."""
 
     def lined_up(g: Value, out: Value, x: Value, dim: Dims, keepdim: bool, **args: Any) -> Value:
@@ -74,7 +72,7 @@ mean = _reduction(
 )
 
 
-def unbroadcast(g: Value, shape: tuple[int, ...]) -> Value:
+def unbroadcast(g: Value, shape: Shape) -> Value:
     """Sum a gradient over the dimensions along which an input of `shape` was broadcast."""
     if type(g) is ndarray and g.shape[1:] == shape and g.ndim == 2:  # a bias, mostly
         if len(g) > LONG and g.dtype == float32:
@@ -95,20 +93,16 @@ def _extreme_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
     return where(winners, g / sum(cast(winners, dtype=g.dtype), dim=dim, keepdim=True), 0)
 
 
-max = _reduction(
-    "max",
-    lambda x, dim, keepdim: np.maximum.reduce(x, dim, keepdims=keepdim),
-    _extreme_vjp,
-    picks=True,
-    needs="there must be at least one entry",
-)
-min = _reduction(
-    "min",
-    lambda x, dim, keepdim: np.minimum.reduce(x, dim, keepdims=keepdim),
-    _extreme_vjp,
-    picks=True,
-    needs=max.needs,
-)
+def _max(x: Array, dim: Dims, keepdim: bool) -> Array:
+    return np.maximum.reduce(x, dim, keepdims=keepdim)  # type: ignore[call-overload]
+
+
+def _min(x: Array, dim: Dims, keepdim: bool) -> Array:
+    return np.minimum.reduce(x, dim, keepdims=keepdim)  # type: ignore[call-overload]
+
+
+max = _reduction("max", _max, _extreme_vjp, picks=True, needs="there must be at least one entry")
+min = _reduction("min", _min, _extreme_vjp, picks=True, needs=max.needs)
 
 
 def _exclusive_products(x: Value) -> Value:
@@ -200,21 +194,17 @@ def _over(x: Value, size: Value) -> Value:
     return x / where(size == 0, np.inf, size)
 
 
+def _var_vjp(g: Value, out: Value, x: Value, dim: Dims, correction: float) -> Value:
+    return g * 2 * center(x, dim=dim) / _degrees_of_freedom(x, dim, correction)
+
+
+def _std_vjp(g: Value, out: Value, x: Value, dim: Dims, correction: float, eps: float = 0) -> Value:
+    return g / _degrees_of_freedom(x, dim, correction) * _over(center(x, dim=dim), out)
+
+
 center: Op = Op("center", _center, lambda g, out, x, dim: center(g, dim=dim))
-var = _reduction(
-    "var",
-    _var,
-    lambda g, out, x, dim, correction: (
-        g * 2 * center(x, dim=dim) / _degrees_of_freedom(x, dim, correction)
-    ),
-)
-std = _reduction(
-    "std",
-    _std,
-    lambda g, out, x, dim, correction, eps=0: (
-        g / _degrees_of_freedom(x, dim, correction) * _over(center(x, dim=dim), out)
-    ),
-)
+var = _reduction("var", _var, _var_vjp)
+std = _reduction("std", _std, _std_vjp)
 
 
 def _norm(x: Array, dim: Dims, keepdim: bool, p: float) -> Array:
@@ -248,7 +238,7 @@ class Root(NamedTuple):
 
 
 def _std_as_root(dim: Dims, keepdim: bool, correction: float, eps: float = 0) -> Root:
-    return Root(dim, keepdim, lambda x: var.vjps[0](0.5, None, x, dim, True, correction=correction))
+    return Root(dim, keepdim, lambda x: _var_vjp(0.5, None, x, dim, correction))
 
 
 ROOTS: dict[Any, Callable[..., Root | None]] = {
@@ -316,9 +306,7 @@ def _softmax_vjp(g: Value, out: Value, x: Value, dim: Dims) -> Value:
 
 softmax = Op("softmax", _softmax, _softmax_vjp)
 log_softmax = Op(
-    "log_softmax",
-    _log_softmax,
-    lambda g, out, x, dim: g - exp(out) * sum(g, dim=dim, keepdim=True),
+    "log_softmax", _log_softmax, lambda g, out, x, dim: g - exp(out) * sum(g, dim=dim, keepdim=True)
 )
 logsumexp = _reduction("logsumexp", _logsumexp, lambda g, out, x, dim: g * softmax(x, dim=dim))
 
@@ -335,9 +323,8 @@ def softmax_log_odds(x: Value, dim: Dims) -> Value:
 
 
 def _cumsum(x: Array, dim: int) -> Array:
-    if x.shape[dim] > LONG and x.dtype == float32:
-        return np.cumsum(x, dim, float64).astype(float32)
-    return np.cumsum(x, dim)
+    is_long = x.shape[dim] > LONG and x.dtype == float32
+    return np.cumsum(x, dim, float64).astype(float32) if is_long else np.cumsum(x, dim)
 
 
 def _cumsum_vjp(g: Value, out: Value, x: Value, dim: int) -> Value:

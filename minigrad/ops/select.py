@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy import ndarray
 
 from minigrad.ops.kernels import BLOCK
-from minigrad.ops.op import Array, Op, Traced, Value
+from minigrad.ops.op import Array, ByInput, Op, Shape, Traced, Value, unchanged
+
+
+def flat(g: Value, *known: Value, **args: Any) -> Value:
+    """The VJP where the derivative is 0. A product with 0 would turn inf into NaN."""
+    return where(False, g, 0)
+
 
 where: Op = Op(
     "where",
     np.where,
-    lambda g, out, condition, x, y: None,
+    flat,
     lambda g, out, condition, x, y: where(condition, g, 0),
     lambda g, out, condition, x, y: where(condition, 0, g),
     kind="select",
 )
 # A VJP that looks only at the sign or rank of `x` has the derivative 0 in `x`, rather than none.
-constant_in = Op(
-    "constant_in",
-    lambda grad, x: grad,
-    lambda g, out, grad, x: g,
-    lambda g, out, grad, x: where(False, g, 0),
-    kind="move",
-)
-copy = Op("copy", lambda x: x.copy() if x.ndim else x[()], lambda g, out, x: g, kind="move")
+constant_in = Op("constant_in", lambda grad, x: grad, unchanged, flat, kind="move")
+copy = Op("copy", lambda x: x.copy() if x.ndim else x[()], unchanged, kind="move")
 
 Index: TypeAlias = tuple[Any, ...]
 """A NumPy index with `ARRAY` in place of each array. The arrays are inputs of the op."""
@@ -60,7 +61,7 @@ def _describe(at: Index) -> str:
             return ":".join("" if end is None else str(end) for end in ends)
         return "..." if part is ... else str(part)
 
-    return f"[{', '.join(map(word, at)).removesuffix(', ...')}]"
+    return "" if at == (ARRAY,) else f"[{', '.join(map(word, at)).removesuffix(', ...')}]"
 
 
 def _may_repeat(arrays: Iterable[Value]) -> bool:
@@ -79,7 +80,7 @@ def _add_rows(total: Array, rows: Array, piece: Array) -> None:
         np.add.at(total.reshape(-1), positions.ravel(), piece[i : i + block].ravel())
 
 
-def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Array]) -> None:
+def _add_at(total: Array, at: Index, piece: Array, arrays: Sequence[Value]) -> None:
     if at == (ARRAY,) and type(total) is ndarray and piece.size > 1024 and _may_repeat(arrays):
         _add_rows(total, arrays[0], piece)  # as under an embedding
     elif isinstance(total, Traced) and (at == () or _may_repeat(arrays)):
@@ -96,7 +97,7 @@ def _group(inputs: Iterable[Value], indices: Sequence[Index]) -> list[tuple[Inde
     return [(at, next(rest), [next(rest) for part in at if part is ARRAY]) for at in indices]
 
 
-def _scatter(*inputs: Array, indices: Sequence[Index], shape: tuple[int, ...]) -> Array:
+def _scatter(*inputs: Array, indices: Sequence[Index], shape: Shape) -> Array:
     pieces = _group(inputs, indices)
     dtype = np.result_type(*{piece.dtype for _, piece, _ in pieces})
     if dtype == np.float32 and any(np.size(x) > BLOCK for _, _, arrays in pieces for x in arrays):
@@ -108,19 +109,16 @@ def _scatter(*inputs: Array, indices: Sequence[Index], shape: tuple[int, ...]) -
     return total
 
 
-def _scatter_vjp(
-    g: Value, out: Value, *inputs: Value, indices: Sequence[Index], shape: tuple[int, ...]
-) -> Callable[[int], Value]:
-    places = [(at, arrays) for at, _, arrays in _group(inputs, indices) for _ in [0, *arrays]]
-    return lambda i: pick(g, *places[i])
+def _scatter_vjp(g: Value, out: Value, *xs: Value, indices: list[Index], shape: Shape) -> ByInput:
+    places = [(at, arrays) for at, _, arrays in _group(xs, indices) for _ in [0, *arrays]]
+    return lambda i: _pick(g, *places[i])
+
+
+def _pick(x: Value, at: Index, arrays: Sequence[Value]) -> Value:
+    return take(x, *arrays, at=at) if arrays else index(x, at=at)
 
 
 scatter = Op("scatter", _scatter, joint_vjp=_scatter_vjp, kind="sum")
-
-
-def pick(x: Value, at: Index, arrays: Sequence[Value]) -> Value:
-    """`x[index]`, for an array or a tensor."""
-    return take(x, *arrays, at=at) if arrays else index(x, at=at)
 
 
 class Sparse:
@@ -132,9 +130,7 @@ class Sparse:
     __slots__ = ("pieces", "shape", "total")
     __array_ufunc__ = None  # so that `array + sparse` comes to `__radd__`
 
-    def __init__(
-        self, shape: tuple[int, ...], piece: Value, at: Index = (), arrays: Sequence[Value] = ()
-    ) -> None:
+    def __init__(self, shape: Shape, piece: Value, at: Index = (), arrays: Any = ()) -> None:
         self.shape, self.pieces = shape, [(at, piece, arrays)]
         self.total: Value = None  # its own to write to; the pieces are still to be added to it
 
@@ -187,9 +183,7 @@ def _assign(x: Array, value: Array, *arrays: Array, at: Index) -> Array:
     return out
 
 
-def _assign_vjp(
-    g: Value, out: Value, x: Value, value: Value, *arrays: Value, at: Index
-) -> Callable[[int], Value]:
+def _assign_vjp(g: Value, out: Value, x: Value, new: Value, *arrays: Value, at: Index) -> ByInput:
     rest = g if type(g) is Sparse else Sparse(x.shape, g)
     piece = rest.pop(at, arrays)
     if _may_repeat(arrays):
@@ -198,7 +192,7 @@ def _assign_vjp(
     return (rest, piece).__getitem__
 
 
-def _last_writes(*arrays: Array, at: Index, shape: tuple[int, ...]) -> Array:
+def _last_writes(*arrays: Array, at: Index, shape: Shape) -> Array:
     """Of several writes to one entry only the last counts. For each write, this is its number."""
     last, place = np.empty(shape, np.int64), join_index(at, arrays)
     size = last[place].shape
@@ -213,37 +207,26 @@ def _take(x: Array, *arrays: Array, at: Index) -> Array:
     return x[join_index(at, arrays)]
 
 
-index: Op = Op(
-    "index",
-    lambda x, at: x[at],
-    lambda g, out, x, at: Sparse(x.shape, g, at),
-    kind="select",
-    reusable=True,
-    describe=_describe,
-)
-take: Op = Op(
-    "index",
-    _take,
-    lambda g, out, x, *arrays, at: Sparse(x.shape, g, at, arrays),
-    kind="select",
-    describe=lambda at: "" if at == (ARRAY,) else _describe(at),
-)
-assign: Op = Op(
-    "assign",
-    _assign,
-    joint_vjp=_assign_vjp,
-    kind="select",
-    needs="the value must broadcast to the shape of the entries that it replaces",
-    describe=take.describe,
-)
+def _index_vjp(g: Value, out: Value, x: Value, *arrays: Value, at: Index) -> Sparse:
+    return Sparse(x.shape, g, at, arrays)
+
+
+def _diagonal(x: Array) -> Array:
+    return np.einsum("...ii->...i", x)  # Unlike `np.diagonal`, this view takes writes.
+
+
+def _diagonal_vjp(g: Value, out: Value, x: Value) -> Sparse:
+    return Sparse(x.shape, g, (..., ARRAY, ARRAY), [np.arange(x.shape[-1])] * 2)
+
+
+_at_index = partial(Op, kind="select", describe=_describe)
+_FIT = "the value must broadcast to the shape of the entries that it replaces"
+
+index = _at_index("index", lambda x, at: x[at], _index_vjp, reusable=True)
+take = _at_index("index", _take, _index_vjp)
+assign = _at_index("assign", _assign, joint_vjp=_assign_vjp, needs=_FIT)
 last_writes = Op("last_writes", _last_writes)
-diagonal = Op(
-    "diagonal",
-    lambda x: np.einsum("...ii->...i", x),  # unlike `np.diagonal`, a view that takes writes
-    lambda g, out, x: Sparse(x.shape, g, (..., ARRAY, ARRAY), [np.arange(x.shape[-1])] * 2),
-    kind="select",
-    reusable=True,
-)
+diagonal = Op("diagonal", _diagonal, _diagonal_vjp, kind="select", reusable=True)
 
 
 def _argsort(x: Array, dim: int, down: bool) -> Array:

@@ -1,46 +1,47 @@
 """Ops that rearrange entries and keep them all."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
-from minigrad.ops.op import Array, Op, Value
+from minigrad.ops.op import Array, ByInput, Op, Shape, Value, unchanged
 
-reshape: Op = Op(
-    "reshape",
-    lambda x, shape: x.reshape(shape),
-    lambda g, out, x, shape: reshape(g, shape=x.shape),
-    kind="move",
-    reusable=True,
-)
-permute: Op = Op(
-    "permute",
-    lambda x, dims: x.transpose(dims),
-    lambda g, out, x, dims: permute(g, dims=tuple(map(dims.index, range(len(dims))))),
-    kind="move",
-    reusable=True,
-    needs="name each dimension once",
-)
+# The gradient only goes back to where each entry came from, so these VJPs read shapes alone.
+_move = partial(Op, kind="move", reusable=True)
 
 
-def _expand(x: Array, shape: tuple[int, ...]) -> Array:
+def _reshape_vjp(g: Value, out: Value, x: Value, shape: Shape) -> Value:
+    return reshape(g, shape=x.shape)
+
+
+reshape = _move("reshape", lambda x, shape: x.reshape(shape), _reshape_vjp)
+
+
+def _permute(x: Array, dims: tuple[int, ...]) -> Array:
+    return x.transpose(dims)
+
+
+def _permute_vjp(g: Value, out: Value, x: Value, dims: tuple[int, ...]) -> Value:
+    return permute(g, dims=tuple(map(dims.index, range(len(dims)))))
+
+
+permute = _move("permute", _permute, _permute_vjp, needs="name each dimension once")
+transpose = permute.named("transpose")
+
+
+def _expand(x: Array, shape: Shape) -> Array:
     view = np.broadcast_to(x, shape)  # it is read-only, which is needless if no entry repeats
     return x.reshape(shape) if type(x) is np.ndarray and x.size == view.size > 0 else view
 
 
-expand = Op(
-    "expand",
-    _expand,
-    lambda g, out, x, shape: g,
-    kind="move",
-    reusable=True,
-    needs="only dimensions of size 1 can grow, and new ones go in front",
-)
+_GROWTH = "only dimensions of size 1 can grow, and new ones go in front"
+expand = _move("expand", _expand, unchanged, needs=_GROWTH)
 
 
-def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
+def _broadcast(x: Array, shape: Shape) -> Array:
     if math.prod(shape) > 4096 or not isinstance(x, np.ndarray | np.generic):
         return np.broadcast_to(x, shape)
     out = np.empty(shape, x.dtype)  # on a small array, several times faster than the view
@@ -48,17 +49,16 @@ def _broadcast(x: Array, shape: tuple[int, ...]) -> Array:
     return out
 
 
-broadcast = Op("expand", _broadcast, *expand.vjps, kind="move", reusable=True)
-cast: Op = Op(
-    "to",
-    lambda x, dtype: x.astype(dtype),
-    lambda g, out, x, dtype: cast(g, dtype=x.dtype),
-    kind="move",
-    promotes=False,
-    reusable=True,
-)
+broadcast = _move("expand", _broadcast, unchanged)
+
+
+def _cast_vjp(g: Value, out: Value, x: Value, dtype: Any) -> Value:
+    return cast(g, dtype=x.dtype)
+
+
+cast = _move("to", lambda x, dtype: x.astype(dtype), _cast_vjp, promotes=False)
 # Arrays in tensors never change, so a clone needs no copy.
-clone = Op("clone", lambda x: x, lambda g, out, x: g, kind="move", reusable=True)
+clone = _move("clone", lambda x: x, unchanged)
 
 
 def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...] | None) -> Array:
@@ -69,16 +69,11 @@ def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...] | None) -> Ar
     return np.concatenate((x[along(dim, slice(cut, None))], x[along(dim, slice(cut))]), dim)
 
 
-roll: Op = Op(
-    "roll",
-    _roll,
-    lambda g, out, x, shifts, dims: roll(g, shifts=tuple(-n for n in shifts), dims=dims),
-    kind="move",
-    reusable=True,
-    needs="give one shift for each of dims",
-)
+def _roll_vjp(g: Value, out: Value, x: Value, shifts: tuple[int, ...], dims: Any) -> Value:
+    return roll(g, shifts=tuple(-n for n in shifts), dims=dims)
 
-transpose = permute.named("transpose")
+
+roll = _move("roll", _roll, _roll_vjp, needs="give one shift for each of dims")
 
 
 def along(dim: int, part: Value) -> tuple[Value, ...]:
@@ -86,19 +81,16 @@ def along(dim: int, part: Value) -> tuple[Value, ...]:
     return (*[slice(None)] * dim, part)
 
 
-def _cat_vjp(g: Value, out: Value, *xs: Value, dim: int) -> Callable[[int], Value]:
+def _cat(*xs: Array, dim: int) -> Array:
+    return np.concatenate(xs, dim)
+
+
+def _cat_vjp(g: Value, out: Value, *xs: Value, dim: int) -> ByInput:
     edges = [0, *accumulate(x.shape[dim] for x in xs)]
     return lambda i: g[along(dim, slice(edges[i], edges[i + 1]))]
 
 
-cat = Op(
-    "cat",
-    lambda *xs, dim: np.concatenate(xs, dim),
-    joint_vjp=_cat_vjp,
-    kind="move",
-    reusable=True,
-    needs="all sizes must match, except along dim",
-)
+cat = _move("cat", _cat, joint_vjp=_cat_vjp, needs="all sizes must match, except along dim")
 
 
 def _stack(*xs: Array, dim: int) -> Array:
@@ -107,11 +99,8 @@ def _stack(*xs: Array, dim: int) -> Array:
     return np.stack(xs, dim)
 
 
-stack = Op(
-    "stack",
-    _stack,
-    joint_vjp=lambda g, out, *xs, dim: lambda i: g[along(dim, i)],
-    kind="move",
-    reusable=True,
-    needs="all shapes must be equal",
-)
+def _stack_vjp(g: Value, out: Value, *xs: Value, dim: int) -> ByInput:
+    return lambda i: g[along(dim, i)]
+
+
+stack = _move("stack", _stack, joint_vjp=_stack_vjp, needs="all shapes must be equal")

@@ -6,16 +6,14 @@ entries, and the rows that a window covers form one matrix with no copy at all.
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from minigrad.ops import reduce
 from minigrad.ops.kernels import add_up, all_finite, product
-from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.ops.op import Array, Op, Shape, ShapeError, Value
 from minigrad.ops.select import where
-
-Shape: TypeAlias = tuple[int, ...]
 
 
 class Window(NamedTuple):

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from minigrad.engine.forward import TensorBase
 from minigrad.ops.dtypes import bool_, int64
 from minigrad.ops.select import Index
 from minigrad.switch import F
+
+C = TypeVar("C", bound=type)
 
 
 class Size(tuple[int, ...]):
@@ -41,6 +43,14 @@ def dim_options(method: F) -> F:
         return method(*args, **options)
 
     return cast(F, wrapper)
+
+
+def with_dim_options(family: C) -> C:
+    """Apply `dim_options` to each public method of a class."""
+    for name, method in vars(family).items():
+        if not name.startswith("_"):
+            setattr(family, name, dim_options(method))
+    return family
 
 
 def are_sizes(arguments: tuple[Any, ...]) -> bool:

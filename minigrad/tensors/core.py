@@ -17,7 +17,6 @@ from minigrad.tensors.methods.exits import Exits
 from minigrad.tensors.methods.gradients import Gradients
 from minigrad.tensors.methods.products import Products
 from minigrad.tensors.methods.reductions import Reductions
-from minigrad.tensors.methods.sorting import Sorting
 from minigrad.tensors.missing import Lacking
 
 __all__ = ["Size", "Tensor", "as_tensor"]
@@ -33,7 +32,7 @@ def wrap(value: Array, node: Node = CONSTANT) -> Tensor:
     return tensor
 
 
-class Tensor(Gradients, Elementwise, Reductions, Sorting, Products, Conversions, Exits, Lacking):
+class Tensor(Gradients, Elementwise, Reductions, Products, Conversions, Exits, Lacking):
     """An array that records the ops run on it, so that `backward` can find their gradients.
 
     `Tensor(data)` copies its data and holds floats; `tensor(data)` keeps integers and booleans.

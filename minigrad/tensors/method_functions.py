@@ -5,13 +5,9 @@ import inspect
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.functions import as_function
 
-_FAMILIES = ("Elementwise", "Reductions", "Shapes", "Indexing", "Sorting", "Products")
-_METHODS_ONLY = {
-    *("dim", "expand", "expand_as", "ndimension", "nelement", "repeat", "reshape_as", "size"),
-    *("unfold", "view", "view_as", "where"),
-}
-
-
+_FAMILIES = ("Elementwise", "Reductions", "Shapes", "Indexing", "Products")
+_METHODS_ONLY = {"dim", "ndimension", "nelement", "size", "repeat", "unfold", "where"}
+_METHODS_ONLY |= {"expand", "expand_as", "reshape_as", "view", "view_as"}
 _FUNCTIONS = {
     name: as_function(method)
     for family in Tensor.__mro__

@@ -8,8 +8,7 @@ from typing import Any
 from minigrad.ops.op import Value
 from minigrad.tensors.core import Tensor
 from minigrad.tensors.methods.products import SVD, Slogdet
-from minigrad.tensors.methods.reductions import Dim, Extremes, Flag
-from minigrad.tensors.methods.sorting import Histogram
+from minigrad.tensors.methods.reductions import Dim, Extremes, Flag, Histogram
 from minigrad.tensors.random import Generator
 
 def abs(input: Value, *, out: Tensor | None = None) -> Tensor:
@@ -79,7 +78,7 @@ def argmin(input: Value, dim: int | None = None, keepdim: bool = False, *, out: 
     """The index of the first smallest entry along `dim`, or in the flattened tensor."""
 
 def argsort(input: Value, dim: int = -1, descending: bool = False, *, stable: bool = True, out: Tensor | None = None) -> Tensor:
-    """The indices that sort the entries along `dim`."""
+    """The indices that sort along `dim`. NaN is the largest, and ties keep their order."""
 
 def asin(input: Value, *, out: Tensor | None = None) -> Tensor:
     """The inverse sine."""

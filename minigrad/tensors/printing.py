@@ -12,8 +12,7 @@ from minigrad.ops.op import Array
 __all__ = ["set_printoptions"]
 
 _DEFAULTS = {"precision": 4, "threshold": 1000, "edgeitems": 3, "linewidth": 80, "sci_mode": None}
-_PROFILES: dict[str | None, dict[str, Any]] = {
-    None: {},
+_PROFILES: dict[str, dict[str, Any]] = {
     "default": _DEFAULTS,
     "short": {**_DEFAULTS, "precision": 2, "edgeitems": 2},
     "full": {**_DEFAULTS, "threshold": math.inf},
@@ -31,7 +30,7 @@ def set_printoptions(
 ) -> None:
     """Set how tensors print. The profiles are "default", "short" and "full"."""
     given = zip(_DEFAULTS, (precision, threshold, edgeitems, linewidth))
-    _options.update(_PROFILES[profile], sci_mode=sci_mode)
+    _options.update({} if profile is None else _PROFILES[profile], sci_mode=sci_mode)
     _options.update({name: value for name, value in given if value is not None})
 
 
@@ -40,9 +39,8 @@ def describe(value: Array, node: Node) -> str:
     shown = array = np.asarray(value)
     precision, threshold, edge, linewidth, scientific = _options.values()
     if array.size > threshold:  # only the entries at each end are printed, and set the style
-        shown = array[
-            np.ix_(*[range(-edge, edge) if n > 2 * edge else range(n) for n in array.shape])
-        ]
+        ends = [range(-edge, edge) if n > 2 * edge else range(n) for n in array.shape]
+        shown = array[np.ix_(*ends)]
     shown = shown[np.isfinite(shown)].astype(float)
     sizes = np.abs(shown[shown != 0])
     if scientific is None and sizes.size:
@@ -55,17 +53,9 @@ def describe(value: Array, node: Node) -> str:
         return style.format(x) if np.isfinite(x) else str(x)
 
     width = max(len(number(x)) for x in (shown.min(), shown.max())) if shown.size else 0
-    notes = [
-        np.array2string(
-            array,
-            separator=", ",
-            prefix="tensor(",
-            max_line_width=linewidth,
-            threshold=threshold,
-            edgeitems=edge,
-            formatter={"float_kind": lambda x: number(float(x)).rjust(width)},
-        )
-    ]
+    layout = {"max_line_width": linewidth, "threshold": threshold, "edgeitems": edge}
+    layout["formatter"] = {"float_kind": lambda x: number(float(x)).rjust(width)}
+    notes = [np.array2string(array, separator=", ", prefix="tensor(", **layout)]
     if not array.size and array.ndim != 1:
         notes.append(f"size={array.shape}")
     if array.dtype.kind == "f" and array.dtype != get_default_dtype():

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from minigrad.engine.forward import TensorBase
-from minigrad.ops import memory, random
-from minigrad.ops.op import Array
+from minigrad.ops import memory
+from minigrad.ops.op import Array, Value
 from minigrad.tensors.devices import CPU, check_device
 from minigrad.tensors.memory.storage import LOCK
 
@@ -70,9 +70,7 @@ def generator() -> np.random.Generator:
 
 
 def sample(
-    draw: Callable[..., Array],
-    *inputs: TensorBase | float,
-    rng: Generator | np.random.Generator | None = None,
+    draw: Callable[..., Array], *inputs: Value, rng: Generator | np.random.Generator | None = None
 ) -> Array:
     """`draw(rng, *inputs)`, with arrays for the tensors. Every draw is made through here.
 
@@ -81,7 +79,7 @@ def sample(
     source = rng.rng if isinstance(rng, Generator) else rng or generator()
     with LOCK:  # a compiler's trial run puts the stream back, which must not undo this draw
         values = [x._array() if isinstance(x, TensorBase) else x for x in inputs]
-        return random.sample.run((source, *values), {"draw": draw})
+        return memory.sample.run((source, *values), {"draw": draw})
 
 
 def manual_seed(seed: int) -> Generator:

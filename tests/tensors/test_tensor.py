@@ -170,3 +170,7 @@ def test_errors_speak_in_the_users_terms(mistake, message):
         match=message,
     ):
         mistake(mg.ones(2, 3))
+
+
+def test_pythons_int_means_int64():
+    assert mg.ones(2).to(int).dtype == mg.zeros(2, dtype=int).dtype == mg.int64

@@ -15,9 +15,9 @@ from minigrad.engine.notes import current_notes
 from minigrad.ops.op import Args, Array, Observer, Op, Results, Value, observer, unobserved
 from minigrad.ops.select import Sparse
 from minigrad.state.frames import user_frame
-from minigrad.switch import Switch
+from minigrad.switch import ImmediateSwitch, Switch
 
-__all__ = ["detect_anomaly"]
+__all__ = ["detect_anomaly", "set_detect_anomaly"]
 
 
 class NonFiniteError(FloatingPointError, RuntimeError):
@@ -26,12 +26,9 @@ class NonFiniteError(FloatingPointError, RuntimeError):
 
 def arrays_in(value: Value) -> list[Array]:
     """The arrays and numbers in a value or a gradient, of whatever form."""
+    parts = list(value) if type(value) is Results else [value]
     if type(value) is Sparse:
         parts = [value.total, *[piece for _, piece, _ in value.pieces]]
-    elif type(value) is Results:
-        parts = list(value)
-    else:
-        parts = [value]
     parts = [x._array() if isinstance(x, TensorBase) else x for x in parts]
     return [x for x in parts if isinstance(x, np.ndarray | np.generic | int | float)]
 
@@ -113,3 +110,12 @@ class detect_anomaly(Switch):
     def __exit__(self, *exception: object) -> None:
         super().__exit__()
         current_notes.set({**current_notes.get(), "line": None})
+
+
+class set_detect_anomaly(ImmediateSwitch, detect_anomaly):
+    """Turn `detect_anomaly` on or off: by a plain call, in a `with` block or as a decorator."""
+
+    @property
+    def value(self) -> Any:
+        outer = self.setting.get()
+        return super().value if self.mode else outer.outer if isinstance(outer, Detector) else outer

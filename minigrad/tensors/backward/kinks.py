@@ -15,14 +15,13 @@ from minigrad.engine.forward import TensorBase, lift
 from minigrad.engine.node import Node
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import arithmetic, factor, memory, reduce, spectral
+from minigrad.ops.arithmetic import add, div, mul, neg, sub
 from minigrad.ops.op import Array, Results, Value
 from minigrad.ops.select import dense, where
 from minigrad.ops.shape import cast
 
-_ARITHMETIC = {
-    **{op: op for op in (arithmetic.add, arithmetic.mul, arithmetic.div)},
-    **{arithmetic.sub: arithmetic.add, arithmetic.neg: arithmetic.abs},
-}
+_ON_SIZES = {add: add, sub: add, mul: mul, div: div, neg: arithmetic.abs}
+"""For an op of arithmetic, the one that gives the size of its result if nothing cancels."""
 
 
 def _as_root(node: Node) -> reduce.Root | None:
@@ -60,11 +59,11 @@ def through_kinks(rule: ChainRule) -> ChainRule:
 def _uncancelled(x: Value, depth: int = 6) -> Value:
     """The size that `x` would have if the terms of its last few sums all had one sign."""
     node = x._current_node()
-    if not depth or node.released or node.op not in _ARITHMETIC:
+    if not depth or node.released or node.op not in _ON_SIZES:
         return abs(x.detach())
     inputs = (lift(x._wrap, *pair) for pair in zip(node.values, node.inputs))
     sizes = (_uncancelled(y, depth - 1) if isinstance(y, TensorBase) else abs(y) for y in inputs)
-    return _ARITHMETIC[node.op](*sizes)
+    return _ON_SIZES[node.op](*sizes)
 
 
 def _at_zero(
@@ -74,10 +73,8 @@ def _at_zero(
     seed = cast(kink, dtype=g.dtype)
     found = _derivatives(g, seed, node)
     derivative = sum(found.own, seed * 0)
-    ratio, undefined = (
-        where(kink & derivative.isfinite(), derivative, 0),
-        _has_no_limit(node, g, seed, derivative),
-    )
+    ratio = where(kink & derivative.isfinite(), derivative, 0)
+    undefined = _has_no_limit(node, g, seed, derivative)
     dim, keepdim, half_gradient = root
     kink, undefined, ratio = (
         reduce.restore(y, node.values[0], dim, keepdim) for y in (kink, kink & undefined, ratio)
@@ -157,9 +154,7 @@ def _derivatives(y: Value, seed: Value, kink: Node) -> _Derivatives:
             return ()
         contributions = chain_rule(node, g)
         if node.op.kind == "select" and not is_zero:
-            return [
-                (i, contribution) for i, contribution in contributions if dense(contribution).any()
-            ]
+            return [(i, part) for i, part in contributions if dense(part).any()]
         return contributions
 
     if y.requires_grad:

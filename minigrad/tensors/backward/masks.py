@@ -38,10 +38,8 @@ def masked(rule: ChainRule, roots: Iterable[Node], constant: Callable[[Array], V
         for i, contribution in rule(node, g):
             passed = routed.get(i)
             if mask is not None and kind == "elementwise":
-                contribution, passed = (
-                    where(mask, contribution, 0),
-                    expand(counts, shape=contribution.shape),
-                )
+                contribution = where(mask, contribution, 0)
+                passed = expand(counts, shape=contribution.shape)
             if passed is not None and passed.shape != node.values[i].shape:
                 passed = unbroadcast(passed, node.values[i].shape)
             if (parent := node.inputs[i].order) in paths:

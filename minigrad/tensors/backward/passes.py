@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from numpy import ndarray
 
@@ -16,16 +16,7 @@ from minigrad.engine.node import Node
 from minigrad.engine.notes import current_notes
 from minigrad.engine.wrappers import on_tensors
 from minigrad.ops import memory
-from minigrad.ops.op import (
-    Array,
-    Results,
-    ShapeError,
-    Value,
-    as_caller,
-    listener,
-    observer,
-    silence,
-)
+from minigrad.ops.op import Results, ShapeError, Value, as_caller, listener, observer, silence
 from minigrad.ops.select import Sparse
 from minigrad.tensors.backward.anomaly import Detector, checked
 from minigrad.tensors.backward.kinks import through_kinks
@@ -48,9 +39,10 @@ def backpropagate(
     """
     # Masks take time, and matter only where 0 meets NaN or infinity. So try without them first.
     for guarded in False, True:
-        with Pass(seeds, rule, create_graph, guarded, run_hooks) as this:
+        with Pass(seeds, rule, create_graph, guarded) as this:
+            whole_rule = this.rule_with_hooks if run_hooks and this.guarded else this.rule
             has_selection = False
-            for node, g in walk(this.seeds, this.rule):
+            for node, g in walk(this.seeds, whole_rule):
                 kind, notes = node.op and node.op.kind, node.notes
                 if not this.guarded and (kind == "user" or "hooks" in notes):
                     break  # The user's code must run only once, so it waits for the second try.
@@ -73,15 +65,10 @@ class Pass:
     """
 
     def __init__(
-        self,
-        seeds: dict[Node, Tensor],
-        rule: ChainRule,
-        create_graph: bool,
-        guarded: bool,
-        run_hooks: bool,
+        self, seeds: dict[Node, Tensor], rule: ChainRule, create_graph: bool, guarded: bool
     ) -> None:
         self.grads: dict[Node, Tensor] = {}
-        self.visited: dict[Node, Array] = {}  # each with what a freed graph keeps of its gradient
+        self.visited: dict[Node, Value] = {}  # each with what a freed graph keeps of its gradient
         self.create_graph, self.observer = create_graph, observer.get()
         if detects := isinstance(self.observer, Detector):
             self.observer = self.observer.outer  # It checks each VJP whole, not the ops inside it.
@@ -96,9 +83,7 @@ class Pass:
             rule = checked(rule)
         if create_graph:
             rule = through_kinks(rule)
-        if self.on_tensors:
-            rule = on_tensors(rule, self.wrap)
-        self.rule = self._hooked(rule) if self.guarded and run_hooks else rule
+        self.rule = on_tensors(rule, self.wrap) if self.on_tensors else rule
 
     def __enter__(self) -> Pass:
         self.tokens = silence()
@@ -108,7 +93,6 @@ class Pass:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        del self.rule  # With hooks it holds this pass, and nothing should wait for the collector.
         for token in self.tokens:
             token.var.reset(token)
 
@@ -119,19 +103,18 @@ class Pass:
             return self.wrap(g)
         return g.clone() if self.create_graph else self.wrap(g._array())  # type: ignore[attr-defined]
 
-    def _hooked(self, rule: ChainRule) -> ChainRule:
+    def rule_with_hooks(self, node: Node, g: Value) -> Iterable[tuple[int, Value]]:
         """The chain rule, after a node's hooks have seen its gradient and perhaps replaced it."""
-
-        def wrapper(node: Node, g: Value) -> Iterable[tuple[int, Value]]:
-            if hooks := node.notes.get("hooks"):
-                for hook in hooks:
-                    g = _call_hook(hook, self.tensor(g))
-                if node in self.grads:
-                    self.grads[node] = self.tensor(g)
-                g = g if self.on_tensors else g._array()
-            return rule(node, g)
-
-        return wrapper
+        for hook in node.notes.get("hooks", ()):
+            grad = self.tensor(g)
+            new = as_caller(hook, grad)
+            if new is not None and getattr(new, "shape", None) != grad.shape:
+                raise ShapeError(f"a hook must return None, or a gradient of shape {grad.shape}")
+            g = grad if new is None else new
+            if node in self.grads:
+                self.grads[node] = self.tensor(g)
+            g = g if self.on_tensors else g._array()
+        return self.rule(node, g)
 
     def crossed(self) -> set[Node]:
         """The nodes that a pruned pass went through, rather than ended at."""
@@ -139,7 +122,7 @@ class Pass:
 
     def finish(self, nodes: Collection[Node], retain_graph: bool) -> None:
         """Note the small gradients on the nodes, for pictures. Free the graph unless retained."""
-        gradients: dict[int, Array] = {}
+        gradients: dict[int, Value] = {}
         before = after = None
         for node, g in self.visited.items():
             gradients[node.order] = g
@@ -155,14 +138,7 @@ class Pass:
                     root.released = True
 
 
-def _call_hook(hook: Callable[[Any], Any], grad: Tensor) -> Tensor:
-    new = as_caller(hook, grad)
-    if new is not None and getattr(new, "shape", None) != grad.shape:
-        raise ShapeError(f"a hook must return None, or a gradient of shape {grad.shape}")
-    return grad if new is None else new
-
-
-def _kept(g: Value, node: Node) -> Array:
+def _kept(g: Value, node: Node) -> Value:
     """What a freed graph may keep of a gradient."""
     if type(g) is Sparse:
         g = g.dense() if math.prod(g.shape) <= SMALL else Placeholder(g.shape, None)

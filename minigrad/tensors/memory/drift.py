@@ -17,9 +17,8 @@ def has_drifted(entries: Iterable[Any]) -> bool:
     """Whether weights have been written to since they were detached, but not by way of these."""
     watched = [x._alias for x in entries if isinstance(x, Tensor) and x._alias]
     edited = {alias.storage for alias in watched if alias.since == []}
-    return any(
-        x.since and x.since != [x.storage.writes] for x in watched if x.storage not in edited
-    )
+    untouched = [alias for alias in watched if alias.since and alias.storage not in edited]
+    return any(alias.since != [alias.storage.writes] for alias in untouched)
 
 
 def is_same_memory(entry: Any, tensor: Tensor) -> bool:

@@ -93,9 +93,8 @@ class Views(TensorBase):
             source, node = alias.window(), CONSTANT
             view = op.run((source,), args)
             if recording and parent.requires_grad:
-                node = record(
-                    op, (parent,), (alias.for_graph(source),), args, alias.for_graph(view)
-                )
+                before, after = alias.for_graph(source), alias.for_graph(view)
+                node = record(op, (parent,), (before,), args, after)
             out = self._wrap(view, node)
             if op is not shape.reshape or np.may_share_memory(view, source):
                 base = self._base()

@@ -9,23 +9,17 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops import arithmetic, memory, select, shape
+from minigrad.ops import memory, select, shape
 from minigrad.ops.dtypes import to_array, to_operand
-from minigrad.ops.op import Array, Op, ShapeError, Value
+from minigrad.ops.op import Array, ShapeError, Value
 from minigrad.ops.select import ARRAY, Index
 from minigrad.switch import F
 from minigrad.tensors.arguments import renamed, to_index
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.views import Views
 from minigrad.tensors.random import Generator, sample
-
-
-def scaled(other: Value, alpha: Value) -> Value:
-    """`alpha * other`, with no op for the usual `alpha` of 1."""
-    return other if type(alpha) is int and alpha == 1 else alpha * other
 
 
 class Writes(Views):
@@ -90,9 +84,8 @@ class Writes(Views):
                 at, arrays = self._index_in(base, at, arrays)
             inputs = (base._node, node, *[CONSTANT] * len(arrays))
             after = alias.for_graph(base._share().window())
-            base._rebind(
-                record(select.assign, inputs, (before, source, *arrays), {"at": at}, after)
-            )
+            values = (before, source, *arrays)
+            base._rebind(record(select.assign, inputs, values, {"at": at}, after))
 
     def _index_in(self, base: Views, at: Index, arrays: Sequence[Array]) -> tuple[Index, Any]:
         """Say which entries of its base an index into this view names."""
@@ -146,17 +139,10 @@ class Writes(Views):
                 )
         return self
 
-    def _update(self, op: Op, other: Value) -> Self:
-        with LOCK:  # another thread must not write between the read and the write
-            return self._become(apply(op, self, other))
-
     def copy_(self, src: Value, non_blocking: bool = False) -> Self:
         """Overwrite with the entries of `src`, broadcast and converted to this tensor's type."""
-        if (
-            isinstance(src, Views)
-            and self.dtype.kind != "f"
-            and not src._current_node().requires_grad
-        ):
+        is_constant = isinstance(src, Views) and not src._current_node().requires_grad
+        if is_constant and self.dtype.kind != "f":
             src = shape.cast(src, dtype=self.dtype)
         self[...] = src
         return self
@@ -169,22 +155,7 @@ class Writes(Views):
         """Set every entry to 0."""
         return self.copy_(0)
 
-    def add_(self, other: Value, tensor: Value = None, *, alpha: float = 1) -> Self:
-        """Add `alpha * other` in place. PyTorch's older order, `add_(alpha, tensor)`, works too."""
-        other, alpha = (other, alpha) if tensor is None else (tensor, other)
-        return self._update(arithmetic.add, scaled(other, alpha))
-
-    def sub_(self, other: Value, *, alpha: float = 1) -> Self:
-        """Subtract `alpha * other` in place."""
-        return self._update(arithmetic.sub, scaled(other, alpha))
-
-    def mul_(self, other: Value) -> Self:
-        """Multiply in place."""
-        return self._update(arithmetic.mul, other)
-
-    def _fill_random(
-        self, draw: Callable[..., Array], generator: Generator | None, *tensors: Views
-    ) -> Self:
+    def _fill_random(self, draw: Callable[..., Array], generator: Any, *tensors: Views) -> Self:
         size = self.shape
         drawn = sample(lambda rng, *arrays: draw(rng, size, *arrays), *tensors, rng=generator)
         return self.copy_(self._wrap(np.asarray(drawn)))
@@ -216,8 +187,6 @@ class Writes(Views):
             raise RuntimeError("a view cannot be detached in place: write x = x.detach()")
         self._node = CONSTANT
         return self
-
-    __iadd__, __isub__, __imul__ = add_, sub_, mul_
 
 
 def in_place(method: F, reshapes: bool = False) -> F:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from minigrad.ops import activation, algebra, arithmetic, select
 from minigrad.ops import erf as error_function
 from minigrad.ops.op import Op, Traced, Value
 from minigrad.tensors.arguments import to_mask
+from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.views import Views
 from minigrad.tensors.memory.writes import Writes, in_place
 
@@ -20,10 +21,6 @@ if TYPE_CHECKING:
     from minigrad.tensors.core import Tensor
 
 _NUMERIC = (Traced, int, float, list, tuple, range, np.ndarray, np.generic)
-
-
-def _operator(op: Op) -> Callable[[Any, Value], Tensor]:
-    return lambda self, other: apply(op, self, other)
 
 
 def _reflected(op: Op) -> Callable[[Any, Value], Tensor]:
@@ -119,6 +116,12 @@ class Elementwise(Writes):
         if type(alpha) is int and alpha == 1:
             return apply(arithmetic.add, self, other)
         return apply(arithmetic.add_scaled, self, other, alpha)
+
+    def add_(self, other: Value, tensor: Value = None, *, alpha: Value = 1) -> Self:
+        """Add `alpha * other` in place. PyTorch's older order, `add_(alpha, tensor)`, works too."""
+        other, alpha = (other, alpha) if tensor is None else (tensor, other)
+        with LOCK:
+            return self._become(self.add(other, alpha=alpha))
 
     def sub(self, other: Value, *, alpha: Value = 1) -> Tensor:
         """`x - alpha * other`."""
@@ -365,12 +368,10 @@ class Elementwise(Writes):
 
     def clamp(self, min: Value = None, max: Value = None) -> Tensor:
         """Limit the entries to a range. Either end may be left out."""
-        if max is not None:
-            low = self if min is None else self.clamp(min)
-            return apply(arithmetic.clamp_max, low, max)
-        if min is None:
+        if min is None and max is None:
             raise ValueError("clamp needs a limit: pass min, max or both")
-        return apply(arithmetic.clamp_min, self, min)
+        x = self if min is None else apply(arithmetic.clamp_min, self, min)
+        return x if max is None else apply(arithmetic.clamp_max, x, max)  # type: ignore[return-value]
 
     def clamp_min(self, min: Value) -> Tensor:
         """`clamp(min=min)`."""
@@ -416,13 +417,13 @@ class Elementwise(Writes):
         return apply(select.masked_fill, to_mask("masked_fill", mask), value, self)
 
     __radd__, __hash__ = _reflected(arithmetic.add), object.__hash__
-    __sub__, __rsub__ = _operator(arithmetic.sub), _reflected(arithmetic.sub)
+    __sub__, __rsub__ = sub, _reflected(arithmetic.sub)
     __mul__, __rmul__ = mul, _reflected(arithmetic.mul)
     __truediv__, __rtruediv__ = true_divide, _reflected(arithmetic.div)
     __floordiv__, __rfloordiv__ = floor_divide, _reflected(arithmetic.floor_divide)
     __mod__, __rmod__ = remainder, _reflected(arithmetic.remainder)
     __pow__, __rpow__ = pow, _reflected(arithmetic.pow)
-    __matmul__, __rmatmul__ = _operator(algebra.matmul), _reflected(algebra.matmul)
+    __rmatmul__ = _reflected(algebra.matmul)
     __and__, __or__, __xor__ = __rand__, __ror__, __rxor__ = bitwise_and, bitwise_or, bitwise_xor
     __invert__, __neg__, __pos__, __abs__ = bitwise_not, neg, positive, abs
     __lt__, __le__, __gt__, __ge__, eq, ne = lt, le, gt, ge, __eq__, __ne__
@@ -450,10 +451,10 @@ class Elementwise(Writes):
     float_power_, logit_, lerp_ = in_place(float_power), in_place(logit), in_place(lerp)
     masked_fill_, bitwise_and_ = in_place(masked_fill), in_place(bitwise_and)
     bitwise_or_, bitwise_xor_ = in_place(bitwise_or), in_place(bitwise_xor)
-    bitwise_not_ = in_place(bitwise_not)
+    bitwise_not_, sub_, mul_ = in_place(bitwise_not), in_place(sub), in_place(mul)
     clip_, divide_, true_divide_, negative_, absolute_ = clamp_, div_, div_, neg_, abs_
     arcsin_, arccos_, arctan_, arctan2_ = asin_, acos_, atan_, atan2_
     arcsinh_, arccosh_, arctanh_ = asinh_, acosh_, atanh_
     __itruediv__, __ifloordiv__, __imod__, __ipow__ = div_, floor_divide_, remainder_, pow_
     __iand__, __ior__, __ixor__ = bitwise_and_, bitwise_or_, bitwise_xor_
-    multiply_, subtract_ = Writes.mul_, Writes.sub_
+    __iadd__, __isub__, __imul__, subtract_, multiply_ = add_, sub_, mul_, sub_, mul_

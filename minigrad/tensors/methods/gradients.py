@@ -102,12 +102,7 @@ class Gradients(Views):
                 "Under no_grad, update a weight with w -= step, not w = w - step."
             )
         if gradient is not None:
-            seed = self._in_own_type(gradient)
-            if seed.shape != self.shape:
-                raise ShapeError(
-                    f"the gradient has shape {seed.shape}, but needs shape {self.shape}"
-                )
-            return seed
+            return self._as_gradient(gradient, "the gradient")
         if self._value.size != 1:
             raise ShapeError(
                 f"backward starts from one number, not from shape {self.shape}. "
@@ -115,9 +110,11 @@ class Gradients(Views):
             )
         return self._wrap(self._value**0)  # the quickest way to 1 in its shape and type
 
-    def _in_own_type(self, data: Value) -> Tensor:
-        tensor: Any = data if isinstance(data, Views) else self._wrap(to_array(data))
-        return tensor.to(self.dtype)  # type: ignore[no-any-return]
+    def _as_gradient(self, data: Value, what: str) -> Tensor:
+        g: Any = data if isinstance(data, Views) else self._wrap(to_array(data))
+        if g.shape != self.shape:
+            raise ShapeError(f"{what} has shape {g.shape}, but needs shape {self.shape}")
+        return g.to(self.dtype)  # type: ignore[no-any-return]
 
     def _accumulate(self, node: Node, g: Tensor, create_graph: bool) -> None:
         if node is not self._node:  # frozen or given other data since the forward pass
@@ -156,10 +153,7 @@ class Gradients(Views):
     @grad.setter
     def grad(self, grad: Value) -> None:
         """The sum of the gradients so far, or None. Assigning None forgets them."""
-        if grad is not None:
-            grad = self._in_own_type(grad)
-            if grad.shape != self.shape:
-                raise ShapeError(f".grad needs the shape {self.shape}, not {grad.shape}")
+        grad = None if grad is None else self._as_gradient(grad, ".grad")
         if grad is not self._grad:
             self._grad_state, self._grad = "new", grad
 

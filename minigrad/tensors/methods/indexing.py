@@ -15,7 +15,7 @@ from minigrad.ops.op import Array, Op, ShapeError, Value
 from minigrad.switch import F
 from minigrad.tensors.arguments import renamed, to_dim, to_mask, to_shape
 from minigrad.tensors.memory.storage import LOCK
-from minigrad.tensors.memory.writes import Writes, in_place, scaled
+from minigrad.tensors.memory.writes import Writes, in_place
 from minigrad.tensors.methods.shapes import Shapes
 from minigrad.tensors.random import Generator, sample
 
@@ -114,7 +114,8 @@ class Indexing(Shapes, Writes):
 
     def index_add_(self, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Self:
         """Add the slices of `alpha * source` to those that `index` names."""
-        return self._add_at(*self._sliced("index_add", dim, index, scaled(source, alpha)))
+        source = source if alpha == 1 else alpha * source
+        return self._add_at(*self._sliced("index_add", dim, index, source))
 
     def index_copy_(self, dim: int, index: Tensor, source: Tensor) -> Self:
         """Write the slices of `source` over those that `index` names."""

@@ -47,6 +47,8 @@ class Products(Shapes):
         """
         return apply(algebra.matmul, self, other)
 
+    __matmul__ = matmul
+
     def _product(self, name: str, ndims: tuple[int, int], other: Value) -> Tensor:
         if (self.ndim, np.ndim(other)) != ndims:
             raise ShapeError(

@@ -159,10 +159,8 @@ class Shapes(Views):
 
     def movedim(self, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
         """Move dimensions to new places. The others keep their order."""
-        old, new = (
-            [to_dim("movedim", d, self.shape) for d in to_shape((dims,))]
-            for dims in (source, destination)
-        )
+        old = [to_dim("movedim", d, self.shape) for d in to_shape((source,))]
+        new = [to_dim("movedim", d, self.shape) for d in to_shape((destination,))]
         order = [d for d in range(self.ndim) if d not in old]
         for place, d in sorted(zip(new, old, strict=True)):
             order.insert(place, d)
@@ -188,9 +186,8 @@ class Shapes(Views):
         """Broadcast to a larger shape without copying. A size of -1 stays as it is."""
         wanted = to_shape(sizes, size)
         old = (-1,) * (len(wanted) - self.ndim) + self.shape
-        return self._view(
-            moves.expand, shape=tuple(m if n == -1 else n for n, m in zip(wanted, old))
-        )
+        full = tuple(m if n == -1 else n for n, m in zip(wanted, old))
+        return self._view(moves.expand, shape=full)
 
     def split(
         self, split_size_or_sections: int | Sequence[int], dim: int = 0
