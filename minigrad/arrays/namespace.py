@@ -15,6 +15,7 @@ from minigrad.arrays.base import NDArray, in_transform
 from minigrad.arrays.dispatch import RULES, run_numpy
 from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import UFUNCS, Traced, observer
+from minigrad.tensors.methods.exits import transform_inputs
 from minigrad.trees import tree_map
 
 _CONSTRUCTORS = {np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.full}
@@ -34,10 +35,10 @@ class Wrapper:
         functools.update_wrapper(self, function, updated=())
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        function = self.function
-        if not (in_transform() or observer.get()):
+        function, is_inside = self.function, in_transform() or observer.get()
+        if not (is_inside or transform_inputs):  # A worker thread may be handed traced values.
             return function(*args, **kwargs)
-        if function in (np.piecewise, np.apply_along_axis):  # their callbacks may bring a gradient
+        if is_inside and function in (np.piecewise, np.apply_along_axis):  # for their callbacks
             return run_numpy(None, function, args, kwargs)
         if not is_traced(given := [*args, *kwargs.values()], NDArray):
             return fillable(function(*args, **kwargs), given)

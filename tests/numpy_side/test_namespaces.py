@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
@@ -334,6 +335,14 @@ def test_a_transform_changes_no_variable_and_no_other_thread():
         return np.array([x, 1.0]).prod()
 
     assert mg.grad(f)(2.0) == 1 and type(seen[0]) is numpy.ndarray
+
+
+def test_a_worker_thread_can_build_an_array_of_traced_values():
+    def f(x):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lambda: np.array([x, x]).prod() + np.sum([x, 1.0])).result()
+
+    assert mg.grad(f)(2.0) == 5
 
 
 def test_an_array_from_outside_cannot_be_filled_in():
