@@ -16,7 +16,7 @@ from minigrad.check.hand_written import HandWritten
 from minigrad.check.numerical import Method, fixed_step
 from minigrad.check.own_engine import OwnEngine, is_value, named_values
 from minigrad.check.report import USAGE, GradcheckError, Report
-from minigrad.check.sandbox import Sandbox
+from minigrad.check.sandbox import Sandbox, TorchSandbox
 from minigrad.check.tensor_functions import check_tensors
 from minigrad.tensors.core import Tensor
 
@@ -105,9 +105,6 @@ def run_check(fn: Any, inputs: Any, settings: Settings, params: Any, *by_hand: A
     roots = (fn, by_hand), (args, params, fn, by_hand)
 
     def check(settings: Settings) -> Report:
-        if library == "torch":
-            from minigrad.check.torch_sandbox import TorchSandbox
-
         sandbox = TorchSandbox(*roots, settings.float32) if library == "torch" else Sandbox(*roots)
         if library == "jax":
             from minigrad.check.jax_functions import check_jax

@@ -1,4 +1,4 @@
-"""A function's arguments by name, and the arrays nested in them, named as in `p['b']`."""
+"""Name the arrays in a function's arguments, as in `p['b']`, and match gradients to them."""
 
 import inspect
 import numbers
@@ -107,3 +107,64 @@ def substitute(name: str, tree: Any, new: Mapping[str, Any]) -> Any:
     items = {key: substitute(child, tree[key], new) for child, key in keys.items()}
     rebuild = getattr(tree, "_make", type(tree))  # a named tuple has its own way
     return items if isinstance(tree, Mapping) else rebuild(items.values())
+
+
+def is_list(x: Any) -> bool:
+    return isinstance(x, list | tuple) and is_numbers(x)
+
+
+def match(
+    args: dict[str, Any], floats: set[str], result: Any, is_scipy_style: bool
+) -> dict[str, Any]:
+    """The gradient in `result` of each leaf of `args`, by name. `floats` names those that need one.
+
+    Gradients come in the order of the arguments. They may leave out all that holds no floats, and
+    settings at the end. In SciPy's style, a lone gradient is that of the first argument.
+    """
+    if result is None:  # as from a backward that is still to be written
+        return {}
+    names = [name for name in args if floats & named_leaves({name: args[name]}).keys()]
+    if len(args) > 1 and all(map(np.isscalar, args.values())) and np.ndim(result) == 1:
+        result = tuple(result)  # an array with an entry for each argument
+    first, is_lone = args[names[0]], not isinstance(result, tuple | list)
+    if not is_lone and len(args) == 1:
+        is_lone = len(result) > 1 or depth(result) == depth(first)
+    elif not is_lone and (isinstance(result, list) or isinstance(first, tuple | list)):
+        is_lone = depth(result) == depth(first)
+    parts = [result] if is_lone else result
+    if len(parts) > len(names) or len(parts) == len(args):
+        names = list(args)
+    missing = [name for name in names[len(parts) :] if getattr(args[name], "ndim", 0)]
+    if len(parts) > len(names) or (floats & set(missing) and not (is_lone and is_scipy_style)):
+        raise ValueError(
+            f"{len(parts)} gradient(s) came back for the arguments ({', '.join(args)}). Return one "
+            f"for each, in that order, with None for any that is not to be checked.{USAGE}"
+        )
+    found: dict[str, Any] = {}
+    for name, part in zip(names, parts):
+        found |= match_tree(name, args[name], part, floats)
+    return found
+
+
+def match_tree(name: str, arg: Any, gradient: Any, floats: set[str]) -> dict[str, Any]:
+    """The part of `gradient` that belongs to each leaf of `arg`. It is nested in the same way."""
+    if gradient is None or (keys := children(name, arg)) is None:
+        return {name: gradient}
+    found: dict[str, Any] = {}
+    for child, key in keys.items():
+        try:
+            found |= match_tree(child, arg[key], gradient[key], floats)
+        except (LookupError, TypeError):
+            if floats & named_leaves({child: arg[key]}).keys():
+                fix = f"Nest the gradient like {name}, with None for what is not to be checked."
+                raise ValueError(f"no gradient came back for {child}. {fix}{USAGE}") from None
+    return found
+
+
+def depth(tree: Any) -> int:
+    """How many indices lead to the first number. It tells one gradient from a tuple of them."""
+    if isinstance(tree, Mapping):
+        return 1
+    if isinstance(tree, list | tuple):
+        return 1 + depth(tree[0]) if tree else 1
+    return -2 if tree is None else getattr(tree, "ndim", 0)

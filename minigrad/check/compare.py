@@ -197,15 +197,11 @@ class Checker:
         return None
 
     def full_check(self, line: Line) -> Comparison:
-        """Compare by a sweep of steps. A claim fails only if it does at every level of noise."""
-        comparisons, claimed = [], self.claimed(line)
-        for estimate in sweep(line, claimed[:-2] != 0 if self.one_hots else claimed.any()):
-            comparisons.append(comparison := self.compare(line, estimate))
-            if comparison.status <= Status.BELOW_NOISE or len(comparisons) == 1:
-                self.noise = np.fmax(estimate.noise, self.noise)
-            if comparison.status < Status.WRONG:
-                return comparison
-        return comparisons[0]
+        """Compare by a sweep of steps, which also measures the function's noise."""
+        claimed = self.claimed(line)
+        estimate = sweep(line, claimed[:-2] != 0 if self.one_hots else claimed.any())
+        self.noise = np.fmax(estimate.noise, self.noise)
+        return self.compare(line, estimate)
 
     def involved(self, claimed: Array, moves: Array) -> Array:
         """The outputs that move or are claimed to, as far as the claims tell them apart.

@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.check.arguments import is_float, signature_of
+from minigrad.check.arguments import signature_of
 from minigrad.check.compare import Settings
-from minigrad.check.patterns import ONE_TRIANGLE
+from minigrad.check.findings import NONLINEAR, ONE_TRIANGLE
 from minigrad.check.report import InputReport, Report
 from minigrad.check.sandbox import Sandbox
-from minigrad.engine.backward import chain_rule
 from minigrad.engine.memory import Placeholder
-from minigrad.engine.node import Node, ancestors
-from minigrad.engine.wrappers import pruned
-from minigrad.ops.op import Results, result
-from minigrad.tensors.backward.passes import backpropagate
+from minigrad.engine.node import ancestors
+from minigrad.ops.op import result
 from minigrad.tensors.core import wrap
-from minigrad.trees import leaves
 
 if TYPE_CHECKING:
     from minigrad.check.tensor_functions import TensorFunction
@@ -43,7 +40,8 @@ KINKS_NOTE = (
 def blame(program: "TensorFunction", report: Report, settings: Settings) -> Report:
     """The failed `report`, with its culprit."""
     failed = [item for item in report.inputs if item.failed]
-    if failed and all(item.pattern == ONE_TRIANGLE for item in failed):
+    patterns = {item.pattern for item in failed}
+    if patterns == {ONE_TRIANGLE}:
         return report
     padded = [item for item in failed if is_padding(program, item)]
     report = report.add(*[PADDING_NOTE.format(item.name) for item in padded])
@@ -53,14 +51,12 @@ def blame(program: "TensorFunction", report: Report, settings: Settings) -> Repo
         own = {getattr(node, "_forward_cls", None) for node in program.sandbox.graph(program.run())}
         names = ", ".join(sorted(function.__name__ for function in own if function))
         return report.add(f"Look first at the backward of {names}.") if names else report
-    ops = check_nodes(
-        program, report, replace(BRIEF, order=report.order, progress=settings.progress)
-    )
+    ops = check_nodes(program, replace(BRIEF, order=report.order, progress=settings.progress))
     at_fault = calls_with(ops, "fail")
     for name, calls in at_fault.items():
         first = ops[name][calls[0]]
-        patterns = [f"{name}, {x.name}: {x.pattern}." for x in first.inputs if x.pattern]
-        report = report.add(f"{name} fails on its own, in {len(calls)} call(s).", *patterns)
+        notes = [f"{name}, {x.name}: {x.pattern}." for x in first.inputs if x.pattern]
+        report = report.add(f"{name} fails on its own, in {len(calls)} call(s).", *notes)
     if not at_fault and (unsure := calls_with(ops, "inconclusive")):
         report = report.add(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
         if not all(np.isfinite(item.claimed) for item in failed):  # a cut makes no NaN
@@ -71,7 +67,8 @@ def blame(program: "TensorFunction", report: Report, settings: Settings) -> Repo
     if failed and all(item.spread and np.isfinite(item.claimed) for item in failed):
         inputs = tuple(replace(item, pattern=None) for item in report.inputs)
         return report.add(KINKS_NOTE, verdict="inconclusive", inputs=inputs)
-    return report.add(CUT_NOTE, culprit=CUT)
+    # A rule may go wrong only for upstream gradients of an unusual size. No cut does that.
+    return report if NONLINEAR in patterns else report.add(CUT_NOTE, culprit=CUT)
 
 
 def is_padding(program: "TensorFunction", item: InputReport) -> bool:
@@ -92,45 +89,24 @@ def calls_with(ops: dict[str, list[Report]], verdict: str) -> dict[str, tuple[in
     return {op: found for op, found in calls.items() if found}
 
 
-def check_nodes(program: "TensorFunction", report: Report, settings: Settings) -> Any:
-    """A report on each call of each op. A call that no failed input leads to counts as a pass."""
-    out = program.run()
-    nodes = ancestors(out._current_node())
-    cleared = {item.name for item in report.inputs if not item.failed and report.order == 1}
-    suspects = {x._node for name, x in zip(program.point, program.targets) if name not in cleared}
-    for node in nodes:
-        if not suspects.isdisjoint(node.inputs):
-            suspects.add(node)
-    # An op with several results gets its upstream gradient through the node of each.
-    arrays = {node for node in suspects if type(node.value) is not Results}
-    seeds, rule = {out._node: wrap(np.ones(out.shape))}, pruned(chain_rule, suspects)
-    largest: dict[Node, float] = defaultdict(float)
-    for node, g in backpropagate(seeds, arrays, rule, run_hooks=False).grads.items():
-        owner, sizes = node.inputs[0] if node.op is result else node, np.abs(g._read())
-        largest[owner] = sizes[np.isfinite(sizes)].max(initial=largest[owner])
-    ops = defaultdict(list)
+def check_nodes(program: "TensorFunction", settings: Settings) -> dict[str, list[Report]]:
+    """A report on each call of each op."""
+    ops, nodes = defaultdict(list), ancestors(program.run()._current_node())
     for i, node in enumerate(nodes):
         if node.op:
             settings.progress.show(f"looking for the culprit, op {i + 1:,} of {len(nodes):,}")
-            ops[node.op.name].append(check_node(program, node, largest.get(node), settings))
+            ops[node.op.name].append(check_node(program, node, settings))
     return ops
 
 
-def check_node(program: "TensorFunction", node: Any, scale: Any, settings: Settings) -> Report:
-    """Run one op again on the values that it saw, and check it.
-
-    Its result is multiplied by `scale`, as a VJP may go wrong only for upstream gradients as large,
-    or as small, as those that really reach it.
-    """
+def check_node(program: "TensorFunction", node: Any, settings: Settings) -> Report:
+    """Run one op again on the values that it saw, and check it."""
     values = [np.zeros(x.shape) if isinstance(x, Placeholder) else x for x in node.values]
     inputs = [wrap(x) if isinstance(x, np.ndarray | np.generic) else x for x in values]
     live = [i for i, x in enumerate(node.inputs) if x.requires_grad and np.size(values[i])]
-    if not live or scale is None:
+    if not live or node.op is result:  # that op only picks one of several results
         return Report("pass")
-
-    def run() -> list[Any]:
-        return [y * float(scale or 1) for y in leaves(node.op(*inputs, **node.args)) if is_float(y)]
-
+    run = partial(node.op, *inputs, **node.args)
     names = list(signature_of(getattr(node.op, "function", node.op.forward)).parameters)
     if len(names) != len(inputs):  # some of its arguments are settings
         names = [f"input {i}" for i in range(len(inputs))]

@@ -5,7 +5,6 @@ truncation error. So `sweep` tries a geometric series of steps, and lets the val
 believe. Tables here have a row for each step, shortest first, and a column for each output.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,8 +39,8 @@ class Estimate:
     is_constant: bool = False  # no step changed any output by more than its noise
 
 
-def sweep(line: Line, expected_to_move: Any) -> Iterator[Estimate]:
-    """Yield the derivative from the whole series of steps, once for each estimate of the noise."""
+def sweep(line: Line, expected_to_move: Any) -> Estimate:
+    """The derivative from the whole series of steps."""
     logs = np.arange(np.log(line.reach), np.log(2 * np.spacing(line.scale)), -np.log(RATIO))
     steps = np.array([[line.exact(step)] for step in np.exp(logs[::-1])])
     right, left = (np.array([line.probe(side * h) for h in steps[:, 0]]) for side in (1, -1))
@@ -49,17 +48,17 @@ def sweep(line: Line, expected_to_move: Any) -> Iterator[Estimate]:
 
     resolution = output_resolution(line, steps[:, 0], right, moved, expected_to_move)
     residuals = [residual(steps, right), residual(steps, left), even_residual(steps, right + left)]
-    for noise in noise_levels(np.fmax.reduce(residuals), resolution, np.fmax.reduce(moved)):
-        value, kink, error = both_sides(steps, right, left, noise, line.f.eps)
-        # A ripple lower than the noise is invisible at every step, yet it has a derivative. We
-        # assume that none is shorter than 1, or than 1% of a small entry if nothing else was seen.
-        seen = np.abs(value) + np.abs(kink) > error
-        wavelength = np.where(seen, max(1.0, line.scale / 1000), min(1.0, line.scale) / 100)
-        error += noise / wavelength + UNDERFLOW * (value != 0)
-        error[is_vertical(moved)] = np.inf
-        steepest = np.fmax.reduce((moved + noise) / steps)
-        is_constant = bool(not np.any(moved > 10 * noise))
-        yield Estimate(value, kink, error, steepest, (moved != 0).any(axis=0), noise, is_constant)
+    noise = noise_level(np.fmax.reduce(residuals), resolution, np.fmax.reduce(moved))
+    value, kink, error = both_sides(steps, right, left, noise, line.f.eps)
+    # A ripple lower than the noise is invisible at every step, yet it has a derivative. We
+    # assume that none is shorter than 1, or than 1% of a small entry if nothing else was seen.
+    seen = np.abs(value) + np.abs(kink) > error
+    wavelength = np.where(seen, max(1.0, line.scale / 1000), min(1.0, line.scale) / 100)
+    error += noise / wavelength + UNDERFLOW * (value != 0)
+    error[is_vertical(moved)] = np.inf
+    steepest = np.fmax.reduce((moved + noise) / steps)
+    is_constant = bool(not np.any(moved > 10 * noise))
+    return Estimate(value, kink, error, steepest, (moved != 0).any(axis=0), noise, is_constant)
 
 
 def is_vertical(moved: Array) -> Array:
@@ -121,17 +120,16 @@ def even_residual(steps: Array, even: Array) -> Array:
     return np.asarray(np.abs(even[1:-1] - even[2:] * (steps[1:-1] / steps[2:]) ** 2) / 2)
 
 
-def noise_levels(residuals: Array, resolution: Array, extent: Array) -> list[Array]:
+def noise_level(residuals: Array, resolution: Array, extent: Array) -> Array:
     """The function's rounding error: the size of the residuals before they grow with the step.
 
     Cancellation inside a function can make this far larger than the last digit of its result.
-    Residuals that stay level over many steps are surely noise. Where their growth only pauses,
-    the cause may be coarse rounding or a cluster of kinks, so that level is a second estimate.
+    Residuals count as noise where their growth stops or pauses, unless a long rise came before.
     """
     least = np.fmax(resolution, np.fmax.reduce(residuals[:TREND]))
     running_max = np.fmax.accumulate(np.fmax(residuals, least))
     rises = np.diff(running_max, axis=0, prepend=running_max[:1]) > running_max / 4
-    sure, possible, streak = least, least, np.zeros(least.shape)
+    noise, streak = least, np.zeros(least.shape)
     ceiling = np.fmax(MAX_NOISE * extent, 30 * least) + 10 * HIDDEN_NOISE
     may_be_noise = np.ones(least.shape, dtype=bool)
     # A sum of rounded terms is flat at first, and its residuals grow as ever coarser terms move.
@@ -139,9 +137,9 @@ def noise_levels(residuals: Array, resolution: Array, extent: Array) -> list[Arr
     for level, later, rise in zip(running_max, running_max[TREND:], rises):
         streak = np.where(rise, streak + 1, 0)
         may_be_noise &= (starts_flat | (streak < TREND + 2)) & (level <= ceiling)
-        sure = np.where(may_be_noise & (later <= 3 * level), later, sure)
-        possible = np.where(may_be_noise & ~rise, level, possible)
-    return [sure, np.fmax(sure, possible)] if np.any(possible > sure) else [sure]
+        plateau = np.where(later <= 3 * level, later, np.where(rise, 0, level))
+        noise = np.where(may_be_noise, np.fmax(noise, plateau), noise)
+    return np.asarray(noise)
 
 
 def extrapolate(

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.arguments import accepts, floats_in, is_numbers, named_leaves, substitute
+from minigrad.check.arguments import accepts, floats_in, is_list, match, named_leaves, substitute
 from minigrad.check.compare import Settings
+from minigrad.check.findings import CONSTANT
 from minigrad.check.flat_function import Array, end_to_end, real_array
-from minigrad.check.matching import is_list, match
-from minigrad.check.patterns import CONSTANT
-from minigrad.check.report import USAGE, GradcheckError, Report, nothing_to_check
+from minigrad.check.report import USAGE, Report, nothing_to_check
 from minigrad.check.sandbox import Sandbox, TorchSnapshot
 from minigrad.check.verdict import check_arrays
 from minigrad.state.snapshot import GENERATORS
@@ -45,10 +44,7 @@ class HandWritten:
             if self.params is not None and any(x.itemsize < 8 for x in point.values()):
                 settings = replace(settings, float32=True)
             self.names = list(point)
-            try:
-                report = check_arrays(self.forward, self.vjps, point, settings)
-            except GradcheckError as error:
-                report = error.report
+            report = check_arrays(self.forward, self.vjps, point, settings)
         if self.params is None and any(item.pattern == CONSTANT for item in report.inputs):
             report = report.add(UNREAD)
         unchecked = tuple(name for name in floats_in(self.leaves) if name not in point)
@@ -111,7 +107,7 @@ class HandWritten:
             return result[0], list(result[1:])
         if self.backward and isinstance(result, tuple):
             return (result[0] if len(result) == 2 else result[:-1]), [result[-1]]
-        if self.grad is not None and isinstance(result, tuple | dict) and not is_numbers(result):
+        if self.grad is not None and isinstance(result, tuple | dict) and not is_list(result):
             raise TypeError(f"grad= needs a function with one result, not several.{USAGE}")
         return result, []
 
@@ -162,15 +158,9 @@ class HandWritten:
 
 
 def call(function: Any, args: list[Any], form: str) -> Any:
-    """Call the user's gradient. If it raises, say how it was called, as it may expect otherwise."""
     if not callable(function) or not accepts(function, len(args)):
         raise TypeError(f"{form} must be a function of {len(args)} argument(s) here.{USAGE}")
-    try:
-        return function(*args)
-    except Exception as error:
-        given = ", ".join(str(getattr(x, "shape", type(x).__name__)) for x in args)
-        error.add_note(f"gradcheck called {form} with arguments like {given}.")
-        raise
+    return function(*args)
 
 
 def chain(g: Array, derivative: Array, x: Array) -> Array:
@@ -181,5 +171,4 @@ def chain(g: Array, derivative: Array, x: Array) -> Array:
         return np.tensordot(g, derivative, g.ndim)
     if g.size == 1 or g.shape == derivative.shape == x.shape:
         return np.asarray(derivative * (g.item() if g.size == 1 else g))
-    note = f"grad= must return the Jacobian, {g.shape + x.shape}, not {derivative.shape}."
-    raise GradcheckError(Report("fail", notes=(note,)))
+    raise ValueError(f"grad= must give the Jacobian, {g.shape + x.shape}, not {derivative.shape}")

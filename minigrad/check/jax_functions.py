@@ -27,12 +27,10 @@ def check_jax(
     if params:
         raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
     with jax.enable_x64(not settings.float32):
-        if all(form is None for form in by_hand):
-            with sandbox.open():
-                return check_own(fn, args, sandbox, settings)
-        # `jit` would turn the plain numbers in a layer's cache into arrays.
-        fast, rest = fn if by_hand[2] else jitted(fn), (*by_hand, jnp.array)
-        return HandWritten(fast, args, None, sandbox, *rest).check(settings)
+        if any(form is not None for form in by_hand):
+            return HandWritten(fn, args, None, sandbox, *by_hand, convert=jnp.array).check(settings)
+        with sandbox.open():
+            return check_own(fn, args, sandbox, settings)
 
 
 def check_own(fn: Any, args: dict[str, Any], sandbox: Sandbox, settings: Settings) -> Report:
@@ -67,28 +65,20 @@ def check_own(fn: Any, args: dict[str, Any], sandbox: Sandbox, settings: Setting
     return replace(report, source="JAX", unchecked=tuple(n for n in floats if n not in names))
 
 
-def jitted(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, under `jit` if that gives the same results.
+def jitted(function: Callable[..., Any], *xs: Any) -> Callable[..., Any]:
+    """`function`, under `jit` if that gives the same result at `xs`.
 
     Thousands of runs need `jit`. But it refuses a branch on a value, and it would hide randomness.
     """
-    chosen: list[Any] = []
-
-    def run(*args: Any) -> Any:
-        if not chosen:
-            chosen.append(function)
-            results = [jax.tree.leaves(function(*args)) for _ in range(2)]
-            with suppress(TypeError, ValueError, IndexError):
-                runs = zip(*results, jax.tree.leaves((fast := jax.jit(function))(*args)))
-                if all(np.array_equal(a, b) and np.allclose(a, c, atol=1e-6) for a, b, c in runs):
-                    chosen.append(fast)
-        return chosen[-1](*args)
-
-    return run
+    first, again, fast = function(*xs), function(*xs), jax.jit(function)
+    with suppress(TypeError, ValueError, IndexError):
+        if np.array_equal(first, again) and np.allclose(first, fast(*xs), atol=1e-6):
+            return fast
+    return function
 
 
 def check_pure(function: Callable[..., Any], point: dict[str, Array], settings: Settings) -> Report:
-    forward = jitted(function)
+    forward = jitted(function, *map(jnp.asarray, point.values()))
 
     def backward(xs: list[Array], upstreams: list[Array]) -> list[list[Array]]:
         y, vjp = jax.vjp(function, *map(jnp.asarray, xs))

@@ -50,7 +50,7 @@ def numerical_grad(
         jacobian = np.empty((flat.y.size, point.size))
         for entry in range(point.size):
             line, central = flat.along_entry(entry), method == "central"
-            found = difference(line, step, central) if step else next(sweep(line, True)).value
+            found = difference(line, step, central) if step else sweep(line, True).value
             jacobian[:, entry] = found
         if not flat.is_repeatable():
             raise ValueError(RANDOM)

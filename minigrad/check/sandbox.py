@@ -11,6 +11,7 @@ from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
 from minigrad.ops.dtypes import float32, float64, get_default_dtype, set_default_dtype
+from minigrad.state.objects import reachable
 from minigrad.state.snapshot import Snapshot, Undo, keep
 from minigrad.tensors.core import Tensor, wrap
 from minigrad.tensors.functions import cat
@@ -20,8 +21,8 @@ class TorchSnapshot(Snapshot):
     """A snapshot that also covers PyTorch's objects, if the program has imported PyTorch."""
 
     def __init__(self, functions: Any, owned: Any = ()) -> None:
-        self.torch = torch = sys.modules.get("torch")
-        if torch:
+        self.torch: Any = sys.modules.get("torch")
+        if torch := self.torch:
             self.tensor_types += torch.Tensor, torch.Generator
             self.module_types += (torch.nn.Module,)
         super().__init__(functions, (owned, torch and torch.default_generator))
@@ -74,32 +75,67 @@ class Sandbox(TorchSnapshot):
 
     @contextmanager
     def open(self) -> Iterator[Self]:
-        tensors, default_dtype, self.views = self.of_type(Tensor), get_default_dtype(), []
-        known = set(map(id, tensors))
-        for x in tensors:
-            base, alias = x._base(), x._alias
-            if alias and alias.follows_base and base is not x and id(base) in known:
-                self.views.append((x, base, alias.steps(alias.base_alias)))
-        try:
+        self.original.append(keep(get_default_dtype, set_default_dtype, str))
+        with self, enable_grad():
             set_default_dtype(float64)
-            with self, enable_grad():
-                for x in tensors:
-                    x._grad = None
-                    if x.dtype == float32:
-                        x._value, x._alias = x._read().astype(float), None
-                self.mark()
-                yield self
-        finally:
-            set_default_dtype(default_dtype)
+            for x in self.of_type(Tensor):
+                x._grad = None
+                if x.dtype == float32:
+                    x._value, x._alias = x._read().astype(float), None
+            self.mark()
+            yield self
 
     def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
         """Start afresh, with the same dropout masks and buffers, and `arrays` in the `targets`."""
         self.rewind()
         for x, array in zip(targets, arrays):
             x._value, x._node, x._alias = array[()], x._new_leaf(True), None
-        # A view taken beforehand, such as a tied weight `w.T`, must move with its base.
-        for view, source, steps in self.views:
-            if id(view) not in map(id, targets):
-                for op, args in steps:
-                    source = source._view(op, **args)
-                view._value, view._node, view._alias = source._value, source._node, source._alias
+
+
+class TorchSandbox(Sandbox):
+    """PyTorch's. It swaps each tensor's `.data`, as `Module.double` does, unless `narrow`."""
+
+    source, is_minigrad = "PyTorch", False
+
+    def __init__(self, functions: Any, owned: Any, narrow: bool) -> None:
+        super().__init__(functions, owned)
+        torch, self.wide = self.torch, not narrow
+        self.tensor_type, self.module_type = torch.Tensor, torch.nn.Module
+        self.cat, self.grad, self.tensor = torch.cat, torch.autograd.grad, torch.tensor
+
+    def array(self, tensor: Any) -> Any:
+        known = tensor.float() if tensor.dtype == self.torch.bfloat16 else tensor  # not in NumPy
+        return known.to_dense().numpy(force=True)
+
+    def node(self, tensor: Any) -> Any:
+        return self.torch.autograd.graph.get_gradient_edge(tensor).node
+
+    def graph(self, tensor: Any) -> set[Any]:
+        if not tensor.requires_grad:
+            return set()
+        walk = reachable(self.node(tensor), lambda node: ((i, x) for x, i in node.next_functions))
+        return {self.node(tensor), *(found.item for found in walk)}
+
+    def stale(self, targets: dict[str, Any]) -> dict[Any, str]:
+        names = {id(x): name for name, x in targets.items()}
+        computed = [x for x in self.of_type(self.tensor_type) if not x.is_leaf]
+        ends = [(x.grad_fn, getattr(n, "variable", None)) for x in computed for n in self.graph(x)]
+        return {node: names[id(leaf)] for node, leaf in ends if id(leaf) in names}
+
+    @contextmanager
+    def open(self) -> Iterator[Self]:
+        torch = self.torch
+        self.original.append(keep(torch.get_default_dtype, torch.set_default_dtype, str))
+        with self, torch.inference_mode(False), torch.enable_grad():
+            torch.set_default_dtype(torch.float64 if self.wide else torch.get_default_dtype())
+            for x in self.of_type(torch.Tensor):
+                x.grad = None
+                if self.wide and x.is_floating_point() and not x.is_sparse:
+                    x.data = x.data.double()
+            self.mark()
+            yield self
+
+    def load(self, targets: Iterable[Any] = (), arrays: Iterable[Array] = ()) -> None:
+        self.rewind()
+        for x, array in zip(targets, arrays):
+            x.data = self.tensor(array) if self.wide else x.new_tensor(array)

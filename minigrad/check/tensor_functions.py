@@ -128,9 +128,8 @@ def own_name(tensor: Any) -> str | None:
 
 def name_params(params: Any, sandbox: Sandbox) -> list[tuple[str, Any]]:
     """The tensors in `params`. A bare one goes by its full name in a module that was found."""
-    pairs = [
-        x for module in sandbox.of_type(sandbox.module_type) for x in module.named_parameters()
-    ]
+    modules = sandbox.of_type(sandbox.module_type)
+    pairs = [pair for module in modules for pair in module.named_parameters()]
     known = {id(x): name for name, x in sorted(pairs, key=lambda pair: len(pair[0]))}
     named = []
     for i, item in enumerate(params.items() if isinstance(params, Mapping) else params):

@@ -7,9 +7,8 @@ import numpy as np
 
 from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
 from minigrad.check.directions import check_inputs
-from minigrad.check.findings import describe, remarks
+from minigrad.check.findings import describe, remarks, wrong_shapes
 from minigrad.check.flat_function import Array, FlatFunction
-from minigrad.check.patterns import wrong_shapes
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
 RANDOM = (
@@ -44,6 +43,7 @@ def check_arrays(
 
     checker = Checker(f, backward, settings)
     report, worst = examine(checker)
+    # Only if rounding hides its gradient may such an array take longer steps, away from 0.
     if not report and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
         f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
         report, worst = examine(checker)

@@ -75,11 +75,11 @@ def test_parameters_are_reported_by_name(given):
     assert names == ["0.weight", "1.weight", "1.bias", "4.weight", "4.bias"]
 
 
-def test_a_view_taken_beforehand_moves_with_its_base():
+def test_a_view_taken_beforehand_is_refused():
     w = mg.tensor([[1.0, 2.0], [3.0, 4.0]], dtype=mg.float32, requires_grad=True)
     tied = w.T[0]
-    report = mg.gradcheck(lambda: 5 * tied[1], params=[w])
-    assert (report.inputs[0].index, report.inputs[0].claimed) == ((1, 0), 5)
+    with pytest.raises(ValueError, match="Compute it inside the function"):
+        mg.gradcheck(lambda: 5 * tied[1] + w.sum(), params=[w])
     with mg.no_grad():
         w += 1
     assert tied.tolist() == [2, 4] and tied.dtype == mg.float32
@@ -147,7 +147,7 @@ def test_randomness_that_cannot_be_repeated_is_named():
     [
         lambda x, g: 1.001 * right_rule(x, g),
         lambda x, g: right_rule(x, g.abs()),
-        lambda x, g: right_rule(x, g.clamp(-1e3, 1e3)),
+        lambda x, g: right_rule(x, g.clamp(-10, 10)),
         lambda x, g: right_rule(x, g) * np.nan,
         lambda x, g: None,
     ],
@@ -156,6 +156,12 @@ def test_the_culprit_is_the_wrong_function(rule):
     model, x, tanh = network(), mg.randn(6, 3), tanh_with(rule)
     report = check(lambda: 1e6 * tanh(model(x)).square().sum(), params=model[4])
     assert (report.verdict, report.culprit, report.culprit_calls) == ("fail", "MyTanh", (0,))
+
+
+def test_a_rule_that_clips_only_a_huge_gradient_is_not_taken_for_a_cut():
+    tanh = tanh_with(lambda x, g: right_rule(x, g.clamp(-1e3, 1e3)))
+    report = check(lambda x: 100 * tanh(x).sum(), leaf(3))
+    assert "not linear" in str(report) and report.culprit is None
 
 
 def test_only_the_wrong_calls_are_listed():

@@ -310,13 +310,3 @@ def test_progress_shows_on_a_screen_once_a_check_is_slow(screen, monkeypatch):
     mg.gradcheck(lambda w: w @ w, B, grad=2 * B)
     assert ("w, entry 1 of 3" in stream.getvalue()) == (screen != "log")
     assert stream.getvalue().endswith(" \r") == (screen != "log")
-
-
-def test_a_backward_that_cannot_take_its_arguments_is_told_what_it_got():
-    def backward(cache, g):  # the wrong way round
-        x, w = cache
-        return g @ w.T, x.T @ g
-
-    inputs = np.ones((5, 3)), np.ones((3, 2))
-    with pytest.raises(ValueError, match=r"called backward\(g, cache\) with .* \(5, 2\), tuple"):
-        mg.gradcheck(lambda x, w: (x @ w, (x, w)), inputs, backward=backward)

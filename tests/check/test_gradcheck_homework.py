@@ -133,7 +133,9 @@ def test_an_unfinished_backward_is_named_and_fails_if_strict():
     report = mg.gradcheck(affine, (X, W, B), backward=unfinished)
     assert "not checked: w, b" in str(report).splitlines()[0] and report.unchecked == ("w", "b")
     assert check(affine, (X, W, B), backward=unfinished, strict=True).verdict == "fail"
-    assert not check(affine, (X, W, B), backward=lambda g, cache: (None,) * 3, strict=True)
+    for nothing in None, (None, None, None):
+        report = check(affine, (X, W, B), backward=lambda g, cache, x=nothing: x, strict=True)
+        assert report.verdict == "fail" and report.unchecked == ("x", "w", "b")
     assert mg.gradcheck(lambda x, n: x**n, (B, 2), grad=lambda x, n: 2 * x, strict=True)
     x = mg.randn(2, requires_grad=True)
     assert check(lambda x, y, z: x * y * z, (x, x, mg.ones(2))).unchecked == ("z",)

@@ -133,6 +133,7 @@ BEYOND_TELLING = {
     "vertical": (np.cbrt, lambda x: np.cbrt(x) ** -2 / 3, [0.0], "do not converge"),
     "vertical edge": (lambda x: 5 + x**0.25, lambda x: x**-0.75 / 4, [0.0], "do not converge"),
     "kinks cancel": (lambda x: relu(x) - relu(-x), lambda x: 1.0 * (x != 0), [0.0], "kinks"),
+    "coarse rounding": (lambda x: np.round(np.sin(x), 4), np.cos, 10 * X, "Try"),
     "undefined": (np.log, lambda x: 1 / x, [-1.0], "NaN"),
 }
 
@@ -236,6 +237,14 @@ def test_an_array_near_zero_moves_only_away_from_zero_and_by_little():
     x, probes = 1e-14 * X, []
     assert mg.gradcheck(lambda x: probes.append(x) or np.exp(x), x, grad=np.exp)
     assert np.abs(probes).max() <= 0.01 and np.all(probes / x >= 0.5)
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+@pytest.mark.parametrize("f", [np.sqrt, np.log, lambda x: np.round(np.sqrt(x), 9), lambda x: 0 * x])
+def test_a_small_input_is_held_to_the_bound_unless_rounding_hides_its_gradient(f, factor):
+    probes = []
+    check(lambda x: probes.append(x) or f(x), 1e-4, grad=lambda x: factor * 0.5 / np.sqrt(x))
+    assert min(probes) >= 0.9e-4 and max(probes) <= 1.1e-4
 
 
 def test_the_report_gives_the_worst_entry():
