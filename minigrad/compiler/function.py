@@ -31,7 +31,7 @@ __all__ = ["compile"]
 MOST_VERSIONS = 32
 # For each kind of guard: how many versions one such guard may cause, and what to do after that.
 _LIMITS = {
-    Stage.ARGUMENTS: (32, "Pass tensors of few shapes, and compute with a number by tensor ops."),
+    Stage.ARGUMENTS: (32, "Pass tensors of few shapes, or compile a function for each case."),
     Stage.STATE: (8, "Pass it as an argument, or keep it in a tensor."),
     Stage.DATA: (8, "Write it with tensor ops: `where`, a mask, an index tensor, a product."),
 }
@@ -128,7 +128,8 @@ class Compiled:
                 plan = self._attempt(self._review, trace)
             finally:
                 result = trace.close()
-        except BaseException:  # Ctrl-C may have come in the midst of that.
+        except BaseException as error:  # Ctrl-C may have come in the midst of that.
+            trace.result = error
             trace.close()
             trace.tape.close()
             raise
@@ -174,7 +175,7 @@ class Compiled:
         most, fix = _LIMITS[miss.stage]
         if self._causes[miss] >= most or self._causes.total() >= MOST_VERSIONS:
             self._versions = [x for x in self._versions if x.misses < 4 * x.uses + 4]
-            if miss is SHARING:
+            if miss == SHARING:
                 raise Untraceable("its inputs share memory", "Use .clone() or .copy() on one.")
             what = f"`{miss.name}` keeps" if miss.name else "its path or its sizes keep"
             raise Untraceable(f"{what} changing from call to call", fix, miss.line)

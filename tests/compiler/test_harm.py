@@ -63,11 +63,11 @@ def test_an_error_leaves_what_the_plain_call_leaves():
         def step(x, rate, scratch):
             log.append((rate, run.step(x, run.y).item()))
             scratch[0] = rate
-            raise KeyError
+            raise KeyError(rate)
 
-        with pytest.raises(KeyError):
+        with pytest.raises(KeyError) as caught:
             step(run.x, 0.5, scratch := np.zeros(2))
-        yield run.state(), log, scratch
+        yield run.state(), log, scratch, caught.value.args
 
     compare(script)
 

@@ -8,6 +8,7 @@ import functools
 import importlib
 import math
 import operator
+import os
 import sys
 import textwrap
 import types
@@ -181,6 +182,8 @@ READS = [
     (Plain, lambda k: look_up(k, "ab"[0]), set_a),
     (Plain, lambda k: operator.attrgetter("a")(k), set_a),
     (Plain, lambda k: vars(k)["a"], set_a),
+    (Plain, lambda k: k.__getstate__()["a"], set_a),
+    (lambda: (Plain(), "{0.a}".format), lambda k: int(k[1](k[0])), lambda k, i: set_a(k[0], i)),
     (Plain, lambda k: int("{0.a}".format(k)), set_a),  # noqa: UP030, UP032
     (lambda: enum.Enum("Kind", "ONE").ONE, lambda k: k.a, set_a),
     (lambda: enum.IntEnum("Kind", "ONE"), lambda k: k(1).a, lambda k, i: set_a(k.ONE, i)),
@@ -334,3 +337,10 @@ def test_a_number_that_changes_now_and_then_stays_native():
     f = mg.compile(lambda x: x * k.a, fullgraph=True)
     for k.a in range(12):
         assert {f(mg.ones(())).item() for _ in range(120)} == {k.a}
+
+
+def test_a_guard_inside_a_library(monkeypatch):
+    f = mg.compile(lambda x: x * int(os.getenv("FACTOR", "0")), fullgraph=True)
+    for factor in 1, 2, 3:
+        monkeypatch.setenv("FACTOR", str(factor))
+        assert [f(mg.ones(())).item() for _ in range(4)] == [factor] * 4

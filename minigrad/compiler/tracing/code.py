@@ -42,7 +42,7 @@ class Code:
 
     def require(self, condition: str, miss: Miss) -> None:
         """Add a guard."""
-        self.guards[miss.stage].append(f"if not ({condition}): return {self.name(miss)}")
+        self.guards[miss.stage].append(f"if not ({condition}): return {self.name(Miss(*miss))}")
 
     def require_same(self, source: str, value: Any, miss: Miss) -> None:
         """Add a guard that `source` is this object or, for a number or a string, an equal one."""

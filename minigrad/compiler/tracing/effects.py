@@ -72,9 +72,10 @@ class Effects:
                 variable = code.assign(code.guards[miss.stage], source)
                 is_unread = f"id({variable}) not in {code.name(self.trace.reach.found)}"
                 code.require(f"type({variable}) is list and {is_unread}", miss)
-                if variables.setdefault(id(log), variable) != variable:
-                    code.require(f"{variable} is {variables[id(log)]}", miss)
-                elif new := [self._make(x, miss) for x in log[length:]]:
+                for key, other in variables.items():
+                    code.require(f"({variable} is {other}) is {key == id(log)}", miss)
+                is_first = variables.setdefault(id(log), variable) == variable
+                if is_first and (new := [self._make(x, miss) for x in log[length:]]):
                     self.appends.append(f"{variable} += {', '.join(new)},")
 
     def _output(self, value: Any) -> str:

@@ -28,7 +28,8 @@ _IMPURE_MODULES = (
 _IMPURE_FUNCTIONS = {
     *("print", "input", "open", "breakpoint", "exec", "eval", "globals", "__import__", "id"),
     *("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt", "fromfile"),
-    *("memmap", "seterr", "set_printoptions", "seed", "manual_seed", "initial_seed"),
+    *("memmap", "seterr", "geterr", "set_printoptions", "get_printoptions"),
+    *("seed", "manual_seed", "initial_seed"),
 }
 IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
 
@@ -38,6 +39,7 @@ REFLECTIVE_FUNCTIONS = (
     *(dataclasses.asdict, dataclasses.astuple, dataclasses.replace),
 )
 REFLECTIVE_NAMES = {"__dict__", "__getattribute__", "__setattr__", "format", "format_map"}
+REFLECTIVE_NAMES |= {"__getstate__", "__reduce__", "__reduce_ex__"}
 
 CONSTANTS = (
     *(types.EllipsisType, types.NotImplementedType, types.GenericAlias, types.UnionType),

@@ -41,6 +41,7 @@ FEW = 64
 """A container with more items than this has one guard for all of them."""
 
 _READ: set[Use] = {"read"}
+_EXACT_TYPES = ("int", "float", "ndarray")  # `type` tells a stand-in from these.
 _WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
 _BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
 
@@ -129,6 +130,8 @@ class Reach:
 
     def _look_into(self, item: Any) -> Parts:
         cls = type(item)
+        if cls is np.ufunc and set("".join(item.types)) <= set("O->"):  # It wraps Python code.
+            self._refuse()
         if cls in PLAIN or issubclass(cls, purity.CONSTANTS) or cls.__module__ == "typing":
             return
         if cls is np.ndarray and not item.dtype.hasobject:
@@ -140,6 +143,7 @@ class Reach:
         elif cls in _WRAPPERS:
             yield from [(self.here, part) for _, part in objects.parts(item)]
         elif cls is types.BuiltinFunctionType or cls is type(np.sum):
+            self.is_reflective |= item.__name__ in ("format", "format_map") and item is not format
             if not isinstance(owner := getattr(item, "__self__", None), types.ModuleType | None):
                 yield self.here, owner
             elif purity.is_impure(item):
@@ -169,9 +173,9 @@ class Reach:
 
         self.home = self.home or code.co_filename  # The user's program may be installed too.
         is_shown = is_users(code.co_filename) or code.co_filename == self.home
-        if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, "int", "float"):
+        if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, *_EXACT_TYPES):
             line = (code.co_filename, min(lines)) if is_shown else self.here.line
-            raise Untraceable("it asks for the exact `type` of a number", "Use isinstance.", line)
+            raise Untraceable("it asks for the exact `type` of a value", "Use isinstance.", line)
         for mention in mentions(code):
             line = code.co_filename, mention.line
             miss = Miss(Stage.STATE, mention.name, line) if is_shown else _Inside(*self.here)
@@ -198,7 +202,7 @@ class Reach:
             if name == "print" and is_called:  # The watch tells whether that line has run.
                 self.print_line = self.print_line or miss.line
             elif name not in names:
-                yield miss, vars(builtins).get(name)
+                yield from self._slot(Slot(vars(builtins), name, miss))
         elif scope == "import":
             name = importlib.util.resolve_name(name, names.get("__package__") or "__main__")
             if name not in sys.modules and self.ran is None:

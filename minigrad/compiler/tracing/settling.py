@@ -40,6 +40,7 @@ def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[
         if issubclass(kind, types.ModuleType | type | types.FunctionType) and is_trusted(holder):
             return ()
         pairs = list(vars(holder).items() if kind is types.ModuleType else objects.parts(holder))
+        pairs += [("args", holder.args)] if issubclass(kind, BaseException) else []
         if issubclass(kind, dict) and any(real(key) is not key for key, _ in pairs):
             for key, _ in pairs:  # Each moves to the end, so their order stays.
                 holder[real(key)] = holder.pop(key)
@@ -63,5 +64,5 @@ def _put(holder: Any, key: Any, old: Any, new: Any) -> None:
         holder.__closure__[holder.__code__.co_freevars.index(key)].cell_contents = new  # type: ignore[index]
     elif type(holder) is types.FunctionType and holder.__globals__.get(key) is old:
         holder.__globals__[key] = new
-    elif key in dict(objects.attributes(holder)) or type(holder) is types.ModuleType:
+    elif key in dict(objects.attributes(holder)) or isinstance(holder, BaseException):
         (type if isinstance(holder, type) else object).__setattr__(holder, key, new)

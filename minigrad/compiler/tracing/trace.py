@@ -23,6 +23,7 @@ from minigrad.engine.node import Node, leaf
 from minigrad.ops.dtypes import get_default_dtype
 from minigrad.ops.op import listener, observer
 from minigrad.optim.lr_scheduler import LRScheduler
+from minigrad.optim.optimizer import Optimizer
 from minigrad.tensors.core import Tensor
 from minigrad.trees import leaves
 
@@ -202,6 +203,7 @@ class Trace:
         is_exposed = (
             reach.is_named("param_groups")
             or reach.is_named("state_dict")
+            or Optimizer.__repr__.__code__ in (self.watch.ran() or ())
             or sum(x.value is slot.owner for x in reach.slots.values()) > 1
             or any(isinstance(x, LRScheduler) for x in reach.found.values())
         )
