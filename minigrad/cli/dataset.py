@@ -11,7 +11,7 @@ from minigrad.cli.table.reader import Table, normalize
 from minigrad.cli.table.rows import check_one_table, find_summaries
 
 
-class Dataset(NamedTuple):
+class Samples(NamedTuple):
     """The finite numbers to fit, with notes on how they were read and what was left out."""
 
     features: list[str]
@@ -22,7 +22,7 @@ class Dataset(NamedTuple):
     dropped_lines: list[int]
 
 
-def select(table: Table, options: Namespace) -> Dataset:
+def select(table: Table, options: Namespace) -> Samples:
     """Choose the target, the features and the rows, by the options of the command."""
     columns = read_columns(table, options.decimal)
     *features, target = used = _choose(columns, table.width, options)
@@ -56,7 +56,7 @@ def select(table: Table, options: Namespace) -> Dataset:
         i, j = np.argwhere(unusable)[0]  # The one nearest the top.
         raise FitError(f"{used[j].describe(i)} {used[j].explain(i)}")
     x, y = values[keep, :-1], values[keep, -1]
-    return Dataset([c.name for c in features], name, x, y, notes, table.lines[~keep].tolist())
+    return Samples([c.name for c in features], name, x, y, notes, table.lines[~keep].tolist())
 
 
 def _choose(columns: list[Column], width: int, options: Namespace) -> list[Column]:

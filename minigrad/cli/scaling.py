@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigrad.cli.dataset import Dataset
+from minigrad.cli.dataset import Samples
 from minigrad.cli.errors import FitError, quote
 
 _EPS = np.finfo(np.float64).eps
@@ -15,7 +15,7 @@ class Scaling:
     correlated features need no more epochs than others. The target has no say in the features.
     """
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Samples) -> None:
         names = [quote(name) for name in data.features]
         for name, column in zip(names, data.x.T):
             if np.ptp(column) <= 2 * _EPS * np.abs(column).max():

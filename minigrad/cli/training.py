@@ -7,7 +7,7 @@ import numpy as np
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.cli.dataset import Dataset
+from minigrad.cli.dataset import Samples
 from minigrad.cli.errors import FitError
 from minigrad.cli.scaling import Scaling
 
@@ -23,7 +23,7 @@ CHECKED_ROWS = 1_000  # Finite differences evaluate the loss several times per p
 class Fit:
     """A neuron on the scaled columns of a data set, with its start and its losses so far."""
 
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Samples) -> None:
         self.data, self.scaling = data, Scaling(data)
         self.model = nn.Linear(len(data.features), 1)
         self.losses: list[float] = []  # The MSE in the user's units, from before the first step.
@@ -57,7 +57,7 @@ class Fit:
         return self.scaling.unscale(scaled.detach().numpy()[..., 0])
 
 
-def train(data: Dataset, lr: float, epochs: int | None, seed: int) -> Iterator[Fit]:
+def train(data: Samples, lr: float, epochs: int | None, seed: int) -> Iterator[Fit]:
     """Yield the fit at the start and after each of `epochs` steps; given None, until converged."""
     if lr > 1:
         raise FitError(f"training diverges at --lr {lr:g}; choose a rate below 1, such as 0.1")

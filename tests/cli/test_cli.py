@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from minigrad.cli import main, training
-from minigrad.cli.dataset import Dataset
+from minigrad.cli.dataset import Samples
 
 COMMAND = [sys.executable, "-m", "minigrad", "fit"]
 MANUAL = (Path(__file__).parents[2] / "docs" / "fit.md").read_text(encoding="utf-8")
@@ -115,7 +115,7 @@ def test_random_tables_reach_least_squares(seed, width, scale, offset):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(12, width)) @ rng.normal(size=(width, width))
     y, x = x.sum(axis=1) + rng.normal(size=12), (x + 10.0**offset) * 10.0**scale
-    *_, result = training.train(Dataset(list("abcde")[:width], "y", x, y, [], []), 0.1, None, seed)
+    *_, result = training.train(Samples(list("abcde")[:width], "y", x, y, [], []), 0.1, None, seed)
     assert np.append(result.intercept, result.coefficients) == approx(
         least_squares(x, y), rel=1e-9, abs=0
     )
