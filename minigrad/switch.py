@@ -22,11 +22,12 @@ class Setting(Generic[T]):
 
     def run(self, value: T, function: Callable[..., R], *args: Any) -> R:
         """Call a function with `value` in force."""
-        token = self.set(value)
+        outer = self.get()
         try:
+            self.set(value)
             return function(*args)
         finally:
-            token.var.reset(token)
+            self.set(outer)
 
 
 class Switch:

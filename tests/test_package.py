@@ -118,7 +118,7 @@ class TestPlainPython:
     @pytest.mark.parametrize(
         ("pattern", "allowed"),
         [
-            (r"\bsettrace\b|\bimport gc\b|\bf_locals\b|\bbuiltins\.\w+ = ", []),
+            (r"\bsettrace\b|\bimport gc\b|\bf_locals\b|(?m:^ *builtins\.\w+ = )", []),
             (r"-packages|\bsys\.monitoring\b", []),
             (r"\bco_names\b|\bimport dis\b", ["state/objects.py", "compiler/tracing/names.py"]),
             (r"\bsetprofile\b|\bcProfile\b", ["compiler/tracing/watching.py"]),

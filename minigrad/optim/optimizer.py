@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from minigrad.engine.mode import enable_grad, no_grad
+from minigrad.engine.mode import enable_grad, grad_mode
 from minigrad.ops.dtypes import float64
 from minigrad.ops.op import listener
 from minigrad.state.frames import warn
@@ -94,14 +94,18 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. A `closure` is called first, for its loss."""
         loss = None if closure is None else enable_grad(closure)()
-        with LOCK, no_grad():  # Another thread's step must not come between a read and its write.
-            results, tensors = [], list[Tensor]()
-            for group in map(with_numbers, self.param_groups):
-                for p in group["params"]:
-                    if (g := p.grad) is not None:
-                        new, state = self.update(p, g, self.state.get(p, {}), group)
-                        results.append((p, new, state, group))
-                        tensors += new, *state.values()
+        recording, results, tensors = grad_mode.get(), [], list[Tensor]()
+        with LOCK:  # Another thread's step must not come between a read and its write.
+            try:  # This is `no_grad`, in a form that Ctrl-C cannot leave in force.
+                grad_mode.set(False)
+                for group in map(with_numbers, self.param_groups):
+                    for p in group["params"]:
+                        if (g := p.grad) is not None:
+                            new, state = self.update(p, g, self.state.get(p, {}), group)
+                            results.append((p, new, state, group))
+                            tensors += new, *state.values()
+            finally:
+                grad_mode.set(recording)
             if not updates.are_finite(*tensors):
                 for p, new, state, group in results:
                     check_divergence(p, new, state.values(), group)

@@ -53,7 +53,7 @@ def attributes(item: Any) -> Iterator[tuple[str, Any]]:
     """What is in an object's `__dict__`, and in its slots."""
     with suppress(AttributeError):
         yield from list(object.__getattribute__(item, "__dict__").items())
-    for name, slot in _slots(type(item)):
+    for name, slot in _slots(type(item)):  # type: ignore[arg-type]
         try:
             yield name, slot.__get__(item)
         except AttributeError:  # It is still empty.

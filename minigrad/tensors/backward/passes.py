@@ -6,8 +6,6 @@ import math
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
-from numpy import ndarray
-
 from minigrad.engine.backward import ChainRule, chain_rule, walk
 from minigrad.engine.forward import TensorBase
 from minigrad.engine.memory import SMALL, Placeholder, release, shrink
@@ -49,7 +47,7 @@ def backpropagate(
                 has_selection = has_selection or kind == "select"
                 if "owner" in notes or node in keep:
                     this.grads[node] = this.tensor(g)
-                this.visited[node] = shrink(g, node) if type(g) is ndarray else _kept(g, node)
+                this.visited[node] = g if isinstance(g, float) else _kept(g, node)
             else:
                 if this.guarded or not has_selection or memory.all_finite(*this.grads.values()):
                     break
@@ -144,4 +142,4 @@ def _kept(g: Value, node: Node) -> Value:
         g = g.dense() if math.prod(g.shape) <= SMALL else Placeholder(g.shape, None)
     if isinstance(g, TensorBase):
         g = g._value
-    return g if isinstance(g, float) else None if type(g) is Results else shrink(g, node)
+    return None if type(g) is Results else shrink(g, node)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Iterable
+from contextvars import copy_context
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from minigrad.engine.backward import chain_rule
@@ -82,7 +83,8 @@ class Gradients(Views):
         if inputs is not None:
             wanted = _retained(inputs)
             rule = pruned(rule, leading_to(wanted, seeds))  # type: ignore[assignment]
-        done = backpropagate(seeds, (), rule, create_graph)
+        # In a copy of the context, not even Ctrl-C can leave the pass's modes in force.
+        done = copy_context().run(backpropagate, seeds, (), rule, create_graph)
         # The walk is over before any `.grad` changes, so one that fails can be run again.
         with LOCK:
             for node, g in done.grads.items():
