@@ -34,12 +34,20 @@ class Watch:
             return is_watching.run(True, lambda: function(*args, **kwargs))
         finally:
             if self.profile:
-                profile.disable()
+                _or_interrupt(profile.disable)
 
     def ran(self) -> set[Any] | None:
         """The code of each function that has returned so far, or None if that is not known."""
-        return {entry.code for entry in self.profile.getstats()} if self.profile else None
+        return {x.code for x in _or_interrupt(self.profile.getstats)} if self.profile else None
 
     def has_run(self, code: Any) -> bool:
         """Whether a function may have run."""
         return (ran := self.ran()) is None or code in ran
+
+
+def _or_interrupt(method: Callable[[], Any]) -> Any:
+    """If Ctrl-C comes while the profiler names a builtin, it reports that later, as no memory."""
+    try:
+        return method()
+    except MemoryError:
+        raise KeyboardInterrupt from None
