@@ -30,6 +30,7 @@ def test_the_stand_ins_say_no():
         (nn, "Relu", "Did you mean nn.ReLU?"),
         (mg.autograd, "gradchek", "Did you mean autograd.gradcheck?"),
         (mg, "array", "mg.tensor(data)"),
+        (mg, "DataLoader", "minigrad.utils.data"),
         (mg, "polyval", "np.polyval"),
         (nn, "Conv3d", "move to PyTorch"),
         (mg, "hub", "move to PyTorch"),

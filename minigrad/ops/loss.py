@@ -48,7 +48,7 @@ def _mse(x: Array, y: Array, reduction: str = "mean") -> Array:
     if type(gap) is np.ndarray and gap.size <= BLOCK and (total := vdot(gap, gap)) < math.inf:
         return total / count
     # A mean may fit where the squares do not.
-    return np.sum(gap * (gap * (1 / count)))
+    return np.sum(gap * (gap * (1 / count)), dtype=np.float64).astype(np.result_type(gap, 1.0))
 
 
 def _mse_vjp(g: Value, out: Value, x: Value, y: Value, reduction: str = "mean") -> Value:

@@ -283,3 +283,11 @@ class TestWritesToAFewEntriesOfMany:
 def test_a_number_for_each_row_is_not_taken_for_one_for_each_column(write):
     with pytest.raises(ValueError, match=r"needs shape \(2, 2\)"):
         write(mg.zeros(3, 2), 0, mg.tensor([0, 1]), mg.tensor([1.0, 2]))
+
+
+def test_of_repeated_writes_through_a_view_of_a_scalar_only_the_last_counts():
+    p = leaf(1)
+    a = (p * 2).reshape(1)
+    a[[0, 0]] = a[[0, 0]] * mg.tensor([3.0, 5.0])
+    a.sum().backward()
+    assert (a.item(), p.grad.item()) == (10, 10)

@@ -80,6 +80,10 @@ class Writes(Views):
                 return alias.write(source, at, arrays)
             before = alias.for_graph(base._share().window())
             alias.write(source, at, arrays)
+            if not base.ndim and node.requires_grad and source.size > 1:
+                # Every write went to the one entry, so only the last counts.
+                last = select.take(value, at=(-1,) * source.ndim)
+                source, node = last._array(), last._node
             if base is not self:
                 at, arrays = self._index_in(base, at, arrays)
             inputs = (base._node, node, *[CONSTANT] * len(arrays))
