@@ -24,6 +24,15 @@ from minigrad.engine.mode import grad_mode
 from minigrad.ops.op import observer
 
 
+def a_step(run, losses):
+    def step(rate):
+        run.optimizer.param_groups[0]["lr"] = rate
+        run.last = loss = run.step(run.x, run.y).item()
+        losses.append(loss)
+
+    return step
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer's signal")
 def test_ctrl_c_at_any_time():
     def interrupt(*_):
@@ -35,12 +44,7 @@ def test_ctrl_c_at_any_time():
             run, losses = Run(optim.Adam), []
             run.step(run.x, run.y)
 
-            def step(rate, run=run, losses=losses):
-                run.optimizer.param_groups[0]["lr"] = rate
-                losses.append(run.step(run.x, run.y).item())
-                run.last = losses[-1]
-
-            compiled = mg.compile(step)
+            compiled = mg.compile(a_step(run, losses), fullgraph=True)
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, delay)
                 while True:
