@@ -177,6 +177,8 @@ class Compiled:
             self._versions = [x for x in self._versions if x.misses < 4 * x.uses + 4]
             if miss == SHARING:
                 raise Untraceable("its inputs share memory", "Use .clone() or .copy() on one.")
+            if miss.stage is not Stage.STATE and miss.line:  # Python has looked at a number there.
+                fix += " If that line slices or calls float() or math, do that outside."
             what = f"`{miss.name}` keeps" if miss.name else "its path or its sizes keep"
             raise Untraceable(f"{what} changing from call to call", fix, miss.line)
 

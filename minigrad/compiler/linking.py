@@ -16,6 +16,7 @@ from minigrad.compiler.tracing.tape import Ref
 from minigrad.compiler.tracing.trace import MODES, Trace
 from minigrad.compiler.tracing.watching import PRINT
 from minigrad.ops.op import observer
+from minigrad.optim.lbfgs import LBFGS
 from minigrad.optim.lr_scheduler import LRScheduler
 from minigrad.tensors.random import generator
 
@@ -65,6 +66,8 @@ def review(trace: Trace) -> tuple[Effects, dict[Ref, str]]:
     for slot in reach.slots.values():
         if isinstance(slot.value, LRScheduler) and trace.watch.has_run(LRScheduler.step.__code__):
             raise Untraceable(f"it steps the scheduler `{slot.miss.name}`", line=slot.miss.line)
+    if LBFGS in map(type, reach.optimizers) and trace.watch.has_run(LBFGS.step.__code__):
+        raise Untraceable("it steps LBFGS", "Compile the closure, and call step outside.")
     for contents in [*reach.contents, *[before for before, _ in trace.nests]]:
         if contents.has_changed():
             raise FirstUse(f"it changes `{contents.miss.name}`", line=contents.miss.line)

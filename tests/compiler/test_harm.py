@@ -1,6 +1,7 @@
 """The traced call is a real call: it leaves what a plain one leaves, and tools see it."""
 
 import cProfile
+import functools
 import gc
 import inspect
 import itertools
@@ -104,6 +105,15 @@ def test_no_stand_in_stays_behind():
             array += 1
             yield config, config.latest, box.value, kept, [*seen], [*counts], given, getter()
             yield box.value[1] is array
+
+    compare(script, native=False)
+
+
+def test_no_stand_in_stays_in_a_result():
+    def script(compile):
+        f = compile(lambda x: (frozenset([x]), lambda y=x: y, functools.partial(max, x)))
+        numbers, getter, partial = f(0.5)
+        yield [*numbers], getter(), partial.args
 
     compare(script, native=False)
 

@@ -332,6 +332,35 @@ def test_an_argument_that_is_also_reached_by_name():
     compare(script, native=False)
 
 
+@pytest.mark.parametrize("pack", [lambda x: x, lambda x: (x, 1)], ids=source)
+def test_storing_an_argument_that_is_stored_already(pack):
+    def script(compile):
+        k, first = Plain(), mg.ones(2)
+        k.last = pack(first)
+
+        @compile
+        def f(x):
+            k.last = pack(x)
+
+        for x in first, first, first * 2, first, first * 3:
+            yield f(x), k.last
+
+    compare(script)
+
+
+def test_scipys_functions_on_plain_arrays_stay_native():
+    pytest.importorskip("scipy")
+    from minigrad.scipy import special, stats
+
+    def script(compile):
+        data = np.arange(3.0)
+        f = compile(lambda v: special.logsumexp(v) + stats.norm.logpdf(data, v) + special.expit(v))
+        g = compile(mg.grad(lambda v: v.sum() * special.logsumexp(data)))
+        return ((f(data * i), g(data * i)) for i in range(4))
+
+    assert all(map(versions, compare(script)[0]))
+
+
 def test_a_number_that_changes_now_and_then_stays_native():
     k = Plain()
     f = mg.compile(lambda x: x * k.a, fullgraph=True)

@@ -296,7 +296,55 @@ def a_draw_by_reflection(compile, fixed):
     return compile((lambda x: x + mg.rand(())) if fixed else f)
 
 
+def lbfgs(compile, fixed):
+    w = mg.ones(2, requires_grad=True)
+    optimizer = mg.optim.LBFGS([w], max_iter=2)
+
+    def closure():
+        optimizer.zero_grad()
+        (loss := (w**4).sum()).backward()
+        return loss
+
+    def f(x):  # here
+        return optimizer.step(closure)
+
+    g = compile(closure if fixed else f)
+    return (lambda x: optimizer.step(g)) if fixed else g
+
+
+def math_on_an_argument(compile, fixed):
+    def f(x, t):
+        return x * math.exp(-t)  # here
+
+    g = compile((lambda x, decay: x * decay) if fixed else f)
+    return lambda x: g(x, math.exp(-x[1].item()) if fixed else x[1].item())
+
+
+def a_data_loader(compile, fixed):
+    loader = mg.utils.data.DataLoader(mg.arange(4.0), 2, shuffle=True)
+
+    def f(x):
+        return [x * batch for batch in loader]  # here
+
+    g = compile(mg.mul if fixed else f)
+    return (lambda x: [g(x, batch) for batch in loader]) if fixed else g
+
+
+def an_estimator(compile, fixed):
+    scaler = pytest.importorskip("sklearn.preprocessing").StandardScaler().fit(np.eye(2))
+
+    def f(a):
+        return scaler.transform(a) * 2  # here
+
+    g = compile((lambda a: a * 2) if fixed else f)
+    return lambda x: g(scaler.transform(x[None].numpy()) if fixed else x[None].numpy())
+
+
 CASES = [
+    (lbfgs, "Compile the closure"),
+    (math_on_an_argument, "math, do that outside"),
+    (a_data_loader, "DataLoader outside"),
+    (an_estimator, "uses `scaler`, which.*outside"),
     (a_scheduler, "`scheduler`.*outside"),
     (a_draw_by_reflection, "`np.random`.*mg.rand"),
     (printing, "`print`.*print outside"),

@@ -13,11 +13,12 @@ from minigrad.compiler.tracing.trace import Trace
 from minigrad.nn.members import own_members
 from minigrad.ops import memory
 from minigrad.ops.op import ERROR_STATE
+from minigrad.trees import leaves
 
 
 def guard_state(trace: Trace) -> list[External]:
     """Guard the Python state, and give a variable to each tensor that matters. Return those."""
-    code, reach = trace.code, trace.reach
+    code, reach, unchanged = trace.code, trace.reach, list[object]()
     for contents in reach.contents:
         contents.guard(code)
     for slot in reach.slots.values():
@@ -28,6 +29,8 @@ def guard_state(trace: Trace) -> list[External]:
             is_read, may_write = False, "write" in reach.uses["string", slot.key]
         if (is_read and not reach.is_variable(slot)) or (may_write and not is_replaced):
             slot.guard(code)
+        if may_write and not is_replaced:  # It may have stored an input, as in `self.last = x`.
+            unchanged += leaves(slot.value)
     if trace.watch.has_run(own_members.__code__):
         for slot in reach.unnamed:
             code.require(f"not {code.name(holds_members)}({slot.source(code)})", slot.miss)
@@ -48,6 +51,9 @@ def guard_state(trace: Trace) -> list[External]:
         externals.append(external)
         if external.grad is None and id(external.tensor) not in trace.dropped:
             code.require(f"{source}._grad is None", external.miss)
+    for x in unchanged:
+        if id(x) in trace.variables:
+            code.require(f"{trace.variables[id(x)]} is {code.name(x)}", SHARING)
     return externals
 
 

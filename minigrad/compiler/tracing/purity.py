@@ -74,6 +74,13 @@ def is_impure(item: Any) -> bool:
     return is_listed or item.__name__ in _IMPURE_FUNCTIONS or not is_trusted(item)
 
 
+def replaces_scipy(item: Any) -> bool:
+    """Whether it is minigrad's form of a SciPy function or distribution, which has no state."""
+    if type(item) is types.FunctionType:
+        return item.__globals__.get("__name__") == "minigrad.scipy.wrapping"
+    return (type(item).__module__, type(item).__name__) == ("minigrad.scipy.stats", "Family")
+
+
 def is_in_c(cls: type) -> bool:
     """Whether a class is written in C, so that its instances may hold what no attribute shows."""
     in_python = cls.__flags__ & _HEAP_TYPE and not cls.__flags__ & _IMMUTABLE_TYPE

@@ -11,6 +11,7 @@ import builtins
 import collections
 import functools
 import importlib.util
+import itertools
 import sys
 import types
 import typing
@@ -28,6 +29,7 @@ from minigrad.compiler.tracing.state import MISSING, Contents, Slot, entries, id
 from minigrad.nn.members import Holder, own_members
 from minigrad.nn.module import Module
 from minigrad.nn.stateless import Stateless
+from minigrad.optim.lbfgs import LBFGS
 from minigrad.optim.optimizer import Optimizer
 from minigrad.state import objects
 from minigrad.state.frames import is_users
@@ -42,6 +44,7 @@ FEW = 64
 
 _READ: set[Use] = {"read"}
 _EXACT_TYPES = ("int", "float", "ndarray")  # `type` tells a stand-in from these.
+_WAYS_TO_STATE = ("state", "state_dict", "load_state_dict")
 _WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
 _BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
 
@@ -62,7 +65,7 @@ class Reach:
     ) -> None:
         self.roots, self.ran, self.changing = roots, ran, changing
         self.uses: dict[tuple[str, str], set[Use]] = collections.defaultdict(set)  # By scope, name.
-        self.lines: dict[str, Line] = {}  # Where the user's code first names each attribute.
+        self.lines: dict[str, dict[Line, None]] = {}  # Where the user's code names each attribute.
         self.is_reflective, self.obstacle, self.home = False, None, ""
         known = None
         try:  # Each walk may find code that names more attributes.
@@ -94,15 +97,22 @@ class Reach:
         return slot.identity in self.changing and state.is_variable(slot.value)
 
     def _refuse(self, what: str = "") -> NoReturn:
-        _, name, line = self.here
+        (_, name, line), what = self.here, "" if type(self.here) is _Inside else what
         fix = OUTSIDE + " Or draw with mg.rand, mg.randint and their like." * ("rand" in name)
         raise Untraceable(f"it uses `{name}`{what}, which a trace cannot follow", fix, line)
+
+    def _is_shown(self, filename: str | None) -> bool:
+        """Whether messages may name what is in a file, as it is the user's."""
+        return not filename or is_users(filename) or filename == self.home
 
     def _part(self, key: str) -> Miss:
         """The words for an attribute of the object at hand."""
         if type(self.here) is _Inside:
             return self.here
-        return Miss(Stage.STATE, f"{self.here.name}.{key}", self.lines.get(key, self.here.line))
+        (_, name, line), lines = self.here, self.lines.get(key, {})
+        return Miss(
+            Stage.STATE, f"{name}.{key}", line if line in lines else next(iter(lines), line)
+        )
 
     def _slot(self, slot: Slot, uses: set[Use] = _READ) -> Parts:
         """Note a slot, and go on to its value unless that is only replaced or appended to."""
@@ -130,6 +140,8 @@ class Reach:
 
     def _look_into(self, item: Any) -> Parts:
         cls = type(item)
+        if purity.replaces_scipy(item):
+            return
         if cls is np.ufunc and set("".join(item.types)) <= set("O->"):  # It wraps Python code.
             self._refuse()
         if cls in PLAIN or issubclass(cls, purity.CONSTANTS) or cls.__module__ == "typing":
@@ -172,7 +184,7 @@ class Reach:
             return
 
         self.home = self.home or code.co_filename  # The user's program may be installed too.
-        is_shown = is_users(code.co_filename) or code.co_filename == self.home
+        is_shown = self._is_shown(code.co_filename)
         if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, *_EXACT_TYPES):
             line = (code.co_filename, min(lines)) if is_shown else self.here.line
             raise Untraceable("it asks for the exact `type` of a value", "Use isinstance.", line)
@@ -191,7 +203,7 @@ class Reach:
         if scope == "attribute":
             self.is_reflective |= name in purity.REFLECTIVE_NAMES
             if type(miss) is Miss and miss.line:
-                self.lines.setdefault(name, miss.line)
+                self.lines.setdefault(name, {})[miss.line] = None
             if name in purity.IMPURE_METHODS:
                 raise Untraceable(f"it uses `{name}`, which a trace cannot follow", line=miss.line)
         elif scope == "cell" and name in cells and function.__closure__:
@@ -216,10 +228,10 @@ class Reach:
             return
         if self.is_reflective and module.__name__.endswith("numpy.random"):
             self._refuse()
-        for _, value in objects.closure(vars(module).get("__getattr__", lambda: None)):
-            if isinstance(value, types.ModuleType):  # It hands on the rest of that one's names.
-                yield self.here, value
-        for key in dir(module):  # Some of these load on first use. None is expected to change.
+        # It may hand on another module's names, or load some on first use. None should change.
+        shared = objects.closure(vars(module).get("__getattr__", lambda: None))
+        others = [x for _, x in shared if isinstance(x, types.ModuleType)]
+        for key in itertools.chain(*map(dir, [module, *others])):
             if self.uses.get(("attribute", key)) or (
                 self.is_reflective and self.uses.get(("string", key))
             ):
@@ -230,6 +242,8 @@ class Reach:
             if purity.is_impure(cls):
                 self._refuse()
             return
+        if not self._is_shown(getattr(sys.modules.get(cls.__module__), "__file__", None)):
+            self.here = _Inside(*self.here)
         yield from [(self.here, other) for other in (*cls.__bases__, type(cls))]
         yield from self._attributes(cls, cls)
 
@@ -262,8 +276,10 @@ class Reach:
     def _container(self, item: Any) -> Parts:
         is_dict = _is_small_dict(item)
         has_slots = is_dict or (type(item) is list and len(item) <= FEW)
-        is_state = any(item is vars(x).get("state") for x in self.optimizers)
-        if is_state and not self.is_named("state"):
+        owners = [type(x) for x in self.optimizers if item is vars(x).get("state")]
+        if owners == [LBFGS] and not any(map(self.is_named, _WAYS_TO_STATE)):
+            return  # Its step is never compiled, and its closure does not depend on its history.
+        if owners and not self.is_named("state"):
             has_slots = True  # A step does not mind that other parameters have got a state.
         elif has_slots or not isinstance(item, tuple | frozenset):
             read = (list if is_dict else len) if has_slots else identities

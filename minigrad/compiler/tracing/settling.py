@@ -1,6 +1,7 @@
 """After a traced call, put real values wherever the function has kept a stand-in."""
 
 import collections
+import functools
 import operator
 import types
 from collections.abc import Collection
@@ -28,8 +29,11 @@ def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[
         if issubclass(kind, NDArray) and not x.tensor.requires_grad:
             originals[id(x)] = x, x.tensor.numpy() if kind is Array else x.plain()
             return real(x)
-        new = list(map(real, x)) if issubclass(kind, tuple) else []
-        return tuple.__new__(kind, new) if new and any(map(operator.is_not, x, new)) else x
+        if kind is functools.partial and (args := real(x.args)) is not x.args:
+            return kind(x.func, *args, **x.keywords)
+        base: Any = frozenset if kind is frozenset else tuple
+        new = list(map(real, x)) if issubclass(kind, base) else []
+        return base.__new__(kind, new) if new and any(map(operator.is_not, x, new)) else x
 
     def parts(holder: Any) -> objects.Parts:
         kind = type(holder)
@@ -64,5 +68,7 @@ def _put(holder: Any, key: Any, old: Any, new: Any) -> None:
         holder.__closure__[holder.__code__.co_freevars.index(key)].cell_contents = new  # type: ignore[index]
     elif type(holder) is types.FunctionType and holder.__globals__.get(key) is old:
         holder.__globals__[key] = new
-    elif key in dict(objects.attributes(holder)) or isinstance(holder, BaseException):
+    elif key in (*dict(objects.attributes(holder)), "__defaults__") or isinstance(
+        holder, BaseException
+    ):
         (type if isinstance(holder, type) else object).__setattr__(holder, key, new)

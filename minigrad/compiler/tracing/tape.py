@@ -147,7 +147,8 @@ class Tape:
             self.refuse(
                 "it needs in plain Python a value that changes from call to call",
                 "Stay with tensors, also as indices, or return the value and use it outside. To "
-                "log a loss, write loss.item() with no float(). Use NumPy's functions for math's.",
+                "log a loss, write loss.item() with no float(). Use NumPy's functions for math's. "
+                "Loop over a DataLoader outside.",
             )
         line, parts = _users_line(), out if type(out) is Results else [out]
         is_array = all(isinstance(x, np.ndarray | np.number) for x in parts)

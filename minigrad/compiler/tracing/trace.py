@@ -38,8 +38,8 @@ class Trace:
     """
 
     def __init__(self, reach: Reach, arguments: Arguments, args: Any, kwargs: Any) -> None:
-        self.reach, self.arguments = reach, arguments
-        self.code, self.tape, self.watch, self.start = Code(), Tape(), Watch(), leaf(False)
+        self.reach, self.arguments, self.watch = reach, arguments, Watch(bool(reach.print_line))
+        self.code, self.tape, self.start = Code(), Tape(), leaf(False)
         self.externals: dict[int, External] = {}
         # Each way to a tensor: an expression, or the tensor whose gradient it is, or neither.
         self.ways: list[tuple[External, str | External | None]] = []

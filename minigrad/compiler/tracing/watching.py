@@ -16,14 +16,17 @@ is_watching = Setting("is_watching", False)
 class Watch:
     """It uses Python's profiler, whose hook is written in C and so cannot raise, even at Ctrl-C.
 
-    Debuggers and coverage tools use another hook, and go on working.
+    Debuggers and coverage tools use another hook, and go on working. Builtins are watched only
+    with `sees_print`, since the profiler may delay or lose a Ctrl-C while it names one.
     """
 
-    profile: cProfile.Profile | None = None  # It stays None if the user is profiling already.
+    def __init__(self, sees_print: bool = False) -> None:
+        self.sees_print = sees_print
+        self.profile: cProfile.Profile | None = None  # It stays None under the user's profiler.
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         """Call the function."""
-        profile = cProfile.Profile(subcalls=False)
+        profile = cProfile.Profile(subcalls=False, builtins=self.sees_print)
         try:
             if sys.getprofile() is None:
                 self.profile = profile
