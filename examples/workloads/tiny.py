@@ -67,8 +67,8 @@ class Net:
             picks = np.arange(len(h)), self.y
             g = np.exp(h - h.max(1, keepdims=True))
             g /= g.sum(1, keepdims=True)
-            loss = -np.log(g[picks]).sum() / len(h)
-            g[picks] -= 1
+            loss = -np.log(g[picks]).sum() / len(h)  # pyright: ignore
+            g[picks] -= 1  # pyright: ignore
             g /= len(h)
         else:
             g = h - self.y
@@ -82,7 +82,7 @@ class Net:
 
     def scalar_loss(self, weights):
         total = 0
-        for h, (y,) in zip(self.x.tolist(), self.y.tolist()):
+        for h, (y,) in zip(self.x.tolist(), self.y.tolist()):  # pyright: ignore
             for i in range(0, len(weights), 2):
                 h = [v.relu() for v in h] if i else h
                 h = [sum((w * v for w, v in zip(ws, h)), b) for ws, b in zip(*weights[i : i + 2])]
