@@ -6,8 +6,7 @@ turn one kind of function into a forward and a backward pass on arrays. `verdict
 sets it against the gradient, and `findings` fills in the `report`.
 """
 
-from minigrad.check.api import gradcheck
-from minigrad.check.numerical import numerical_grad
+from minigrad.check.api import gradcheck, numerical_grad
 from minigrad.check.report import GradcheckError
 
 __all__ = ["GradcheckError", "gradcheck", "numerical_grad"]

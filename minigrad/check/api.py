@@ -1,4 +1,4 @@
-"""`gradcheck`: sort out what the caller wants checked, and in whose library."""
+"""`gradcheck` and `numerical_grad`: sort out what the caller wants, and in whose library."""
 
 import re
 import sys
@@ -6,22 +6,29 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any, Never
+from typing import Any, Literal, Never
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from minigrad.check.arguments import bind, named_leaves
 from minigrad.check.compare import Settings
+from minigrad.check.differences import difference, sweep
+from minigrad.check.flat_function import Array, FlatFunction, real_array
 from minigrad.check.hand_written import HandWritten
-from minigrad.check.numerical import Method, fixed_step
 from minigrad.check.own_engine import OwnEngine, is_value, named_values
 from minigrad.check.report import USAGE, GradcheckError, Report
-from minigrad.check.sandbox import Sandbox, TorchSandbox
+from minigrad.check.sandbox import Sandbox, TorchSandbox, TorchSnapshot
 from minigrad.check.tensor_functions import check_tensors
+from minigrad.check.verdict import RANDOM
 from minigrad.tensors.core import Tensor
 
 __tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
 
+Method = Literal["adaptive", "central", "forward"]
+
+# Near the best step for a central difference on numbers around 1.
+DEFAULT_STEP = 1e-5
 OLDEST = {"torch": ("PyTorch 2.3", 2, 3), "jax": ("JAX 0.8", 0, 8)}
 NARROW = "The function refuses float64, so it was checked in its own types, such as float32."
 STRICT = "With strict=True, every float input needs a gradient. Close over any that is a constant."
@@ -111,7 +118,7 @@ def run_check(fn: Any, inputs: Any, settings: Settings, params: Any, *by_hand: A
 
             return check_jax(fn, args, params, sandbox, settings, *by_hand)
         if given:
-            return HandWritten(fn, args, params, sandbox, *by_hand).check(settings)
+            return HandWritten(fn, args, params, sandbox, np.array, *by_hand).check(settings)
         return check_tensors(fn, args, params, sandbox, settings)
 
     with np.errstate(all="ignore"), closing(settings.progress):  # steps may leave the domain
@@ -144,3 +151,56 @@ def find_library(*objects: Any) -> str | None:
         if list(map(int, version.split(".")[:2])) < oldest:
             raise ImportError(f"gradcheck needs {name} or later, not {version}. Please upgrade.")
     return library
+
+
+def numerical_grad(
+    f: Callable[[Any], Any], x: ArrayLike, method: Method = "adaptive", step: float | None = None
+) -> Array:
+    """The gradient of `f` at `x` by finite differences, in float64.
+
+    Args:
+        f: A function from one NumPy array to a number or an array. Any tensor, module or random
+            generator that it changes is put back, as by `gradcheck`.
+        x: The point.
+        method: `"forward"` is `(f(x + h) - f(x)) / h`, whose error shrinks like `h`. `"central"`
+            is `(f(x + h) - f(x - h)) / 2h`, whose error shrinks like `h²`. `"adaptive"` tries
+            about 35 steps for each entry, up to a tenth of its size, and takes the best.
+        step: The step `h` of the first two methods: 1e-5 unless given.
+
+    Returns:
+        An array of shape `f(x).shape + x.shape`: the gradient of a number, or a Jacobian.
+
+    >>> mg.numerical_grad(lambda x: np.sum(x**2), [1.0, 2.0]).round(9)
+    array([2., 4.])
+    >>> mg.numerical_grad(lambda x: np.sum(x**2), [1.0, 2.0], method="forward", step=0.1)
+    array([2.1, 4.1])
+    """
+
+    def afresh(x: Array) -> Any:
+        snapshot.rewind()
+        return f(x)
+
+    step, point = fixed_step(method, step), real_array(x, "x")
+    with np.errstate(all="ignore"), TorchSnapshot(f, (f, x)) as snapshot:  # steps may overflow
+        flat = FlatFunction(afresh, {"x": point})
+        jacobian = np.empty((flat.y.size, point.size))
+        for entry in range(point.size):
+            line, central = flat.along_entry(entry), method == "central"
+            found = difference(line, step, central) if step else sweep(line, True).value
+            jacobian[:, entry] = found
+        if not flat.is_repeatable():
+            raise ValueError(RANDOM)
+    return jacobian.reshape(flat.output_shape + point.shape)
+
+
+def fixed_step(method: str, step: float | None) -> float | None:
+    """The step that `method` takes, or None if it finds its own."""
+    if method not in ("adaptive", "central", "forward"):
+        raise ValueError(f"method must be 'adaptive', 'central' or 'forward', not {method!r}")
+    if step is None:
+        return None if method == "adaptive" else DEFAULT_STEP
+    if method == "adaptive":
+        raise ValueError("the adaptive method finds its own steps: to set one, pass method= too")
+    if not 0 < step < np.inf:
+        raise ValueError(f"step must be a positive number, such as 1e-5, not {step!r}")
+    return step

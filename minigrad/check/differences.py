@@ -124,7 +124,7 @@ def noise_level(residuals: Array, resolution: Array, extent: Array) -> Array:
     """The function's rounding error: the size of the residuals before they grow with the step.
 
     Cancellation inside a function can make this far larger than the last digit of its result.
-    Residuals count as noise where their growth stops or pauses, unless a long rise came before.
+    Residuals are noise if they stay level over many steps. A mere pause may be a cluster of kinks.
     """
     least = np.fmax(resolution, np.fmax.reduce(residuals[:TREND]))
     running_max = np.fmax.accumulate(np.fmax(residuals, least))
@@ -137,8 +137,7 @@ def noise_level(residuals: Array, resolution: Array, extent: Array) -> Array:
     for level, later, rise in zip(running_max, running_max[TREND:], rises):
         streak = np.where(rise, streak + 1, 0)
         may_be_noise &= (starts_flat | (streak < TREND + 2)) & (level <= ceiling)
-        plateau = np.where(later <= 3 * level, later, np.where(rise, 0, level))
-        noise = np.where(may_be_noise, np.fmax(noise, plateau), noise)
+        noise = np.where(may_be_noise & (later <= 3 * level), later, noise)
     return np.asarray(noise)
 
 

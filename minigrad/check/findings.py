@@ -13,6 +13,7 @@ ONE_TRIANGLE = (
     "right for changes that keep it symmetric. Check a function of (A + A.T) / 2 instead"
 )
 NONLINEAR = "backward is not linear in the upstream gradient"
+ZERO = "the gradient is zero where the numerical gradient is not"
 CONSTANT = "the function does not change with this input, yet its gradient is not zero"
 KINK = "on a kink, where any value between the two one-sided derivatives is right"
 TOGETHER = "wrong when moved together, as when a tie gives each entry the whole gradient"
@@ -99,7 +100,7 @@ def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> 
     if not alike(rescaled, RESCALE * random):
         return NONLINEAR
     if not claimed[wrong].any():
-        return "the gradient is zero where the numerical gradient is not"
+        return ZERO
     if not measured.any():
         return CONSTANT
 

@@ -26,10 +26,10 @@ class HandWritten:
     args: dict[str, Any]
     params: Any  # arrays that `fn` reads for itself; if given, the gradient is theirs
     sandbox: Sandbox
+    convert: Callable[[Array], Any]  # makes what `fn` takes, from a copy of an array
     grad: Any
     vjp: Any
     backward: Any
-    convert: Callable[[Array], Any] = np.array  # makes what `fn` takes, from a copy of an array
 
     def check(self, settings: Settings) -> Report:
         self.trees = self.args if self.params is None else {"params": self.params}

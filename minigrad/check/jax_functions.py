@@ -28,7 +28,7 @@ def check_jax(
         raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
     with jax.enable_x64(not settings.float32):
         if any(form is not None for form in by_hand):
-            return HandWritten(fn, args, None, sandbox, *by_hand, convert=jnp.array).check(settings)
+            return HandWritten(fn, args, None, sandbox, jnp.array, *by_hand).check(settings)
         with sandbox.open():
             return check_own(fn, args, sandbox, settings)
 
@@ -65,7 +65,7 @@ def check_own(fn: Any, args: dict[str, Any], sandbox: Sandbox, settings: Setting
     return replace(report, source="JAX", unchecked=tuple(n for n in floats if n not in names))
 
 
-def jitted(function: Callable[..., Any], *xs: Any) -> Callable[..., Any]:
+def jitted(function: Callable[..., Any], *xs: Any) -> Any:
     """`function`, under `jit` if that gives the same result at `xs`.
 
     Thousands of runs need `jit`. But it refuses a branch on a value, and it would hide randomness.

@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
 from minigrad.check.directions import check_inputs
-from minigrad.check.findings import describe, remarks, wrong_shapes
+from minigrad.check.findings import ZERO, describe, remarks, wrong_shapes
 from minigrad.check.flat_function import Array, FlatFunction
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
@@ -46,7 +46,11 @@ def check_arrays(
     # Only if rounding hides its gradient may such an array take longer steps, away from 0.
     if not report and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
         f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
-        report, worst = examine(checker)
+        wider, _ = examine(checker)
+        # Such steps may cross a kink unseen, which spoils a few entries and confirms the others.
+        has_pattern = any(item.pattern not in (None, ZERO) for item in wider.inputs)
+        if wider.verdict != "fail" or has_pattern or wider.accuracy is None:
+            report = wider
     if varies := variation(checker, 3 if report else 16):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)

@@ -161,6 +161,19 @@ def test_a_wrong_shape_gets_its_own_hint(mistake, hint, are_values_right):
     assert ("values are right" in str(report)) == are_values_right
 
 
+@pytest.mark.parametrize(("scale", "seed"), [(5e-4, 1), (2e-4, 2)])
+def test_a_deep_relu_network_with_tiny_weights_is_no_failure(scale, seed):
+    data, rng = np.random.default_rng(0), np.random.default_rng(seed)
+    x, y = mg.tensor(data.normal(size=(8, 6))), mg.tensor(data.integers(3, size=8))
+    weights = [scale * rng.normal(size=shape) for shape in [(6, 8), (8, 8), (8, 3)]]
+    inputs = [mg.tensor(a, requires_grad=True) for w in weights for a in (w, 0 * w[0])]
+
+    def loss(w0, b0, w1, b1, w2, b2):
+        return mg.nn.functional.cross_entropy(((x @ w0 + b0).relu() @ w1 + b1).relu() @ w2 + b2, y)
+
+    assert check(loss, tuple(inputs)).verdict != "fail"
+
+
 def test_an_error_with_no_pattern_gets_no_hint():
     def tanh_gelu(x):
         return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
