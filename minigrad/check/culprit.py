@@ -56,7 +56,8 @@ def blame(program: "TensorFunction", report: Report, settings: Settings) -> Repo
     for name, calls in at_fault.items():
         first = ops[name][calls[0]]
         notes = [f"{name}, {x.name}: {x.pattern}." for x in first.inputs if x.pattern]
-        report = report.add(f"{name} fails on its own, in {len(calls)} call(s).", *notes)
+        count = f"{len(calls)} calls" if len(calls) > 1 else "1 call"
+        report = report.add(f"{name} fails on its own, in {count}.", *notes)
     if not at_fault and (unsure := calls_with(ops, "inconclusive")):
         report = report.add(f"Not smooth or not finite here, so unconfirmed: {', '.join(unsure)}.")
         if not all(np.isfinite(item.claimed) for item in failed):  # a cut makes no NaN

@@ -41,7 +41,7 @@ class InputReport:
     uncertainty: float
 
     def cells(self) -> tuple[str, ...]:
-        entry = "several" if self.index is None else str(list(self.index))
+        entry = "several" if self.index is None else str(list(self.index) or "scalar")
         low, high = self.measured - self.spread, self.measured + self.spread
         measured = f"{low:.9g} to {high:.9g}" if self.spread else f"{self.measured:.9g}"
         entry += f", {self.output}" if self.output else ""
