@@ -300,6 +300,7 @@ def write_to_a_view(k, x):
         *[keep_a_state, keep_the_last_loss, set_a_flag, record_a_figure, log_by_key],
         *[print_if_told, set_up_once, write_to_a_view],
         lambda k, x: (x * 2).chunk(2),
+        lambda k, x: (x > 1).type(mg.float),
         lambda k, x: x * k.batch["x"][0],
     ],
     ids=source,

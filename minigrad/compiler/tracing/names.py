@@ -48,7 +48,8 @@ def mentions(code: CodeType) -> list[Mention]:
             found.append(Mention("local", name, use, line))
         elif scope := _SCOPES.get(step.opname.rpartition("_")[2]):
             use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
-            found.append(Mention(scope, step.argval, use, line, "NULL" in step.argrepr))
+            is_called = scope == "global" and "NULL" in step.argrepr
+            found.append(Mention(scope, step.argval, use, line, is_called))
     inner = [mentions(x) for x in code.co_consts if type(x) is CodeType]
     return [*found, *itertools.chain(*inner)]
 
