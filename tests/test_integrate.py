@@ -231,13 +231,43 @@ def test_the_dense_output():
     assert_allclose(mg.jacobian(delayed)(np.array([0.5, 0.2])), exact([0.5, 0.2]), rtol=1e-6)
 
 
-def test_the_time_of_a_jump_raises_and_that_of_a_kink_does_not():
-    def final(day, after):
-        return odeint(lambda y, t: 1 if t < day else after(t - day), 0, [0, 3], **TIGHT)[-1, 0]
+@both_functions
+@pytest.mark.parametrize(
+    "rate",
+    [
+        lambda t, y, day: 1 if t < day else 5,
+        lambda t, y, day: 1 if day > t else 5,
+        lambda t, y, day: np.where(t - day > 0, 5, 1),
+        lambda t, y, day: 2 + np.sign(t - day),
+        lambda t, y, day: t % day,
+        lambda t, y, day: day if y[0] < 1 else 5,
+        lambda t, y, day: day + np.floor(y[0]),
+    ],
+)
+def test_a_jump_that_moves_with_an_input_raises(solve, rate):
+    def final(day):
+        return solve(lambda t, y: [rate(t, y, day)], [0], [0, 1.4], **TIGHT)[-1, 0]
 
-    with pytest.raises(RuntimeError, match=r"jump, 1\.0\. Solve up to it"):
-        mg.grad(final)(1.0, lambda since: 5)
-    assert mg.grad(final)(1.0, lambda since: 1 + since) == pytest.approx(-2, rel=1e-6)
+    with pytest.raises(RuntimeError, match=r"jump at (1|0\.9999\d*|1\.0000\d*)\. Solve up to it"):
+        mg.grad(final)(1.0)
+
+
+@both_functions
+@pytest.mark.parametrize(
+    ("rate", "expected"),
+    [
+        (lambda t, y, day: 1 if t < day else 1 + t - day, -2),
+        (lambda t, y, day: day if y[0] < day else y[0], np.exp(2)),
+        (lambda t, y, day: (day if t < 2 else 5) + np.where(y[0] > 0, 0, y[0]), 2),
+        (lambda t, y, day: day if t < 3 * day else 5, 3),
+    ],
+    ids=["kink in t", "kink in y", "jump at a fixed time", "jump at the end"],
+)
+def test_other_branches_are_differentiable(solve, rate, expected):
+    def final(day):
+        return solve(lambda t, y: [rate(t, y, day)], [0], [0, 3], **TIGHT)[-1, 0]
+
+    assert mg.grad(final)(1.0) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_jump_is_differentiable_in_two_pieces():

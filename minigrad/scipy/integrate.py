@@ -19,6 +19,7 @@ from minigrad.engine.backward import chain_rule
 from minigrad.engine.mode import no_grad
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.ops.op import Op, Value
+from minigrad.scipy.jumps import Call, find_jump, noting_branches
 from minigrad.scipy.wrapping import rest_from
 from minigrad.tensors.backward.passes import backpropagate
 from minigrad.tensors.core import Tensor, wrap
@@ -46,23 +47,6 @@ _solution = Op(
 )
 
 
-def _comparison(ufunc: np.ufunc) -> Function:
-    def compare(t: "_Time", other: Any) -> Any:
-        if is_traced(other) and asarray(other).has_gradient():
-            t.switches.update(np.ravel(to_numpy(other)))
-        return ufunc(float(t), other)
-
-    return compare
-
-
-class _Time(np.float64):
-    """A time that notes the values with a gradient that it is compared with, as in `t < start`."""
-
-    switches: set[float]
-    __lt__, __le__ = _comparison(np.less), _comparison(np.less_equal)
-    __gt__, __ge__ = _comparison(np.greater), _comparison(np.greater_equal)
-
-
 class _Problem:
     """`dy/dt = f(t, y)` with the start `y0`, and the parameters that `f` has been seen to use."""
 
@@ -71,16 +55,21 @@ class _Problem:
         self.is_traced = in_transform() or is_traced([y0, t, args])
         self.before = leaf(False)  # A node that is older than this one is a parameter.
         self.parameters: dict[int, Tensor] = {}
-        self.switches: set[float] = set()
+        self.calls: list[Call] = []  # those that may lie beside a jump
 
     def call(self, t: float, y: Tensor) -> Any:
         """`f(t, y)`. It gets a copy of `y`, which is a tensor if the start is one."""
-        (time := _Time(t)).switches = self.switches
-        return self.f(time, y.clone() if isinstance(self.y0, Tensor) else Array(y.clone()))
+        return self.f(t, y.clone() if isinstance(self.y0, Tensor) else Array(y.clone()))
 
     def rate(self, t: float, y: Any) -> Any:
         """`f(t, y)` in plain numbers. It notes the parameters."""
-        if not is_traced(dy := self.call(t, wrap(y.copy())) if self.is_traced else self.f(t, y)):
+        if self.is_traced:
+            dy, branches = noting_branches(self.call, t, wrap(y.copy()))
+            if branches:
+                self.calls.append(Call(np.append(t, y), np.ravel(to_numpy(dy)), branches))
+        else:
+            dy = self.f(t, y)
+        if not is_traced(dy):
             return dy
         self.is_traced, self.as_tensors = True, self.as_tensors or is_traced(dy, Tensor)
         for node in ancestors(asarray(dy).tensor.clone()._node, since=self.before):
@@ -88,6 +77,10 @@ class _Problem:
                 if parent.requires_grad and parent.order > self.before.order:
                     self.parameters[parent.order] = wrap(value, parent)
         return to_numpy(dy)
+
+    def _probe(self, point: Any) -> Call:
+        dy, branches = noting_branches(self.call, point[0], wrap(point[1:].copy()))
+        return Call(point, np.ravel(to_numpy(dy)), branches)
 
     def _rule(self, node: Node, g: Value) -> Any:
         """The chain rule, as far back as the parameters."""
@@ -112,17 +105,20 @@ class _Problem:
         """`f` at each of some times, with the row of `y` for that time."""
         return np.array([np.ravel(self.rate(*pair)) for pair in zip(to_numpy(t), y)], float)
 
-    def differentiate(self, t0: Any, options: dict[str, Any], solve: Function) -> None:
+    def differentiate(self, t0: Any, end: Any, options: dict[str, Any], solve: Function) -> None:
         """Find the inputs `p` that have a gradient, and the sensitivities to them.
 
         `solve(rate, z0, options)` must return the solution of a system as a function of time.
         """
         t0, y0 = asarray(t0, float), asarray(self.y0, float).flatten()
-        self.t0, start, n = to_numpy(t0), to_numpy(y0), len(y0)
+        span, start, n = to_numpy([t0, end]), to_numpy(y0), len(y0)
         if t0.has_gradient():  # To start later is to start from an earlier value.
-            y0 = y0 - (t0 - self.t0) * self.rates([t0], [start])[0]
+            y0 = y0 - (t0 - span[0]) * self.rates([t0], [start])[0]
         given = [y0] * y0.has_gradient() + [*map(Array, self.parameters.values())]
         self.p = p = asarray(np.concatenate([np.empty(0), *(x.flatten() for x in given)]))
+        calls = self.calls if in_transform() or p.has_gradient() else []
+        if (time := find_jump(calls, self._probe, *span)) is not None:
+            _refuse(f"across its jump at {time:g}. Solve up to it, and start again there.")
         # A large parameter has a small S, which would fall below the absolute tolerance.
         scale = np.maximum(abs(to_numpy(p)), 1)[:, None]
         # A stiff solver varies each entry of S in turn for its Jacobian, which changes no df/dy.
@@ -147,12 +143,6 @@ class _Problem:
     def attach(self, t: Any, y: Any) -> Any:
         """Rows `y` of the first solution, at the times `t`, as a value in the graph."""
         t = asarray(t, float).flatten()
-        # The sensitivities would miss the effect of moving a jump.
-        for time in [time for time in self.switches if (time - self.t0) * (time - t[-1]) < 0]:
-            nearest = y[np.argmin(abs(to_numpy(t) - time))]
-            left, right = self.rates(np.nextafter(time, [-np.inf, np.inf]), [nearest] * 2)
-            if abs(left - right).max() > 1e-9 * abs(left).max() + 1e-12:
-                _refuse(f"by the time of its jump, {time}. Solve up to it, and start again there.")
         dy_dt = self.rates(t, y) if t.has_gradient() else np.zeros(y.shape)
         dy_dp = self.dy_dp(to_numpy(t)).reshape(y.size, -1)
         solution = _solution(self.p.tensor, t.tensor, y, dy_dp, dy_dt)
@@ -194,7 +184,7 @@ def odeint(func: Function, y0: Any, t: Any, args: Any = (), *more: Any, **option
 
     if not problem.is_traced:
         return result
-    problem.differentiate(asarray(t)[0], options, solve)
+    problem.differentiate(asarray(t)[0], times[-1], options, solve)
     if options.get("full_output"):
         return problem.attach(t, result[0]), result[1]
     return problem.attach(t, result)
@@ -232,7 +222,7 @@ def solve_ivp(fun: Function, t_span: Any, y0: Any, *more: Any, **options: Any) -
         y = problem.attach(t, dense(np.ravel(to_numpy(t))).T)
         return y.T if np.ndim(t) else y[0]
 
-    problem.differentiate(t_span[0], options, solve)
+    problem.differentiate(t_span[0], end, options, solve)
     # Without `t_eval` the times are the solver's own, but for the first and the last.
     t = asarray([t_span[0], *result.t[1:-1], end] if t_eval is None else t_eval)[: len(result.t)]
     result.t, result.y = t if t.has_gradient() else result.t, problem.attach(t, result.y.T).T
