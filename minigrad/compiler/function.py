@@ -110,7 +110,7 @@ class Compiled:
         self._note_ran(watch)
         obstacle = self._reach(args, kwargs, self._ran).obstacle
         self._was_harmless = not obstacle
-        if obstacle:
+        if obstacle and not watch.is_postponed:
             self._ran = None
             self._give_up(obstacle)
         return result
@@ -152,7 +152,8 @@ class Compiled:
         self._note_changes(trace.reach.slots.values())
         ran, skipped = trace.watch.ran(), trace.reach.skipped
         has_strayed = skipped if ran is None else skipped & ran
-        return None if has_strayed or trace.count_states() > trace.state_count else review(trace)
+        is_early = trace.watch.is_postponed or trace.count_states() > trace.state_count
+        return None if has_strayed or is_early else review(trace)
 
     def _attempt(self, function: Callable[..., Any], *args: Any) -> Any:
         try:

@@ -208,6 +208,33 @@ def test_a_fork_beside_a_compiled_step():
         thread.join()
 
 
+@pytest.mark.filterwarnings("ignore:.*cannot be compiled")
+def test_compiling_beside_another_threads_first_call():
+    run, meeting = Run(), threading.Barrier(2, timeout=20)
+    step = mg.compile(run.step, fullgraph=True)
+    (thread := threading.Thread(target=mg.compile(lambda: [meeting.wait() for _ in "ab"]))).start()
+
+    def train():
+        for _ in range(4):
+            step(run.x, run.y)
+        return versions(step)
+
+    meeting.wait()
+    try:
+        if hasattr(os, "fork"):
+            if not (child := os.fork()):
+                try:
+                    os._exit(train() == 0)
+                finally:
+                    os._exit(1)
+            assert os.waitpid(child, 0)[1] == 0
+        train()
+    finally:
+        meeting.wait()
+        thread.join()
+    assert train() > 0
+
+
 def test_a_dropped_function_frees_its_code_and_its_model():
     run = Run()
     step = mg.compile(lambda: run.step(run.x * 1.25, run.y).sinh().item(), fullgraph=True)
