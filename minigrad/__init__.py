@@ -68,7 +68,7 @@ _LAZY = {
 _IN_NUMPY = "See in docs/numpy.md whether np.{} takes tensors, as most of NumPy's functions do. "
 _HINTS = {name: _IN_NUMPY.format(name) + _exports.ADVICE for name in _numpy.__all__}
 _HINTS |= dict.fromkeys(["array", "asarray", "ndarray"], "Write mg.tensor(data) to make a tensor.")
-_HINTS |= dict.fromkeys(utils.data.__all__, "Import it from minigrad.utils.data.")
+_HINTS |= dict.fromkeys(vars(utils.data)["__all__"], "Import it from minigrad.utils.data.")
 _HINTS |= dict.fromkeys(["F", "functional"], "Write import minigrad.nn.functional as F.")
 _exports.export(__name__, lazy=_LAZY, hints=_HINTS)
 # NumPy's side is built on `Tensor`, and loads when a NumPy function first meets one.

@@ -67,7 +67,7 @@ class Array(NDArray):
                 raise ValueError("cannot convert float NaN or infinity to integer")
             value = value.tensor.to(self.dtype)
         self.tensor[_for_writing(index)] = value
-        self._check_loans()
+        self._check_exports()
 
     def _check_swap(self, index: int, row: Any) -> None:
         """NumPy's `shuffle` takes this array for a list, and would lose rows in swapping views."""
@@ -84,16 +84,16 @@ class Array(NDArray):
             return
         fitted: Any = np.broadcast_to(amounts, self[index].shape).reshape(self[parts].shape)
         self.tensor._add_at(parts, fitted.tensor)
-        self._check_loans()
+        self._check_exports()
 
     def become(self, result: NDArray) -> None:
         """Take the values of a result, as the `out` of a NumPy function does."""
         fitted: Any = result if result.shape == self.shape else np.broadcast_to(result, self.shape)
         self.tensor._become(fitted.tensor)
-        self._check_loans()
+        self._check_exports()
 
-    def _check_loans(self) -> None:
-        if (alias := self._alias) and alias.storage.loans and alias.storage.is_lent():
+    def _check_exports(self) -> None:
+        if (alias := self._alias) and alias.storage.exports and alias.storage.is_exported():
             self._guard("a plain array on this memory, taken before it had a gradient,")
 
     def astype(self, dtype: Any, *args: Any, copy: bool = True, **options: Any) -> Any:

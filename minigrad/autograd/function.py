@@ -169,7 +169,7 @@ def _refuse(*known: Value, name: str) -> NoReturn:
     )
 
 
-_TO_PYTHON = {memory.lend, memory.item}
+_TO_PYTHON = {memory.export, memory.item}
 _not_differentiable = Op("backward", lambda grad, *xs, name: grad, joint_vjp=_refuse)
 
 

@@ -65,7 +65,7 @@ class Recorder(Switch):
         out = self.outer(op, values, args)
         parents = tuple(self.nodes[id(x)][1] if id(x) in self.nodes else CONSTANT for x in values)
         if op.kind != "exit" and any(id(x) in self.earlier for x in values):
-            self.escapes.add(memory.lend)
+            self.escapes.add(memory.export)
         if all(parent is CONSTANT for parent in parents):
             return out
         if op.kind in ("exit", "write"):

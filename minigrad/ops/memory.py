@@ -43,7 +43,7 @@ sample = Op("sample", lambda rng, *xs, draw: draw(rng, *xs), kind="random", prom
 item = Op("item", lambda x: x.item(), kind="exit")
 read = Op("read", lambda x, as_numbers=False: x, kind="exit")
 # Made through a buffer, the array is the base of its own views, so it lives while any does.
-lend = Op("lend", lambda x: np.asarray(x.data), kind="exit")
+export = Op("export", lambda x: np.asarray(x.data), kind="exit")
 all_finite = Op("all_finite", lambda *xs: all(map(kernels.all_finite, xs)), kind="exit")
 
 

@@ -4,7 +4,6 @@ import pytest
 
 import minigrad as mg
 
-
 CALLS = {
     "one input": lambda f, lib, x, y, **options: f(lambda x: x**3 * y, x, y, **options),
     "no vector": lambda f, lib, x, y, **options: f(lambda x: x.exp() * y[0], x[:1], **options),

@@ -381,7 +381,7 @@ def test_given_such_arrays_a_transform_computes_by_ops_alone():
 
     found = observer.run(observe, mg.hessian(f), Array(mg.tensor(X)))
     assert isinstance(found, Array) and not found.tensor.requires_grad
-    assert kinds.isdisjoint({"read", "item", "lend"})
+    assert kinds.isdisjoint({"read", "item", "export"})
     np.testing.assert_allclose(found, np.diag([0, 6 * X[1], 12 * X[2]]))
 
 

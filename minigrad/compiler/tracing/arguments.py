@@ -100,5 +100,5 @@ def on_same_memory(array: np.ndarray[Any, Any]) -> Array:
     tensor = wrap(np.empty(0))
     storage = tensor._share().storage
     tensor._value = storage.array = array.view()
-    storage.private, storage.loans = True, [weakref.ref(array)]
+    storage.private, storage.exports = True, [weakref.ref(array)]
     return Array(tensor)

@@ -30,7 +30,8 @@ class External:
         self.held = None if self.node.op else storage
         # These are new objects on the same memory, as the tape tells arrays by their identity.
         if not tape.find(storage.array):
-            storage.private = storage.is_lent()  # If it is not, the first write moves to a copy.
+            # Unless it is exported, the first write moves to a copy.
+            storage.private = storage.is_exported()
             storage.array = distinct(storage.array)
         self.whole = tape.find(storage.array) or tape.add(storage.array, self.node.requires_grad)
         alias.view, alias.viewed, alias.version = distinct(alias.window()), storage.array, -1
@@ -97,4 +98,4 @@ def overlap(written: Sequence[Tensor], others: Iterable[Tensor], arrays: Sequenc
     read = {tensor._alias.storage for tensor in others if tensor._alias}
     if len(set(storages)) < len(storages) or not read.isdisjoint(storages):
         return True
-    return any(np.may_share_memory(s.array, a) for s in storages if s.is_lent() for a in arrays)
+    return any(np.may_share_memory(s.array, a) for s in storages if s.is_exported() for a in arrays)

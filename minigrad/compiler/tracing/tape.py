@@ -107,7 +107,7 @@ class Tape:
 
     def __call__(self, op: Op, values: Sequence[Array], args: Args) -> Any:
         args = tree_map(fix, args) if Number in map(type, leaves(args)) else args
-        if op is memory.lend:
+        if op is memory.export:
             self.refuse(
                 "it makes a plain NumPy array of a tensor, or of an array that it was given",
                 "Stay with tensor ops, and keep any data that you index in a tensor. In NumPy "

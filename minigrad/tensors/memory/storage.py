@@ -35,22 +35,22 @@ Path: TypeAlias = "tuple[Path, Op, Args] | None"
 class Storage:
     """One contiguous array, and a count of the writes to it."""
 
-    __slots__ = ("array", "loans", "positions", "private", "version", "writes")
+    __slots__ = ("array", "exports", "positions", "private", "version", "writes")
 
     def __init__(self, array: Array) -> None:
         self.array = memory.contiguous.run((array,))
         self.version = 0  # it also counts the times that NumPy code could have written
         self.writes = 0
         self.private = False  # readers get copies, so the array can be written in place
-        self.loans: list[weakref.ref[Array]] = []  # arrays through which NumPy code may write
+        self.exports: list[weakref.ref[Array]] = []  # arrays through which NumPy code may write
         self.positions: Array = None  # 0, 1, 2 ..., kept for writes through views of views
 
-    def is_lent(self) -> bool:
+    def is_exported(self) -> bool:
         """Whether NumPy code still holds an array on this memory."""
-        while self.loans and self.loans[-1]() is None:
+        while self.exports and self.exports[-1]() is None:
             self.version += 1  # it may have been written to before it went
-            self.loans.pop()
-        return bool(self.loans)
+            self.exports.pop()
+        return bool(self.exports)
 
     def make_private(self) -> None:
         """Get ready for a write. The first time, that means moving to a copy."""
@@ -61,7 +61,7 @@ class Storage:
 
     def replace(self, array: Array) -> None:
         """Assign to all entries, from an array that will not change."""
-        if self.is_lent():
+        if self.is_exported():
             self.array = memory.write.run((self.array, array), {"steps": (), "at": (...,)})
         else:
             self.private, self.array = False, memory.contiguous.run((array,))
@@ -119,10 +119,10 @@ class Alias:
     def read(self, last: Array) -> Array:
         """The present values, in an array that will not change: `last` if it is still right."""
         storage = self.storage
-        lent = storage.loans and storage.is_lent()
+        exported = storage.exports and storage.is_exported()
         # A snapshot or Ctrl-C may have left the caller with another result than the last.
         current = self.version == storage.version and last is self.last
-        if current and (not lent or last.tobytes() == self.window().tobytes()):
+        if current and (not exported or last.tobytes() == self.window().tobytes()):
             return last
         view = self.window()
         self.last = memory.copy.run((view,)) if storage.private or not view.ndim else view
@@ -154,18 +154,18 @@ class Alias:
         if self.since:
             self.since.clear()
 
-    def lend(self) -> Array:
+    def export(self) -> Array:
         """A NumPy array on the same memory."""
-        self.storage.is_lent()
+        self.storage.is_exported()
         self.storage.make_private()
-        loan = memory.lend.run((self.window(),))
-        self.storage.loans.append(weakref.ref(loan))
-        return loan
+        array = memory.export.run((self.window(),))
+        self.storage.exports.append(weakref.ref(array))
+        return array
 
     def is_alone(self) -> bool:
         """Whether all that shared this storage have gone."""
         # One reference is this alias's, and one the argument.
-        return sys.getrefcount(self.storage) == 2 and not self.storage.is_lent()
+        return sys.getrefcount(self.storage) == 2 and not self.storage.is_exported()
 
     def for_graph(self, view: Array) -> Array:
         """What a node may keep of a live view, if its VJPs need only the shape."""

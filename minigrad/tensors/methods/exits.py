@@ -125,7 +125,7 @@ class Exits(Views):
         if not force:
             self._guard("a NumPy array")
         with LOCK:
-            return self._share().lend()
+            return self._share().export()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         self._guard("a NumPy array")
