@@ -70,6 +70,7 @@ _HINTS = {name: _IN_NUMPY.format(name) + _exports.ADVICE for name in _numpy.__al
 _HINTS |= dict.fromkeys(["array", "asarray", "ndarray"], "Write mg.tensor(data) to make a tensor.")
 _HINTS |= dict.fromkeys(vars(utils.data)["__all__"], "Import it from minigrad.utils.data.")
 _HINTS |= dict.fromkeys(["F", "functional"], "Write import minigrad.nn.functional as F.")
+_HINTS |= dict.fromkeys(["optimizer", "optimizers", "optimiser"], "Write mg.optim.")
 _exports.export(__name__, lazy=_LAZY, hints=_HINTS)
 # NumPy's side is built on `Tensor`, and loads when a NumPy function first meets one.
 _load = _functools.cache(_importlib.import_module)

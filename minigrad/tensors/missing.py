@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from minigrad.exports import ADVICE
 
-_HINTS = {"astype": "Write x.to(dtype), or x.double(), x.long() and so on."}
+_HINTS = {"astype": "Write x.to(dtype), or x.double() and so on.", "copy": "Write x.clone()."}
 
 
 class _Refusal:

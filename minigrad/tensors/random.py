@@ -77,7 +77,7 @@ def sample(
     `draw` may be called again later, so it must hold plain settings alone, and no tensor.
     """
     source = rng.rng if isinstance(rng, Generator) else rng or generator()
-    with LOCK:  # a compiler's trial run puts the stream back, which must not undo this draw
+    with LOCK:  # A compiled call that fails a guard rewinds the stream. That must not undo this.
         values = [x._array() if isinstance(x, TensorBase) else x for x in inputs]
         return memory.sample.run((source, *values), {"draw": draw})
 

@@ -131,6 +131,11 @@ class TestCrossEntropyOfASoftmax:
         assert ["takes logits" in str(w.message) for w in caught] == [True]
         assert caught[0].filename == __file__
 
+    def test_warns_of_a_sequence_that_is_flattened_first(self):
+        probabilities = nn.Linear(3, 3)(rows[None]).softmax(-1)
+        with pytest.warns(UserWarning, match="output of a softmax"):
+            F.cross_entropy(probabilities.view(-1, 3), labels)
+
     @pytest.mark.parametrize(
         "logits",
         [

@@ -11,9 +11,12 @@ from minigrad.tensors.core import Tensor, wrap
 
 def warn_of_softmax(x: Tensor) -> None:
     """Warn if a loss that takes logits got a softmax over the classes, once for each model."""
-    if x._node.op is reduce.softmax and x._node.args["dim"] == (int(x.ndim > 1),):
+    node, dim = x._node, int(x.ndim > 1)
+    while node.op and node.op.kind == "move":  # as in `p.view(-1, classes)`
+        node, dim = node.inputs[0], len(node.values[0].shape) - 1
+    if node.op is reduce.softmax and node.args["dim"] == (dim,):
         # The oldest leaf of the graph, usually a parameter, keeps the record.
-        oldest = next(node for node in ancestors(x._node) if node.requires_grad)
+        oldest = next(node for node in ancestors(node) if node.requires_grad)
         if not oldest.notes.get("warned_of_softmax"):
             oldest.note(warned_of_softmax=True)
             warn(
