@@ -10,10 +10,9 @@ from numpy.linalg import LinAlgError
 
 from minigrad.exports import export
 from minigrad.ops import algebra, factor, matrices, spectral
-from minigrad.ops.op import Value
 from minigrad.ops.select import where
+from minigrad.tensors import Tensor, Value, as_tensor
 from minigrad.tensors.arguments import to_dims
-from minigrad.tensors.core import Tensor, as_tensor
 
 __all__ = [
     "LinAlgError", "cholesky", "cond", "det", "eigh", "eigvalsh", "inv", "lstsq", "matrix_exp",

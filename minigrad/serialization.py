@@ -14,8 +14,7 @@ import safetensors.numpy
 
 from minigrad.ops.op import Array
 from minigrad.state.frames import warn
-from minigrad.tensors.core import Parameter, Tensor, as_tensor
-from minigrad.tensors.creation import tensor
+from minigrad.tensors import Parameter, Tensor, as_tensor, tensor
 from minigrad.tensors.devices import check_device
 from minigrad.tensors.memory.drift import DRIFTED, has_drifted
 from minigrad.trees import leaves

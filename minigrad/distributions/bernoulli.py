@@ -2,9 +2,7 @@
 
 from minigrad.distributions.distribution import Distribution, Shape, clamp_probs, keep_log_gradient
 from minigrad.nn.functional import logsigmoid
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import rand
+from minigrad.tensors import Tensor, Value, as_tensor, rand
 
 
 class Bernoulli(Distribution):

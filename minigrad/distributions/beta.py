@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
-from minigrad.ops.op import Value, elementwise
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import rand
+from minigrad.ops.op import elementwise
+from minigrad.tensors import Tensor, Value, as_tensor, rand
 
 
 def _special() -> Any:

@@ -5,10 +5,8 @@ import functools
 import numpy as np
 
 from minigrad.distributions.distribution import Distribution, Shape, clamp_probs, keep_log_gradient
-from minigrad.engine.mode import enable_grad
-from minigrad.ops.op import Array, ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.random import sample
+from minigrad.ops.op import Array
+from minigrad.tensors import ShapeError, Tensor, Value, as_tensor, enable_grad, sample, wrap
 
 
 class Categorical(Distribution):

@@ -6,11 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.nn.functional import logsigmoid
-from minigrad.ops.dtypes import float32, get_default_dtype
-from minigrad.ops.op import Value
-from minigrad.tensors.arguments import to_shape
+from minigrad.tensors import Tensor, Value, as_tensor, float32, get_default_dtype, to_shape
 from minigrad.tensors.backward.logits import bypass_sigmoid
-from minigrad.tensors.core import Tensor, as_tensor
 from minigrad.utils.overrides import Subclassable
 
 Shape: TypeAlias = Sequence[int]

@@ -1,8 +1,7 @@
 """Several independent draws, taken as one event."""
 
 from minigrad.distributions.distribution import Distribution, Shape
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value
 
 
 class Independent(Distribution):

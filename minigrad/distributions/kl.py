@@ -6,7 +6,7 @@ from minigrad.distributions.categorical import Categorical
 from minigrad.distributions.distribution import Distribution
 from minigrad.distributions.independent import Independent
 from minigrad.distributions.normal import Normal
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor
 
 
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:

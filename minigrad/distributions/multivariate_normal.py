@@ -6,9 +6,7 @@ import numpy as np
 
 from minigrad import linalg
 from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import randn
+from minigrad.tensors import ShapeError, Tensor, Value, as_tensor, randn
 
 
 class MultivariateNormal(Distribution):

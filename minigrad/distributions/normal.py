@@ -3,9 +3,7 @@
 import math
 
 from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import randn
+from minigrad.tensors import Tensor, Value, as_tensor, randn
 
 _LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 

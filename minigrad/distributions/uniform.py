@@ -3,9 +3,7 @@
 import math
 
 from minigrad.distributions.distribution import Distribution, Shape, broadcast_all
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import rand
+from minigrad.tensors import Tensor, Value, rand
 
 
 class Uniform(Distribution):

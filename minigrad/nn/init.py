@@ -5,9 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from minigrad.engine.mode import no_grad
-from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.random import sample
+from minigrad.tensors import Tensor, no_grad, sample, wrap
 
 _T = TypeVar("_T", bound=Tensor)
 

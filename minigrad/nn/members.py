@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.state.objects import ATOMS, Found, Parts, attributes, items, reachable
-from minigrad.tensors.core import Parameter, Tensor
+from minigrad.tensors import Parameter, Tensor
 
 _DATA = ATOMS | {Tensor, np.ndarray, np.float64, np.float32, np.int64, np.bool_}
 

@@ -12,11 +12,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from minigrad.engine.notes import current_notes
 from minigrad.nn.members import Holder, members, own_members
-from minigrad.ops.dtypes import float32, float64
-from minigrad.ops.op import ShapeError
 from minigrad.state.objects import Found
 from minigrad.switch import Setting
-from minigrad.tensors.core import Parameter, Tensor, as_tensor
+from minigrad.tensors import Parameter, ShapeError, Tensor, as_tensor, float32, float64
 from minigrad.tensors.devices import target_dtype
 from minigrad.tensors.memory.drift import DRIFTED, has_drifted, is_same_memory
 from minigrad.tensors.memory.updates import assign_all, zero_grads

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from minigrad.nn.module import Configured
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value
 
 _NOT_SETTINGS = ("self", "input", "target", "training", "dtype", "legacy")
 

@@ -4,11 +4,9 @@ import difflib
 import math
 from typing import TypedDict, Unpack
 
-from minigrad.ops.dtypes import float64
 from minigrad.ops.steps import add_normalized, average, average_square
 from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import tensor
+from minigrad.tensors import Tensor, float64, tensor
 from minigrad.utils.overrides import Subclassable
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop"]

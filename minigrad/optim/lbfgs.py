@@ -4,13 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from minigrad.engine.mode import enable_grad, grad_mode
+from minigrad.engine.mode import grad_mode
 from minigrad.optim import optimizer
 from minigrad.optim.optimizer import Group, Optimizer, Params, State
-from minigrad.tensors.backward.anomaly import NonFiniteError
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import zeros_like
-from minigrad.tensors.functions import cat
+from minigrad.tensors import NonFiniteError, Tensor, as_tensor, cat, enable_grad, zeros_like
 from minigrad.tensors.memory import updates
 from minigrad.utils.overrides import Subclassable
 

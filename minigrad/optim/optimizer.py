@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from minigrad.engine.mode import enable_grad, grad_mode
-from minigrad.ops.dtypes import float64
+from minigrad.engine.mode import grad_mode
 from minigrad.ops.op import listener
 from minigrad.state.frames import warn
-from minigrad.tensors.backward.anomaly import NonFiniteError
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import NonFiniteError, Tensor, enable_grad, float64
 from minigrad.tensors.memory import updates
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import tree_map

@@ -3,14 +3,10 @@
 import math
 from typing import Any
 
-from minigrad.engine.forward import apply
 from minigrad.nn.functional.checks import as_input, check_probability, floats
 from minigrad.ops import activation
-from minigrad.ops.op import ShapeError, Value
 from minigrad.state.frames import warn
-from minigrad.tensors.core import Tensor, as_tensor, wrap
-from minigrad.tensors.functions import where
-from minigrad.tensors.random import sample
+from minigrad.tensors import ShapeError, Tensor, Value, apply, as_tensor, sample, where, wrap
 
 __all__ = [
     "dropout", "dropout2d", "elu", "gelu", "gumbel_softmax", "hardtanh", "leaky_relu",

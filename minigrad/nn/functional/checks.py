@@ -1,9 +1,7 @@
 """Checks on what a layer or a loss is given."""
 
 from minigrad.ops import memory
-from minigrad.ops.dtypes import int64
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors import Tensor, Value, as_tensor, int64
 
 
 def as_input(x: Value) -> Tensor:

@@ -8,14 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minigrad.engine.forward import apply
 from minigrad.nn.functional.checks import as_input, floats
 from minigrad.ops import window
-from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.op import Op
 from minigrad.ops.shape import along
-from minigrad.tensors.arguments import to_shape
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.functions import cat, stack
+from minigrad.tensors import ShapeError, Tensor, Value, apply, as_tensor, cat, stack, to_shape
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d",

@@ -4,13 +4,10 @@ import math
 
 import numpy as np
 
-from minigrad.engine.forward import apply
 from minigrad.nn.functional.activations import dropout
 from minigrad.nn.functional.checks import as_input, check_labels
 from minigrad.ops import algebra, select
-from minigrad.ops.dtypes import int64
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors import ShapeError, Tensor, Value, apply, as_tensor, int64
 
 __all__ = ["embedding", "linear", "one_hot", "scaled_dot_product_attention"]
 

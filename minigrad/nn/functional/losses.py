@@ -5,14 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.engine.forward import apply
 from minigrad.nn.functional.checks import as_input, check_labels
 from minigrad.ops import loss, memory
-from minigrad.ops.dtypes import float32, int64
-from minigrad.ops.op import Op, ShapeError, Value
+from minigrad.ops.op import Op
+from minigrad.tensors import ShapeError, Tensor, Value, apply, as_tensor, float32, int64, where
 from minigrad.tensors.backward.logits import bypass_sigmoid, warn_of_softmax
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.functions import where
 
 __all__ = [
     "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "huber_loss",

@@ -5,13 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minigrad.engine.forward import apply
-from minigrad.engine.mode import no_grad
 from minigrad.nn.functional.checks import as_input, floats
 from minigrad.ops import reduce
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.arguments import to_shape
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors import ShapeError, Tensor, Value, apply, as_tensor, no_grad, to_shape
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.tensors.memory.updates import are_finite, assign_all
 

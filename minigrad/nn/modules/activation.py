@@ -7,8 +7,7 @@ from minigrad.nn.functional.checks import check_probability
 from minigrad.nn.module import Configured
 from minigrad.nn.modules.linear import new_parameter
 from minigrad.nn.stateless import Stateless
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value
 
 __all__ = [
     "ELU", "GELU", "SELU", "Dropout", "Dropout2d", "Hardtanh", "Identity", "LeakyReLU",

@@ -4,8 +4,7 @@ from typing import Any
 
 from minigrad.nn.module import Configured
 from minigrad.nn.stateless import Stateless
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Parameter, Tensor
+from minigrad.tensors import Parameter, Tensor, Value
 
 __all__ = [
     "ELU",

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Self
 
 from minigrad.nn.module import Module
-from minigrad.tensors.core import Parameter, Tensor
+from minigrad.tensors import Parameter, Tensor
 
 __all__ = ["ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential"]
 

@@ -9,8 +9,7 @@ from minigrad.nn.functional import images
 from minigrad.nn.functional.images import Sizes, sizes
 from minigrad.nn.module import Configured
 from minigrad.nn.modules.linear import Weighted, new_parameter
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value
 
 __all__ = ["Conv1d", "Conv2d", "ConvTranspose2d", "ReflectionPad2d", "ZeroPad2d"]
 

@@ -8,9 +8,7 @@ from minigrad.nn import functional as F
 from minigrad.nn import init
 from minigrad.nn.functional.checks import as_input
 from minigrad.nn.module import Configured
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Parameter, Tensor
-from minigrad.tensors.creation import zeros
+from minigrad.tensors import Parameter, Tensor, Value, zeros
 
 __all__ = ["Embedding", "Flatten", "Linear", "Unflatten"]
 

@@ -6,8 +6,7 @@ from minigrad.nn import functional as F
 from minigrad.nn.functional.losses import KL_REDUCTIONS, REDUCTIONS, Flag, to_reduction
 from minigrad.nn.module import Module
 from minigrad.nn.stateless import Stateless
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
+from minigrad.tensors import Tensor, Value, as_tensor
 
 __all__ = [
     "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss", "HuberLoss", "KLDivLoss", "L1Loss",

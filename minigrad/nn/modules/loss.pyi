@@ -4,8 +4,7 @@ from typing import Any
 
 from minigrad.nn.functional.losses import Flag
 from minigrad.nn.module import Module
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value
 
 __all__ = [
     "BCELoss",

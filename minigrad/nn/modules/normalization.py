@@ -8,10 +8,7 @@ from minigrad.nn import init
 from minigrad.nn.functional.checks import as_input
 from minigrad.nn.module import Configured
 from minigrad.nn.modules.linear import new_parameter
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.arguments import to_shape
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import tensor, zeros
+from minigrad.tensors import ShapeError, Tensor, Value, tensor, to_shape, zeros
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "GroupNorm", "InstanceNorm2d", "LayerNorm", "RMSNorm"]
 

@@ -11,10 +11,7 @@ from minigrad.nn.module import Configured
 from minigrad.nn.modules.linear import new_parameter
 from minigrad.nn.utils.rnn import PackedSequence, pad_packed_sequence
 from minigrad.ops import recurrent
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import zeros
-from minigrad.tensors.functions import cat, stack
+from minigrad.tensors import ShapeError, Tensor, Value, as_tensor, cat, stack, zeros
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNCell"]
 

@@ -13,9 +13,7 @@ from minigrad.nn.modules.activation import Dropout
 from minigrad.nn.modules.container import ModuleList
 from minigrad.nn.modules.linear import Linear, new_parameter
 from minigrad.nn.modules.normalization import LayerNorm
-from minigrad.ops.op import ShapeError, Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import full
+from minigrad.tensors import ShapeError, Tensor, Value, as_tensor, full
 
 __all__ = [
     "MultiheadAttention", "Transformer", "TransformerDecoder", "TransformerDecoderLayer",

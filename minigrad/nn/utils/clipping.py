@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable
 
-from minigrad.engine.mode import no_grad
-from minigrad.tensors.backward.anomaly import NonFiniteError
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.functions import stack
+from minigrad.tensors import NonFiniteError, Tensor, no_grad, stack
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
 

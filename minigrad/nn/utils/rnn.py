@@ -6,11 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.nn.functional.images import pad
-from minigrad.ops.dtypes import int64
-from minigrad.ops.op import Value
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import full, tensor
-from minigrad.tensors.functions import stack
+from minigrad.tensors import Tensor, Value, as_tensor, full, int64, stack, tensor
 
 __all__ = [
     "PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_packed_sequence",

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from minigrad.nn.module import Module
-from minigrad.ops.op import ShapeError
-from minigrad.tensors.core import Parameter, Tensor
-from minigrad.tensors.functions import cat
+from minigrad.tensors import Parameter, ShapeError, Tensor, cat
 
 __all__ = ["parameters_to_vector", "vector_to_parameters", "weight_norm"]
 

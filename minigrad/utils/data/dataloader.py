@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.ops.dtypes import float64
-from minigrad.tensors.creation import tensor
-from minigrad.tensors.functions import stack
-from minigrad.tensors.random import Generator
+from minigrad.tensors import Generator, float64, stack, tensor
 from minigrad.trees import tree_map
 from minigrad.utils.data.dataset import Subset, TensorDataset
 from minigrad.utils.data.sampler import BatchSampler, RandomSampler, SequentialSampler

@@ -6,10 +6,7 @@ from collections.abc import Iterable, Sequence
 from types import GenericAlias
 from typing import Any
 
-from minigrad.ops.op import ShapeError
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import randperm
-from minigrad.tensors.random import Generator
+from minigrad.tensors import Generator, ShapeError, Tensor, as_tensor, randperm
 
 __all__ = ["Dataset", "Subset", "TensorDataset", "random_split"]
 

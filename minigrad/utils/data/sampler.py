@@ -7,10 +7,7 @@ from numbers import Integral
 from types import GenericAlias
 from typing import Any
 
-from minigrad.ops.dtypes import float64
-from minigrad.tensors.core import as_tensor
-from minigrad.tensors.creation import randint, randperm
-from minigrad.tensors.random import Generator
+from minigrad.tensors import Generator, as_tensor, float64, randint, randperm
 
 __all__ = [
     "BatchSampler", "RandomSampler", "Sampler", "SequentialSampler", "SubsetRandomSampler",
