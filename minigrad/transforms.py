@@ -25,6 +25,9 @@ Function: TypeAlias = Callable[..., Any]
 
 def _transform(f: Function, argnums: Argnums, has_aux: bool, derive: Function) -> Function:
     """A function that calls `f` with recording on, and then works out derivatives of that call."""
+    if not callable(f):
+        fix = "For a tensor, write loss.backward() or mg.autograd.grad(loss, w)."
+        raise TypeError(f"a transform takes a function, not a {type(f).__name__}. {fix}")
 
     @functools.wraps(f)
     def derivative(*args: Any, **kwargs: Any) -> Any:

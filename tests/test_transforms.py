@@ -199,3 +199,9 @@ def test_has_aux():
         mg.grad(lambda x: (x, x))(2.0)
     with pytest.raises(TypeError, match="aux"):
         mg.grad(np.sin, has_aux=True)(2.0)
+
+
+def test_a_loss_in_place_of_a_function_is_refused():
+    w = mg.ones((), requires_grad=True)
+    with pytest.raises(TypeError, match=r"loss\.backward\(\)"):
+        mg.grad(w * w, w)

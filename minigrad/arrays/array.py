@@ -1,5 +1,6 @@
 """The arrays and scalars that a transform passes in, and how other values become one."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -21,10 +22,10 @@ _CAN_RAISE: dict[np.ufunc, Any] = {
 }  # fmt: skip
 
 
-class Array(NDArray):
+class Array(NDArray, stands_for=np.ndarray):
     """Stands for an `ndarray`."""
 
-    plain_type = np.ndarray
+    __round__ = property()  # An ndarray has none.
     _row: Any = None  # of a view a[i], the index i
     _last_copy: Any = None  # after a[i] = a[j], until the next row is taken: (i, j)
 
@@ -50,9 +51,9 @@ class Array(NDArray):
         if len(parts) == self.ndim and all(map(_is_integer, parts)):
             if self._is_data() and not is_traced(parts):
                 return self.tensor._share().window()[tuple(parts)]
-            return Scalar(self.tensor._take(select.take, parts))
+            return from_tensor(self.tensor._take(select.take, parts))
         if not any(map(_is_array, parts)):
-            at = [int(part) if type(part) is Scalar else part for part in parts]
+            at = [int(part) if _is_integer(part) else part for part in parts]
             view = self.viewed(select.index, at=tuple(at if ... in at else [*at, ...]))
             view._row, self._last_copy = index if type(index) is int else None, None
             return view
@@ -134,9 +135,16 @@ class Scalar(NDArray):
     """Stands for a NumPy scalar. It never changes, so its views are those of a copy."""
 
     __slots__ = ()
-    __iter__ = None
-    plain_type: Any = np.float64
-    __class__ = property(lambda x: x.dtype.type)
+    __iter__ = None  # or else Python would iterate with `__getitem__`
+
+    def __getattribute__(self, name: str) -> Any:
+        """Make `hasattr(x, "__iter__")` false. Python's syntax looks in the class, and still works.
+
+        This slows each `x.name`, so the way from an operator to its op avoids those.
+        """
+        if name in type(self)._hidden:
+            raise AttributeError(name)
+        return object.__getattribute__(self, name)
 
     def plain(self) -> Any:
         """This number as it is without a transform, with no gradient."""
@@ -171,27 +179,32 @@ class Scalar(NDArray):
     __trunc__, is_integer = NDArray.__int__, lambda x: float(x._item()).is_integer()
 
 
-class Float(Scalar):
+class Float(Scalar, stands_for=float):
     """Stands for a Python float, which takes the type of any array that it meets."""
 
     __slots__ = ()
-    __class__ = plain_type = float
     plain = Scalar._item
 
     def _operate(self, ufunc: np.ufunc, operands: tuple[Any, ...]) -> Any:
         """Among Python's numbers, give their results and their errors, whatever `np.errstate`."""
         if not {float, int, bool}.issuperset([x.__class__ for x in operands]):
             return super()._operate(ufunc, operands)
-        result = quietly(super()._operate, ufunc, operands)
-        is_odd = ufunc in _CAN_RAISE and not np.isfinite(result)
+        result = quietly(super()._operate, ufunc, operands).tensor
+        is_odd = ufunc in _CAN_RAISE and not result.isfinite()
         if is_odd and isinstance(plain := _CAN_RAISE[ufunc](*to_numpy(operands)), complex):
-            result._guard("a complex power")
+            Float(result)._guard("a complex power")
             return plain
-        return Float(result.tensor) if result.dtype is float64 else result._item()
+        return Float(result) if result.dtype is float64 else result._item()
+
+
+@functools.cache
+def scalar_class(kind: Any) -> Any:
+    """A class for each of NumPy's, so that `type(x) == np.float64` tells them apart."""
+    return type("Scalar", (Scalar,), {"__slots__": ()}, stands_for=kind)
 
 
 def _is_integer(part: Any) -> bool:
-    return type(part) is int or (type(part) is Scalar and part.dtype == int64)
+    return type(part) is int or type(part) is scalar_class(np.int64)
 
 
 def _is_array(part: Any) -> bool:
@@ -230,7 +243,8 @@ def positions(sizes: tuple[int, ...]) -> Any:
 
 def from_tensor(tensor: Tensor) -> NDArray:
     """A tensor with NumPy's meanings: a scalar if it has no dimensions. `.tensor` leads back."""
-    return Array(tensor) if tensor.ndim else Scalar(tensor)
+    value = tensor._value
+    return Array(tensor) if value.ndim else scalar_class(value.dtype.type)(tensor)
 
 
 def is_traced(x: Any, kind: type = Traced) -> bool:
@@ -247,7 +261,7 @@ def asarray(x: Any, dtype: Any = None) -> Any:
     if isinstance(x, NDArray | Tensor):
         x = x if isinstance(x, Array | Scalar) else Array(x if isinstance(x, Tensor) else x.tensor)
     elif isinstance(x, float):
-        x = Scalar(as_tensor(x, float64))
+        x = from_tensor(as_tensor(x, float64))
     elif is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     else:
@@ -258,7 +272,7 @@ def asarray(x: Any, dtype: Any = None) -> Any:
         x = from_tensor(wrap(to_array(array)))
     if dtype is None or x.dtype == dtype:
         return x
-    return (Array if type(x) is Array else Scalar)(x.tensor.to(_supported(np.dtype(dtype), x)))
+    return (Array if type(x) is Array else from_tensor)(x.tensor.to(_supported(np.dtype(dtype), x)))
 
 
 def _supported(dtype: np.dtype[Any], x: NDArray) -> np.dtype[Any]:

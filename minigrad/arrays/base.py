@@ -26,7 +26,9 @@ _METHODS = {
     "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod", "put", "ravel",
     "repeat", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take", "trace", "var",
 }  # fmt: skip
-_NUMERIC = (float, int, Exits, np.ndarray, list, tuple, range, numbers.Number)
+# Code tells numbers from arrays by `hasattr` with these names.
+_TELLTALES = {"__getitem__", "__index__", "__iter__", "__round__", "dot"}
+_NUMERIC = (Exits, float, int, np.ndarray, list, tuple, range, numbers.Number)
 
 
 def _of_tensor(name: str) -> Any:
@@ -36,12 +38,14 @@ def _of_tensor(name: str) -> Any:
 def _binary(ufunc: np.ufunc, reflected: bool = False) -> Any:
     def method(self: Any, other: Any) -> Any:
         if not (isinstance(other, _NUMERIC) or hasattr(other, "__array__")):
-            return NotImplemented
+            # An array is compared with None or with text entry by entry.
+            is_mask = ufunc in (np.equal, np.not_equal) and self.ndim
+            return np.full(self.shape, ufunc is np.not_equal) if is_mask else NotImplemented
         # Here `*` is no ufunc: it multiplies matrices, and an integer repeats a list.
         repeats = type(other) in {list, tuple} and isinstance(self, np.integer)
         if ufunc is np.multiply and (repeats or type(other) is np.matrix):
             return NotImplemented
-        return self._operate(ufunc, (other, self) if reflected else (self, other))
+        return type(self)._operate(self, ufunc, (other, self) if reflected else (self, other))
 
     return method
 
@@ -67,6 +71,9 @@ class _Flat:
     def __init__(self, array: Any) -> None:
         self.array = array
 
+    def __len__(self) -> int:
+        return math.prod(self.array.shape)
+
     def __getitem__(self, index: Any) -> Any:
         return copy.copy(self.array.reshape(-1)[index])
 
@@ -75,12 +82,20 @@ class _Flat:
 
 
 class _StandsFor(type):
-    """Makes `type(x) == np.ndarray` and `np.dtype(type(x))` answer as without a transform."""
+    """Makes `type(x) == np.ndarray`, its name and its dtype answer as without a transform."""
+
+    plain_type: Any = np.ndarray
+    # With the plain type's hash, it would take that type's place in Python's own caches.
+    __hash__ = type.__hash__
+    __name__ = property(lambda cls: cls.plain_type.__name__)
+    __module__ = property(lambda cls: cls.plain_type.__module__)
+    dtype = property(lambda cls: np.dtype(cls.plain_type))
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or other is getattr(cls, "plain_type", cls)
+        return other is cls or other is cls.plain_type
 
-    __hash__, dtype = type.__hash__, property(lambda cls: np.dtype(cls.plain_type))
+    def __repr__(cls) -> str:
+        return repr(cls.plain_type)
 
 
 class NDArray(Exits, metaclass=_StandsFor):
@@ -103,7 +118,12 @@ class NDArray(Exits, metaclass=_StandsFor):
     x.detach().item()             to drop the gradient on purpose, as for a log"""
     _wrap = staticmethod(wrap)
     _value, _node, _alias = _of_tensor("_value"), _of_tensor("_node"), _of_tensor("_alias")
-    __class__ = property(lambda x: x.plain_type)
+    __class__ = property(lambda x: type(x).plain_type)
+    _methods, _hidden = _METHODS, set[str]()
+
+    def __init_subclass__(cls, stands_for: Any = None) -> None:
+        if stands_for:
+            cls.plain_type, cls._hidden = stands_for, _TELLTALES.difference(dir(stands_for))
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
@@ -122,17 +142,18 @@ class NDArray(Exits, metaclass=_StandsFor):
         return self.tensor.requires_grad and grad_mode.get() and (in_transform() or self._is_live())
 
     def __getattr__(self, name: str) -> Any:
-        if name in _METHODS:
+        kind = self.__class__
+        if name.startswith("__") or name in self._hidden or name == "tensor":
+            raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}")
+        if name in self._methods:
             return functools.partial(getattr(np, name), self)
-        if name.startswith("__") or name == "tensor":
-            raise AttributeError(f"an array under a transform has no attribute {name!r}")
-        if hasattr(np.ndarray, name):
-            self._guard(f"NumPy's .{name}")
-            return getattr(self.numpy(), name)
+        if hasattr(kind, name):
+            self._guard(f"{kind.__name__}.{name}")
+            return getattr(self.numpy() if kind is np.ndarray else self.plain(), name)
         return getattr(self.tensor, name)
 
     def _operate(self, ufunc: np.ufunc, operands: tuple[Any, ...]) -> Any:
-        return self.__array_function__(ufunc, (), operands, {})
+        return Exits.__array_function__(self, ufunc, (), operands, {})
 
     __add__, __radd__, __iadd__ = _operators(np.add)
     __sub__, __rsub__, __isub__ = _operators(np.subtract)
@@ -146,7 +167,8 @@ class NDArray(Exits, metaclass=_StandsFor):
     __or__, __ror__, __ior__ = _operators(np.bitwise_or)
     __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
     __divmod__, __rdivmod__ = lambda x, y: (x // y, x % y), lambda x, y: (y // x, y % x)
-    __lshift__, __rshift__ = _binary(np.left_shift), _binary(np.right_shift)
+    __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
+    __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
     __lt__, __le__, __eq__ = _binary(np.less), _binary(np.less_equal), _binary(np.equal)
     __gt__, __ge__, __ne__ = _binary(np.greater), _binary(np.greater_equal), _binary(np.not_equal)
     __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
@@ -182,7 +204,8 @@ class NDArray(Exits, metaclass=_StandsFor):
         return dir(type(self))  # a debugger gets each of these, so leave out those that raise
 
     def __bool__(self) -> bool:
-        return bool(self._item() if self.size == 1 else self._read())
+        x = self.tensor
+        return bool(x if x.numel() == 1 else x._read())
 
     def __format__(self, spec: str) -> str:
         return format(self.plain(), spec)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.arrays.array import Array, Float, Scalar, asarray, from_tensor, is_traced
+from minigrad.arrays.array import Array, Float, asarray, from_tensor, is_traced
 from minigrad.arrays.base import NDArray, in_transform, inside
 from minigrad.arrays.labels import Labelled, axes_of
 from minigrad.engine.backward import chain_rule
@@ -23,7 +23,7 @@ from minigrad.trees import leaves, refill, tree_map
 
 Argnums: TypeAlias = int | Sequence[int]
 
-_PYTORCH_SPELLING = re.compile(r"'(keep)?dim'|'int' object is not callable|NumPy's \.view")
+_PYTORCH_SPELLING = re.compile(r"'(keep)?dim'|'int' object is not callable|ndarray\.view")
 
 
 def _packed(tree: Any) -> Any:
@@ -58,7 +58,7 @@ def _argument(x: Any, variable: Tensor) -> Any:
         return variable.clone()
     if isinstance(x, np.matrix) or len(axes := axes_of(x) or ()) > 1:
         raise TypeError(f"cannot differentiate by a {type(x).__name__}: pass np.asarray of it")
-    kind = Float if x.__class__ in (float, int, bool) else Scalar if np.isscalar(x) else Array
+    kind = Float if x.__class__ in (float, int, bool) else from_tensor if np.isscalar(x) else Array
     return Labelled(variable.clone(), x.index) if axes else kind(variable.clone())
 
 

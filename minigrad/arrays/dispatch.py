@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.arrays.array import PLAIN_NUMBERS, Array, Float, Scalar, asarray, from_tensor
+from minigrad.arrays.array import PLAIN_NUMBERS, Array, Float, asarray, from_tensor, scalar_class
 from minigrad.arrays.base import NDArray, to_numpy
 from minigrad.arrays.labels import axes_of, with_labels
 from minigrad.engine.forward import apply
@@ -33,7 +33,8 @@ QUESTIONS: set[Any] = set()
 """The functions that answer with booleans or indices. Given tensors, they return plain arrays."""
 
 _TYPED = (int, float, np.ndarray, np.generic)  # these bring their own type to a ufunc
-_READY = {Array, Scalar, int, float}  # a rule takes these as they are
+_ARRAYS = {Array, *map(scalar_class, (np.float64, np.float32, np.int64, np.bool_))}
+_READY = {*_ARRAYS, int, float}  # a rule takes these as they are
 # Their gradient is 0, so that their results can be constants: keys of a dict, say.
 _STEPS = {np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.round, np.around}
 
@@ -85,7 +86,7 @@ def run_numpy(operand: Any, function: Any, args: Sequence[Any], kwargs: dict[str
         plain_args, plain_kwargs = tree_map(copy.copy, to_numpy((args, kwargs)))
         function(*plain_args, **plain_kwargs)
         return quietly(run_numpy, operand, function, args, kwargs)
-    rule, as_tensors = rule_for(function), isinstance(operand, Tensor)
+    rule, as_tensors = rule_for(function), issubclass(type(operand), Tensor)
     if function in _STEPS and grad_mode.get() and not (kwargs or as_tensors):
         return grad_mode.run(False, run_numpy, operand, function, args, kwargs)
     if type(rule) is Op and not kwargs and (result := _in_float64(rule, args)) is not None:
@@ -107,7 +108,7 @@ def _in_float64(op: Op, operands: Sequence[Any]) -> NDArray | None:
     inputs, is_wide = [], False
     for x in operands:
         kind = type(x)
-        if kind is Array or kind is Scalar or kind is Float:
+        if kind in _ARRAYS or kind is Float:
             x = x.tensor
             is_wide = is_wide or (x.dtype is float64 and kind is not Float)
         elif kind not in PLAIN_NUMBERS and (kind is not np.ndarray or x.dtype not in DTYPES):

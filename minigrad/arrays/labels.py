@@ -18,13 +18,15 @@ class Labelled(NDArray):
     """Stands for a Series of floats. Its `values` have no labels."""
 
     __slots__ = ("by", "index")
-    __class__ = property(lambda x: sys.modules["pandas"].Series)
+    _methods = _METHODS
+    std, var = functools.partialmethod(np.std, ddof=1), functools.partialmethod(np.var, ddof=1)
     values = property(lambda x: Array(x.tensor))
     axes = property(lambda x: [x.index])
     loc = property(lambda x: Labelled(x.tensor, x.index, "loc"))
     iloc = property(lambda x: Labelled(x.tensor, x.index, "iloc"))
 
     def __init__(self, tensor: Any, index: Any, by: str = "") -> None:
+        Labelled.plain_type = sys.modules["pandas"].Series  # minigrad never imports pandas
         self.tensor, self.index, self.by = tensor, index, by
 
     def plain(self) -> Any:
@@ -41,16 +43,18 @@ class Labelled(NDArray):
     __len__, __iter__ = lambda x: len(x.index), lambda x: iter(x.values)
     __contains__, tolist = lambda x, label: label in x.index, lambda x: [*x]  # type: ignore[misc]
     __copy__ = __deepcopy__ = copy = lambda x, order=None: +x
-    to_numpy, dot = lambda x, dtype=None: x.values, NDArray.__matmul__
+    dot = NDArray.__matmul__
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return np.round(self, ndigits or 0)
+
+    def to_numpy(self, dtype: Any = None, copy: bool = False) -> Any:
+        """The values with no labels."""
+        return self.values.astype(dtype or self.dtype, copy=copy)
 
     def __getattr__(self, name: str) -> Any:
-        if name in _METHODS or name in ("std", "var"):
-            options = {} if name in _METHODS else {"ddof": 1}
-            return functools.partial(getattr(np, name), self, **options)
-        if name.startswith("_") or not hasattr(self.__class__, name):
-            return self[name] if name in self else super().__getattr__(name)
-        self._guard(f"Series.{name}")
-        return getattr(self.plain(), name)
+        is_label = not hasattr(self.__class__, name) and name in self
+        return self[name] if is_label else super().__getattr__(name)
 
 
 def axes_of(x: Any) -> Any:

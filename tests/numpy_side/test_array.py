@@ -2,6 +2,7 @@
 
 # ruff: noqa: E721, UP031
 
+import collections.abc
 import contextlib
 import copy
 import functools
@@ -98,11 +99,46 @@ def test_a_tensor_keeps_pytorchs_meanings():
         lambda x: x[0] * (type(x.item(0)) == float),
         lambda x: x[0] * {1: 2.0}[x[2] // 1] * float(np.round(x[2])),
         lambda x: ((x > 0.5).astype(np.uint8) - 1) @ x,
-        lambda x: (x.argmax() << 1) * x[0],
+        lambda x: (x.argmax() << 1) * x[0] + (1 << x.argmax()) * x[1],
+        lambda x: x[np.not_equal(X, None) & (x != None)][0] + np.size(x == "auto"),  # noqa: E711
+        lambda x: x[0] * len(x.flat) + x[1][None][0] + x[2][()],
     ],
 )
 def test_everyday_lines(f):
     check(f)
+
+
+def what_it_is(x):
+    """The answers to the questions by which code tells numbers from arrays."""
+    names = ["__iter__", "__len__", "__getitem__", "__contains__", "__round__", "dot"]
+    types = [float, np.float64, np.float32, np.int64, np.bool_, np.ndarray]
+    return [
+        {name: hasattr(x, name) for name in names},
+        [type(x) == kind for kind in types],
+        [isinstance(x, kind) for kind in (*types, collections.abc.Iterable)],
+        (type(x).__name__, type(x).__module__, str(type(x)), np.iterable(x)),
+        hasattr(x, "__index__"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: x,
+        lambda x: x[0],
+        lambda x: x.sum(),
+        lambda x: x.item(0) / 2,
+        lambda x: x.astype(np.float32)[0],
+        lambda x: x.argmax(),
+        lambda x: x[0] > 0,
+    ],
+)
+def test_questions_about_a_value_have_their_usual_answers(make):
+    def f(x):
+        assert what_it_is(make(x)) == what_it_is(make(X))
+        return x.sum()
+
+    mg.grad(f)(X)
 
 
 def test_a_python_float_stays_one():

@@ -55,6 +55,9 @@ table = pd.DataFrame([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75], [1.0, 0.0, 3.0]], s.
         lambda x: np.flip(s * x).std(),
         lambda x: np.clip(s, x[0], x[2]).std(),
         lambda x: x[0] * isinstance(s * x, pd.Series),
+        lambda x: x[0] * (type(s * x) == pd.Series),  # noqa: E721
+        lambda x: (s * x).to_numpy(int) @ x + (s * x).to_numpy(copy=True)[0],
+        lambda x: round(s * x, 1).sum() * x[0],
         lambda x: (s * x).tolist()[0],
         lambda x: np.nansum(gaps * x),
         lambda x: np.dot((s * x)[1:], (s * x)[:-1]),
