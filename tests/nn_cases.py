@@ -449,7 +449,11 @@ MODULES = {
     "Transformer": (
         transformer(4, 2, 1, 2, 6),
         joined(
-            lambda d: args(d.batch(d.W), d.batch(d.L), src_mask=d.maybe(d.mask(d.W, d.W))),
+            lambda d: args(d.batch(d.W), d.batch(d.L)),
+            either(
+                lambda d: args(src_mask=d.maybe(d.mask(d.W, d.W))),
+                lambda d: args(src_mask=d.causal(d.W), src_is_causal=True),
+            ),
             source_padding,
             target_masks,
         ),

@@ -21,9 +21,6 @@ from minigrad.tensors.memory.updates import assign_all, zero_grads
 from minigrad.tensors.methods.gradients import HookHandle
 from minigrad.utils.overrides import Subclassable, refuse_overrides
 
-Scope: TypeAlias = "tuple[Scope, int, type] | None"
-"""A node's "scope" note: the call that a module was called in, and that module's `id` and class."""
-
 
 class KeyMismatch(NamedTuple):
     """The names that `load_state_dict` could not pair."""
@@ -74,10 +71,16 @@ class Module(Holder, Subclassable):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = current_notes.get()
         try:
+            # A scope holds the call that this one was made in, and this module's `id` and class.
             current_notes.set({**outer, "scope": (outer.get("scope"), id(self), type(self))})
-            if self._forward_hooks or self._forward_pre_hooks:
-                return self._forward_with_hooks(args, kwargs)
-            return self.forward(*args, **kwargs)
+            for hook in [*self._forward_pre_hooks.values()]:  # A hook may remove itself.
+                if (new := hook(self, args)) is not None:
+                    args = new if isinstance(new, tuple) else (new,)
+            out = self.forward(*args, **kwargs)
+            for hook in [*self._forward_hooks.values()]:
+                if (new := hook(self, args, out)) is not None:
+                    out = new
+            return out
         except Exception as error:
             vars(error).setdefault("_module", self)  # The innermost module comes here first.
             if not outer.get("scope"):
@@ -95,16 +98,6 @@ class Module(Holder, Subclassable):
             error.args = (f"in {where}: {error}",)
         else:  # `add_note` would fail on an exception that is a frozen dataclass.
             vars(error).setdefault("__notes__", []).append(f"This was raised in {where}.")
-
-    def _forward_with_hooks(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        for hook in list(self._forward_pre_hooks.values()):  # A hook may remove itself.
-            if (new := hook(self, args)) is not None:
-                args = new if isinstance(new, tuple) else (new,)
-        out = self.forward(*args, **kwargs)
-        for hook in list(self._forward_hooks.values()):
-            if (new := hook(self, args, out)) is not None:
-                out = new
-        return out
 
     def _register_hook(self, kind: str, hook: Hook) -> HookHandle:
         hooks, key = vars(self).setdefault(kind, {}), object()
@@ -140,7 +133,9 @@ class Module(Holder, Subclassable):
             raise TypeError(f"{name} must be a module or an nn.Parameter, not {module!r}")
         setattr(self, name, module)
 
-    register_parameter = add_module
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Add a parameter whose name is a string."""
+        self.add_module(name, param)
 
     def _named(self, kind: type, prefix: str, recurse: bool) -> Iterator[tuple[str, Any]]:
         first: dict[int, tuple[str, Any]] = {}
@@ -234,7 +229,7 @@ class Module(Holder, Subclassable):
                 refuse_overrides(type(item), Module, hook + " state_dict" * bool(holder), advice)
                 if hasattr(type(item), extra):
                     methods[f"{name}._extra_state".removeprefix(".")] = getattr(item, extra)
-            elif holder and holder.item._buffers.get(key, True):
+            elif holder and (isinstance(item, Parameter) or holder.item._buffers.get(key, True)):
                 if tensors.get(name, item) is not item:
                     raise ValueError(f"two tensors are both named {name!r}: rename one")
                 tensors[name] = item
@@ -320,9 +315,8 @@ class Module(Holder, Subclassable):
 
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        lines = [f"({name}): {child!r}" for name, child in self._modules.items()]
         inside = self.extra_repr()
-        if lines:
+        if lines := [f"({name}): {child!r}" for name, child in self._modules.items()]:
             inside = "\n" + textwrap.indent("\n".join(filter(None, [inside, *lines])), "  ") + "\n"
         return f"{self._get_name()}({inside})"
 

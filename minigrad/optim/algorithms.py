@@ -7,7 +7,6 @@ from typing import TypedDict, Unpack
 from minigrad.ops.steps import add_normalized, average, average_square
 from minigrad.optim.optimizer import Group, Optimizer, Params, State, misfit
 from minigrad.tensors import Tensor, float64, tensor
-from minigrad.utils.overrides import Subclassable
 
 __all__ = ["SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop"]
 
@@ -21,7 +20,7 @@ class Flags(TypedDict, total=False):
     capturable: bool
 
 
-class _BuiltIn(Optimizer, Subclassable):
+class _BuiltIn(Optimizer):
     """An optimiser whose settings and state are known, and so can be checked."""
 
     _not_called = "_init_group"
@@ -68,7 +67,7 @@ def _decay(p: Tensor, g: Tensor, group: Group) -> tuple[Tensor, Tensor]:
 
 
 def _next_step(state: State) -> Tensor:
-    return state["step"] + 1 if state else tensor(1.0, float64)
+    return state["step"] + 1 if "step" in state else tensor(1.0, float64)
 
 
 def _moments(g: Tensor, state: State, group: Group) -> State:
@@ -120,13 +119,13 @@ class SGD(_BuiltIn):
             raise ValueError("nesterov=True needs a momentum above 0, and no dampening")
 
     def update(self, p: Tensor, g: Tensor, state: State, group: Group) -> tuple[Tensor, State]:
-        g = _gradient(p, g, group)
+        g, new = _gradient(p, g, group), {}
         if group["momentum"]:
-            momentum, weight = group["momentum"], 1 - group["dampening"]
-            velocity = (momentum * state["momentum_buffer"]).add(g, alpha=weight) if state else g
+            momentum, old = group["momentum"], state.get("momentum_buffer")
+            velocity = g if old is None else (momentum * old).add(g, alpha=1 - group["dampening"])
             g = g.add(velocity, alpha=momentum) if group["nesterov"] else velocity
-            state = {"momentum_buffer": velocity}
-        return p.add(g, alpha=-group["lr"]), state
+            new["momentum_buffer"] = velocity
+        return p.add(g, alpha=-group["lr"]), new
 
 
 class Adam(_BuiltIn):

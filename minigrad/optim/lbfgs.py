@@ -9,10 +9,9 @@ from minigrad.optim import optimizer
 from minigrad.optim.optimizer import Group, Optimizer, Params, State
 from minigrad.tensors import NonFiniteError, Tensor, as_tensor, cat, enable_grad, zeros_like
 from minigrad.tensors.memory import updates
-from minigrad.utils.overrides import Subclassable
 
 
-class LBFGS(Optimizer, Subclassable):
+class LBFGS(Optimizer):
     """A quasi-Newton method, which converges quickly on a smooth loss over all the data.
 
     It steps by `p = p - t * H @ g`, where `H` is an estimate of the inverse Hessian from the last

@@ -310,13 +310,14 @@ class OneCycleLR(LRScheduler):
         step, groups, turns = self.last_epoch, self.optimizer.param_groups, self._turns
         if step > self.total_steps:
             raise ValueError(f"OneCycleLR has used up its {self.total_steps} steps: give it more")
-        start, end = next(((a, b) for a, b in pairwise(turns) if step <= b[0]), turns[-2:])
-        done = (step - start[0]) / (end[0] - start[0]) if end[0] != start[0] else 1
+        phase = next(((a, b) for a, b in pairwise(turns) if step <= b[0]), turns[-2:])
+        (start, old_lr, old_beta), (end, new_lr, new_beta) = phase
+        done = (step - start) / (end - start) if end != start else 1
         left = (1 + math.cos(math.pi * done)) / 2 if self._anneal_func_type == "cos" else 1 - done
         for g in groups if self.cycle_momentum else []:
-            beta = g[end[2]] + (g[start[2]] - g[end[2]]) * left
+            beta = g[new_beta] + (g[old_beta] - g[new_beta]) * left
             g |= {"betas": (beta, g["betas"][1])} if "betas" in g else {"momentum": beta}
-        return [g[end[1]] + (g[start[1]] - g[end[1]]) * left for g in groups]
+        return [g[new_lr] + (g[old_lr] - g[new_lr]) * left for g in groups]
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         super().load_state_dict(state_dict)

@@ -13,6 +13,7 @@ from minigrad.tensors import NonFiniteError, Tensor, enable_grad, float64
 from minigrad.tensors.memory import updates
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import tree_map
+from minigrad.utils.overrides import Subclassable
 
 Group: TypeAlias = dict[str, Any]
 State: TypeAlias = dict[str, Any]
@@ -22,7 +23,7 @@ required: Any = object()
 """In an optimiser's defaults, it marks a setting that each group must give."""
 
 
-class Optimizer:
+class Optimizer(Subclassable):
     """Updates parameters from their gradients.
 
     To write your own, define `step` as in PyTorch, and keep what you need in `self.state[p]`. Or

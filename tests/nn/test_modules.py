@@ -142,6 +142,19 @@ def test_hooks_run_once_and_in_order_until_removed():
     assert [m(mg.tensor(1.0)).item() for m in (layer, clone, nn.ReLU())] == [1, 20, 1]
 
 
+def test_a_negative_padding_idx_becomes_the_index_that_the_data_holds():
+    assert nn.Embedding(5, 2, padding_idx=-1).padding_idx == 4
+
+
+@pytest.mark.parametrize(("side", "place"), [("src", 0), ("tgt", 1)])
+def test_a_transformers_causal_flags_each_go_to_their_own_side(side, place):
+    model, x = nn.Transformer(4, 2, 1, 1, 4, dropout=0), mg.randn(3, 2, 4)
+    expected = model(x, x, **{f"{side}_mask": model.generate_square_subsequent_mask(3)})
+    assert not model(x, x).allclose(expected)
+    assert model(x, x, **{f"{side}_is_causal": True}).allclose(expected)
+    assert model(x, x, *[None] * 6, place == 0, place == 1).allclose(expected)
+
+
 def test_extra_repr_is_printed():
     layer = nn.Conv1d(1, 2, 3, bias=False)
     assert layer.extra_repr() in repr(layer) and "kernel_size=(3,), stride=(1,)" in repr(layer)

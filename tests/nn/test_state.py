@@ -174,3 +174,10 @@ def test_a_long_log_hides_no_parameter(kind, entry, wrap):
     assert not list(model.parameters())
     model.log[5] = wrap(layer)
     assert [p is layer.weight for p in model.parameters()] == [True]
+
+
+def test_a_parameter_that_replaces_an_unsaved_buffer_is_saved():
+    model = nn.Module()
+    model.register_buffer("scale", mg.ones(1), persistent=False)
+    model.register_parameter(name="scale", param=nn.Parameter(mg.ones(1)))
+    assert list(model.state_dict()) == ["scale"] and not list(model.buffers())

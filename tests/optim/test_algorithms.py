@@ -251,3 +251,11 @@ def test_weight_decay_stays_decoupled_after_loading(saver, loader, is_from_0_2):
     (0 * w).sum().backward()
     optimizer.step()
     assert w.item() == pytest.approx(0.95 * (1 - 0.1 * 0.5))
+
+
+@pytest.mark.parametrize("recipe", OPTIMISERS)
+def test_the_state_may_hold_keys_of_ones_own(recipe):
+    plain, tagged = Run(mg, recipe), Run(mg, recipe)
+    tagged.optimizer.state[tagged.ps[0]]["start"] = mg.ones(3)
+    assert tagged.steps(3) == plain.steps(3)
+    assert tagged.optimizer.state[tagged.ps[0]]["start"].tolist() == [1, 1, 1]

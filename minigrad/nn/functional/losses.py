@@ -239,64 +239,55 @@ def binary_cross_entropy_with_logits(
 
 def _as_rows(x: Tensor) -> Tensor:
     """Scores of shape (C,), (N, C) or (N, C, ...) as one row of C per sample."""
-    if x.ndim < 3:
-        return x if x.ndim == 2 else x.unsqueeze(0)
-    return x.permute(0, *range(2, x.ndim), 1).flatten(0, -2)
-
-
-def _class_weights(op: Op, weight: Value, rows: Tensor) -> Tensor:
-    count = rows.shape[1]
-    weights = as_tensor(np.ones(count) if weight is None else weight, rows.dtype)
-    if weights.shape != (count,):
-        raise ShapeError(f"{op.name}: weight has shape {weights.shape}, but needs ({count},)")
-    return weights
+    return x.unsqueeze(0) if x.ndim == 1 else x.movedim(1, -1).flatten(0, -2)
 
 
 def _classify(
-    op: Op, x: Tensor, y: Tensor, weight: Value, ignored: int, reduction: str, smoothing: float
+    op: Op, x: Tensor, target: Value, weight: Value, ignored: int, reduction: str, smoothing: float
 ) -> Tensor:
-    shape = x.shape
-    if x.dtype.kind != "f":
+    """`nll_loss` or `cross_entropy`. The op takes the usual case, and the rest is built on it."""
+    y, shape = as_tensor(target), x.shape
+    if x.dtype.kind != "f" or not shape:
         raise TypeError(f"{op.name} takes the model's float output (no argmax), then the labels")
-    if shape and shape[x.ndim > 1] == 1:
+    classes, samples = (shape[1], shape[:1] + shape[2:]) if x.ndim > 1 else (shape[0], ())
+    if classes == 1:
         raise ShapeError(
             f"{op.name}: an input of shape {shape} has one class, which is always right. For one "
             "logit per sample use BCEWithLogitsLoss, or give the model one output for each class."
         )
-    plain = len(shape) == 2 and y.shape == shape[:1] and weight is None and not smoothing
-    plain = plain and y.dtype == int64 and not 0 <= ignored < shape[1]
-    if plain and memory.in_range(y, count=shape[1]):
-        return apply(op, x, y, reduction=reduction)
-    samples = shape[:1] + shape[2:] if x.ndim > 1 else ()
-    soft = op is loss.cross_entropy and y.shape == x.shape and y.dtype.kind == "f"
-    if not x.ndim or not (soft or y.shape == samples):
+    soft = y.shape == shape and y.dtype.kind == "f" and op is loss.cross_entropy
+    if not soft and y.shape != samples:
         raise ShapeError(
-            f"{op.name}: the input has shape {x.shape}, with the classes in dimension 1, so the "
+            f"{op.name}: the input has shape {shape}, with the classes in dimension 1, so the "
             f"labels need shape {samples}, not {y.shape}. Reshape to (N, classes) and (N,)."
         )
-    rows, classes = _as_rows(x), x.shape[x.ndim > 1]
+    has_options = weight is not None or smoothing or 0 <= ignored < classes
+    if x.ndim == 2 and y.dtype == int64 and not has_options and memory.in_range(y, count=classes):
+        return apply(op, x, y, reduction=reduction)
+    rows, weights = _as_rows(x), as_tensor(np.ones(classes) if weight is None else weight, x.dtype)
+    if weights.shape != (classes,):
+        raise ShapeError(f"{op.name}: weight has shape {weights.shape}, but needs ({classes},)")
     if soft:
         if x.ndim == 1 and ((y == 0) | (y == 1)).all() and y.sum() != 1:
             raise ShapeError(
                 f"{op.name} reads an input of shape {shape} as the classes of one sample, but the "
                 "target looks like labels. For one logit per sample use BCEWithLogitsLoss."
             )
-        weights, logs = _class_weights(op, weight, rows), rows.log_softmax(1)
+        logs = rows.log_softmax(1)
         targets = (_as_rows(y) * (1 - smoothing) + smoothing / classes) * weights
         # A masked class whose target is 0 adds 0 and not 0 * -inf.
         losses = -(targets * where((targets == 0) & (logs == -np.inf), 0, logs)).sum(1)
-    else:
-        kept = y.reshape(-1) != ignored
-        weights, labels = _class_weights(op, weight, rows), y.reshape(-1).masked_fill(~kept, 0)
-        check_labels(op.name, "class label", labels, classes)
-        rows, picked = where(kept[:, None], rows, 0), where(kept, weights[labels], 0)
-        losses = apply(op, rows, labels, reduction="none") * picked
-        if smoothing:
-            spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
-            losses = losses * (1 - smoothing) + spread * smoothing
-        if reduction == "mean":
-            return losses.mean() / picked.mean()  # type: ignore[no-any-return]
-    return _reduce(losses.reshape(samples) if reduction == "none" else losses, reduction)
+        return _reduce(losses.reshape(samples), reduction)
+    kept = y.reshape(-1) != ignored
+    labels = y.reshape(-1).masked_fill(~kept, 0)
+    check_labels(op.name, "class label", labels, classes)
+    rows, picked = where(kept[:, None], rows, 0), where(kept, weights[labels], 0)
+    losses = apply(op, rows, labels, reduction="none") * picked
+    if smoothing:
+        spread = where(kept, -(rows.log_softmax(1) * weights).mean(1), 0)
+        losses = losses * (1 - smoothing) + spread * smoothing
+    out = _reduce(losses.reshape(samples), reduction)
+    return out / picked.mean() if reduction == "mean" else out
 
 
 def nll_loss(
@@ -322,9 +313,8 @@ def nll_loss(
     >>> F.nll_loss(input, target)
     tensor(0.2877)
     """
-    x, y = as_input(input), as_tensor(target)
     reduction = to_reduction(reduction, **legacy)
-    return _classify(loss.nll_loss, x, y, weight, ignore_index, reduction, 0.0)
+    return _classify(loss.nll_loss, as_input(input), target, weight, ignore_index, reduction, 0.0)
 
 
 def cross_entropy(
@@ -357,7 +347,6 @@ def cross_entropy(
     """
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing must be from 0 to 1, not {label_smoothing}")
-    x, y = as_input(input), as_tensor(target)
-    reduction = to_reduction(reduction, **legacy)
+    op, x, reduction = loss.cross_entropy, as_input(input), to_reduction(reduction, **legacy)
     warn_of_softmax(x)
-    return _classify(loss.cross_entropy, x, y, weight, ignore_index, reduction, label_smoothing)
+    return _classify(op, x, target, weight, ignore_index, reduction, label_smoothing)

@@ -102,7 +102,7 @@ class Embedding(Configured):
         **factory: Any,
     ) -> None:
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
-        self.padding_idx = padding_idx
+        self.padding_idx = None if padding_idx is None else range(num_embeddings)[padding_idx]
         self.weight = new_parameter((num_embeddings, embedding_dim), **factory)
         self.reset_parameters()
 

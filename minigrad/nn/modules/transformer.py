@@ -351,11 +351,14 @@ class Transformer(Module):
         tgt_mask: Value = None,
         memory_mask: Value = None,
         src_key_padding_mask: Value = None,
-        *args: Value,
-        **kwargs: Value,
+        tgt_key_padding_mask: Value = None,
+        memory_key_padding_mask: Value = None,
+        src_is_causal: bool | None = None,
+        tgt_is_causal: bool | None = None,
     ) -> Any:
-        memory = self.encoder(src, src_mask, src_key_padding_mask)
-        return self.decoder(tgt, memory, tgt_mask, memory_mask, *args, **kwargs)
+        memory = self.encoder(src, src_mask, src_key_padding_mask, is_causal=src_is_causal)
+        masks = tgt_mask, memory_mask, tgt_key_padding_mask, memory_key_padding_mask
+        return self.decoder(tgt, memory, *masks, tgt_is_causal=tgt_is_causal)
 
     @staticmethod
     def generate_square_subsequent_mask(sz: int, device: Any = None, dtype: Any = None) -> Tensor:
