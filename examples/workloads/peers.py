@@ -49,7 +49,7 @@ def with_mygrad(work):
     import mygrad
 
     def loss_and_grads(weights):
-        tensors = [mygrad.Tensor(w) for w in weights]
+        tensors = [mygrad.tensor(w) for w in weights]  # pyright: ignore
         loss = work.loss(mygrad, tensors)
         loss.backward()
         return loss.data, [tensor.grad for tensor in tensors]
