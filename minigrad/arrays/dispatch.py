@@ -133,7 +133,8 @@ def run_rule(rule: Any, function: Any, args: Any, kwargs: Any, as_tensors: bool 
             result = _run_ufunc(rule, function, entered, as_tensors, **options)
         else:
             result = _leave(rule(*entered, **options), False)
-        if given and not as_tensors and result is not None and any(map(axes_of, args)):
+        has_labels = given and any(map(axes_of, [*args, *kwargs.values()]))
+        if has_labels and not as_tensors and result is not None:
             result = with_labels(function, args, kwargs, result)
         if out is not None:
             for target, part in zip(leaves(out), leaves(result)):

@@ -67,14 +67,15 @@ def with_labels(function: Any, args: Any, kwargs: Any, result: Any) -> Any:
 
     Where pandas would do more, such as skip a NaN or line up labels, this is not implemented.
     """
-    is_ufunc, found = isinstance(function, np.ufunc), list(filter(None, map(axes_of, args)))
-    may_skip = type(args[0]) is Labelled and not (is_ufunc or function.__name__.startswith("nan"))
-    if may_skip and np.isnan(args[0].values).any():
+    given, is_ufunc = [*args, *kwargs.values()], isinstance(function, np.ufunc)
+    first, found = given[0], list(filter(None, map(axes_of, given)))
+    may_skip = type(first) is Labelled and not (is_ufunc or function.__name__.startswith("nan"))
+    if may_skip and np.isnan(first.values).any():
         raise NotImplementedError(f"pandas may skip a NaN here: drop those rows, or {_VALUES}")
     if is_ufunc:
         axes = None if function is np.matmul else found[0]
-    else:  # functions such as `clip` and `flip` give back the kind that they get
-        is_like = type(result) is Array and axes_of(args[0])
+    else:  # Functions such as `flip` give back the kind that they get, and `clip` that of a limit.
+        is_like = type(result) is Array and (axes_of(first) or function is np.clip)
         axes = axes_of(function(*to_numpy(args), **to_numpy(kwargs))) if is_like else None
     if not (is_ufunc or axes):
         return result

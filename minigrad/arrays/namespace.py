@@ -71,17 +71,19 @@ class Wrapper:
 
 
 class Joiner:
-    """`np.r_` or `np.c_`, which is a `join` of the parts of an index."""
+    """`np.r_` or `np.c_`, which joins the parts of an index."""
 
-    def __init__(self, original: Any, join: Any) -> None:
-        self.original, self.join = original, join
+    def __init__(self, original: Any) -> None:
+        self.original = original
 
     def __getitem__(self, index: Any) -> Any:
         parts = index if isinstance(index, tuple) else (index,)
         if not is_traced(parts, NDArray) or isinstance(parts[0], str):
             return fillable(self.original[index], [])
         arrays = [asarray(np.r_[x] if type(x) is slice else x) for x in parts]
-        return self.join(list(map(np.atleast_1d, arrays)))
+        if self.original is np.c_:
+            return np.concatenate([x if x.ndim > 1 else x.reshape(-1, 1) for x in arrays], -1)
+        return np.concatenate(list(map(np.atleast_1d, arrays)))
 
 
 def _gathered(x: Any) -> Any:

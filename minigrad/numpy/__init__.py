@@ -19,5 +19,5 @@ from minigrad.numpy import linalg as linalg
 from minigrad.numpy import random as random
 
 globals().update(_namespace.wrappers(_np))
-r_, c_ = _namespace.Joiner(_np.r_, _np.concatenate), _namespace.Joiner(_np.c_, _np.column_stack)
+r_, c_ = _namespace.Joiner(_np.r_), _namespace.Joiner(_np.c_)
 __all__, __getattr__, __dir__ = _namespace.rest_of(_np)

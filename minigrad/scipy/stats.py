@@ -80,15 +80,16 @@ def _univariate(
         x, *shape = (asarray(given[key], float) for key in required)
         loc, scale = asarray(given.get("loc", 0), float), asarray(given.get("scale", 1), float)
         z = (x - loc) / scale
-        if np.isinf(x).any():  # the open end of an interval does not move with loc or scale
-            z = np.where(np.isinf(x), x, z)
         out = standard[method](z, *shape)
+        if np.isinf(x).any():  # The value at the open end of an interval is a constant.
+            out = np.where(np.isinf(x), asarray(out.detach()), out)
         if method == "logpmf":
             out = np.where(z % 1 > 0, -inf, out)
         elif method == "logpdf":
             out = out - log(scale)
         if low > -inf:
-            out = np.where(z < low, 0 if method == "logsf" else -inf, out)
+            below = z <= low if method in ("logcdf", "logsf") else z < low
+            out = np.where(below, 0 if method == "logsf" else -inf, out)
         if high < inf:
             out = np.where(z > high, 0 if method == "logcdf" else -inf, out)
         holds = [valid(*shape)] if valid else [y > 0 for y in shape]

@@ -55,6 +55,7 @@ PROGRAMS = [
     lambda x: np.mean([x[0], 1.0]) + np.std(list(x)) + np.var([x, x * x]) + np.dot(list(x), X),
     lambda x: np.full(2, x[0]).sum() + np.add.reduce([x[0], x[1]]) + np.atleast_1d([x[0]])[0],
     lambda x: np.c_[x, np.ones(3), X].std() + np.r_[0:3, x[0], [x[1], 2]].std(),
+    lambda x: np.c_[x[None, None], GRID[None, :1]][0, 0, 1:5].std() + np.c_[x[0], 1][0, 0],
     lambda x: np.zeros((x.argmax(), 2)).size * x[0] + np.reshape(x, (x.argmax() + 1, 1)).sum(),
     lambda x: (
         math.fsum(v for v in (1e16, x[0], -1e16))

@@ -200,3 +200,13 @@ def test_the_rest_raise_unless_no_gradient_would_be_lost(f):
     with pytest.raises(TypeError, match=r"cannot differentiate numpy\.\w+.*detach"):
         f(x)
     np.testing.assert_array_equal(f(x.detach()), f(data))
+
+
+def test_polyfit_keeps_the_low_powers_of_years():
+    years, y = np.arange(2000.0, 2006), np.array([0.3, 0.7, 1.9, 1.1, 2.6, 0.2])
+
+    def fit(y):
+        return np.polyfit(years, y, 3)
+
+    np.testing.assert_allclose(mg.vjp(fit, y)[0], fit(y), rtol=1e-4)
+    np.testing.assert_allclose(mg.jacobian(fit)(y), fit(np.eye(6)), rtol=1e-4)

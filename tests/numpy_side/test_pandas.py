@@ -54,6 +54,7 @@ table = pd.DataFrame([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75], [1.0, 0.0, 3.0]], s.
         lambda x: s.iloc[x > 0.5].sum() * x[0],
         lambda x: np.flip(s * x).std(),
         lambda x: np.clip(s, x[0], x[2]).std(),
+        lambda x: np.clip(x, s / 5, s).std() + np.clip(x, a_min=s / 5, a_max=None).std(),
         lambda x: x[0] * isinstance(s * x, pd.Series),
         lambda x: x[0] * (type(s * x) == pd.Series),  # noqa: E721
         lambda x: (s * x).to_numpy(int) @ x + (s * x).to_numpy(copy=True)[0],

@@ -74,6 +74,20 @@ def test_points_outside_the_support_add_no_gradient():
     assert found == pytest.approx(scipy.stats.gamma.pdf(2, 3) * (np.log(2) - special.digamma(3)))
 
 
+@pytest.mark.parametrize("name", ["norm", "logistic", "expon", "lognorm", "weibull_min"])
+@pytest.mark.parametrize("method", ["cdf", "sf"])
+def test_censored_intervals_may_start_at_0_and_end_at_infinity(name, method):
+    def likelihood(lib, v):
+        edges = getattr(getattr(lib, name), method)([0, 1, 2, np.inf], *v[:-1], 0, v[-1])
+        return np.log(abs(np.diff(edges))).sum()
+
+    v = np.array([0.8, 1.3] if getattr(stats, name).shapes else [1.3])
+    gradient = mg.grad(lambda v: likelihood(stats, v))
+    expected = differences(lambda v: likelihood(scipy.stats, v), v)
+    np.testing.assert_allclose(gradient(v), expected, atol=1e-7)
+    np.testing.assert_allclose(mg.jacobian(gradient)(v), differences(gradient, v), atol=1e-6)
+
+
 COV = np.array([[2.0, 9], [0.5, 1]])  # only the lower triangle is read
 
 

@@ -167,6 +167,14 @@ def _linspace(
     return (points, (stop - start) * float(step)) if retstep else points
 
 
+@implements(np.polyfit)
+def _polyfit(x: Value, y: Value, deg: int) -> Value:
+    powers = np.vander(asarray(x, float), deg + 1)
+    # Unscaled, the low powers of a large x, such as a year, would fall below the rank's cutoff.
+    scale = np.linalg.norm(powers, axis=0)
+    return (np.linalg.lstsq(powers / scale, y)[0].T / scale).T
+
+
 @implements(np.clip)
 def _clip(
     a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
@@ -209,7 +217,6 @@ RULES.update({
     np.polyval: lambda p, x: functools.reduce(
         lambda y, c: y * asarray(x) + c, asarray(p), np.zeros_like(asarray(x))
     ),
-    np.polyfit: lambda x, y, deg: np.linalg.lstsq(np.vander(asarray(x, float), deg + 1), y)[0],
     np.fix: lambda x: np.trunc(x),
     np.vander: lambda x, N=None, increasing=False: (
         x[:, None] ** np.arange(len(x) if N is None else N)[:: 1 if increasing else -1]
