@@ -9,11 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from minigrad.arrays.calls import Argnums, DifferentiatedCall
-from minigrad.engine.mode import enable_grad
-from minigrad.ops.op import ShapeError
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import ones_like, zeros
-from minigrad.tensors.functions import stack
+from minigrad.tensors import ShapeError, Tensor, enable_grad, ones_like, stack, zeros
 from minigrad.trees import refill, tree_map
 
 __all__ = [

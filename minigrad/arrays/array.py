@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.arrays.base import NDArray, in_transform, to_numpy
-from minigrad.engine.forward import apply
 from minigrad.ops import select, shape
-from minigrad.ops.dtypes import DTYPES, float32, float64, int64, to_array
-from minigrad.ops.op import Op, Traced, TracedNumber, Value, observer, quietly
-from minigrad.tensors.core import Tensor, as_tensor, wrap
+from minigrad.ops.dtypes import DTYPES, to_array
+from minigrad.ops.op import Op, Traced, TracedNumber, observer, quietly
+from minigrad.tensors import Tensor, Value, apply, as_tensor, float32, float64, int64, wrap
 
 PLAIN_NUMBERS = {int, float, np.float64}
 _CAN_RAISE: dict[np.ufunc, Any] = {
@@ -22,7 +21,7 @@ _CAN_RAISE: dict[np.ufunc, Any] = {
 }  # fmt: skip
 
 
-class Array(NDArray, stands_for=np.ndarray):
+class Array(NDArray):
     """Stands for an `ndarray`."""
 
     __round__ = property()  # An ndarray has none.
@@ -131,7 +130,7 @@ class Array(NDArray, stands_for=np.ndarray):
         self[...] = np.sort(self, *args, **kwargs)
 
 
-class Scalar(NDArray):
+class Scalar(NDArray, stands_for=np.number):
     """Stands for a NumPy scalar. It never changes, so its views are those of a copy."""
 
     __slots__ = ()

@@ -12,7 +12,7 @@ import numpy as np
 
 from minigrad.engine.mode import grad_mode
 from minigrad.ops.dtypes import DTYPES, to_array
-from minigrad.tensors.core import Tensor, wrap
+from minigrad.tensors import Tensor, wrap
 from minigrad.tensors.methods.exits import Exits
 from minigrad.trees import tree_map
 
@@ -20,14 +20,8 @@ inside = ContextVar("inside_a_transform", default=False)
 in_transform = inside.get
 """Whether this is inside a function that a transform has called."""
 
-# The methods of an array that are NumPy's functions of the same name.
-_METHODS = {
-    "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip", "cumprod",
-    "cumsum", "diagonal", "dot", "max", "mean", "min", "nonzero", "prod", "put", "ravel",
-    "repeat", "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take", "trace", "var",
-}  # fmt: skip
 # Code tells numbers from arrays by `hasattr` with these names.
-_TELLTALES = {"__getitem__", "__index__", "__iter__", "__round__", "dot"}
+_PROBES = frozenset(["__getitem__", "__index__", "__iter__", "__round__", "dot"])
 _NUMERIC = (Exits, float, int, np.ndarray, list, tuple, range, numbers.Number)
 
 
@@ -116,14 +110,19 @@ class NDArray(Exits, metaclass=_StandsFor):
     a @ x                         for a.dot(x) of a plain array, and for np.matrix
     table.to_numpy() @ x          for pandas' table @ x, and .to_numpy() before other pandas methods
     x.detach().item()             to drop the gradient on purpose, as for a log"""
+    _hidden: frozenset[str] = frozenset()  # the probes that the plain type lacks
     _wrap = staticmethod(wrap)
     _value, _node, _alias = _of_tensor("_value"), _of_tensor("_node"), _of_tensor("_alias")
     __class__ = property(lambda x: type(x).plain_type)
-    _methods, _hidden = _METHODS, set[str]()
+    # These methods are NumPy's functions of the same name.
+    _methods: tuple[str, ...] = (
+        "all", "any", "argmax", "argmin", "argpartition", "argsort", "clip", "cumprod", "cumsum",
+        "diagonal", "dot", "max", "mean", "min", "nonzero", "prod", "put", "ravel", "repeat",
+        "round", "searchsorted", "squeeze", "std", "sum", "swapaxes", "take", "trace", "var",
+    )  # fmt: skip
 
-    def __init_subclass__(cls, stands_for: Any = None) -> None:
-        if stands_for:
-            cls.plain_type, cls._hidden = stands_for, _TELLTALES.difference(dir(stands_for))
+    def __init_subclass__(cls, stands_for: Any = np.ndarray) -> None:
+        cls.plain_type, cls._hidden = stands_for, _PROBES.difference(dir(stands_for))
 
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor

@@ -11,13 +11,12 @@ from minigrad.arrays.array import Array, Float, asarray, from_tensor, is_traced
 from minigrad.arrays.base import NDArray, in_transform, inside
 from minigrad.arrays.labels import Labelled, axes_of
 from minigrad.engine.backward import chain_rule
-from minigrad.engine.mode import enable_grad, grad_mode
+from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.engine.wrappers import leading_to, pruned
-from minigrad.ops.op import ShapeError, Traced, observer
+from minigrad.ops.op import Traced, observer
+from minigrad.tensors import ShapeError, Tensor, enable_grad, zeros_like
 from minigrad.tensors.backward.passes import backpropagate
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.creation import zeros_like
 from minigrad.tensors.methods.exits import reaches_leaf, transform_inputs
 from minigrad.trees import leaves, refill, tree_map
 

@@ -1,9 +1,9 @@
 """Run one of NumPy's functions on tensors, or on the arrays that a transform passes in.
 
-A rule has the function's own signature. It gets every traced argument as an `Array` or a `Scalar`,
-so it can be written in NumPy, and it may return tensors too. For a case that it does not cover, it
-raises `NotImplementedError`, or `TypeError` for an option that it lacks. NumPy then runs the
-function itself, if no gradient is lost by that.
+A rule has the function's own name and signature. It gets every traced argument as an `Array` or a
+`Scalar`, so it can be written in NumPy, and it may return tensors too. For a case that it does not
+cover, it raises `NotImplementedError`, or `TypeError` for an option that it lacks. NumPy then runs
+the function itself, if no gradient is lost by that.
 """
 
 import copy
@@ -17,12 +17,11 @@ import numpy as np
 from minigrad.arrays.array import PLAIN_NUMBERS, Array, Float, asarray, from_tensor, scalar_class
 from minigrad.arrays.base import NDArray, to_numpy
 from minigrad.arrays.labels import axes_of, with_labels
-from minigrad.engine.forward import apply
 from minigrad.engine.mode import grad_mode
-from minigrad.ops.dtypes import DTYPES, bool_, float64, to_array
-from minigrad.ops.op import ERROR_STATE, UFUNCS, Op, Results, Traced, Value, quietly
+from minigrad.ops.dtypes import DTYPES, bool_, to_array
+from minigrad.ops.op import ERROR_STATE, UFUNCS, Op, Results, Traced, quietly
 from minigrad.ops.select import ARRAY
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor, Value, apply, float64
 from minigrad.tensors.memory.storage import LOCK
 from minigrad.trees import leaves, tree_map
 
@@ -39,14 +38,12 @@ _READY = {*_ARRAYS, int, float}  # a rule takes these as they are
 _STEPS = {np.floor, np.ceil, np.rint, np.trunc, np.sign, np.floor_divide, np.round, np.around}
 
 
-def implements(*functions: Any) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
-    """Make the decorated function the rule for these of NumPy's."""
-
-    def register(rule: Callable[..., Value]) -> Callable[..., Value]:
-        RULES.update(dict.fromkeys(functions, rule))
-        return rule
-
-    return register
+def implement_by_name(names: dict[str, Any], library: Any) -> None:
+    """Make each public function that a module defines the rule for its namesake in `library`."""
+    for name, rule in names.items():
+        is_own = getattr(rule, "__globals__", None) is names
+        if is_own and not name.startswith("_") and hasattr(library, name):
+            RULES[getattr(library, name)] = rule
 
 
 def implement_each(how: Callable[..., Value], *functions: Any) -> None:

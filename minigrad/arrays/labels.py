@@ -10,15 +10,14 @@ from minigrad.arrays.array import Array
 from minigrad.arrays.base import NDArray, to_numpy
 
 _VALUES = "take .to_numpy() of each Series and DataFrame, and go on in NumPy"
-# On a Series with no NaN, these are NumPy's functions.
-_METHODS = {"abs", "cumprod", "cumsum", "max", "mean", "median", "min", "prod", "round", "sum"}
 
 
 class Labelled(NDArray):
     """Stands for a Series of floats. Its `values` have no labels."""
 
     __slots__ = ("by", "index")
-    _methods = _METHODS
+    # On a Series with no NaN, these are NumPy's functions.
+    _methods = ("abs", "cumprod", "cumsum", "max", "mean", "median", "min", "prod", "round", "sum")
     std, var = functools.partialmethod(np.std, ddof=1), functools.partialmethod(np.var, ddof=1)
     values = property(lambda x: Array(x.tensor))
     axes = property(lambda x: [x.index])

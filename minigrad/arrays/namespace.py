@@ -13,7 +13,6 @@ import numpy as np
 from minigrad.arrays.array import Array, asarray, is_traced
 from minigrad.arrays.base import NDArray, in_transform
 from minigrad.arrays.dispatch import RULES, run_numpy
-from minigrad.ops.dtypes import float32, float64
 from minigrad.ops.op import UFUNCS, Traced, observer
 from minigrad.tensors.methods.exits import transform_inputs
 from minigrad.trees import tree_map
@@ -96,7 +95,7 @@ def fillable(result: Any, arguments: list[Any]) -> Any:
     """Under a transform, each new array of floats as an `Array`, so that it can be filled in."""
 
     def convert(x: Any) -> Any:
-        if type(x) is not np.ndarray or x.dtype not in (float64, float32) or not x.flags.forc:
+        if type(x) is not np.ndarray or x.dtype not in (np.float64, np.float32) or not x.flags.forc:
             return x
         others = (y for y in arguments if hasattr(type(y), "__array__") and not isinstance(y, type))
         if any(isinstance(y, Traced) or np.may_share_memory(x, y) for y in others):

@@ -16,13 +16,12 @@ import scipy.integrate
 
 from minigrad.arrays import Array, asarray, in_transform, is_traced, to_numpy
 from minigrad.engine.backward import chain_rule
-from minigrad.engine.mode import no_grad
 from minigrad.engine.node import Node, ancestors, leaf
-from minigrad.ops.op import Op, Value
-from minigrad.scipy.jumps import Call, find_jump, noting_branches
+from minigrad.ops.op import Op
+from minigrad.scipy.jumps import Evaluation, find_jump, noting_branches
 from minigrad.scipy.wrapping import rest_from
+from minigrad.tensors import Tensor, Value, no_grad, wrap
 from minigrad.tensors.backward.passes import backpropagate
-from minigrad.tensors.core import Tensor, wrap
 
 __all__ = ["odeint", "solve_ivp"]
 __getattr__ = rest_from(scipy.integrate)
@@ -55,7 +54,7 @@ class _Problem:
         self.is_traced = in_transform() or is_traced([y0, t, args])
         self.before = leaf(False)  # A node that is older than this one is a parameter.
         self.parameters: dict[int, Tensor] = {}
-        self.calls: list[Call] = []  # those that may lie beside a jump
+        self.calls: list[Evaluation] = []  # those that may lie beside a jump
 
     def call(self, t: float, y: Tensor) -> Any:
         """`f(t, y)`. It gets a copy of `y`, which is a tensor if the start is one."""
@@ -66,7 +65,7 @@ class _Problem:
         if self.is_traced:
             dy, branches = noting_branches(self.call, t, wrap(y.copy()))
             if branches:
-                self.calls.append(Call(np.append(t, y), np.ravel(to_numpy(dy)), branches))
+                self.calls.append(Evaluation(np.append(t, y), np.ravel(to_numpy(dy)), branches))
         else:
             dy = self.f(t, y)
         if not is_traced(dy):
@@ -78,9 +77,9 @@ class _Problem:
                     self.parameters[parent.order] = wrap(value, parent)
         return to_numpy(dy)
 
-    def _probe(self, point: Any) -> Call:
+    def _probe(self, point: Any) -> Evaluation:
         dy, branches = noting_branches(self.call, point[0], wrap(point[1:].copy()))
-        return Call(point, np.ravel(to_numpy(dy)), branches)
+        return Evaluation(point, np.ravel(to_numpy(dy)), branches)
 
     def _rule(self, node: Node, g: Value) -> Any:
         """The chain rule, as far back as the parameters."""

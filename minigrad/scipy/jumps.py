@@ -15,7 +15,7 @@ from minigrad.ops.op import Args, Array, Op, observer, unobserved
 from minigrad.ops.select import flat
 
 
-class Call(NamedTuple):
+class Evaluation(NamedTuple):
     """One call of `f`: its `t` and `y` in a row, its result, and those of its step functions."""
 
     point: Array
@@ -40,11 +40,13 @@ def noting_branches(f: Callable[..., Any], *inputs: Any) -> tuple[Any, list[byte
     return observer.run(observe, f, *inputs), branches
 
 
-def find_jump(calls: list[Call], call: Callable[[Array], Call], *span: float) -> float | None:
+def find_jump(
+    calls: list[Evaluation], call: Callable[..., Evaluation], *span: float
+) -> float | None:
     """The time of a jump inside the span. Bisection tells it from a kink, whose gap shrinks."""
     scale = np.max([abs(call.rate) for call in calls], 0, initial=1e-300)
 
-    def gap(pair: tuple[Call, Call]) -> float:
+    def gap(pair: tuple[Evaluation, Evaluation]) -> float:
         a, b = pair
         differ = any(x != y for x, y in zip(a.branches, b.branches))
         return float(np.max(abs(a.rate - b.rate) / scale)) if differ else 0

@@ -9,9 +9,9 @@ from minigrad.arrays.array import asarray, floats
 from minigrad.arrays.rules.entries import rearranged
 from minigrad.arrays.rules.linalg import by_columns
 from minigrad.ops import algebra, factor, matrices
-from minigrad.ops.op import Value
 from minigrad.ops.select import where
 from minigrad.scipy.wrapping import replaces, rest_from
+from minigrad.tensors import Value
 
 __all__ = [
     "block_diag", "cho_factor", "cho_solve", "cholesky", "det", "expm", "inv", "norm", "solve",

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.signal
 
 from minigrad.arrays.array import asarray
-from minigrad.ops.op import Value
 from minigrad.scipy.wrapping import replaces, rest_from
+from minigrad.tensors import Value
 
 __all__ = ["lfilter"]
 __getattr__ = rest_from(scipy.signal)

@@ -11,9 +11,9 @@ from numpy import exp, expm1, inf, log, log1p
 from scipy.special import betaln, gammaln, log_expit, log_ndtr, ndtr, xlog1py, xlogy
 
 from minigrad.arrays.array import asarray
-from minigrad.ops.op import Value
 from minigrad.scipy.linalg import solve_triangular
 from minigrad.scipy.wrapping import replaces, rest_from
+from minigrad.tensors import Value
 
 __all__ = [
     "bernoulli", "beta", "binom", "cauchy", "chi2", "dirichlet", "expon", "gamma", "invgamma",

@@ -7,16 +7,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.arrays.array import Array, asarray, in_common_type, is_traced, positions
-from minigrad.arrays.dispatch import RULES, ask, implement_each, implements
+from minigrad.arrays.dispatch import RULES, ask, implement_by_name, implement_each
 from minigrad.arrays.rules.shapes import stand_in, view
-from minigrad.engine.forward import apply
-from minigrad.ops import select, shape
-from minigrad.ops.op import Value
+from minigrad.ops import select as picks
+from minigrad.ops import shape as moves
+from minigrad.tensors import Value, apply
 from minigrad.trees import tree_map
 
 
-@implements(np.array)
-def _array(x: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: int = 0) -> Any:
+def array(x: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndmin: int = 0) -> Any:
     a = asarray(x, dtype)
     if copy and not isinstance(x, list | tuple):  # which gives a new array in any case
         a = Array(a.tensor.clone())
@@ -25,8 +24,8 @@ def _array(x: Any, dtype: Any = None, *, copy: Any = True, order: Any = "K", ndm
 
 def _new(function: Any, *args: Any, **kwargs: Any) -> Value:
     """A traced array rather than a plain one, so that values with a gradient can be assigned."""
-    array = function(*args, **kwargs)
-    return Array(asarray(array, array.dtype).tensor)
+    new = function(*args, **kwargs)
+    return Array(asarray(new, new.dtype).tensor)
 
 
 def _like(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
@@ -38,18 +37,16 @@ def _filled(out: Value, fill_value: Value) -> Value:
     return out
 
 
-@implements(np.concatenate)
-def _concatenate(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Value:
+def concatenate(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Value:
     if axis is None:
         arrays, axis = [asarray(x).ravel() for x in arrays], 0
     parts = in_common_type(arrays)
-    return asarray(shape.cat(*parts, dim=normalize_axis_index(axis, parts[0].ndim)), dtype)
+    return asarray(moves.cat(*parts, dim=normalize_axis_index(axis, parts[0].ndim)), dtype)
 
 
-@implements(np.stack)
-def _stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Value:
+def stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> Value:
     parts = in_common_type(arrays)
-    return asarray(shape.stack(*parts, dim=normalize_axis_index(axis, parts[0].ndim + 1)), dtype)
+    return asarray(moves.stack(*parts, dim=normalize_axis_index(axis, parts[0].ndim + 1)), dtype)
 
 
 def rearranged(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
@@ -63,33 +60,30 @@ def rearranged(function: Any, data: Any, /, *args: Any, **kwargs: Any) -> Value:
         return np.asarray(positions(np.shape(x)) + count - sources[-1].size)
 
     at = ask(function, tree_map(numbered, data), *args, **kwargs)
-    flat = sources[0] if len(sources) == 1 else _concatenate(sources)
+    flat = sources[0] if len(sources) == 1 else concatenate(sources)
     index = at if is_traced(at) else np.asarray(at)
-    return flat.tensor._take(select.take.named(function.__name__), [index])
+    return flat.tensor._take(picks.take.named(function.__name__), [index])
 
 
 def _joined(function: Any, tup: Any, *, dtype: Any = None) -> Value:
     return asarray(rearranged(function, list(map(asarray, tup))), dtype)
 
 
-@implements(np.take)
-def _take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> Value:
+def take(a: Value, indices: Any, axis: Any = None, *, mode: str = "raise") -> Value:
     a, indices = asarray(a), asarray(indices)
     if mode != "raise" or axis is None or indices.dtype.kind != "i" or not a.ndim:
         return rearranged(np.take, a, indices, axis, mode=mode)
     # An index reads only the entries that it names, which keeps a loop over rows linear.
     parts = [*[slice(None)] * normalize_axis_index(axis, a.ndim), indices]
-    return a.tensor._take(select.take, parts)
+    return a.tensor._take(picks.take, parts)
 
 
-@implements(np.insert)
-def _insert(arr: Value, obj: Any, values: Value, axis: Any = None) -> Value:
+def insert(arr: Value, obj: Any, values: Value, axis: Any = None) -> Value:
     data = asarray(arr), asarray(values, asarray(arr).dtype)
     return rearranged(lambda data, obj: np.insert(data[0], obj, data[1], axis), data, obj)
 
 
-@implements(np.pad)
-def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Value:
+def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0) -> Value:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return rearranged(np.pad, array, pad_width, mode)
     if mode != "constant":
@@ -98,36 +92,32 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
     return rearranged(lambda d, widths: np.pad(d[0], widths, constant_values=d[1]), data, pad_width)
 
 
-@implements(np.roll)
-def _roll(a: Value, shift: Any, axis: Any = None) -> Value:
+def roll(a: Value, shift: Any, axis: Any = None) -> Value:
     if axis is None:
-        return _roll(a, shift, 0) if a.ndim == 1 else np.roll(a.ravel(), shift).reshape(a.shape)
+        return roll(a, shift, 0) if a.ndim == 1 else np.roll(a.ravel(), shift).reshape(a.shape)
     if type(shift) is type(axis) is int:
-        return apply(shape.roll, a.tensor, shifts=(shift,), dims=(axis,))
+        return apply(moves.roll, a.tensor, shifts=(shift,), dims=(axis,))
     shifts, dims = zip(*[map(int, pair) for pair in np.broadcast(np.asarray(shift), axis)])
-    return apply(shape.roll, a.tensor, shifts=shifts, dims=dims)
+    return apply(moves.roll, a.tensor, shifts=shifts, dims=dims)
 
 
-@implements(np.meshgrid)
-def _meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Value:
+def meshgrid(*xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Value:
     lines = np.meshgrid(*[np.empty(np.size(x)) for x in xi], sparse=True, indexing=indexing)
     grids = [asarray(x).reshape(line.shape) for x, line in zip(xi, lines)]
     views = grids if sparse else np.broadcast_arrays(*grids)
     return tuple(map(np.copy, views) if copy else views)
 
 
-@implements(np.where)
-def _where(condition: Value, x: Value = None, y: Value = None) -> Value:
+def where(condition: Value, x: Value = None, y: Value = None) -> Value:
     if x is None and y is None:
         return np.nonzero(condition)
     x, y = (asarray(v) if isinstance(v, str) else v for v in (x, y))  # text is for NumPy
-    mask, dtype = asarray(condition, bool), _result_type(x, y)
+    mask, dtype = asarray(condition, bool), result_type(x, y)
     x, y = (v if type(v) is float and dtype == np.float64 else asarray(v, dtype) for v in (x, y))
-    return Array(apply(select.where, mask, x, y))
+    return Array(apply(picks.where, mask, x, y))
 
 
-@implements(np.result_type)
-def _result_type(*operands: Any) -> Any:
+def result_type(*operands: Any) -> Any:
     def plain(x: Any) -> Any:
         if x.__class__ in (int, float):  # also what stands for one
             return x.__class__()
@@ -138,22 +128,19 @@ def _result_type(*operands: Any) -> Any:
     return np.result_type(*map(plain, operands))
 
 
-@implements(np.select)
-def _select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
-    default = asarray(default, _result_type(*choicelist, default))
+def select(condlist: Any, choicelist: Any, default: Value = 0) -> Value:
+    default = asarray(default, result_type(*choicelist, default))
     for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
         default = np.where(condition, asarray(choice, default.dtype), default)
     return default
 
 
-@implements(np.choose)
-def _choose(a: Any, choices: Any, *, mode: Any = "raise") -> Value:
+def choose(a: Any, choices: Any, *, mode: Any = "raise") -> Value:
     *choices, a = np.broadcast_arrays(*map(asarray, choices), asarray(a))
     return rearranged(lambda entries, a: np.choose(a, entries, mode=mode), asarray(choices), a)
 
 
-@implements(np.piecewise)
-def _piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Value:
+def piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any) -> Value:
     x, masks = asarray(x), asarray(condlist, bool)
     masks = list(masks if masks.ndim > x.ndim else masks[None])
     if len(funclist) == len(masks) + 1:
@@ -164,8 +151,7 @@ def _piecewise(x: Value, condlist: Any, funclist: Any, *args: Any, **kwargs: Any
     return out
 
 
-@implements(np.apply_along_axis)
-def _apply_along_axis(func1d: Any, axis: int, arr: Value, *args: Any, **kwargs: Any) -> Value:
+def apply_along_axis(func1d: Any, axis: int, arr: Value, *args: Any, **kwargs: Any) -> Value:
     arr = asarray(arr)
     rows, axis = np.moveaxis(arr, axis, -1), normalize_axis_index(axis, arr.ndim)
     out = asarray([func1d(rows[i], *args, **kwargs) for i in np.ndindex(rows.shape[:-1])])
@@ -173,13 +159,11 @@ def _apply_along_axis(func1d: Any, axis: int, arr: Value, *args: Any, **kwargs: 
     return np.moveaxis(out, new + arr.ndim - 1, new + axis)
 
 
-@implements(np.sort)
-def _sort(a: Value, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Value:
+def sort(a: Value, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Value:
     return np.take_along_axis(a, np.argsort(a, axis, stable=True), axis)
 
 
-@implements(np.unique)
-def _unique(
+def unique(
     ar: Value, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False
 ) -> Value:
     _, *found = ask(np.unique, ar, True, True, True)
@@ -193,28 +177,22 @@ def _square(m: Value) -> Value:
     return m.tensor if m.ndim > 1 else m.tensor.expand(len(m), -1)
 
 
-@implements(np.put)
-def _put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
+def put(a: Value, ind: Any, v: Value, mode: str = "raise") -> None:
     places = np.ravel(ask(np.take, np.arange(a.size), ind, mode=mode))
     a[np.unravel_index(places, a.shape)] = np.resize(asarray(v), places.size)
 
 
-@implements(np.fill_diagonal)
-def _fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
+def fill_diagonal(a: Value, val: Value, wrap: bool = False) -> None:
     marks = np.zeros(a.shape, bool)
     np.fill_diagonal(marks, True, wrap)
-    _put(a, np.flatnonzero(marks), val)
+    put(a, np.flatnonzero(marks), val)
 
 
-@implements(np.copyto)
-def _copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) -> None:
+def copyto(dst: Value, src: Value, casting: Any = None, where: Value = True) -> None:
     dst[...] = np.where(where, src, dst)
 
 
-implements(np.asarray, np.asanyarray)(lambda a, dtype=None, order=None: _array(a, dtype, copy=None))
-implements(np.ascontiguousarray)(
-    lambda a, dtype=None: asarray(a, dtype).ravel().reshape(a.shape or 1)
-)
+implement_by_name(globals(), np)
 implement_each(_new, np.zeros, np.ones, np.eye, np.identity)
 implement_each(_like, np.zeros_like, np.ones_like)
 implement_each(rearranged, np.tile, np.repeat, np.take_along_axis, np.delete, np.resize, np.block)
@@ -222,6 +200,9 @@ implement_each(_joined, np.hstack, np.vstack, np.dstack, np.column_stack)
 RULES.update({
     np.empty: RULES[np.zeros],
     np.empty_like: RULES[np.zeros_like],
+    np.asarray: lambda a, dtype=None, order=None: array(a, dtype, copy=None),
+    np.asanyarray: lambda a, dtype=None, order=None: array(a, dtype, copy=None),
+    np.ascontiguousarray: lambda a, dtype=None: asarray(a, dtype).ravel().reshape(a.shape or 1),
     np.full: lambda shape, fill_value, dtype=None, **options: _filled(
         _new(np.zeros, shape, dtype or asarray(fill_value).dtype, **options), fill_value
     ),
@@ -230,10 +211,10 @@ RULES.update({
     ),
     np.copy: lambda a, order="K": Array(a.tensor.clone()),
     np.astype: lambda x, dtype, *, copy=True: x.astype(dtype, copy=copy),
-    np.append: lambda arr, values, axis=None: _concatenate([arr, values], axis),
+    np.append: lambda arr, values, axis=None: concatenate([arr, values], axis),
     np.diag: lambda v, k=0: v.tensor.diag(k) if v.ndim == 1 else view(np.diag, v, k),
     np.diagflat: lambda v, k=0: np.diag(v.ravel(), k),
     np.tril: lambda m, k=0: _square(m).tril(k),
     np.triu: lambda m, k=0: _square(m).triu(k),
-    np.partition: lambda a, kth, axis=-1: _sort(a, axis),
+    np.partition: lambda a, kth, axis=-1: sort(a, axis),
 })  # fmt: skip

@@ -9,24 +9,22 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.arrays.array import asarray, floats, in_common_type
-from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implement_each, implements
+from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implement_by_name, implement_each
 from minigrad.arrays.rules.shapes import stand_in, view
 from minigrad.ops import algebra
-from minigrad.ops.op import Traced, Value
-from minigrad.tensors.core import Tensor
+from minigrad.ops.op import Traced
+from minigrad.tensors import Tensor, Value
 from minigrad.trees import tree_map
 
 
-@implements(np.dot)
-def _dot(a: Value, b: Value) -> Value:
+def dot(a: Value, b: Value) -> Value:
     a, b = asarray(a), asarray(b)
     if not a.ndim or not b.ndim:
         return a * b
-    return a @ b if b.ndim <= 2 else _tensordot(a, b, (-1, -2))
+    return a @ b if b.ndim <= 2 else tensordot(a, b, (-1, -2))
 
 
-@implements(np.tensordot)
-def _tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
+def tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
     a, b = asarray(a), asarray(b)
     left, right = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     left, right = normalize_axis_tuple(left, a.ndim), normalize_axis_tuple(right, b.ndim)
@@ -39,8 +37,7 @@ def _tensordot(a: Value, b: Value, axes: Any = 2) -> Value:
     return product.reshape(rows + columns)
 
 
-@implements(np.einsum)
-def _einsum(equation: str, *arrays: Any, optimize: Any = False) -> Value:
+def einsum(equation: str, *arrays: Any, optimize: Any = False) -> Value:
     if not isinstance(equation, str):
         raise NotImplementedError("give the subscripts as a string")
     tensors = in_common_type(arrays)
@@ -51,8 +48,7 @@ def _einsum(equation: str, *arrays: Any, optimize: Any = False) -> Value:
     return algebra.einsum(*tensors, equation=equation)
 
 
-@implements(np.kron)
-def _kron(a: Value, b: Value) -> Value:
+def kron(a: Value, b: Value) -> Value:
     ndim = max(np.ndim(a), np.ndim(b))
     left, right = ((1,) * (ndim - np.ndim(x)) + np.shape(x) for x in (a, b))
     a = asarray(a).reshape([size for n in left for size in (n, 1)])
@@ -60,8 +56,7 @@ def _kron(a: Value, b: Value) -> Value:
     return np.reshape(a * b, np.multiply(left, right).astype(int))
 
 
-@implements(np.cross)
-def _cross(
+def cross(
     a: Value, b: Value, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: Any = None
 ) -> Value:
     if axis is not None:
@@ -75,8 +70,7 @@ def _cross(
     return np.moveaxis(a[..., after] * b[..., before] - a[..., before] * b[..., after], -1, axisc)
 
 
-@implements(np.convolve)
-def _convolve(a: Value, v: Value, mode: str = "full") -> Value:
+def convolve(a: Value, v: Value, mode: str = "full") -> Value:
     long, short = sorted((np.atleast_1d(asarray(x)) for x in (a, v)), key=len, reverse=True)
     n = len(short)
     widths: Any = {"full": n - 1, "same": (n // 2, (n - 1) // 2), "valid": 0}[mode]
@@ -88,14 +82,12 @@ def _convolve(a: Value, v: Value, mode: str = "full") -> Value:
     return np.sum(np.where(inside, windows * short[::-1], 0), -1)
 
 
-@implements(np.correlate)
-def _correlate(a: Value, v: Value, mode: str = "valid") -> Value:
+def correlate(a: Value, v: Value, mode: str = "valid") -> Value:
     a, v = asarray(a), asarray(v)
-    return _convolve(a, v[::-1], mode) if len(a) >= len(v) else _convolve(v, a[::-1], mode)[::-1]
+    return convolve(a, v[::-1], mode) if len(a) >= len(v) else convolve(v, a[::-1], mode)[::-1]
 
 
-@implements(np.diff)
-def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Value:
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Value:
     if n < 0:
         raise ValueError(f"the order of a difference cannot be negative, but is {n}")
     a = asarray(a)
@@ -106,8 +98,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any =
     return a.tensor.diff(n, normalize_axis_index(axis, a.ndim)) if n else a
 
 
-@implements(np.gradient)
-def _gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1) -> Value:
+def gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1) -> Value:
     f = floats(f)
     axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)
     if not spacings or (len(spacings) == 1 and not np.ndim(spacings[0])):
@@ -128,16 +119,14 @@ def _gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1)
     return tuple(results) if len(results) > 1 else results[0]
 
 
-@implements(np.trapezoid)
-def _trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> Value:
+def trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> Value:
     y = np.moveaxis(asarray(y), axis, -1)
     if x is not None:
         dx = np.diff(asarray(x) if np.ndim(x) == 1 else np.moveaxis(asarray(x), axis, -1))
     return np.sum(dx * (y[..., 1:] + y[..., :-1]) / 2.0, -1)
 
 
-@implements(np.interp)
-def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Value:
+def interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Value:
     x, xp, fp = (asarray(v, float) for v in (x, xp, fp))
     if xp.ndim != 1 or xp.shape != fp.shape:
         raise ValueError("xp and fp must be vectors of one length")
@@ -155,8 +144,7 @@ def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = N
     return np.where(x < xp[0], fp[0] if left is None else left, inside)[()]
 
 
-@implements(np.linspace)
-def _linspace(
+def linspace(
     start: Value, stop: Value, num: int = 50, endpoint: bool = True, retstep: bool = False
 ) -> Value:
     dtype = np.result_type(start, stop, 1.0)
@@ -167,16 +155,14 @@ def _linspace(
     return (points, (stop - start) * float(step)) if retstep else points
 
 
-@implements(np.polyfit)
-def _polyfit(x: Value, y: Value, deg: int) -> Value:
+def polyfit(x: Value, y: Value, deg: int) -> Value:
     powers = np.vander(asarray(x, float), deg + 1)
     # Unscaled, the low powers of a large x, such as a year, would fall below the rank's cutoff.
     scale = np.linalg.norm(powers, axis=0)
     return (np.linalg.lstsq(powers / scale, y)[0].T / scale).T
 
 
-@implements(np.clip)
-def _clip(
+def clip(
     a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
 ) -> Value:
     limits = min if a_min is None else a_min, max if a_max is None else a_max
@@ -186,14 +172,12 @@ def _clip(
     return out.clone() if low is high is None else out.clamp(low, high)
 
 
-@implements(np.round, np.around)
-def _round(a: Value, decimals: int = 0) -> Value:
+def round(a: Value, decimals: int = 0) -> Value:
     dtype = np.float16 if a.dtype.kind == "b" else a.dtype
     return asarray((floats(a) if decimals < 0 else a).tensor.round(decimals=decimals), dtype).tensor
 
 
-@implements(np.sinc)
-def _sinc(x: Value) -> Value:
+def sinc(x: Value) -> Value:
     angle = math.pi * floats(x)
     # Near 0 the quotient's derivatives are lost in rounding, and those of the series are not.
     series = np.polyval([(-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1)], angle**2)
@@ -206,6 +190,7 @@ def _about(function: Any, *args: Any, **kwargs: Any) -> Any:
     return function(*args, **kwargs)
 
 
+implement_by_name(globals(), np)
 RULES.update({
     np.inner: lambda a, b: Tensor.inner(*in_common_type([a, b])),
     np.nan_to_num: lambda x, *, nan=0.0, posinf=None, neginf=None: (
@@ -217,12 +202,13 @@ RULES.update({
     np.polyval: lambda p, x: functools.reduce(
         lambda y, c: y * asarray(x) + c, asarray(p), np.zeros_like(asarray(x))
     ),
+    np.around: round,
     np.fix: lambda x: np.trunc(x),
     np.vander: lambda x, N=None, increasing=False: (
         x[:, None] ** np.arange(len(x) if N is None else N)[:: 1 if increasing else -1]
     ),
     np.logspace: lambda start, stop, num=50, endpoint=True, base=10.0: (
-        base ** _linspace(start, stop, num, endpoint)
+        base ** linspace(start, stop, num, endpoint)
     ),
     np.shape: lambda a: tuple(a.shape),
     np.ndim: lambda a: a.ndim,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from minigrad.arrays.array import floats
-from minigrad.arrays.dispatch import RULES, ask, implement_each, implements
+from minigrad.arrays.dispatch import RULES, ask, implement_by_name, implement_each
 from minigrad.arrays.rules.statistics import to_axes
 from minigrad.ops import algebra, factor, matrices, spectral
-from minigrad.ops.op import Value
+from minigrad.tensors import Value
 
 # NumPy has no public names for the named tuples that it returns.
 _Eigh, _QR, _Slogdet, _SVD = (
@@ -27,35 +27,30 @@ def _symmetric(a: Value, UPLO: str) -> Value:
     return factor.mirrored(floats(a).tensor, matrices.is_lower(UPLO))
 
 
-@implements(np.linalg.cholesky)
-def _cholesky(a: Value, *, upper: bool = False) -> Value:
+def cholesky(a: Value, *, upper: bool = False) -> Value:
     chol = factor.cholesky(_symmetric(a, "U" if upper else "L"))
     return chol.mT if upper else chol
 
 
-@implements(np.linalg.svd)
-def _svd(a: Value, full_matrices: bool = True, compute_uv: bool = True) -> Value:
+def svd(a: Value, full_matrices: bool = True, compute_uv: bool = True) -> Value:
     a = floats(a).tensor
     return _SVD(*spectral.svd(a, full_matrices)) if compute_uv else spectral.svdvals(a)
 
 
-@implements(np.linalg.qr)
-def _qr(a: Value, mode: str = "reduced") -> Value:
+def qr(a: Value, mode: str = "reduced") -> Value:
     if mode not in ("reduced", "complete", "r"):
         raise NotImplementedError(f"it got mode={mode!r}")
     q, r = factor.qr(floats(a).tensor, mode="reduced" if mode == "r" else mode)
     return r if mode == "r" else _QR(q, r)
 
 
-@implements(np.linalg.pinv)
-def _pinv(a: Value, rcond: Value = None, hermitian: bool = False, *, rtol: Value = 1e-15) -> Value:
+def pinv(a: Value, rcond: Value = None, hermitian: bool = False, *, rtol: Value = 1e-15) -> Value:
     if (cutoff := rtol if rcond is None else rcond) is not None and np.ndim(cutoff):
         cutoff = np.expand_dims(cutoff, -1)
     return matrices.pinv(_symmetric(a, "L") if hermitian else floats(a).tensor, cutoff)[0]
 
 
-@implements(np.linalg.lstsq)
-def _lstsq(a: Value, b: Value, rcond: Value = None) -> Value:
+def lstsq(a: Value, b: Value, rcond: Value = None) -> Value:
     a, b = floats(a).tensor, floats(b).tensor
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise np.linalg.LinAlgError(f"lstsq of shapes {a.shape} and {b.shape}: rows must match")
@@ -71,6 +66,7 @@ def _norm(norm: Any, x: Value, order: Any, axis: Any, keepdims: bool) -> Value:
     return norm(floats(x).tensor, order, to_axes("norm", axis, x), keepdims)
 
 
+implement_by_name(globals(), np.linalg)
 RULES.update({
     np.linalg.solve: lambda a, b: by_columns(algebra.solve, a, b),
     np.linalg.inv: lambda a: factor.inv(floats(a).tensor),

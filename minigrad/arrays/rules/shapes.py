@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.arrays.array import asarray, positions
-from minigrad.arrays.dispatch import RULES, implement_each, implements
+from minigrad.arrays.dispatch import RULES, implement_by_name, implement_each
 from minigrad.ops import select
 from minigrad.ops import shape as moves
 from minigrad.ops.op import Op, Value
@@ -31,29 +31,27 @@ def view(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
     return a.viewed(_view.named(function.__name__), how=lambda x: function(x, *args, **kwargs))
 
 
-@implements(np.reshape)
-def _reshape(
+def reshape(
     a: Value, sizes: Any = None, order: Any = "C", *, copy: Any = None, **named: Any
 ) -> Value:
     sizes = named.get("shape", named.get("newshape")) if sizes is None else sizes
     sizes = tuple(map(operator.index, sizes if np.iterable(sizes) else [sizes]))
     if order == "F":
-        return _reshape(a.T, sizes[::-1], copy=copy).T
+        return reshape(a.T, sizes[::-1], copy=copy).T
     if order not in ("C", None):
         raise NotImplementedError("the order must be 'C' or 'F'")
     out = (a.copy() if copy else a).viewed(moves.reshape, shape=sizes)
     return out[()] if not sizes and np.isscalar(a) else out
 
 
-@implements(np.ravel)
-def _ravel(a: Value, order: Any = "C") -> Value:
+def ravel(a: Value, order: Any = "C") -> Value:
     if order == "F":
-        return _ravel(a.T)
-    return _reshape(a, -1, order, copy=not a.tensor.is_contiguous())
+        return ravel(a.T)
+    return reshape(a, -1, order, copy=not a.tensor.is_contiguous())
 
 
 def _reshaped(function: Any, a: Value, *args: Any, **kwargs: Any) -> Value:
-    return _reshape(a, function(stand_in(a), *args, **kwargs).shape)
+    return reshape(a, function(stand_in(a), *args, **kwargs).shape)
 
 
 def _at_least(function: Any, *arrays: Value) -> Value:
@@ -75,17 +73,16 @@ def _split(function: Any, ary: Value, indices_or_sections: Any, axis: int = 0) -
     return [ary[*before, slice(run[0], run[-1] + 1) if len(run) else slice(0)] for run in runs]
 
 
-@implements(np.broadcast_to)
-def _broadcast_to(array: Value, shape: Any, subok: bool = False) -> Value:
+def broadcast_to(array: Value, shape: Any, subok: bool = False) -> Value:
     return array.viewed(moves.expand, shape=np.broadcast_shapes(shape))
 
 
-@implements(np.broadcast_arrays)
-def _broadcast_arrays(*args: Value) -> Value:
+def broadcast_arrays(*args: Value) -> Value:
     sizes = np.broadcast_shapes(*map(np.shape, args))
-    return tuple(a if a.shape == sizes else _broadcast_to(a, sizes) for a in map(asarray, args))
+    return tuple(a if a.shape == sizes else broadcast_to(a, sizes) for a in map(asarray, args))
 
 
+implement_by_name(globals(), np)
 implement_each(_reshaped, np.squeeze, np.expand_dims)
 implement_each(_at_least, np.atleast_1d, np.atleast_2d, np.atleast_3d)
 implement_each(_permuted, np.transpose, np.matrix_transpose, np.swapaxes, np.moveaxis, np.rollaxis)

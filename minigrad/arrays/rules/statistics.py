@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad.arrays.array import asarray, floats, from_tensor
-from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implements
-from minigrad.engine.forward import apply
+from minigrad.arrays.dispatch import QUESTIONS, RULES, ask, implement_by_name
 from minigrad.ops import reduce, select
-from minigrad.ops.op import Op, Value
+from minigrad.ops.op import Op
+from minigrad.tensors import Value, apply
 from minigrad.tensors.arguments import to_dim, to_dims
 
 
@@ -50,8 +50,7 @@ def _weighted(a: Value, weights: Value, total: Value, axis: Any, keepdims: bool)
     return out if keepdims else np.squeeze(out, axis)[()]
 
 
-@implements(np.mean)
-def _mean(
+def mean(
     a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Value = True
 ) -> Value:
     a = floats(a, dtype)
@@ -88,9 +87,8 @@ def _nan_extreme(function: Any, a: Value, axis: Any = None, *, keepdims: bool = 
     return np.where(np.all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)[()]
 
 
-@implements(np.nanmean)
-def _nanmean(a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Value:
-    return _mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
+def nanmean(a: Value, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Value:
+    return mean(a, axis, dtype, keepdims=keepdims, where=~np.isnan(a))
 
 
 def _known_deviations(a: Value, axis: Any, ddof: float) -> tuple[Value, Value]:
@@ -101,20 +99,17 @@ def _known_deviations(a: Value, axis: Any, ddof: float) -> tuple[Value, Value]:
     return deviations, np.where(freedom > 0, freedom, np.nan)
 
 
-@implements(np.nanvar)
-def _nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+def nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
     deviations, freedom = _known_deviations(a, axis, ddof)
     return _weighted(deviations, deviations, freedom, axis, keepdims)
 
 
-@implements(np.nanstd)
-def _nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
+def nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
     deviations, freedom = _known_deviations(a, axis, ddof)
     return np.linalg.vector_norm(deviations / np.sqrt(freedom), axis=axis, keepdims=keepdims)
 
 
-@implements(np.average)
-def _average(a: Value, axis: Any = None, weights: Value = None, *, keepdims: bool = False) -> Value:
+def average(a: Value, axis: Any = None, weights: Value = None, *, keepdims: bool = False) -> Value:
     a = asarray(a)
     weights = np.ones_like(floats(a)) if weights is None else asarray(weights)
     if weights.shape != a.shape:
@@ -152,8 +147,7 @@ def _quantile(
     return out.astype(dtype).reshape((*q.shape, *kept))[()]
 
 
-@implements(np.cov)
-def _cov(
+def cov(
     m: Value, y: Value = None, rowvar: bool = True, bias: bool = False, ddof: Any = None
 ) -> Value:
     tables = [asarray(x, float) for x in ([m] if y is None else [m, y])]
@@ -163,21 +157,20 @@ def _cov(
     return np.squeeze(rows @ rows.T / freedom)
 
 
-@implements(np.corrcoef)
-def _corrcoef(x: Value, y: Value = None, rowvar: bool = True) -> Value:
-    covariance = np.atleast_2d(_cov(x, y, rowvar))
+def corrcoef(x: Value, y: Value = None, rowvar: bool = True) -> Value:
+    covariance = np.atleast_2d(cov(x, y, rowvar))
     deviations = np.sqrt(np.diag(covariance))
     return np.squeeze(covariance / deviations[:, None] / deviations)
 
 
-@implements(np.bincount)
-def _bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
+def bincount(x: Value, weights: Value = None, minlength: int = 0) -> Value:
     counts = ask(np.bincount, x, None, minlength)
     if weights is None:
         return asarray(counts)
     return select.scatter(asarray(weights, float), x, indices=[(select.ARRAY,)], shape=counts.shape)
 
 
+implement_by_name(globals(), np)
 RULES.update({
     np.sum: partial(_total, reduce.sum, np.add),
     np.prod: partial(_total, reduce.prod, np.multiply),
@@ -205,6 +198,6 @@ RULES.update({
     np.any: lambda a, axis=None, *, keepdims=False: _along(reduce.any, a, axis, keepdims),
     np.all: lambda a, axis=None, *, keepdims=False: _along(reduce.all, a, axis, keepdims),
 })  # fmt: skip
-implements(np.max, np.amax)(partial(_total, reduce.max, np.maximum))
-implements(np.min, np.amin)(partial(_total, reduce.min, np.minimum))
+RULES[np.max] = RULES[np.amax] = partial(_total, reduce.max, np.maximum)
+RULES[np.min] = RULES[np.amin] = partial(_total, reduce.min, np.minimum)
 QUESTIONS.update([np.argmax, np.argmin, np.any, np.all])

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from minigrad.arrays.array import Array, asarray, positions
-from minigrad.arrays.dispatch import RULES, ask, implement_each, implements, promoted
+from minigrad.arrays.dispatch import RULES, ask, implement_by_name, implement_each, promoted
 from minigrad.arrays.rules.statistics import to_axes
-from minigrad.ops import algebra, arithmetic, reduce, shape
-from minigrad.ops.op import Value
+from minigrad.ops import algebra, arithmetic, shape
+from minigrad.ops.reduce import logsumexp
+from minigrad.tensors import Value
 
 
 def _cbrt(x: Value) -> Value:
@@ -49,8 +50,8 @@ RULES.update({
     np.fmax: lambda x, y: np.where(x != x, y, np.where(y != y, x, np.maximum(x, y))),
     np.fmin: lambda x, y: np.where(x != x, y, np.where(y != y, x, np.minimum(x, y))),
 })  # fmt: skip
-implements(np.deg2rad, np.radians)(lambda x: x * (math.pi / 180))
-implements(np.rad2deg, np.degrees)(lambda x: x * (180 / math.pi))
+RULES[np.deg2rad] = RULES[np.radians] = lambda x: x * (math.pi / 180)
+RULES[np.rad2deg] = RULES[np.degrees] = lambda x: x * (180 / math.pi)
 implement_each(ask, np.logical_and, np.logical_or, np.logical_xor, np.logical_not, np.signbit)
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
@@ -63,37 +64,33 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
 }
 
 
-@implements(np.ufunc.reduce)
-def _reduce(ufunc: np.ufunc, a: Value, axis: Any = 0, keepdims: bool = False, **more: Any) -> Value:
+def reduce(ufunc: np.ufunc, a: Value, axis: Any = 0, keepdims: bool = False, **more: Any) -> Value:
     if ufunc in _REDUCTIONS:
         return _REDUCTIONS[ufunc](a, axis, keepdims=keepdims, **more)
     if any(option is not None for option in more.values()):
         raise NotImplementedError(f"it got {', '.join(more)}")
     if ufunc is np.logaddexp:
         a = promoted(ufunc, [a, a])[0]
-        return reduce.logsumexp(a, dim=to_axes("logaddexp", axis, a), keepdim=keepdims)
+        return logsumexp(a, dim=to_axes("logaddexp", axis, a), keepdim=keepdims)
     if axis is None or isinstance(axis, tuple) or not a.shape[axis]:
         raise NotImplementedError("it needs one axis, with at least one entry")
-    out = np.take(_accumulate(ufunc, a, axis), -1, axis)
+    out = np.take(accumulate(ufunc, a, axis), -1, axis)
     return np.expand_dims(out, axis) if keepdims else out
 
 
-@implements(np.ufunc.accumulate)
-def _accumulate(ufunc: np.ufunc, a: Value, axis: int = 0, dtype: Any = None) -> Value:
+def accumulate(ufunc: np.ufunc, a: Value, axis: int = 0, dtype: Any = None) -> Value:
     if ufunc in (np.add, np.multiply):
         return (np.cumsum if ufunc is np.add else np.cumprod)(a, axis, dtype)
     rows = np.moveaxis(asarray(a, dtype), axis, 0)
     return np.stack(list(itertools.accumulate(rows, ufunc)), axis)
 
 
-@implements(np.ufunc.outer)
-def _outer(ufunc: np.ufunc, a: Value, b: Value) -> Value:
+def outer(ufunc: np.ufunc, a: Value, b: Value) -> Value:
     a, b = asarray(a), asarray(b)
     return ufunc(a.reshape(a.shape + (1,) * b.ndim), b)
 
 
-@implements(np.ufunc.at)
-def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
+def at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     """Apply a ufunc in place, once for each time that the index names an entry."""
     if not isinstance(a, Array):
         raise NotImplementedError("it writes to a plain array: use np.zeros_like(x, shape=n)")
@@ -104,3 +101,6 @@ def _at(ufunc: Any, a: Value, indices: Any, *others: Value) -> None:
     values = [np.broadcast_to(asarray(b), places.shape).ravel() for b in others]
     for place, *operands in zip(zip(*np.unravel_index(places.ravel(), a.shape)), *values):
         a[place] = ufunc(a[place], *operands)
+
+
+implement_by_name(globals(), np.ufunc)
