@@ -92,9 +92,12 @@ def _write_body(trace: Trace, effects: Effects, program: Program, inputs: list[s
         body.append(f"{variable} = {name(np.empty)}({like.shape}, {name(like.dtype)})")
     streams = [f"{name(rng.bit_generator)}.state" for rng in trace.tape.generators]
     states = [trace.code.assign(body, stream) for stream in streams]
-    arrays = "".join(f"{variable}, " for variable in [*inputs, *effects.outputs])
+    arrays = "".join(
+        f"{variable}, " for variable in [*inputs, *effects.outputs, name(program.arena)]
+    )
     misses = {key: Miss(Stage.DATA, "", line) for key, line in program.guards.items()}
-    body.append(f"if failed := {name(program.run)}(({arrays})):")
+    parts = " or ".join(f"{name(part)}(arrays)" for part in program.parts)
+    body += [f"arrays = {arrays}", f"if failed := {parts or 0}:"]
     body += [f"    {stream} = {state}" for stream, state in zip(streams, states)]
     body += [f"    return {name(misses)}[failed]", *effects.making]
     if changes := [f"    {line}" for line in effects.changes]:  # Ctrl-C must not leave half.

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
-import itertools
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from minigrad.compiler.emitting import exponentials
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64
 
 _TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
@@ -18,13 +18,14 @@ _TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _INTRINSICS = {"absolute": "fabs", **{n: n for n in ("fabs", "sqrt", "floor", "ceil", "rint")}}
-_EXTREMES = ("maximum", "minimum")
+_OF_TWO = ("maximum", "minimum", "copysign")
 _EXTENSIONS = {"i": "sext {t} {0} to i64", "u": "zext {t} {0} to i64", "b": "zext i1 {0} to i64"}
 
-APPROXIMATE = ("exp", "tanh")  # these may differ from NumPy's in the last places
+APPROXIMATE = {"exp": exponentials.exp, "tanh": exponentials.tanh}
+"""These may differ from NumPy's in the last places."""
 
-# By NumPy's name and the inputs' type. In each, {t} is that type.
-INSTRUCTIONS: dict[tuple[str, Any], str] = {
+# By NumPy's name and the inputs' type. In each, {t} is that type and {i} an integer of its size.
+INSTRUCTIONS: dict[tuple[str, Any], Any] = {
     (name, dtype): text
     for dtypes, texts in [
         (DTYPES, {"where": "select i1 {0}, {t} {1}, {t} {2}"}),
@@ -33,9 +34,10 @@ INSTRUCTIONS: dict[tuple[str, Any], str] = {
         (_FLOATS, {"negative": "fneg {t} {0}", "not_equal": "fcmp une {t} {0}, {1}"}),
         (_FLOATS, {name: f"fcmp o{test} {{t}} {{0}}, {{1}}" for name, test in _TESTS.items()}),
         (_FLOATS, {name: f"call {{t}} @llvm.{f}({{t}} {{0}})" for name, f in _INTRINSICS.items()}),
-        (_FLOATS, {f: f"call {{t}} @llvm.{f}({{t}} {{0}}, {{t}} {{1}})" for f in _EXTREMES}),
-        (_FLOATS, {name: f"call {{t}} @{name}.{{t}}({{t}} {{0}})" for name in APPROXIMATE}),
-        (_FLOATS, {"to_int64": "fptosi {t} {0} to i64"}),
+        (_FLOATS, {f: f"call {{t}} @llvm.{f}({{t}} {{0}}, {{t}} {{1}})" for f in _OF_TWO}),
+        (_FLOATS, {"fmuladd": "call {t} @llvm.fmuladd({t} {0}, {t} {1}, {t} {2})", **APPROXIMATE}),
+        (_FLOATS, {"to_bits": "bitcast {t} {0} to {i}", "from_bits": "bitcast {i} {0} to {t}"}),
+        (_FLOATS, {"shift_bits": "shl {i} {0}, {1}", "to_int64": "fptosi {t} {0} to i64"}),
         ([float64], {"to_float32": "fptrunc double {0} to float"}),
         ([float32], {"to_float64": "fpext float {0} to double"}),
         ([int64], {"add": "add i64 {0}, {1}", "subtract": "sub i64 {0}, {1}"}),
@@ -123,26 +125,27 @@ class Kernel(NamedTuple):
 
 
 class _Writer:
-    """The lines of one kernel's body."""
+    """The lines of one kernel's code."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel, self.lines, self.block = kernel, ["start:"], "start"
-        self.names = map("%v{}".format, itertools.count())
+        self.kernel, self.lines = kernel, list[str]()
 
     def emit(self, instruction: str) -> str:
-        name = next(self.names)
+        name = f"%v{len(self.lines)}"
         self.lines.append(f"{name} = {instruction}")
         return name
 
-    @contextlib.contextmanager
-    def loop(self, d: int, count: int) -> Iterator[None]:
-        self.lines += [f"br label %loop{d}", f"loop{d}:"]
-        self.lines.append(f"%i{d} = phi i64 [0, %{self.block}], [%next{d}, %end{d}]")
-        self.block = f"loop{d}"
-        yield
-        self.lines += [f"br label %end{d}", f"end{d}:", f"%next{d} = add nsw i64 %i{d}, 1"]
-        more = self.emit(f"icmp slt i64 %next{d}, {count}")
-        self.lines += [f"br i1 {more}, label %loop{d}, label %after{d}", f"after{d}:"]
+    def do(self, dtype: Any, name: str, *operands: str | float) -> str:
+        """One of the `INSTRUCTIONS`."""
+        if name in APPROXIMATE:
+            return APPROXIMATE[name](functools.partial(self.do, dtype), dtype, str(operands[0]))
+        xs = [f"{float(dtype.type(x)):.17e}" if type(x) is float else x for x in operands]
+        text = INSTRUCTIONS[name, dtype]
+        return self.emit(text.format(*xs, t=_TYPES[dtype], i=f"i{8 * dtype.itemsize}"))
+
+    def word(self, array: str, position: int | str) -> str:
+        """The address of an item in an array of integers or pointers."""
+        return self.emit(f"getelementptr i64, ptr {array}, i64 {position}")
 
     def address(self, k: int) -> str:
         operand = self.kernel.operands[k]
@@ -154,8 +157,7 @@ class _Writer:
 
     def value(self, body: Any) -> str:
         if isinstance(body, Fused):
-            text = INSTRUCTIONS[body.name, body.dtype]
-            return self.emit(text.format(*map(self.value, body.inputs), t=_TYPES[body.dtype]))
+            return self.do(body.dtype, body.name, *map(self.value, body.inputs))
         dtype = self.kernel.operands[body].dtype
         if dtype == bool_:  # a byte in memory
             return self.emit(f"icmp ne i8 {self.emit(f'load i8, ptr {self.address(body)}')}, 0")
@@ -175,51 +177,58 @@ class _Writer:
         count = len(self.kernel.operands)
         pointers = [f"ptr {self.address(k % count)}" for k in range(1, count + 1)]  # result last
         sizes, steps = ([f"i64 {n}" for n in ns] for ns in (self.kernel.sizes, self.kernel.steps))
-        for name, items in {"pointers": pointers, "sizes": sizes, "steps": steps}.items():
-            self.lines.insert(1, f"%{name} = alloca i64, i64 {len(items)}")
+        for name, items in {"%pointers": pointers, "%sizes": sizes, "%steps": steps}.items():
+            self.lines.insert(1, f"{name} = alloca i64, i64 {len(items)}")
             for i, item in enumerate(items):
-                place = self.emit(f"getelementptr i64, ptr %{name}, i64 {i}")
-                self.lines.append(f"store {item}, ptr {place}")
+                self.lines.append(f"store {item}, ptr {self.word(name, i)}")
         f, data = (f"inttoptr (i64 {n} to ptr)" for n in loop[1:])
         self.lines.append(f"call void {f}(ptr %pointers, ptr %sizes, ptr %steps, ptr {data})")
 
-    def write(self) -> list[str]:
-        kernel = self.kernel
-        if kernel.is_guard:
-            result = self.value(kernel.body)
-            return [*self.lines, f"ret i1 {result}"]
-        with contextlib.ExitStack() as loops:
-            for d, count in enumerate(kernel.shape):
-                loops.enter_context(self.loop(d, count))
-            self.call(kernel.body) if isinstance(kernel.body, InnerLoop) else self.store()
-        return [*self.lines, "ret i1 true"]
+    def loops(self, d: int, before: str) -> None:
+        """The loops from dimension `d` inward. `before` is the block that leads to them."""
+        if d == len(self.kernel.shape):
+            body = self.kernel.body
+            return self.call(body) if isinstance(body, InnerLoop) else self.store()
+        self.lines += [f"br label %loop{d}", f"loop{d}:"]
+        self.lines.append(f"%i{d} = phi i64 [0, %{before}], [%next{d}, %end{d}]")
+        self.loops(d + 1, f"loop{d}")
+        self.lines += [f"br label %end{d}", f"end{d}:", f"%next{d} = add nsw i64 %i{d}, 1"]
+        more = self.emit(f"icmp slt i64 %next{d}, {self.kernel.shape[d]}")
+        self.lines += [f"br i1 {more}, label %loop{d}, label %after{d}", f"after{d}:"]
+
+    def pointer(self, k: int) -> str:
+        """Where an operand starts. This reads as `PyTuple_GET_ITEM` and `PyArray_DATA` do."""
+        number = self.emit(f"load i64, ptr {self.word('%row', 2 * k + 1)}")
+        offset = self.emit(f"load i64, ptr {self.word('%row', 2 * k + 2)}")
+        items = self.word("%arrays", tuple.__basicsize__ // 8)
+        array = self.emit(f"load ptr, ptr {self.word(items, number)}")
+        data = self.emit(f"load ptr, ptr {self.word(array, object.__basicsize__ // 8)}")
+        return self.emit(f"getelementptr i8, ptr {data}, i64 {offset}")
 
 
 def source(kernel: Kernel, name: str) -> str:
-    """A function that runs one row of a program's table, and returns the next row, or null.
+    """A function that runs one row of a table on a tuple of arrays, and jumps to the next row.
 
-    A row holds the function's address, and for each operand a buffer's number and an offset.
+    A row holds the function's address, and for each operand an array's number and an offset. A
+    guard's row ends in the number that is returned if the guard fails.
     """
-    count = len(kernel.operands)
-    lines = [f"define ptr @{name}(ptr %row, ptr %buffers) {{"]
-    for k in range(count):
-        lines += [
-            f"%at{k} = getelementptr i64, ptr %row, i64 {2 * k + 1}",
-            f"%number{k} = load i64, ptr %at{k}",
-            f"%then{k} = getelementptr i64, ptr %at{k}, i64 1",
-            f"%offset{k} = load i64, ptr %then{k}",
-            f"%slot{k} = getelementptr ptr, ptr %buffers, i64 %number{k}",
-            f"%buffer{k} = load ptr, ptr %slot{k}",
-            f"%p{k} = getelementptr i8, ptr %buffer{k}, i64 %offset{k}",
-        ]
-    pointers = ", ".join(f"ptr noalias %p{k}" for k in range(count))
-    lines += [
-        f"%ok = call i1 @{name}.body({pointers})",
-        f"%next = getelementptr i64, ptr %row, i64 {2 * count + 1}",
-        "%result = select i1 %ok, ptr %next, ptr null",
-        "ret ptr %result }",
-        f"define internal i1 @{name}.body({pointers}) alwaysinline {{",
-        *_Writer(kernel).write(),
-        "}",
+    writer, count = _Writer(kernel), len(kernel.operands)
+    parameters = ", ".join(f"ptr noalias %p{k}" for k in range(count))
+    writer.lines.append(f"define internal i1 @{name}.body({parameters}) alwaysinline {{ start:")
+    if not kernel.is_guard:
+        writer.loops(0, "start")
+    writer.lines.append(f"ret i1 {writer.value(kernel.body) if kernel.is_guard else 'true'} }}")
+
+    writer.lines.append(f"define i64 @{name}(ptr %row, ptr %arrays) {{")
+    pointers = ", ".join(f"ptr {writer.pointer(k)}" for k in range(count))
+    end, next_row = (writer.word("%row", 2 * count + n) for n in (1, 1 + kernel.is_guard))
+    writer.lines += [
+        f"%holds = call i1 @{name}.body({pointers})",
+        "br i1 %holds, label %go_on, label %fail",
+        f"fail: %number = load i64, ptr {end}",
+        "ret i64 %number",
+        f"go_on: %kernel = load ptr, ptr {next_row}",
+        f"%result = musttail call i64 %kernel(ptr {next_row}, ptr %arrays)",
+        "ret i64 %result }",
     ]
-    return "\n".join(lines)
+    return "\n".join(writer.lines)

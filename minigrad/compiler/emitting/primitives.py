@@ -14,19 +14,17 @@ import numpy as np
 from minigrad.compiler.errors import Line
 from minigrad.ops.op import Array
 
-Kind: TypeAlias = Literal[
-    "input",
-    "constant",
-    "empty",  # memory that stores are about to fill
-    "map",  # an elementwise op that the processor has; its inputs broadcast
-    "view",  # entries of the first input by a `Layout`, moved by the second input if there is one
-    "store",  # the first input, with the second written or accumulated into such a view of it
-    "copy",
-    "ufunc",  # one of NumPy's inner loops: `log`, `sin` and their like, and `matmul`
-    "call",  # an op that is left to Python
-    "result",  # one of that call's results
-    "guard",  # stops the program unless its input is true
-]
+Start: TypeAlias = Literal["input", "constant", "empty", "result"]
+"""The primitives that take no kernel. Stores fill an `empty`, and a call into Python a `result`."""
+
+Kind: TypeAlias = Start | Literal["map", "view", "store", "copy", "ufunc", "call", "guard"]
+"""- map: an elementwise op that the processor has; its inputs broadcast
+- view: entries of the first input by a `Layout`, moved by the second input if there is one
+- store: the first input, with the second written or accumulated into such a view of it
+- ufunc: one of NumPy's inner loops: `log`, `sin` and their like, and `matmul`
+- call: an op that is left to Python
+- guard: stops the program unless its input is true
+"""
 
 
 class Layout(NamedTuple):
@@ -93,7 +91,7 @@ class Graph:
     def __init__(self) -> None:
         self.known: dict[Any, Expr] = {}
         self.effects: list[Expr] = []
-        self.count = itertools.count()
+        self.count = itertools.count(1)
         self.room = 32 * 2**20  # In bytes.
         self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered

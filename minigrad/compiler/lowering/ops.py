@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.emitting.primitives import Expr, Graph
-from minigrad.compiler.emitting.program import Call, Program
+from minigrad.compiler.emitting.program import PythonCall, Program
 from minigrad.compiler.errors import FirstUse
 from minigrad.compiler.lowering.symbols import Memory, Symbol
 from minigrad.compiler.tracing.tape import Entry, Ref, Tape
@@ -140,7 +140,7 @@ class Lowering:
         if (outs := function(*[x.array for x in symbols], rng=rng)) is None:
             cause = f"the outcome of `{op.name}` depends on rounding"
             raise FirstUse(cause, "Leave a margin in comparing floats.", entry.line)
-        call, outs = Call(op.name, entry.line, function, []), [np.array(x, order="C") for x in outs]
+        call, outs = PythonCall(op.name, entry.line, function, []), [np.array(x, order="C") for x in outs]
         expr = self.graph.new("call", [x.expr() for x in symbols], call, np.empty(0))
         self.graph.effects.append(expr)
         call.results.extend(self.graph.new("result", (expr,), None, x) for x in outs)
