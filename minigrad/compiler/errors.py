@@ -54,6 +54,10 @@ class Miss(NamedTuple):
         """The same for an item of that."""
         return self._replace(name=f"{self.name}[{repr(key) if type(key) in (int, str) else '...'}]")
 
+    def attribute(self, name: str) -> "Miss":
+        """The same for an attribute of that."""
+        return self._replace(name=f"{self.name}.{name}")
+
 
 SHARING = Miss(Stage.STATE, "")
 """Inputs are the same object, or share memory, in another way than in the traced call."""

@@ -1,14 +1,12 @@
 """`compile`: find the version of a function whose guards hold, make one, or run it eagerly."""
 
-from __future__ import annotations
-
 import collections
 import copy
 import functools
 import inspect
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from minigrad.arrays import in_transform
@@ -16,9 +14,7 @@ from minigrad.compiler.emitting.jit import check_llvmlite
 from minigrad.compiler.errors import SHARING, FirstUse, Miss, Stage, Untraceable, line_of, quote
 from minigrad.compiler.linking import Version, review
 from minigrad.compiler.tracing.arguments import Arguments
-from minigrad.compiler.tracing.code import is_same
 from minigrad.compiler.tracing.reach import Reach
-from minigrad.compiler.tracing.state import Slot
 from minigrad.compiler.tracing.trace import Trace
 from minigrad.compiler.tracing.watching import Watch, is_watching
 from minigrad.nn.module import Module
@@ -78,36 +74,30 @@ class Compiled:
 
     def _learn(self, args: Any, kwargs: Any, miss: Miss | None) -> Any:
         """Make a call that no version fits, and try to get a new version out of it."""
-        try:
-            with LOCK:  # A fork waits for it, and so cannot come in the midst of an import.
-                check_llvmlite()
-                self._check_limits(miss)
-        except Untraceable as reason:
-            self._give_up(reason)
-        else:
-            with LOCK:
+        with LOCK:  # A fork waits for it, and so cannot come in the midst of an import.
+            if not (reason := _attempt(check_llvmlite) or _attempt(self._check_limits, miss)):
                 # Stand-ins must not get to a logger or the like. If any is in reach, they are used
                 # only after a plain call has shown that the function does not go there.
                 reach = self._reach(args, kwargs, None)
-                may_trace = not reach.obstacle or self._was_harmless
-                if may_trace and self._ran is not None:
+                if self._ran and (self._was_harmless or not reach.obstacle):
                     reach = self._reach(args, kwargs, self._ran)
-                if may_trace and not reach.obstacle:
+                if not reach.obstacle:
                     return self._trace(Trace(reach, self._arguments, args, kwargs), miss)
+        if not reason:
             return self._watch(args, kwargs)
+        self._give_up(reason)
         return self.__wrapped__(*args, **kwargs)
 
     def _reach(self, args: Any, kwargs: Any, ran: set[Any] | None) -> Reach:
         name = "self" if isinstance(self.__wrapped__, types.MethodType) else self.__qualname__
-        roots = [(Miss(Stage.STATE, name), self.__wrapped__)]
-        for pair in self._arguments.named(args, kwargs):
-            roots += [(Miss(Stage.STATE, x.name), y) for x, y in self._arguments.constants(*pair)]
+        constants = self._arguments.constants(self._arguments.named(args, kwargs))
+        roots = [(Miss(Stage.STATE, name), self.__wrapped__), *constants]
         return Reach(roots, ran, self._changing.copy())
 
     def _watch(self, args: Any, kwargs: Any) -> Any:
         """A plain call, which shows the functions that matter."""
         result = (watch := Watch()).call(self.__wrapped__, args, kwargs)
-        self._note_ran(watch)
+        self._ran = (ran := watch.ran()) and ran | (self._ran or set())
         obstacle = self._reach(args, kwargs, self._ran).obstacle
         self._was_harmless = not obstacle
         if obstacle and not watch.is_postponed:
@@ -115,62 +105,43 @@ class Compiled:
             self._give_up(obstacle)
         return result
 
-    def _note_ran(self, watch: Watch) -> None:
-        ran = watch.ran()
-        self._ran = ran and ran | (self._ran or set())
-
     def _trace(self, trace: Trace, miss: Miss | None) -> Any:
         """The traced call. Whatever keeps it from becoming a version, its result stands."""
-        self._was_harmless = False
         try:
-            try:
-                trace.call(self.__wrapped__)
-                plan = self._attempt(self._review, trace)
-            finally:
-                result = trace.close()
-        except BaseException as error:  # Ctrl-C may have come in the midst of that.
-            trace.result = error
-            trace.close()
-            trace.tape.close()
+            result = trace.call(self.__wrapped__)
+            outcome = _attempt(self._review, trace, result)
+            result = trace.close(result)
+            if type(outcome) is tuple:
+                outcome = _attempt(Version, trace, *outcome)
+        except BaseException as error:  # Ctrl-C may also have come in the midst of `close`.
+            trace.close(error)
             raise
-        if type(plan) is tuple:
-            plan = self._attempt(Version, trace, *plan)
-        trace.tape.close()
-        if isinstance(plan, Version):
-            self._newest, self._versions = plan, [plan, *self._versions[: MOST_VERSIONS - 1]]
+        finally:
+            self._was_harmless = False
+            trace.tape.close()
+        if isinstance(outcome, Version):
+            self._newest, self._versions = outcome, [outcome, *self._versions[: MOST_VERSIONS - 1]]
             self._causes[miss or Miss(Stage.ARGUMENTS, "")] += 1
             self._first_uses = 0
-        elif plan:
+        elif outcome:
             self._first_uses += 1
-            if not isinstance(plan, FirstUse) or self._first_uses > 3:
-                self._give_up(plan)
+            if not isinstance(outcome, FirstUse) or self._first_uses > 3:
+                self._give_up(outcome)
         return result
 
-    def _review(self, trace: Trace) -> Any:
+    def _review(self, trace: Trace, result: Any) -> Any:
         """What `review` gives, or None if the next call is sure to tell more."""
-        self._note_ran(trace.watch)
-        self._note_changes(trace.reach.slots.values())
         ran, skipped = trace.watch.ran(), trace.reach.skipped
+        self._ran = ran and ran | (self._ran or set())
+        self._changing |= {x.identity for x in trace.reach.slots.values() if x.has_changed()}
         has_strayed = skipped if ran is None else skipped & ran
         is_early = trace.watch.is_postponed or trace.count_states() > trace.state_count
-        return None if has_strayed or is_early else review(trace)
-
-    def _attempt(self, function: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return function(*args)
-        except Untraceable as reason:
-            return reason.with_traceback(None)
-        except Exception as error:
-            fix = "That is a fault in minigrad: please report it."
-            return Untraceable(f"the compiler raised {error!r}", fix)
-
-    def _note_changes(self, slots: Iterable[Slot]) -> None:
-        self._changing |= {slot.identity for slot in slots if not is_same(slot.get(), slot.value)}
+        return None if has_strayed or is_early else review(trace, result)
 
     def _check_limits(self, miss: Miss | None) -> None:
         if miss is None:
             return
-        self._note_changes(self._versions[0].slots)
+        self._changing |= {x.identity for x in self._versions[0].slots if x.has_changed()}
         if miss.stage is not Stage.DATA and self._newest.uses >= 100:  # That one has paid off.
             self._causes.clear()
         most, fix = _LIMITS[miss.stage]
@@ -208,6 +179,17 @@ class Compiled:
         """What has been compiled so far: each version's kernels, guards and calls into Python."""
         parts = [f"Version {i}: {version}" for i, version in enumerate(self._versions, 1)]
         return "\n\n".join(filter(None, [*parts, self._warning])) or "Nothing is compiled yet."
+
+
+def _attempt(function: Callable[..., Any], *args: Any) -> Any:
+    """What a part of the compiler returns, or else the reason that it raises."""
+    try:
+        return function(*args)
+    except Untraceable as reason:
+        return reason.with_traceback(None)
+    except Exception as error:
+        fix = "That is a fault in minigrad: please report it."
+        return Untraceable(f"the compiler raised {error!r}", fix)
 
 
 def compile(f: Any = None, fullgraph: bool = False) -> Any:

@@ -12,9 +12,9 @@ import numpy as np
 from minigrad.compiler.emitting import exponentials
 from minigrad.ops.dtypes import DTYPES, bool_, float32, float64, int64
 
-_TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
-SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)}
-_TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in SMALL_INTEGERS}
+TYPES = {float64: "double", float32: "float", int64: "i64", bool_: "i1"}
+_SMALL_INTEGERS = {np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)}
+TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in _SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _INTRINSICS = {"absolute": "fabs", **{n: n for n in ("fabs", "sqrt", "floor", "ceil", "rint")}}
@@ -43,9 +43,9 @@ INSTRUCTIONS: dict[tuple[str, Any], Any] = {
         ([int64], {"add": "add i64 {0}, {1}", "subtract": "sub i64 {0}, {1}"}),
         ([int64], {"multiply": "mul i64 {0}, {1}", "negative": "sub i64 0, {0}"}),
         ([int64], {name: f"icmp s{test} i64 {{0}}, {{1}}" for name, test in _TESTS.items()}),
-        ([int64], {f"to_{dtype}": f"sitofp i64 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
-        ([bool_], {f"to_{dtype}": f"uitofp i1 {{0}} to {_TYPES[dtype]}" for dtype in _FLOATS}),
-        *[([x], {"to_int64": _EXTENSIONS[x.kind]}) for x in (bool_, *SMALL_INTEGERS)],
+        ([int64], {f"to_{dtype}": f"sitofp i64 {{0}} to {TYPES[dtype]}" for dtype in _FLOATS}),
+        ([bool_], {f"to_{dtype}": f"uitofp i1 {{0}} to {TYPES[dtype]}" for dtype in _FLOATS}),
+        *[([x], {"to_int64": _EXTENSIONS[x.kind]}) for x in (bool_, *_SMALL_INTEGERS)],
         ([int64, bool_], {"equal": "icmp eq {t} {0}, {1}", "not_equal": "icmp ne {t} {0}, {1}"}),
         ([int64, bool_], {f"bitwise_{f}": f + " {t} {0}, {1}" for f in ("and", "or", "xor")}),
         ([int64, bool_], {"invert": "xor {t} {0}, -1"}),
@@ -141,7 +141,7 @@ class _Writer:
             return APPROXIMATE[name](functools.partial(self.do, dtype), dtype, str(operands[0]))
         xs = [f"{float(dtype.type(x)):.17e}" if type(x) is float else x for x in operands]
         text = INSTRUCTIONS[name, dtype]
-        return self.emit(text.format(*xs, t=_TYPES[dtype], i=f"i{8 * dtype.itemsize}"))
+        return self.emit(text.format(*xs, t=TYPES[dtype], i=f"i{8 * dtype.itemsize}"))
 
     def word(self, array: str, position: int | str) -> str:
         """The address of an item in an array of integers or pointers."""
@@ -161,11 +161,11 @@ class _Writer:
         dtype = self.kernel.operands[body].dtype
         if dtype == bool_:  # a byte in memory
             return self.emit(f"icmp ne i8 {self.emit(f'load i8, ptr {self.address(body)}')}, 0")
-        return self.emit(f"load {_TYPES[dtype]}, ptr {self.address(body)}")
+        return self.emit(f"load {TYPES[dtype]}, ptr {self.address(body)}")
 
     def store(self) -> None:
         kernel, dtype = self.kernel, self.kernel.operands[0].dtype
-        value, kind = self.value(kernel.body), _TYPES[dtype]
+        value, kind = self.value(kernel.body), TYPES[dtype]
         if kernel.combine:  # a sum may be taken in any order, so that it can be vectorised
             text = INSTRUCTIONS[kernel.combine, dtype].replace("fadd", "fadd reassoc")
             value = self.emit(text.format(self.value(0), value, t=kind))

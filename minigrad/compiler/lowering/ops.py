@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.emitting.primitives import Expr, Graph
-from minigrad.compiler.emitting.program import PythonCall, Program
+from minigrad.compiler.emitting.program import Program, PythonCall
 from minigrad.compiler.errors import FirstUse
 from minigrad.compiler.lowering.symbols import Memory, Symbol
 from minigrad.compiler.tracing.tape import Entry, Ref, Tape
@@ -95,7 +95,7 @@ class Lowering:
         op, results = entry.op, entry.results
         if op.kind == "random" or any(0 in getattr(x, "shape", ()) for x in [*xs, *results]):
             raise NotImplementedError
-        if op.name in ("item", "_item"):
+        if op.name == "item":
             out = xs[0].reshape(())
         elif op is memory.read:
             out = entry.answer if np.all(xs[0] == entry.answer) else None
@@ -140,7 +140,10 @@ class Lowering:
         if (outs := function(*[x.array for x in symbols], rng=rng)) is None:
             cause = f"the outcome of `{op.name}` depends on rounding"
             raise FirstUse(cause, "Leave a margin in comparing floats.", entry.line)
-        call, outs = PythonCall(op.name, entry.line, function, []), [np.array(x, order="C") for x in outs]
+        call, outs = (
+            PythonCall(op.name, entry.line, function, []),
+            [np.array(x, order="C") for x in outs],
+        )
         expr = self.graph.new("call", [x.expr() for x in symbols], call, np.empty(0))
         self.graph.effects.append(expr)
         call.results.extend(self.graph.new("result", (expr,), None, x) for x in outs)

@@ -1,7 +1,5 @@
 """What a traced call returned and changed, as lines of Python that do the same again."""
 
-from __future__ import annotations
-
 import collections
 import types
 from typing import Any
@@ -10,18 +8,14 @@ import numpy as np
 
 from minigrad.arrays import Array, Float, NDArray
 from minigrad.compiler.errors import FirstUse, Miss, Stage, Untraceable
-from minigrad.compiler.tracing.code import is_plain, is_same
-from minigrad.compiler.tracing.externals import External
+from minigrad.compiler.tracing.externals import ArrayArgument, External
 from minigrad.compiler.tracing.numbers import Number
-from minigrad.compiler.tracing.state import MISSING, Slot
+from minigrad.compiler.tracing.state import MISSING, Slot, is_plain
 from minigrad.compiler.tracing.trace import Trace
 from minigrad.engine.memory import Placeholder
-from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import CONSTANT, Node, record
 from minigrad.ops.memory import Steps
-from minigrad.ops.op import NO_ARGS
-from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.memory.storage import Alias, Storage
+from minigrad.tensors import Tensor, enable_grad, wrap
 
 
 class Effects:
@@ -29,24 +23,30 @@ class Effects:
     `appends` put them in place, and `result` is returned.
     """
 
-    def __init__(self, trace: Trace, externals: list[External]) -> None:
-        self.code, self.trace, self.known = trace.code, trace, dict(trace.variables)
+    def __init__(self, trace: Trace, result: Any) -> None:
+        self.code, self.trace = trace.code, trace
         self.outputs: dict[str, Any] = {}
-        self.making: list[str] = []
-        self.changes: list[str] = []
-        self.appends: list[str] = []
-        given = collections.Counter(x.storage for x in [*externals, *trace.arrays.values()])
+        self.making, self.changes, self.appends = list[str](), list[str](), list[str]()
         # Each storage that outlasts the call, perhaps with a variable and window to take views of.
-        self.storages: dict[Storage, tuple[str, Alias | None] | None] = dict.fromkeys(given)
-        for x in externals:
-            self.storages[x.storage] = (x.variable, x.alias) if given[x.storage] == 1 else None
-        for slot in trace.reach.slots.values():
-            if not is_same(value := slot.get(), slot.value):
-                self._store(slot, value)
-        self._append()
-        for external in externals:
-            self._note_changes(external)
-        self.result = self._make(trace.result, Miss(Stage.STATE, "result"))
+        self.storages: dict[Any, tuple[str, Any] | None] = {}
+        for x in trace.inputs:
+            is_alone = x.alias.storage not in self.storages and type(x) is External
+            self.storages[x.alias.storage] = (x.variable, x.alias) if is_alone else None
+        for slot in filter(Slot.has_changed, trace.reach.slots.values()):
+            self._store(slot, slot.get())
+        for source, log, length, miss in trace.logs:
+            if log[length:] and (variable := self.code.distinct_variable(log, source, miss)):
+                self.code.require(f"type({variable}) is list", miss)
+                items = ", ".join(self._make(x, miss) for x in log[length:])
+                self.appends.append(f"{variable} += {items},")
+        for external in trace.inputs:
+            if type(external) is External:
+                self._note_changes(external)
+            elif external.is_written:
+                line = (trace.tape.find(external.alias.storage.array) or external.ref).line
+                cause = f"it writes to the NumPy array `{external.miss.name}`"
+                raise Untraceable(cause, "Write to a .copy() of it, or pass a tensor.", line)
+        self.result = self._make(result, Miss(Stage.STATE, "result"))
 
     def _store(self, slot: Slot, value: Any) -> None:
         trace, (_, name, line) = self.trace, slot.miss
@@ -60,23 +60,9 @@ class Effects:
             raise FirstUse(cause, fix, line)
         made = self._make(value, slot.miss)
         self.changes.append(f"{slot.source(self.code, to_write=True)} = {made}")
-        for contents, variable in trace.nests:  # It would have read the new value from that.
+        for contents, variable, _ in trace.nests:  # It would have read the new value from that.
             if type(contents.item) is type(slot.owner):
                 self.code.require(f"{variable} is not {self.code.name(slot.owner)}", slot.miss)
-
-    def _append(self) -> None:
-        """Repeat the appends to lists that the call does not read, whichever lists they are."""
-        code, variables = self.code, dict[int, str]()
-        for source, log, length, miss in self.trace.logs:
-            if id(log) not in self.trace.reach.found:
-                variable = code.assign(code.guards[miss.stage], source)
-                is_unread = f"id({variable}) not in {code.name(self.trace.reach.found)}"
-                code.require(f"type({variable}) is list and {is_unread}", miss)
-                for key, other in variables.items():
-                    code.require(f"({variable} is {other}) is {key == id(log)}", miss)
-                is_first = variables.setdefault(id(log), variable) == variable
-                if is_first and (new := [self._make(x, miss) for x in log[length:]]):
-                    self.appends.append(f"{variable} += {', '.join(new)},")
 
     def _output(self, value: Any) -> str:
         self.outputs[variable := f"o{len(self.outputs)}"] = self.trace.tape.operand(value)
@@ -98,8 +84,7 @@ class Effects:
         if node.requires_grad != old.requires_grad:
             self.changes.append(f"{t}.requires_grad = {node.requires_grad}")
         if tensor._grad is not external.grad or id(tensor) in self.trace.dropped:
-            grad = self._make(tensor._grad, miss._replace(name=f"{miss.name}.grad"))
-            self.changes.append(f"{t}._grad = {grad}")
+            self.changes.append(f"{t}._grad = {self._make(tensor._grad, miss.attribute('grad'))}")
         if tensor._grad is not None:
             self.changes.append(f"{t}._grad_state = {self.code.name(tensor._grad_state)}")
 
@@ -114,14 +99,15 @@ class Effects:
 
     def _make(self, value: Any, miss: Miss) -> str:
         """A variable that holds a value like this one."""
-        if id(value) not in self.known:
-            is_new = type(value) is Tensor
-            made = self._tensor(value, miss) if is_new else self._expression(value, miss)
-            self.known[id(value)] = made if is_new else self.code.assign(self.making, made)
-        return self.known[id(value)]
+        known = self.code.variables
+        if id(value) not in known:
+            known[id(value)] = self.code.assign(self.making, self._expression(value, miss))
+        return known[id(value)]
 
     def _expression(self, value: Any, miss: Miss) -> str:
         code, kind = self.code, type(value)  # A stand-in passes `isinstance` as the real thing.
+        if kind is Tensor:
+            return self._tensor(value, miss)
         if kind is Number:
             return self._output(value) + ("[()]" if isinstance(value, np.generic) else ".item()")
         if issubclass(kind, NDArray) and not value.tensor.requires_grad:
@@ -130,7 +116,7 @@ class Effects:
         if is_plain(value) or issubclass(kind, np.dtype) or id(value) in self.trace.reach.found:
             return code.name(value)
         if kind is np.ndarray and not value.dtype.hasobject and value.base is None:
-            return code.call(np.copy, value.copy())
+            return code.call(np.copy, code.name(value.copy()))
         if kind in (dict, collections.OrderedDict):
             pairs = [(self._make(k, miss), self._make(x, miss.item(k))) for k, x in value.items()]
             return f"{code.name(kind)}({{{', '.join(map(': '.join, pairs))}}})"
@@ -143,27 +129,24 @@ class Effects:
 
     def _tensor(self, tensor: Tensor, miss: Miss) -> str:
         code, alias, node = self.code, tensor._alias, CONSTANT
-        if grad_mode.run(True, tensor._is_live):
+        if enable_grad(tensor._is_live)():
             ref = self.trace.tape.find(tensor._array())
-            raise Untraceable(
-                f"`{miss.name}` is a tensor that could be differentiated later",
-                "If it never is, .detach() it, or call the function under no_grad. If it is, "
-                "compile a function that also has that backward().",
-                miss.line or (ref.line if ref else None),
-            )
+            cause = f"`{miss.name}` is a tensor that could be differentiated later"
+            fix = "If it never is, .detach() it, or call the function under no_grad. If it is, "
+            fix += "compile a function that also has that backward()."
+            raise Untraceable(cause, fix, miss.line or (ref.line if ref else None))
         if tensor.requires_grad:  # Its graph has been freed, and so is all the same to its user.
-            node = record(tensor._node.op, (), (), NO_ARGS, Placeholder(tensor.shape, tensor.dtype))
+            node = record(tensor._node.op, (), (), {}, Placeholder(tensor.shape, tensor.dtype))
             node.released, node.notes = True, {}
         if alias and alias.path and alias.storage not in self.storages:
-            whole = f"{code.name(wrap)}({self._output(alias.storage.array)})"
+            whole = code.call(wrap, self._output(alias.storage.array))
             self.storages[alias.storage] = code.assign(self.making, whole), None
         if alias and (base := self.storages.get(alias.storage)):
             steps = code.name(alias.steps(base[1]))
-            view = f"{code.name(_view)}({base[0]}, {steps}, {code.name(node)})"
-            t = code.assign(self.making, view)
+            t = code.assign(self.making, code.call(_view, base[0], steps, code.name(node)))
         else:
             entries = self._unshared(tensor, miss)
-            t = code.assign(self.making, f"{code.name(wrap)}({entries}, {code.name(node)})")
+            t = code.assign(self.making, code.call(wrap, entries, code.name(node)))
             self.storages |= {alias.storage: (t, None)} if alias else {}
         if tensor._grad is not None:
             self.making.append(f"{t}.grad = {self._make(tensor._grad, miss)}")

@@ -1,26 +1,28 @@
 """Tensors from outside the function: arguments, weights, their gradients, and the like."""
 
-from collections.abc import Iterable, Sequence
+import weakref
+from typing import Any
 
 import numpy as np
 
+from minigrad.arrays import Array
 from minigrad.compiler.errors import Miss
-from minigrad.compiler.tracing.code import Code
-from minigrad.compiler.tracing.tape import Ref, Tape, distinct
-from minigrad.ops.op import Array
-from minigrad.tensors.core import Tensor
-from minigrad.tensors.memory.storage import Storage
+from minigrad.compiler.tracing.state import Code
+from minigrad.compiler.tracing.tape import Tape, distinct
+from minigrad.tensors import Tensor, wrap
 
 
 class External:
     """A tensor as it was before the call. It is given a storage, which counts the writes to it.
 
     The tape knows its entries as the input `ref`, and all that its storage holds as `whole`.
-    `variable` is how a compiled call finds the tensor.
     """
 
-    def __init__(self, tensor: Tensor, miss: Miss, tape: Tape) -> None:
-        self.tensor, self.miss, self.variable = tensor, miss, ""
+    variable: str  # How a compiled call finds the tensor.
+    miss: Miss
+
+    def __init__(self, tensor: Tensor, tape: Tape) -> None:
+        self.tensor = self.given = tensor
         self.node, self.hooks = tensor._current_node(), tensor._node.notes.get("hooks")
         self.was_released, self.strides = self.node.released, _strides(tensor)
         self.grad, self.grad_state = tensor._grad, getattr(tensor, "_grad_state", None)
@@ -39,18 +41,14 @@ class External:
         self.ref.value = alias.view.copy() if storage.private else alias.view
 
     @property
-    def storage(self) -> Storage:
-        return self.alias.storage
-
-    @property
     def is_written(self) -> bool:
-        return self.storage.writes != self.writes
+        return self.alias.storage.writes != self.writes
 
     def guard(self, code: Code) -> str:
         """Add the guards on its form, and return the variable that then holds its array."""
-        t, read = self.variable, f"{code.name(_read)}({self.variable}, {self.strides})"
+        t, read = self.variable, code.call(_read, self.variable, self.strides)
         quickly = read if self.strides else f"{t}._value if {t}._alias is None else {read}"
-        array = guard_array(code, quickly, self.ref, self.miss)
+        array = self._guard_array(code, quickly)
         if self.node.op:
             code.require(f"{t}._node.op and {t}._node.released is {self.was_released}", self.miss)
         elif self.node.requires_grad:
@@ -60,17 +58,33 @@ class External:
             code.require(f"not {t}._node.requires_grad", self.miss)
         return array
 
+    def _guard_array(self, code: Code, source: str) -> str:
+        """Guard an array's shape and type. Return its variable, which has a C array if it is read."""
+        a, like = code.assign(lines := code.guards[self.miss.stage], source), self.ref
+        dtype, strides = code.name(like.dtype), np.empty(like.shape, like.dtype).strides
+        is_equal = f"{a}.dtype == {dtype} and {a}.dtype.metadata == {dtype}.metadata"
+        is_alike = f"{a}.shape == {like.shape} and ({a}.dtype is {dtype} or {is_equal})"
+        code.require(is_alike, self.miss)
+        if like.is_used:
+            test = f"{a}.strides != {strides}" if strides else f"type({a}) is {dtype}.type"
+            lines.append(f"if {test}: {a} = {code.name(np.array)}({a}, order='C')")
+        return a
 
-def guard_array(code: Code, source: str, like: Ref, miss: Miss) -> str:
-    """Guard an array's shape and type. Return a variable with it, as a C array if it is read."""
-    a = code.assign(lines := code.guards[miss.stage], source)
-    dtype, strides = code.name(like.dtype), np.empty(like.shape, like.dtype).strides
-    is_equal = f"{a}.dtype == {dtype} and {a}.dtype.metadata == {dtype}.metadata"
-    code.require(f"{a}.shape == {like.shape} and ({a}.dtype is {dtype} or {is_equal})", miss)
-    if like.is_used:
-        test = f"{a}.strides != {strides}" if strides else f"type({a}) is {dtype}.type"
-        lines.append(f"if {test}: {a} = {code.name(np.array)}({a}, order='C')")
-    return a
+
+class ArrayArgument(External):
+    """The call is `given` a stand-in whose ops are observed, and whose writes go to the array."""
+
+    def __init__(self, array: np.ndarray[Any, Any], tape: Tape) -> None:
+        tensor = wrap(np.empty(0))
+        storage = tensor._share().storage
+        tensor._value = storage.array = array.view()
+        storage.private, storage.exports = True, [weakref.ref(array)]
+        super().__init__(tensor, tape)
+        self.given = Array(tensor)  # type: ignore[assignment]
+
+    def guard(self, code: Code) -> str:
+        a = self.variable
+        return self._guard_array(code, f"{a} if {a}.flags.aligned else {a}.copy()")
 
 
 def _strides(tensor: Tensor) -> tuple[int, ...] | None:
@@ -78,7 +92,7 @@ def _strides(tensor: Tensor) -> tuple[int, ...] | None:
     return None if tensor.is_contiguous() else tensor._share().window().strides
 
 
-def _read(tensor: Tensor, strides: tuple[int, ...] | None) -> Array:
+def _read(tensor: Tensor, strides: tuple[int, ...] | None) -> Any:
     """A shared tensor's entries, for a program that reads them at once."""
     alias, is_alike = tensor._share(), _strides(tensor) == strides
     tensor._current_node()
@@ -92,7 +106,7 @@ def _read(tensor: Tensor, strides: tuple[int, ...] | None) -> Array:
     return array
 
 
-def overlap(written: Sequence[Tensor], others: Iterable[Tensor], arrays: Sequence[Array]) -> bool:
+def overlap(written: list[Tensor], others: list[Tensor], arrays: list[Any]) -> bool:
     """Whether a write to one of some tensors could show in another, or in `others` or `arrays`."""
     storages = [tensor._alias.storage for tensor in written if tensor._alias]
     read = {tensor._alias.storage for tensor in others if tensor._alias}

@@ -32,29 +32,24 @@ def _beside_arrays(x: Any) -> Any:
     return asarray(x) if isinstance(x, np.generic) else Float(asarray(x).tensor)
 
 
-def traced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A pure function of numbers, of which one is a `Number`, as an op of the trace."""
+def _traced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A pure function whose operands include a `Number`, as an op of the trace."""
     op = Op(function.__name__, function)
-
-    def wrapper(*xs: Any) -> Any:
-        if all(isinstance(x, NUMBERS) and not isinstance(x, Traced) for x in xs):
-            return next(x for x in xs if type(x) is Number).tape.calculate(op, xs)
-        return function(*map(fix, xs))
-
-    return wrapper
-
-
-def _operator(function: Callable[..., Any]) -> tuple[Any, Any]:
-    """The methods for `x + y` and `y + x`."""
-    on_numbers = traced(function)
 
     def method(*xs: Any) -> Any:
         if any(isinstance(x, Traced) for x in xs):
             return NotImplemented  # The tensor's own method makes the number an input.
-        if any(isinstance(x, np.ndarray) for x in xs):
-            return function(*map(_beside_arrays, xs))
-        return on_numbers(*xs)
+        if all(isinstance(x, NUMBERS) for x in xs):
+            return next(x for x in xs if type(x) is Number).tape.calculate(op, xs)
+        has_array = any(isinstance(x, np.ndarray) for x in xs)
+        return function(*map(_beside_arrays if has_array else fix, xs))
 
+    return method
+
+
+def _operator(function: Callable[..., Any]) -> tuple[Any, Any]:
+    """The methods for `x + y` and `y + x`."""
+    method = _traced(function)
     return method, lambda self, other: method(other, self)
 
 
@@ -85,16 +80,16 @@ class Number(TracedNumber):
     __mod__, __rmod__ = _operator(operator.mod)
     __pow__, __rpow__ = _operator(operator.pow)
     __and__, __rand__ = _operator(operator.and_)
-    __or__, __ror__ = _fixed(operator.or_), _fixed(lambda x, y: y | x)
-    __xor__, __rxor__ = _fixed(operator.xor), _fixed(lambda x, y: y ^ x)
-    __lshift__, __rlshift__ = _fixed(operator.lshift), _fixed(lambda x, y: y << x)
-    __rshift__, __rrshift__ = _fixed(operator.rshift), _fixed(lambda x, y: y >> x)
+    __or__, __ror__ = _operator(operator.or_)
+    __xor__, __rxor__ = _operator(operator.xor)
+    __lshift__, __rlshift__ = _operator(operator.lshift)
+    __rshift__, __rrshift__ = _operator(operator.rshift)
     __divmod__, __rdivmod__ = _operator(divmod)
     __lt__, __gt__ = _operator(operator.lt)
     __le__, __ge__ = _operator(operator.le)
-    __eq__, __ne__ = _operator(operator.eq)[0], _operator(operator.ne)[0]
-    __neg__, __pos__ = traced(operator.neg), traced(operator.pos)
-    __abs__, __round__ = traced(abs), traced(round)
+    __eq__, __ne__ = _traced(operator.eq), _traced(operator.ne)
+    __neg__, __pos__ = _traced(operator.neg), _traced(operator.pos)
+    __abs__, __round__ = _traced(abs), _traced(round)
     __float__, __int__, __index__ = _fixed(float), _fixed(int), _fixed(operator.index)
     __repr__, __str__, __format__ = _fixed(repr), _fixed(str), _fixed(format)
     __floor__, __ceil__, __trunc__ = _fixed(math.floor), _fixed(math.ceil), _fixed(math.trunc)
@@ -106,7 +101,7 @@ class Number(TracedNumber):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs:
-            return _operator(ufunc)[0](*xs)
+            return _traced(ufunc)(*xs)
         return getattr(ufunc, method)(*map(fix, xs), **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -116,12 +111,7 @@ class Number(TracedNumber):
 
     def __getattr__(self, name: str) -> Any:
         if name == "item" and isinstance(self.value, np.generic):
-            return functools.partial(_item, self)
+            return functools.partial(_traced(np.generic.item), self)
         if name.startswith("_") or not hasattr(self.value, name):
             raise AttributeError(name)
         return getattr(self.value if name in ("shape", "dtype") else fix(self), name)
-
-
-@traced
-def _item(x: Any) -> Any:
-    return x.item()

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.compiler.tracing.code import PLAIN
+from minigrad.compiler.tracing.state import PLAIN
 from minigrad.ops.op import Op
 
 _TRUSTED = {

@@ -4,14 +4,12 @@ Of an object of the user's own class, only the attributes that some code names a
 a log beside a model does not count. Any other object is followed whole.
 """
 
-from __future__ import annotations
-
 import abc
 import builtins
 import collections
 import functools
 import importlib.util
-import itertools
+import operator
 import sys
 import types
 import typing
@@ -22,19 +20,16 @@ import numpy as np
 
 from minigrad.arrays import NDArray
 from minigrad.compiler.errors import OUTSIDE, Line, Miss, Stage, Untraceable, too_large
-from minigrad.compiler.tracing import purity, state
-from minigrad.compiler.tracing.code import PLAIN
+from minigrad.compiler.tracing import purity
 from minigrad.compiler.tracing.names import Mention, Use, mentions
-from minigrad.compiler.tracing.state import MISSING, Contents, Slot, entries, identities
+from minigrad.compiler.tracing.state import MISSING, PLAIN, Contents, Slot, entries, identities
+from minigrad.nn import Module
 from minigrad.nn.members import Holder, own_members
-from minigrad.nn.module import Module
 from minigrad.nn.stateless import Stateless
-from minigrad.optim.lbfgs import LBFGS
-from minigrad.optim.optimizer import Optimizer
+from minigrad.optim import LBFGS, Optimizer
 from minigrad.state import objects
 from minigrad.state.frames import is_users
-from minigrad.tensors.core import Parameter, Tensor
-from minigrad.tensors.random import Generator
+from minigrad.tensors import Generator, Parameter, Tensor, get_default_dtype, is_grad_enabled
 
 Parts: TypeAlias = Iterator[tuple[Miss, Any]]
 """What an object leads to, each with the words for it."""
@@ -44,7 +39,7 @@ FEW = 64
 
 _READ: set[Use] = {"read"}
 _EXACT_TYPES = ("int", "float", "ndarray")  # `type` tells a stand-in from these.
-_WAYS_TO_STATE = ("state", "state_dict", "load_state_dict")
+_MODES = {"grad mode": is_grad_enabled, "the default dtype": get_default_dtype}
 _WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
 _BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
 
@@ -79,7 +74,9 @@ class Reach:
     def _walk(self) -> None:
         self.found: dict[int, Any] = {}
         self.slots: dict[Any, Slot] = {}
-        self.contents: list[Contents] = []
+        self.contents = [
+            Contents(f, operator.call, Miss(Stage.STATE, k)) for k, f in _MODES.items()
+        ]
         self.tensors: list[tuple[Tensor, Miss]] = []
         self.optimizers: list[Optimizer] = []
         self.skipped: set[types.CodeType] = set()  # The functions that were not followed.
@@ -88,13 +85,13 @@ class Reach:
         for found in objects.reachable(self, self._parts):
             self.found[id(found.item)], self.here = found.item, found.key
 
-    def is_named(self, name: str) -> bool:
-        """Whether the code may use an attribute of this name."""
-        return self.is_reflective or bool(self.uses["attribute", name])
+    def is_named(self, *names: str) -> bool:
+        """Whether the code may use an attribute with one of these names."""
+        return self.is_reflective or any(self.uses["attribute", name] for name in names)
 
     def is_variable(self, slot: Slot) -> bool:
         """Whether a program is to take whatever tensors the slot holds."""
-        return slot.identity in self.changing and state.is_variable(slot.value)
+        return slot.identity in self.changing and holds_only_tensors(slot.value)
 
     def _refuse(self, what: str = "") -> NoReturn:
         (_, name, line), what = self.here, "" if type(self.here) is _Inside else what
@@ -231,7 +228,7 @@ class Reach:
         # It may hand on another module's names, or load some on first use. None should change.
         shared = objects.closure(vars(module).get("__getattr__", lambda: None))
         others = [x for _, x in shared if isinstance(x, types.ModuleType)]
-        for key in itertools.chain(*map(dir, [module, *others])):
+        for key in [key for x in (module, *others) for key in dir(x)]:
             if self.uses.get(("attribute", key)) or (
                 self.is_reflective and self.uses.get(("string", key))
             ):
@@ -277,7 +274,7 @@ class Reach:
         is_dict = _is_small_dict(item)
         has_slots = is_dict or (type(item) is list and len(item) <= FEW)
         owners = [type(x) for x in self.optimizers if item is vars(x).get("state")]
-        if owners == [LBFGS] and not any(map(self.is_named, _WAYS_TO_STATE)):
+        if owners == [LBFGS] and not self.is_named("state", "state_dict", "load_state_dict"):
             return  # Its step is never compiled, and its closure does not depend on its history.
         if owners and not self.is_named("state"):
             has_slots = True  # A step does not mind that other parameters have got a state.
@@ -334,6 +331,13 @@ def _may_read(cls: type, name: str) -> bool:
     methods = [] if cls in _BARE_BASES else [getattr(x, "fget", x) for x in vars(cls).values()]
     codes = [x.__code__ for x in methods if type(x) is types.FunctionType]
     return name in vars(cls) or any(name in objects.names_in(code) for code in codes)
+
+
+def holds_only_tensors(value: Any) -> bool:
+    """Whether it is made of tensors alone, so that a program can take another in its place."""
+    if type(value) in (tuple, list, dict):
+        return bool(value) and all(holds_only_tensors(x) for _, x in objects.items(value))
+    return type(value) in (Tensor, Parameter) and not getattr(value, "__dict__", None)
 
 
 def holds_members(value: Any) -> bool:

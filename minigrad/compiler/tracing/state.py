@@ -1,20 +1,77 @@
-"""Python state as it was before a traced call: to guard on it, and to see it change."""
-
-from __future__ import annotations
+"""Python state as it was before a traced call, and the code of the guards on it."""
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from minigrad.compiler.errors import Miss
-from minigrad.compiler.tracing.code import Code
+from minigrad.compiler.errors import SHARING, Miss, Stage
 from minigrad.compiler.tracing.names import Use
-from minigrad.tensors.core import Parameter, Tensor
 
 MISSING: Any = object()
+
+PLAIN = {int, float, complex, str, bytes, range, slice, *np.sctypeDict.values()} - {np.void}
+"""The types whose values cannot change, and that count by value and not by identity."""
+
+
+class Code:
+    """The source of `run(args, kwargs)`: first guards, which change nothing, and then its body."""
+
+    def __init__(self) -> None:
+        self.objects: dict[str, Any] = {}  # Its globals.
+        self.variables: dict[int, str] = {}  # By `id`, for the objects of the traced call.
+        self.distinct: list[str] = []  # The variables that must all hold different objects.
+        self.guards: dict[Stage, list[str]] = {Stage.ARGUMENTS: [], Stage.STATE: []}
+        self.count = itertools.count()
+
+    def name(self, item: Any) -> str:
+        """An expression for this very object."""
+        if item is None or type(item) is bool:
+            return repr(item)
+        self.objects[f"c{id(item)}"] = item
+        return f"c{id(item)}"
+
+    def call(self, function: Callable[..., Any], *sources: object) -> str:
+        """An expression that calls this very function."""
+        return f"{self.name(function)}({', '.join(map(str, sources))})"
+
+    def assign(self, lines: list[str], source: str) -> str:
+        """A variable for an expression. Unless that is one already, a line is added to set it."""
+        if source.isidentifier():
+            return source
+        lines.append(f"{(variable := f'v{next(self.count)}')} = {source}")
+        return variable
+
+    def distinct_variable(self, item: Any, source: str, miss: Miss) -> str | None:
+        """A variable for an input. If it has one already, only require that both ways agree."""
+        if id(item) in self.variables:
+            self.require(f"{source} is {self.variables[id(item)]}", SHARING)
+            return None
+        variable = self.variables[id(item)] = self.assign(self.guards[miss.stage], source)
+        self.distinct += [] if variable in self.objects else [variable]
+        return variable
+
+    def require(self, condition: str, miss: Miss) -> None:
+        """Add a guard."""
+        self.guards[miss.stage].append(f"if not ({condition}): return {self.name(Miss(*miss))}")
+
+    def require_same(self, source: str, value: Any, miss: Miss) -> None:
+        """Add a guard that `source` is this object or, for a number or a string, an equal one."""
+        is_equal = f" or {self.call(is_same, source, self.name(value))}" if is_plain(value) else ""
+        self.require(f"{source} is {self.name(value)}{is_equal}", miss)
+
+    def build(self, body: list[str]) -> Callable[[Any, Any], Any]:
+        """The function. A guard that raises, as for a missing key, has failed."""
+        lines = ["def run(args, kwargs):"]
+        for stage, guards in self.guards.items():
+            failed = f"except Exception: return {self.name(Miss(stage, 'args'))}"
+            lines += ["try:", *[f"    {line}" for line in guards], failed]
+        source = "\n    ".join([*lines, *body])
+        exec(compile(source, "<compiled by minigrad>", "exec"), self.objects)
+        return self.objects.pop("run")  # type: ignore[no-any-return]
 
 
 @dataclasses.dataclass(eq=False)
@@ -42,6 +99,10 @@ class Slot:
         except (AttributeError, IndexError, ValueError):
             return MISSING
 
+    def has_changed(self) -> bool:
+        """Whether it now holds something else."""
+        return not is_same(self.get(), self.value)
+
     def source(self, code: Code, to_write: bool = False) -> str:
         """An expression for it."""
         owner, key = code.name(self.owner), code.name(self.key)
@@ -52,12 +113,11 @@ class Slot:
 
     def guard(self, code: Code) -> None:
         """Require that it holds what it did."""
-        if self.value is not MISSING:
-            code.require_same(self.source(code), self.value, self.miss)
-        elif self.is_attribute:
-            code.require(f"{code.call(self.get)} is {code.name(MISSING)}", self.miss)
-        else:
+        if self.value is MISSING and not self.is_attribute:
             code.require(f"{code.name(self.key)} not in {code.name(self.owner)}", self.miss)
+        else:
+            source = code.call(self.get) if self.value is MISSING else self.source(code)
+            code.require_same(source, self.value, self.miss)
 
 
 class Contents:
@@ -73,11 +133,11 @@ class Contents:
         """Whether it would now say something else."""
         return bool(self.read(self.item) != self.saved)
 
-    def guard(self, code: Code) -> None:
-        """Require the same answer."""
-        item, saved = code.name(self.item), code.name(self.saved)
-        now = f"[*{item}]" if self.read is list else f"{code.name(self.read)}({item})"
-        code.require(f"{now} == {saved}" if self.saved else f"not {item}", self.miss)
+    def guard(self, code: Code, source: str = "") -> None:
+        """Require the same answer, of this very item or else of `source`."""
+        source, saved = source or code.name(self.item), code.name(self.saved)
+        now = f"[*{source}]" if self.read is list else code.call(self.read, source)
+        code.require(f"not {source}" if self.saved == [] else f"{now} == {saved}", self.miss)
         code.name(self.held)
 
 
@@ -92,9 +152,19 @@ def entries(array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
     return array.shape, array.dtype, array.tobytes()
 
 
-def is_variable(value: Any) -> bool:
-    """Whether it is made of tensors alone, so that a program can take another in its place."""
-    if type(value) in (tuple, list, dict):
-        parts = value.values() if type(value) is dict else value
-        return bool(value) and all(map(is_variable, parts))
-    return type(value) in (Tensor, Parameter) and not getattr(value, "__dict__", None)
+def is_plain(value: Any) -> bool:
+    """Whether it is a number, a string, a flag or a tuple of those."""
+    if type(value) is tuple:
+        return all(map(is_plain, value))
+    return type(value) in PLAIN or type(value) is bool or value is None
+
+
+def is_same(a: Any, b: Any) -> bool:
+    """Whether two objects are one, or are plain values that no code could tell apart."""
+    if a is b or type(a) is not type(b):
+        return a is b
+    if type(a) is tuple:
+        return len(a) == len(b) and all(map(is_same, a, b))
+    if isinstance(a, np.generic):  # Its text depends on NumPy's print options.
+        return bool(a.tobytes() == b.tobytes())
+    return type(a) in PLAIN and repr(a) == repr(b)

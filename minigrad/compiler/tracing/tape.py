@@ -1,7 +1,5 @@
 """The observer that notes each op of a traced call. Of their results it keeps only the shapes."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import weakref
@@ -76,7 +74,7 @@ class Tape:
         self.constants: dict[Any, Array] = {}
         self.generators: dict[np.random.Generator, Any] = {}  # Each with a copy from beforehand.
         self.refusal: Untraceable | None = None
-        self.bytes_used, self.is_open = 0, True
+        self.is_open = True
 
     def refuse(self, cause: str, fix: str) -> None:
         """Give up, at the user's line that is running."""
@@ -122,9 +120,6 @@ class Tape:
         if op is memory.item and type(out) is not bool:
             out = Number(self, out)
         elif op.kind != "exit":
-            parts = out if type(out) is Results else [out]
-            if op is not memory.copy:
-                self.bytes_used += sum(x.nbytes for x in parts if getattr(x, "base", 0) is None)
             out = Results(map(distinct, out)) if type(out) is Results else distinct(out)
         return self._note(op, inputs, args, out)
 

@@ -1,7 +1,5 @@
 """One real call of a function, with a note of all that it computes, rests on and changes."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,25 +7,19 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.errors import Miss, Stage
-from minigrad.compiler.tracing.arguments import Arguments, fields_of, on_same_memory
-from minigrad.compiler.tracing.code import Code, is_same
-from minigrad.compiler.tracing.externals import External
+from minigrad.compiler.tracing.arguments import Arguments, parts_of
+from minigrad.compiler.tracing.externals import ArrayArgument, External
 from minigrad.compiler.tracing.numbers import NUMBERS, Number
 from minigrad.compiler.tracing.reach import Reach
 from minigrad.compiler.tracing.settling import settle
-from minigrad.compiler.tracing.state import Contents, Slot, identities
+from minigrad.compiler.tracing.state import Code, Contents, Slot, identities, is_same
 from minigrad.compiler.tracing.tape import Ref, Tape
 from minigrad.compiler.tracing.watching import Watch
-from minigrad.engine.mode import grad_mode
 from minigrad.engine.node import Node, leaf
-from minigrad.ops.dtypes import get_default_dtype
 from minigrad.ops.op import listener, observer
-from minigrad.optim.lr_scheduler import LRScheduler
-from minigrad.optim.optimizer import Optimizer
-from minigrad.tensors.core import Tensor
+from minigrad.optim import Optimizer, lr_scheduler
+from minigrad.tensors import Tensor
 from minigrad.trees import leaves
-
-MODES = {"grad mode": grad_mode.get, "the default dtype": get_default_dtype}
 
 
 class Trace:
@@ -40,124 +32,109 @@ class Trace:
     def __init__(self, reach: Reach, arguments: Arguments, args: Any, kwargs: Any) -> None:
         self.reach, self.arguments, self.watch = reach, arguments, Watch(bool(reach.print_line))
         self.code, self.tape, self.start = Code(), Tape(), leaf(False)
-        self.externals: dict[int, External] = {}
-        # Each way to a tensor: an expression, or the tensor whose gradient it is, or neither.
-        self.ways: list[tuple[External, str | External | None]] = []
+        self.externals: dict[int, External] = {}  # By the `id` of the user's tensor or array.
+        self.inputs: list[External] = []  # Those that a compiled call has a variable for.
         self.numbers: list[tuple[Ref, str, Miss]] = []  # Each with its variable.
-        self.arrays: dict[int, External] = {}  # By the `id` of each NumPy array.
-        self.nests: list[tuple[Contents, str]] = []  # The lists and dicts among the inputs.
+        # The lists and dicts among the inputs, each with its variable and with the user's own.
+        self.nests: list[tuple[Contents, str, Any]] = []
         self.originals: dict[int, tuple[Any, Any]] = {}  # By `id`, stand-ins and their real values.
-        self.variables: dict[int, str] = {}  # Of each input, by the `id` of what the call gets.
         self.logs: list[tuple[str, list[Any], int, Miss]] = []  # Each with its source and length.
         self.settings: dict[Slot, Any] = {}  # What an optimiser has got for each changing setting.
         self.dropped: set[int] = set()  # The tensors whose old gradients nothing has looked at.
-        self.has_used_gradients = False
-        self.result: Any = None
+        self.has_used_gradients, self.state_count = False, self.count_states()
 
         code, named = self.code, arguments.named(args, kwargs)
-        self.modes = {name: get() for name, get in MODES.items()}
-        for name, get in MODES.items():
-            code.require_same(code.call(get), self.modes[name], Miss(Stage.ARGUMENTS, name))
         keys = f"[*kwargs] == {code.name(list(kwargs))}" if kwargs else "not kwargs"
         code.require(f"len(args) == {len(args)} and {keys}", Miss(Stage.ARGUMENTS, "args"))
         for tensor, miss in reach.tensors:
-            self._adopt(tensor, miss._replace(stage=Stage.STATE))
+            self.bind_tensor(code.name(tensor), miss, tensor)
         sources = [f"args[{i}]" for i in range(len(args))] + [f"kwargs[{k!r}]" for k in kwargs]
         given = [self._bind(source, *pair) for source, pair in zip(sources, named)]
         self.args, self.kwargs = given[: len(args)], dict(zip(kwargs, given[len(args) :]))
-        for slot in filter(reach.is_variable, reach.slots.values()):
-            self._bind(slot.source(code), slot.miss._replace(stage=Stage.STATE), slot.value)
-        for slot in [slot for slot in reach.slots.values() if "append" in slot.uses]:
-            self.logs.append((slot.source(code), slot.value, len(slot.value), slot.miss))
-        self.state_count = self.count_states()
+        for slot in reach.slots.values():
+            if reach.is_variable(slot):
+                self._bind(slot.source(code), slot.miss, slot.value)
+            elif "append" in slot.uses:
+                self.logs.append((slot.source(code), slot.value, len(slot.value), slot.miss))
 
     def count_states(self) -> int:
         """How many parameters the optimisers have a state for."""
         return sum(len(getattr(optimizer, "state", ())) for optimizer in self.reach.optimizers)
 
-    def call(self, function: Callable[..., Any]) -> None:
+    def call(self, function: Callable[..., Any]) -> Any:
         """Call the function, once."""
         call = self.watch.call, function, self.args, self.kwargs
-        self.result = observer.run(self.tape, listener.run, self, *call)
+        return observer.run(self.tape, listener.run, self, *call)
 
-    def close(self) -> Any:
+    def close(self, result: Any) -> Any:
         """Leave no stand-in behind, and return the real result. It bears being called twice."""
-        self.tape.is_open, result = False, [self.result]
-        changed = [before.item for before, _ in self.nests if before.has_changed()]
-        settle(
-            [result, self.logs, *self.reach.found.values(), *changed],
-            self.reach.found,
-            self.originals,
-        )
-        for given, nest in list(self.originals.values()):
-            if any(x is given or x is getattr(given, "__dict__", None) for x in changed):
-                _copy_back(nest, given)
-        return result[0]
+        self.tape.is_open, results, found = False, [result], self.reach.found
+        changed = [(before.item, own) for before, _, own in self.nests if before.has_changed()]
+        copies = [given for given, _ in changed]
+        settle([results, self.logs, *copies, *found.values()], found, self.originals)
+        for given, own in changed:  # What the function did to a copy, it has done to the original.
+            if given is not own:
+                own.clear()
+                own.extend(given) if isinstance(own, list) else own.update(given)
+        return results[0]
 
     # The inputs
 
     def _bind(self, source: str, miss: Miss, value: Any) -> Any:
         """Add the guards on an argument, and return what the traced call is to get for it."""
+        code, kind = self.code, type(value)
         # The function may also reach a list or an array by name, and must then see only one.
-        is_shared = id(value) in self.reach.found and type(value) not in (*NUMBERS, tuple)
+        is_shared = id(value) in self.reach.found and not isinstance(value, (Tensor, tuple, *NUMBERS))
         if self.arguments.is_log(miss, value) and not is_shared:
             self.logs.append((source, value, len(value), miss))
             return value
-        if self.arguments.is_input(miss, value) and (isinstance(value, Tensor) or not is_shared):
-            return self._bind_input(source, miss, value)
-        self.code.require_same(source, value, miss)
-        return value
-
-    def _bind_input(self, source: str, miss: Miss, value: Any) -> Any:
-        code, kind = self.code, type(value)
+        if is_shared or not self.arguments.is_input(miss, value):
+            code.require_same(source, value, miss)
+            return value
         variable = code.assign(code.guards[miss.stage], source)
         code.require(f"type({variable}) is {code.name(kind)}", miss)
-        if kind in NUMBERS:
-            ref = self.tape.add(number := Number(self.tape, value), is_trained=False)
-            ref.value = value
-            self.numbers.append((ref, variable, miss))
-            return number
-        if kind is np.ndarray:
-            if id(value) not in self.arrays:
-                array = on_same_memory(value)
-                external = self.arrays[id(value)] = External(array.tensor, miss, self.tape)
-                external.variable = self.variables[id(array)] = variable
-                self.originals[id(array)] = array, value
-            code.require(f"{variable} is {self.arrays[id(value)].variable}", miss)
-            return next(array for array, original in self.originals.values() if original is value)
-        if isinstance(value, Tensor):
-            self._adopt(value, miss, variable)
-            return value
-        return self._bind_nest(variable, miss, value)
+        if isinstance(value, Tensor | np.ndarray):
+            return self.bind_tensor(variable, miss, value)
+        if kind not in NUMBERS:
+            return self._bind_nest(variable, miss, value)
+        ref = self.tape.add(number := Number(self.tape, value), is_trained=False)
+        ref.value = value
+        self.numbers.append((ref, variable, miss))
+        return number
 
     def _bind_nest(self, variable: str, miss: Miss, nest: Any) -> Any:
         """The function gets the nest itself, or a copy if there are stand-ins to put in it."""
-        code, fields = self.code, fields_of(miss, nest) or []
-        keys, is_record = [key for key, _, _ in fields], not isinstance(nest, tuple | list | dict)
-        items = f"{variable}.__dict__" if is_record else variable
-        is_sequence = isinstance(nest, tuple | list)
-        has_keys = f"[*{items}] == {code.name(keys)}"
-        code.require(f"len({items}) == {len(keys)}" if is_sequence else has_keys, miss)
-        parts = [self._bind(f"{items}[{code.name(key)}]", *rest) for key, *rest in fields]
-        if all(part is x for part, (_, _, x) in zip(parts, fields)):
+        code, is_record = self.code, not isinstance(nest, tuple | list | dict)
+        own, source = (vars(nest), f"{variable}.__dict__") if is_record else (nest, variable)
+        Contents(own, list if isinstance(own, dict) else len, miss).guard(code, source)
+        parts = {k: self._bind(f"{source}[{code.name(k)}]", *x) for k, x in parts_of(miss, nest)}
+        if all(own[key] is part for key, part in parts.items()):
             given = nest
         elif is_record:
-            vars(given := copy.copy(nest)).update(zip(keys, parts))
+            vars(given := copy.copy(nest)).update(parts)
         else:
-            given = getattr(nest, "_make", type(nest))(parts if is_sequence else zip(keys, parts))
+            make = getattr(nest, "_make", type(nest))
+            given = make(parts if type(nest) is dict else parts.values())
         before = Contents(vars(given) if is_record else given, identities, miss)
-        self.nests.append((before, variable))
-        self.originals |= {} if given is nest else {id(given): (given, nest)}
-        self.variables[id(given)] = variable
+        self.nests.append((before, variable, own))
+        self.originals[id(given)], code.variables[id(given)] = (given, nest), variable
         return given
 
-    def _adopt(self, tensor: Tensor, miss: Miss, way: str | External | None = None) -> None:
-        """Make a tensor and its gradient inputs. With no `way` it is always this very one."""
-        if is_new := id(tensor) not in self.externals:
-            self.externals[id(tensor)] = External(tensor, miss, self.tape)
-        self.ways.append((external := self.externals[id(tensor)], way))
-        if is_new and external.grad is not None:
-            self._adopt(external.grad, miss._replace(name=f"{miss.name}.grad"), external)
+    def bind_tensor(self, source: str, miss: Miss, value: Any) -> Any:
+        """Make a tensor or an array an input, and return what the traced call is to get for it."""
+        x = self._external(value)
+        if variable := self.code.distinct_variable(x.given, source, miss):
+            x.variable, x.miss, self.originals[id(x.given)] = variable, miss, (x.given, value)
+            self.inputs.append(x)
+        return x.given
+
+    def _external(self, value: Any) -> External:
+        if id(value) not in self.externals:
+            kind = External if isinstance(value, Tensor) else ArrayArgument
+            external = self.externals[id(value)] = kind(value, self.tape)
+            if external.grad is not None:  # Only the end of the call tells whether that matters.
+                self._external(external.grad)
+        return self.externals[id(value)]
 
     # What the library tells its listener
 
@@ -179,44 +156,25 @@ class Trace:
 
     def on_step(self, group: dict[str, Any]) -> dict[str, Any]:
         """A copy of an optimiser's settings, with stand-ins for those that have changed before."""
-        group, slots = dict(given := group), self.reach.slots
-        for key, value in given.items():
-            slot = slots.get((id(given), key))
+        given = dict(group)
+        for key, value in group.items():
+            slot = self.reach.slots.get((id(group), key))
             if slot and slot.identity in self.reach.changing and is_same(value, slot.value):
                 if self.is_setting(slot) and slot not in self.settings:
-                    source, miss = slot.source(self.code), slot.miss._replace(stage=Stage.STATE)
-                    self.settings[slot] = self._bind_setting(source, miss, value)
-                group[key] = self.settings.get(slot, value)
-        return group
-
-    def _bind_setting(self, source: str, miss: Miss, value: Any) -> Any:
-        if type(value) is not tuple:
-            return self._bind_input(source, miss, value)
-        self.code.require(f"len({source}) == {len(value)}", miss)
-        return tuple(self._bind_setting(f"{source}[{i}]", miss, x) for i, x in enumerate(value))
+                    self.settings[slot] = self._bind(slot.source(self.code), slot.miss, value)
+                given[key] = self.settings.get(slot, value)
+        return given
 
     def is_setting(self, slot: Slot) -> bool:
         """Whether a slot holds numbers that only an optimiser's own `step` reads."""
-        reach, groups = self.reach, [g for x in self.reach.optimizers for g in x.param_groups]
-        if not any(slot.owner is group for group in groups):
+        reach = self.reach
+        if not any(slot.owner is group for x in reach.optimizers for group in x.param_groups):
             return False
         is_exposed = (
-            reach.is_named("param_groups")
-            or reach.is_named("state_dict")
+            reach.is_named("param_groups", "state_dict")
             or Optimizer.__repr__.__code__ in (self.watch.ran() or ())
             or sum(x.value is slot.owner for x in reach.slots.values()) > 1
-            or any(isinstance(x, LRScheduler) for x in reach.found.values())
+            or any(isinstance(x, lr_scheduler.LRScheduler) for x in reach.found.values())
         )
         is_unread = not is_exposed or reach.uses["string", slot.key] == {"write"}
         return is_unread and all(type(x) in NUMBERS for x in leaves(slot.value))
-
-
-def _copy_back(nest: Any, given: Any) -> None:
-    """Make the changes in a list, a dict or a dataclass that the function made in its copy."""
-    if isinstance(nest, list):
-        nest[:] = given
-    else:
-        ours, theirs = (x if isinstance(x, dict) else vars(x) for x in (nest, given))
-        ours.update(theirs)
-        for key in ours.keys() - theirs.keys():
-            del ours[key]
