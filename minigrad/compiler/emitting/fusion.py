@@ -91,10 +91,8 @@ def _merge(shape: Sequence[int], strides: list[tuple[int, ...]]) -> tuple[tuple[
     return tuple(zip(*loops)) or ((),) * (len(strides) + 1)
 
 
-def _loop(
-    expr: Expr, target: Place | None, value: Expr, stored: set[Expr], combine: str | None = None
-) -> Step:
-    """The step that writes `value` to `target`, or with no target is a guard on it."""
+def _loop(expr: Expr, target: Place | None, value: Expr, stored: set[Expr], action: str) -> Step:
+    """The step that does an action with `value`. A guard has no `target`."""
     places: dict[Place, int] = {}
 
     def operand(place: Place) -> int:
@@ -124,7 +122,7 @@ def _loop(
         Operand(place.expr.value.dtype, steps, place.moves and places[place.moves])
         for place, steps in zip(places, strides)
     ]
-    return Step(expr, Kernel(shape, tuple(operands), body, combine, is_guard=not target), [*places])
+    return Step(expr, Kernel(shape, tuple(operands), body, action), [*places])
 
 
 def _ufunc(expr: Expr) -> Step:
@@ -133,7 +131,7 @@ def _ufunc(expr: Expr) -> Step:
     if expr.detail.name != "matmul":
         operands = tuple(Operand(dtype, ()) for dtype in dtypes)
         steps = [x.value.itemsize * (x.value.size > 1) for x in (*expr.inputs, expr)]
-        kernel = Kernel((), operands, expr.detail, None, (expr.value.size,), tuple(steps))
+        kernel = Kernel((), operands, expr.detail, "write", (expr.value.size,), tuple(steps))
         return Step(expr, kernel, places)
     out, a, b = layouts = [place.layout for place in places]
     shape, *strides = _merge(out.shape[:-2], [_broadcast(x, len(out.shape))[:-2] for x in layouts])
@@ -145,7 +143,7 @@ def _ufunc(expr: Expr) -> Step:
         steps += [n * dtypes[0].itemsize for n in (down if rows > 1 else columns * across, across)]
     sizes = (1, *a.shape[-2:], b.shape[-1])
     operands = tuple(map(Operand, dtypes, strides))
-    return Step(expr, Kernel(shape, operands, expr.detail, None, sizes, tuple(steps)), places)
+    return Step(expr, Kernel(shape, operands, expr.detail, "write", sizes, tuple(steps)), places)
 
 
 def steps(roots: Sequence[Expr]) -> Iterator[Step]:
@@ -159,13 +157,13 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
         if expr.kind == "call":
             yield Step(expr, None, list(map(place_of, expr.inputs)))
         elif expr.kind == "guard":
-            yield _loop(expr, None, expr.inputs[0], stored)
+            yield _loop(expr, None, expr.inputs[0], stored, "guard")
         elif expr.kind == "ufunc":
             yield _ufunc(expr)
         elif expr.kind == "store":
-            (old, value, *moves), (layout, combine) = expr.inputs, expr.detail
+            (old, value, *moves), (layout, action) = expr.inputs, expr.detail
             target = Place(expr, layout, *map(memory_of, moves))
-            yield _loop(expr, whole, old, stored)._replace(is_first_half=True)
-            yield _loop(expr, target, value, stored, combine)
+            yield _loop(expr, whole, old, stored, "write")._replace(is_first_half=True)
+            yield _loop(expr, target, value, stored, action)
         elif expr.value.size:
-            yield _loop(expr, whole, expr, stored)
+            yield _loop(expr, whole, expr, stored, "write")

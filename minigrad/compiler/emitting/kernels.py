@@ -100,19 +100,19 @@ class Fused(NamedTuple):
 
 
 class Kernel(NamedTuple):
-    """At each point of `shape` it works out `body`, and writes that to the first operand.
+    """At each point of `shape` it works out `body`, and does its `action` with that.
 
-    With `combine` it accumulates there. If `body` is an inner loop, that is called instead, with
-    these `sizes` and `steps`. A guard writes nothing, and stops the program if `body` is false.
+    That is to "write" it to the first operand, to accumulate it there by the instruction of this
+    name, or to "guard": to stop the program if it is false. If `body` is an inner loop, that is
+    called instead, with these `sizes` and `steps`.
     """
 
     shape: tuple[int, ...]
     operands: tuple[Operand, ...]
     body: Fused | InnerLoop | int
-    combine: str | None = None
+    action: str = "write"
     sizes: tuple[int, ...] = ()
     steps: tuple[int, ...] = ()
-    is_guard: bool = False
 
     def __str__(self) -> str:
         def text(body: Any) -> str:
@@ -120,8 +120,7 @@ class Kernel(NamedTuple):
                 return f"{body.name}({', '.join(map(text, body.inputs))})"
             return f"x{body}" if type(body) is int else f"NumPy's {body.name} {self.sizes}"
 
-        action = "guard" if self.is_guard else f"{self.combine or 'write'} over {self.shape}:"
-        return f"{action} {text(self.body)}"
+        return f"{self.action} over {self.shape}: {text(self.body)}"
 
 
 class _Writer:
@@ -166,8 +165,8 @@ class _Writer:
     def store(self) -> None:
         kernel, dtype = self.kernel, self.kernel.operands[0].dtype
         value, kind = self.value(kernel.body), TYPES[dtype]
-        if kernel.combine:  # a sum may be taken in any order, so that it can be vectorised
-            text = INSTRUCTIONS[kernel.combine, dtype].replace("fadd", "fadd reassoc")
+        if kernel.action != "write":  # A sum may be taken in any order, so as to be vectorised.
+            text = INSTRUCTIONS[kernel.action, dtype].replace("fadd", "fadd reassoc")
             value = self.emit(text.format(self.value(0), value, t=kind))
         if dtype == bool_:
             value, kind = self.emit(f"zext i1 {value} to i8"), "i8"
@@ -212,16 +211,16 @@ def source(kernel: Kernel, name: str) -> str:
     A row holds the function's address, and for each operand an array's number and an offset. A
     guard's row ends in the number that is returned if the guard fails.
     """
-    writer, count = _Writer(kernel), len(kernel.operands)
+    writer, count, is_guard = _Writer(kernel), len(kernel.operands), kernel.action == "guard"
     parameters = ", ".join(f"ptr noalias %p{k}" for k in range(count))
     writer.lines.append(f"define internal i1 @{name}.body({parameters}) alwaysinline {{ start:")
-    if not kernel.is_guard:
+    if not is_guard:
         writer.loops(0, "start")
-    writer.lines.append(f"ret i1 {writer.value(kernel.body) if kernel.is_guard else 'true'} }}")
+    writer.lines.append(f"ret i1 {writer.value(kernel.body) if is_guard else 'true'} }}")
 
     writer.lines.append(f"define i64 @{name}(ptr %row, ptr %arrays) {{")
     pointers = ", ".join(f"ptr {writer.pointer(k)}" for k in range(count))
-    end, next_row = (writer.word("%row", 2 * count + n) for n in (1, 1 + kernel.is_guard))
+    end, next_row = (writer.word("%row", 2 * count + n) for n in (1, 1 + is_guard))
     writer.lines += [
         f"%holds = call i1 @{name}.body({pointers})",
         "br i1 %holds, label %go_on, label %fail",

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.compiler.emitting.kernels import INSTRUCTIONS, inner_loop
 from minigrad.compiler.emitting.primitives import Layout, contiguous
@@ -15,9 +17,6 @@ if TYPE_CHECKING:
     from minigrad.compiler.lowering.symbols import Symbol
 
 _COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
-    np.positive: lambda x: x.copy(),
-    np.square: lambda x: x * x,
-    np.reciprocal: lambda x: 1 / x,
     np.isnan: lambda x: x != x,
     np.isinf: lambda x: abs(x) == np.inf,
     np.isfinite: lambda x: abs(x) < np.inf,
@@ -26,7 +25,7 @@ _COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
     np.logical_and: lambda x, y: x.astype(bool_) & y.astype(bool_),
     np.logical_or: lambda x, y: x.astype(bool_) | y.astype(bool_),
 }
-_POWERS = {1: np.positive, 2: np.square, 0.5: np.sqrt}
+_POWERS: dict[float, Any] = {1: np.copy, 2: lambda x: x * x, 0.5: np.sqrt}
 
 
 def _type(x: Any) -> Any:
@@ -40,12 +39,11 @@ def call(ufunc: np.ufunc, like: Symbol, operands: Sequence[Any]) -> Symbol:
     types = list(map(_type, operands))
     *dtypes, result = ufunc.resolve_dtypes((*types, None))
     xs = list(map(like.lift, operands, dtypes))
-    out: Any
     if ufunc is np.matmul:
         return _matmul(*xs)
     if ufunc is np.power and type(operands[1]) in (int, float) and operands[1] in _POWERS:
         out = _POWERS[operands[1]](xs[0])
-    elif ufunc in _COMPOSED and (result.kind == "f" or ufunc is not np.reciprocal):
+    elif ufunc in _COMPOSED:
         out = _COMPOSED[ufunc](*xs)
     elif (ufunc.__name__, dtypes[-1]) in INSTRUCTIONS:
         out = like.map(ufunc.__name__, xs, ufunc)
@@ -107,15 +105,13 @@ def _where(like: Symbol, condition: Any, x: Any, y: Any) -> Symbol:
 
 
 def _full_like(
-    like: Symbol, x: Symbol, fill: Any, dtype: Any = None, order: str = "K", shape: Any = None
-) -> Symbol:
-    single = like.lift(fill, x.dtype if dtype is None else dtype)
-    if shape is not None or order != "K":
-        spread = single.broadcast_to(x.shape if shape is None else shape)
-        return like.of(spread.expr(), spread.array.copy())
-    dims = x.layout.order() if x.layout.is_dense else range(x.ndim)
-    out = _full_like(like, x, fill, dtype, shape=[x.shape[d] for d in dims])
-    return out.transpose(np.argsort(dims)) if dims else out
+    fill: int, like: Symbol, x: Any, dtype: Any = None, order: str = "K", shape: Any = None
+) -> Any:
+    if shape is None and order == "K" and x.layout.is_dense and not x.layout.is_contiguous:
+        dims = x.layout.order()
+        return _full_like(fill, like, x.transpose(dims), dtype, "C").transpose(np.argsort(dims))
+    out = like.lift(fill, dtype or x.dtype).broadcast_to(x.shape if shape is None else shape)
+    return like.of(out.expr(), out.array.copy())
 
 
 def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
@@ -127,6 +123,10 @@ def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
     for x in xs:
         out.swapaxes(0, axis)[start : (start := start + x.shape[axis])] = x.swapaxes(0, axis)
     return out
+
+
+def _stack(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
+    return _concatenate(like, [np.expand_dims(like.lift(x), axis) for x in parts], axis)
 
 
 def _roll(like: Symbol, x: Any, shift: Any, axis: Any) -> Any:
@@ -143,6 +143,10 @@ def _dot(like: Symbol, a: Any, b: Any) -> Symbol:
     return call(np.matmul, like, (a, b))
 
 
+def _nan_to_num(like: Symbol, x: Symbol) -> Any:
+    return np.where(x != x, 0, x.clip(np.finfo(x.dtype).min, np.finfo(x.dtype).max))
+
+
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.sum: _reduction(np.add),
     np.max: _reduction(np.maximum),
@@ -151,28 +155,18 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.all: _reduction(np.logical_and),
     np.where: _where,
     np.clip: lambda like, x, low, high: np.minimum(np.maximum(x, low), high),
-    np.nan_to_num: lambda like, x: np.where(
-        x != x, 0, x.clip(np.finfo(x.dtype).min, np.finfo(x.dtype).max)
-    ),
+    np.nan_to_num: _nan_to_num,
     np.roll: _roll,
     np.dot: _dot,
     np.vdot: lambda like, a, b: np.sum(a.reshape(-1) * b.reshape(-1)),
     np.take: lambda like, x, positions, mode="raise": x.reshape(-1)[positions],
     np.asarray: lambda like, x, dtype=None: like.lift(x, dtype),
     np.copy: lambda like, x, order="C": x.copy(),
-    np.full_like: _full_like,
-    np.ones_like: lambda like, x, *args, **kwargs: _full_like(like, x, 1, *args, **kwargs),
-    **dict.fromkeys(
-        [np.zeros_like, np.empty_like],
-        lambda like, x, *args, **kwargs: _full_like(like, x, 0, *args, **kwargs),
-    ),
+    np.ones_like: functools.partial(_full_like, 1),
+    np.zeros_like: functools.partial(_full_like, 0),
+    np.empty_like: functools.partial(_full_like, 0),
     np.concatenate: _concatenate,
-    np.stack: lambda like, parts, axis=0: _concatenate(
-        like, [np.expand_dims(like.lift(x), axis) for x in parts], axis
-    ),
+    np.stack: _stack,
 }
 
-VIEWS = {
-    *(np.broadcast_to, np.expand_dims, np.moveaxis, np.flip, np.diagonal),
-    np.lib.stride_tricks.sliding_window_view,
-}
+VIEWS = {np.broadcast_to, np.expand_dims, np.moveaxis, np.flip, np.diagonal, sliding_window_view}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,8 @@ def values_of(tree: Any) -> Any:
 class Memory:
     """What a symbol and its views share: the present contents, as an expression and as values."""
 
-    def __init__(self, expr: Expr, array: Array) -> None:
-        self.expr, self.array = expr, np.asarray(array, order="C")
+    def __init__(self, graph: Graph, expr: Expr, array: Array) -> None:
+        self.graph, self.expr, self.array = graph, expr, np.asarray(array, order="C")
         self.is_written = False  # Until it is, others may hold `array`, so that must not change.
         # The last assignment and its place, while nothing else has read the contents.
         self.unread: tuple[Expr, Layout] | None = None
@@ -40,8 +40,8 @@ class Memory:
 class Symbol(NDArrayOperatorsMixin):
     """An array in the program. A `weak` one stands for a Python number, and takes others' types."""
 
-    def __init__(self, graph: Graph, memory: Memory, layout: Layout | None = None) -> None:
-        self.graph, self.memory, self.weak = graph, memory, False
+    def __init__(self, memory: Memory, layout: Layout | None = None, weak: bool = False) -> None:
+        self.graph, self.memory, self.weak = memory.graph, memory, weak
         self.layout = layout or contiguous(memory.array.shape)
         self.shape, self.dtype = self.layout.shape, memory.array.dtype
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
@@ -73,7 +73,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def of(self, expr: Expr, array: Array) -> Symbol:
         """A new array in the same program."""
-        return Symbol(self.graph, Memory(expr, array))
+        return Symbol(Memory(self.graph, expr, array))
 
     def lift(self, x: Any, dtype: Any = None) -> Symbol:
         """Any operand as a symbol of the same program."""
@@ -98,7 +98,7 @@ class Symbol(NDArrayOperatorsMixin):
         size = root.itemsize
         strides = tuple(s // size * (n != 1) for n, s in zip(view.shape, view.strides))
         offset = (view.ctypes.data - root.ctypes.data) // size
-        return Symbol(self.graph, self.memory, Layout(view.shape, strides, offset))
+        return Symbol(self.memory, Layout(view.shape, strides, offset))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("T", "mT"):
@@ -113,9 +113,6 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __len__(self) -> int:
         return self.shape[0]
-
-    def __iter__(self) -> Iterator[Symbol]:
-        return map(self.__getitem__, range(len(self)))
 
     def copy(self, order: str = "C") -> Symbol:
         """A copy. That of a part is made for real, so that it does not keep the whole alive."""
@@ -187,44 +184,35 @@ class Symbol(NDArrayOperatorsMixin):
         sizes[cut:cut], strides[cut:cut] = moves.shape, [0] * moves.ndim
         layout = Layout(tuple(sizes), tuple(strides), view.layout.offset)
         moves = moves.reshape(moves.shape + (1,) * (len(rest) - cut))
-        return Symbol(self.graph, self.memory, layout), moves
+        return Symbol(self.memory, layout), moves
 
     def __getitem__(self, index: Any) -> Symbol:
         view, moves = self._locate(index)
         if moves is None:
             return view
-        whole = Symbol(self.graph, self.memory)
-        return self.primitive("view", view.layout, [whole, moves], self.array[values_of(index)])
+        value = self.array[values_of(index)]
+        return self.primitive("view", view.layout, [Symbol(self.memory), moves], value)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        self.store(index, value)
-
-    def store(self, index: Any, value: Any, ufunc: np.ufunc | None = None) -> None:
-        """`self[index] = value`, or else `ufunc.at(self, index, value)`."""
+    def __setitem__(self, index: Any, value: Any, add: bool = False) -> None:
+        """With `add`, this is `np.add.at`."""
         view, moves = self._locate(index)
         value, memory = self.lift(value, self.dtype), self.memory
-        if value.memory is memory and value.layout == view.layout and moves is None and not ufunc:
-            return  # the second half of `x[i] += y`
         value = value.reshape(value.shape[-view.ndim :] if view.ndim else ())
-        if moves is None and view.size == memory.array.size and view.layout.is_dense:
-            new = self.lift(call(ufunc, self, (view, value)), self.dtype) if ufunc else value
-            new = new.broadcast_to(view.shape).transpose(view.layout.order())
+        is_assignment = moves is None and not add
+        if is_assignment and value.memory is memory and value.layout == view.layout:
+            return  # the second half of `x[i] += y`
+        if is_assignment and view.size == memory.array.size and view.layout.is_dense:
+            new = value.broadcast_to(view.shape).transpose(view.layout.order())
             new = new.reshape(memory.array.shape)
             memory.expr, memory.array, memory.is_written = new.expr(), new.array.copy(), True
             return
         inputs = [x.expr() for x in (value, moves) if x is not None]
-        is_assignment = moves is None and not ufunc
         overwrites = is_assignment and view._was_just_written()  # Then that one is needless.
         inputs.insert(0, memory.expr.inputs[0] if overwrites else memory.expr)
         if not memory.is_written:
             memory.array, memory.is_written = memory.array.copy(), True
-        if ufunc is None:
-            self.array[values_of(index)] = value.array
-        elif moves is None:
-            ufunc(view.array, value.array, out=view.array)
-        else:
-            ufunc.at(self.array, values_of(index), value.array)
-        detail = (view.layout, ufunc and ufunc.__name__)
+        (np.add.at if add else np.ndarray.__setitem__)(self.array, values_of(index), value.array)
+        detail = (view.layout, "add" if add else "write")
         # Its values are kept only if it is read whole, or many small stores take quadratic time.
         memory.expr = self.graph.new("store", inputs, detail, memory.array, keep=False)
         memory.unread = (memory.expr, view.layout) if is_assignment else None
@@ -253,15 +241,10 @@ class Symbol(NDArrayOperatorsMixin):
         if method == "reduce" and out is None:
             return reduce(ufunc, self, **kwargs)
         if method == "at" and ufunc is np.add:
-            return xs[0].store(xs[1], xs[2], ufunc)
+            return xs[0].__setitem__(xs[1], xs[2], add=True)
         if method != "__call__" or kwargs or not isinstance(out, Symbol | None):
             raise NotImplementedError
         if out is None:
             return call(ufunc, self, xs)
-        is_update = getattr(xs[0], "memory", None) is out.memory and xs[0].layout == out.layout
-        is_same_type = len(xs) == 2 and getattr(xs[1], "dtype", None) == out.dtype
-        if is_update and is_same_type and (ufunc.__name__, out.dtype) in INSTRUCTIONS:
-            out.store(..., xs[1], ufunc)
-        else:
-            out[...] = call(ufunc, self, xs)
+        out[...] = call(ufunc, self, xs)
         return out

@@ -59,7 +59,7 @@ class External:
         return array
 
     def _guard_array(self, code: Code, source: str) -> str:
-        """Guard an array's shape and type. Return its variable, which has a C array if it is read."""
+        """Guard an array's form, and return its variable. If it is read, it is made a C array."""
         a, like = code.assign(lines := code.guards[self.miss.stage], source), self.ref
         dtype, strides = code.name(like.dtype), np.empty(like.shape, like.dtype).strides
         is_equal = f"{a}.dtype == {dtype} and {a}.dtype.metadata == {dtype}.metadata"

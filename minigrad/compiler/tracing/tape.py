@@ -29,6 +29,10 @@ class Ref:
     is_used: bool = False
     is_fixed: bool = False  # It is an input whose very value Python has looked at.
 
+    def of_kind(self, array: Array) -> Any:
+        """An array with its shape, as the array or the scalar that this stands for."""
+        return array if self.kind is np.ndarray else self.kind(array[()])
+
 
 class Entry(NamedTuple):
     """One op as it ran, on `Ref`s and constants. With no results, it gave Python an `answer`."""

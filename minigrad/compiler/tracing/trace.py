@@ -21,6 +21,8 @@ from minigrad.optim import Optimizer, lr_scheduler
 from minigrad.tensors import Tensor
 from minigrad.trees import leaves
 
+_NEVER_COPIED = (Tensor, tuple, *NUMBERS)
+
 
 class Trace:
     """The function gets the user's own objects, but for the numbers and arrays among its arguments.
@@ -84,7 +86,7 @@ class Trace:
         """Add the guards on an argument, and return what the traced call is to get for it."""
         code, kind = self.code, type(value)
         # The function may also reach a list or an array by name, and must then see only one.
-        is_shared = id(value) in self.reach.found and not isinstance(value, (Tensor, tuple, *NUMBERS))
+        is_shared = id(value) in self.reach.found and not isinstance(value, _NEVER_COPIED)
         if self.arguments.is_log(miss, value) and not is_shared:
             self.logs.append((source, value, len(value), miss))
             return value
