@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Buffers:
         self.locations |= {old: self.locations[heir] for old, heir in heirs.items()}
         for expr in self.locations:
             if expr.kind == "constant":
-                self.finder(memory_of(expr))(())[...] = expr.value
+                self.finder(memory_of(expr))({self.count: self.arena})[...] = expr.value
 
     def _store_in_place(self, steps: list[Step]) -> dict[Expr, Expr]:
         """A store first copies what it stores into. At that one's last use, it inherits instead."""
@@ -73,11 +74,8 @@ class Buffers:
         buffer, offset = self.locations[place.expr]
         return buffer, offset + place.layout.offset * place.expr.value.itemsize
 
-    def finder(self, place: Place) -> Callable[[Sequence[Array]], Array]:
-        """A function from the given arrays to a NumPy view of a place."""
+    def finder(self, place: Place) -> Callable[[Any], Array]:
+        """A function from the numbered arrays to a NumPy view of a place."""
         (buffer, offset), dtype = self.locate(place), place.expr.value.dtype
         shape, strides = place.layout.shape, [n * dtype.itemsize for n in place.layout.strides]
-        if buffer != self.count and 0 not in shape:
-            return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
-        view = np.ndarray(shape, dtype, self.arena, offset, strides)
-        return lambda arrays: view
+        return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)

@@ -34,17 +34,17 @@ _IMPURE_FUNCTIONS = {
 IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
 
 # With any of these, code can use attributes that it does not name.
-REFLECTIVE_FUNCTIONS = (
+_REFLECTIVE = (
     *(getattr, setattr, delattr, vars, operator.attrgetter, operator.methodcaller),
     *(dataclasses.asdict, dataclasses.astuple, dataclasses.replace),
 )
 REFLECTIVE_NAMES = {"__dict__", "__getattribute__", "__setattr__", "format", "format_map"}
 REFLECTIVE_NAMES |= {"__getstate__", "__reduce__", "__reduce_ex__"}
 
-CONSTANTS = (
+_CONSTANTS = (
     *(types.EllipsisType, types.NotImplementedType, types.GenericAlias, types.UnionType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
-    *(types.WrapperDescriptorType, types.CodeType, np.dtype, np.ufunc, Op),
+    *(types.WrapperDescriptorType, types.CodeType, np.dtype, Op),
     type(collections.namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
 )
 CONTAINERS = (tuple, list, dict, set, frozenset, collections.deque)
@@ -74,11 +74,21 @@ def is_impure(item: Any) -> bool:
     return is_listed or item.__name__ in _IMPURE_FUNCTIONS or not is_trusted(item)
 
 
-def replaces_scipy(item: Any) -> bool:
-    """Whether it is minigrad's form of a SciPy function or distribution, which has no state."""
-    if type(item) is types.FunctionType:
-        return item.__globals__.get("__name__") == "minigrad.scipy.wrapping"
-    return (type(item).__module__, type(item).__name__) == ("minigrad.scipy.stats", "Family")
+def is_reflective(item: Any) -> bool:
+    """Whether it is a function that reads attributes by names that no code shows."""
+    is_builtin = type(item) is types.BuiltinFunctionType and item is not format
+    return any(item is x for x in _REFLECTIVE) or (is_builtin and item.__name__ in REFLECTIVE_NAMES)
+
+
+def is_constant(item: Any) -> bool:
+    """Whether it has no state. Nor have minigrad's forms of SciPy's functions and distributions."""
+    cls = type(item)
+    if cls is types.FunctionType:
+        return bool(item.__globals__.get("__name__") == "minigrad.scipy.wrapping")
+    if cls is np.ufunc:  # One that takes only objects wraps Python code.
+        return not set("".join(item.types)) <= set("O->")
+    is_family = (cls.__module__, cls.__name__) == ("minigrad.scipy.stats", "Family")
+    return cls in PLAIN or issubclass(cls, _CONSTANTS) or cls.__module__ == "typing" or is_family
 
 
 def is_in_c(cls: type) -> bool:

@@ -9,12 +9,11 @@ import builtins
 import collections
 import functools
 import importlib.util
-import operator
 import sys
 import types
-import typing
 from collections.abc import Collection, Iterator
-from typing import Any, NoReturn, TypeAlias
+from operator import call
+from typing import Any, Generic, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from minigrad.arrays import NDArray
 from minigrad.compiler.errors import OUTSIDE, Line, Miss, Stage, Untraceable, too_large
 from minigrad.compiler.tracing import purity
 from minigrad.compiler.tracing.names import Mention, Use, mentions
-from minigrad.compiler.tracing.state import MISSING, PLAIN, Contents, Slot, entries, identities
+from minigrad.compiler.tracing.state import MISSING, Contents, Slot, entries, identities
 from minigrad.nn import Module
 from minigrad.nn.members import Holder, own_members
 from minigrad.nn.stateless import Stateless
@@ -38,10 +37,10 @@ FEW = 64
 """A container with more items than this has one guard for all of them."""
 
 _READ: set[Use] = {"read"}
-_EXACT_TYPES = ("int", "float", "ndarray")  # `type` tells a stand-in from these.
+_EXACT_TYPES = {("global", "int"), ("global", "float"), ("attribute", "ndarray")}
 _MODES = {"grad mode": is_grad_enabled, "the default dtype": get_default_dtype}
 _WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
-_BARE_BASES = (abc.ABC, typing.Generic, *Module.__mro__)
+_BARE_BASES = (abc.ABC, Generic, *Module.__mro__)
 
 
 class _Inside(Miss):
@@ -74,15 +73,13 @@ class Reach:
     def _walk(self) -> None:
         self.found: dict[int, Any] = {}
         self.slots: dict[Any, Slot] = {}
-        self.contents = [
-            Contents(f, operator.call, Miss(Stage.STATE, k)) for k, f in _MODES.items()
-        ]
+        self.contents = [Contents(f, call, Miss(Stage.STATE, name)) for name, f in _MODES.items()]
         self.tensors: list[tuple[Tensor, Miss]] = []
         self.optimizers: list[Optimizer] = []
         self.skipped: set[types.CodeType] = set()  # The functions that were not followed.
         self.unnamed: list[Slot] = []  # The attributes of models that no code names.
         self.print_line: Line | None = None
-        for found in objects.reachable(self, self._parts):
+        for found in objects.reachable(self, lambda item: list(self._parts(item))):
             self.found[id(found.item)], self.here = found.item, found.key
 
     def is_named(self, *names: str) -> bool:
@@ -106,10 +103,9 @@ class Reach:
         """The words for an attribute of the object at hand."""
         if type(self.here) is _Inside:
             return self.here
-        (_, name, line), lines = self.here, self.lines.get(key, {})
-        return Miss(
-            Stage.STATE, f"{name}.{key}", line if line in lines else next(iter(lines), line)
-        )
+        lines = self.lines.get(key, {})
+        line = self.here.line if self.here.line in lines else next(iter(lines), self.here.line)
+        return self.here.attribute(key)._replace(line=line)
 
     def _slot(self, slot: Slot, uses: set[Use] = _READ) -> Parts:
         """Note a slot, and go on to its value unless that is only replaced or appended to."""
@@ -129,21 +125,14 @@ class Reach:
         if not (is_log or uses == {"write"} or value is MISSING or self.is_variable(slot)):
             yield slot.miss, value
 
-    def _parts(self, item: Any) -> list[tuple[Miss, Any]]:
-        if item is self:
-            return [*self.roots]
-        self.is_reflective |= any(item is x for x in purity.REFLECTIVE_FUNCTIONS)
-        return list(self._look_into(item))
-
-    def _look_into(self, item: Any) -> Parts:
+    def _parts(self, item: Any) -> Parts:
         cls = type(item)
-        if purity.replaces_scipy(item):
+        self.is_reflective |= purity.is_reflective(item)
+        if purity.is_constant(item):
             return
-        if cls is np.ufunc and set("".join(item.types)) <= set("O->"):  # It wraps Python code.
-            self._refuse()
-        if cls in PLAIN or issubclass(cls, purity.CONSTANTS) or cls.__module__ == "typing":
-            return
-        if cls is np.ndarray and not item.dtype.hasobject:
+        if item is self:
+            yield from self.roots
+        elif cls is np.ndarray and not item.dtype.hasobject:
             if item.nbytes > 2**25:  # Even the copy to compare it with would cost too much.
                 raise too_large(self.here)
             self.contents.append(Contents(item, entries, self.here))
@@ -152,13 +141,12 @@ class Reach:
         elif cls in _WRAPPERS:
             yield from [(self.here, part) for _, part in objects.parts(item)]
         elif cls is types.BuiltinFunctionType or cls is type(np.sum):
-            self.is_reflective |= item.__name__ in ("format", "format_map") and item is not format
             if not isinstance(owner := getattr(item, "__self__", None), types.ModuleType | None):
                 yield self.here, owner
             elif purity.is_impure(item):
                 self._refuse()
         elif issubclass(cls, types.ModuleType):
-            yield from self._module(item)
+            yield from self._library(item) if purity.is_trusted(item) else self._attributes(item)
         elif issubclass(cls, type):
             yield from self._class(item)
         elif cls.__module__ in ("minigrad.compiler.function", "minigrad.arrays.namespace"):
@@ -167,27 +155,24 @@ class Reach:
             yield from self._instance(item)
 
     def _function(self, function: types.FunctionType) -> Parts:
-        code, is_trusted = function.__code__, purity.is_trusted(function)
-        if not is_trusted:
-            yield from self._attributes(function)
-        if not is_trusted or purity.is_impure(function):
-            if self.ran is not None and code not in self.ran:
-                self.skipped.add(code)
-                return
-            if is_trusted:
-                self._refuse()
-        if is_trusted:  # It may wrap a function of the user's, as `grad` does.
+        code = function.__code__
+        if not purity.is_impure(function):  # It may wrap a function of the user's, as `grad` does.
             yield from [(self.here, value) for _, value in objects.closure(function)]
             return
-
+        yield from self._attributes(function)
+        if self.ran is not None and code not in self.ran:
+            self.skipped.add(code)
+            return
+        if purity.is_trusted(function):
+            self._refuse()
         self.home = self.home or code.co_filename  # The user's program may be installed too.
-        is_shown = self._is_shown(code.co_filename)
-        if lines := _lines_with(code, "type", is_called=True) & _lines_with(code, *_EXACT_TYPES):
-            line = (code.co_filename, min(lines)) if is_shown else self.here.line
-            raise Untraceable("it asks for the exact `type` of a value", "Use isinstance.", line)
+        has_exact_type = any(x[:2] in _EXACT_TYPES and not x.is_called for x in mentions(code))
         for mention in mentions(code):
-            line = code.co_filename, mention.line
-            miss = Miss(Stage.STATE, mention.name, line) if is_shown else _Inside(*self.here)
+            miss = Miss(Stage.STATE, mention.name, (code.co_filename, mention.line))
+            miss = miss if self._is_shown(code.co_filename) else _Inside(*self.here)
+            if has_exact_type and mention.name == "type" and mention.is_called:
+                cause = "it asks for the exact `type` of a value"  # A stand-in's is its own.
+                raise Untraceable(cause, "Use isinstance.", miss.line)
             yield from self._mention(function, mention, miss)
         for key in "__code__", "__defaults__", "__kwdefaults__":
             if getattr(function, key):
@@ -219,26 +204,22 @@ class Reach:
             for module in name, name.partition(".")[0]:
                 yield from self._slot(Slot(sys.modules, module, miss))
 
-    def _module(self, module: types.ModuleType) -> Parts:
-        if not purity.is_trusted(module):
-            yield from self._attributes(module)
-            return
+    def _library(self, module: types.ModuleType) -> Parts:
         if self.is_reflective and module.__name__.endswith("numpy.random"):
             self._refuse()
         # It may hand on another module's names, or load some on first use. None should change.
         shared = objects.closure(vars(module).get("__getattr__", lambda: None))
-        others = [x for _, x in shared if isinstance(x, types.ModuleType)]
-        for key in [key for x in (module, *others) for key in dir(x)]:
-            if self.uses.get(("attribute", key)) or (
-                self.is_reflective and self.uses.get(("string", key))
-            ):
+        others = [name for _, x in shared if isinstance(x, types.ModuleType) for name in dir(x)]
+        scopes = ["attribute", "string"] if self.is_reflective else ["attribute"]
+        for key in dir(module) + others:
+            if any(self.uses.get((scope, key)) for scope in scopes):
                 yield self._part(key), getattr(module, key, None)
 
     def _class(self, cls: type) -> Parts:
-        if purity.is_trusted(cls) or purity.is_in_c(cls):
-            if purity.is_impure(cls):
-                self._refuse()
+        if not purity.is_impure(cls):
             return
+        if purity.is_trusted(cls) or purity.is_in_c(cls):
+            self._refuse()
         if not self._is_shown(getattr(sys.modules.get(cls.__module__), "__file__", None)):
             self.here = _Inside(*self.here)
         yield from [(self.here, other) for other in (*cls.__bases__, type(cls))]
@@ -251,24 +232,28 @@ class Reach:
         if isinstance(item, Generator):  # Each draw from it is an op.
             if self.uses["attribute", "seed"]:
                 self._refuse("'s seed")
-            self.slots[id(item), "rng"] = Slot(item, "rng", self.here, True, {"read"}, item.rng)
-            self.found[id(item.rng)] = item.rng
+            self.found[id(item.rng)] = self._pin(item, "rng")
             return
         if isinstance(item, Tensor):
             self.tensors.append((item, self.here))
+            if uses := self.uses["attribute", "name"]:
+                yield from self._slot(Slot(item, "name", self._part("name"), True), uses)
         elif isinstance(item, Optimizer):
             self.optimizers.append(item)
         elif isinstance(item, purity.CONTAINERS):
             yield from self._container(item)
-        for base in type(item).__mro__:
-            for key, member in vars(base).items() if "__slots__" in vars(base) else ():
-                if type(member) is types.MemberDescriptorType and base not in Tensor.__mro__:
-                    yield from self._slot(Slot(item, key, self._part(key), is_attribute=True))
+        for key, member in objects._slots(type(item)):
+            if member.__objclass__ not in Tensor.__mro__:
+                yield from self._slot(Slot(item, key, self._part(key), is_attribute=True))
         if type(item).__dictoffset__:
             for key in () if type(item) is Parameter else ("__class__", "__dict__"):
-                slot = Slot(item, key, self.here, True, {"read"}, getattr(item, key))
-                self.slots[slot.identity] = slot
+                self._pin(item, key)
             yield from self._attributes(item, type(item))
+
+    def _pin(self, item: Any, key: str) -> Any:
+        """An attribute that must stay the same object, but is not followed."""
+        self.slots[id(item), key] = Slot(item, key, self.here, True, {"read"}, getattr(item, key))
+        return getattr(item, key)
 
     def _container(self, item: Any) -> Parts:
         is_dict = _is_small_dict(item)
@@ -319,10 +304,6 @@ class Reach:
 def _is_small_dict(item: Any) -> bool:
     is_dict = type(item) in (dict, collections.OrderedDict, collections.defaultdict)
     return is_dict and len(item) <= FEW and {*map(type, item)} <= {int, str}
-
-
-def _lines_with(code: types.CodeType, *names: str, is_called: bool = False) -> set[int]:
-    return {x.line for x in mentions(code) if x.name in names and x.is_called is is_called}
 
 
 @functools.cache
