@@ -118,10 +118,8 @@ def _loop(expr: Expr, target: Place | None, value: Expr, stored: set[Expr], acti
         dims = sorted(range(len(shape)), key=lambda d: -sum(abs(steps[d]) for steps in strides))
         shape, *strides = (tuple(part[d] for d in dims) for part in (shape, *strides))
     shape, *strides = _merge(shape, strides)
-    operands = [
-        Operand(place.expr.value.dtype, steps, place.moves and places[place.moves])
-        for place, steps in zip(places, strides)
-    ]
+    dtypes = [place.expr.value.dtype for place in places]
+    operands = map(Operand, dtypes, strides, [x.moves and places[x.moves] for x in places])
     return Step(expr, Kernel(shape, tuple(operands), body, action), [*places])
 
 

@@ -96,17 +96,11 @@ class Graph:
         self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered
 
-    def new(
-        self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array, keep: bool = True
-    ) -> Expr:
-        """An expression that is the same as no other."""
-        blank = _blank(value.shape, value.dtype)
-        expr = Expr(kind, tuple(inputs), detail, blank, next(self.count))
-        if kind in ("input", "constant"):
-            expr.value, expr.is_known = value, True
-        elif keep:
-            self.keep(expr, value)
-        return expr
+    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+        """An expression that is the same as no other. Only an input or a constant has its value."""
+        is_known = kind in ("input", "constant")
+        value = value if is_known else _blank(value.shape, value.dtype)
+        return Expr(kind, tuple(inputs), detail, value, next(self.count), is_known)
 
     def keep(self, expr: Expr, value: Array) -> None:
         """Keep an expression's value to check its kernel by, while there is room."""
@@ -121,6 +115,7 @@ class Graph:
         key = (kind, detail, value.dtype, value.shape, *inputs)
         if key not in self.known:
             self.known[key] = self.new(kind, inputs, detail, value)
+            self.keep(self.known[key], value)
         return self.known[key]
 
     def constant(self, array: Array) -> Expr:

@@ -100,7 +100,7 @@ def _in_python(graph: Graph, entry: Entry, xs: list[Any], rng: Any) -> list[Symb
     call = PythonCall(entry.op.name, entry.line, functools.partial(_run_again, entry), [])
     graph.effects.append(expr := graph.new("call", [x.expr() for x in symbols], call, np.empty(0)))
     outs = [np.array(x, order="C") for x in outs]
-    call.results.extend(graph.new("result", (expr,), None, x) for x in outs)
+    call.results.extend(graph.add("result", (expr,), i, x) for i, x in enumerate(outs))
     return [Symbol(Memory(graph, *pair)) for pair in zip(call.results, outs)]
 
 

@@ -33,8 +33,7 @@ class Memory:
     def __init__(self, graph: Graph, expr: Expr, array: Array) -> None:
         self.graph, self.expr, self.array = graph, expr, np.asarray(array, order="C")
         self.is_written = False  # Until it is, others may hold `array`, so that must not change.
-        # The last assignment and its place, while nothing else has read the contents.
-        self.unread: tuple[Expr, Layout] | None = None
+        self.unread: Layout | None = None  # The place of the last store, until any other is read.
 
 
 class Symbol(NDArrayOperatorsMixin):
@@ -55,7 +54,7 @@ class Symbol(NDArrayOperatorsMixin):
     def expr(self) -> Expr:
         """Its present contents."""
         expr = self.memory.expr
-        if self._was_just_written() and expr.inputs[1].value.shape == self.shape:
+        if self.memory.unread == self.layout and expr.inputs[1].value.shape == self.shape:
             return expr.inputs[1]
         self.memory.unread = None
         if not self.is_whole:
@@ -63,9 +62,6 @@ class Symbol(NDArrayOperatorsMixin):
         if not expr.is_known:
             self.graph.keep(expr, self._frozen())
         return expr
-
-    def _was_just_written(self) -> bool:
-        return self.memory.unread == (self.memory.expr, self.layout)
 
     def _frozen(self) -> Array:
         """Its values, in an array that no later store changes."""
@@ -204,18 +200,19 @@ class Symbol(NDArrayOperatorsMixin):
         if is_assignment and view.size == memory.array.size and view.layout.is_dense:
             new = value.broadcast_to(view.shape).transpose(view.layout.order())
             new = new.reshape(memory.array.shape)
-            memory.expr, memory.array, memory.is_written = new.expr(), new.array.copy(), True
+            memory.expr, memory.array = new.expr(), new.array.copy()
+            memory.is_written, memory.unread = True, None
             return
         inputs = [x.expr() for x in (value, moves) if x is not None]
-        overwrites = is_assignment and view._was_just_written()  # Then that one is needless.
+        overwrites = is_assignment and memory.unread == view.layout  # Then that store is needless.
         inputs.insert(0, memory.expr.inputs[0] if overwrites else memory.expr)
         if not memory.is_written:
             memory.array, memory.is_written = memory.array.copy(), True
         (np.add.at if add else np.ndarray.__setitem__)(self.array, values_of(index), value.array)
         detail = (view.layout, "add" if add else "write")
         # Its values are kept only if it is read whole, or many small stores take quadratic time.
-        memory.expr = self.graph.new("store", inputs, detail, memory.array, keep=False)
-        memory.unread = (memory.expr, view.layout) if is_assignment else None
+        memory.expr = self.graph.new("store", inputs, detail, memory.array)
+        memory.unread = view.layout if is_assignment else None
 
     # NumPy's protocols
 
@@ -246,5 +243,7 @@ class Symbol(NDArrayOperatorsMixin):
             raise NotImplementedError
         if out is None:
             return call(ufunc, self, xs)
-        out[...] = call(ufunc, self, xs)
+        is_update = ufunc is np.add and xs[0] is out and np.result_type(xs[1]) == out.dtype
+        add = is_update and not out.is_whole  # That takes no copy of the rest.
+        out.__setitem__(..., xs[1] if add else call(ufunc, self, xs), add)
         return out
