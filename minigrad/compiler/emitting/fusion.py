@@ -1,7 +1,5 @@
 """Decide which expressions get memory, and fuse all the others into the loops that use them."""
 
-from __future__ import annotations
-
 import collections
 import math
 from collections.abc import Iterator, Sequence
@@ -19,11 +17,14 @@ class Place(NamedTuple):
 
     expr: Expr
     layout: Layout
-    moves: Place | None = None
+    moves: "Place | None" = None
 
 
 class Step(NamedTuple):
-    """A kernel and its operands, or with no kernel a call into Python. It computes `expr`."""
+    """A kernel and its operands, or with no kernel a call into Python. It computes `expr`.
+
+    The places that it writes to come first.
+    """
 
     expr: Expr
     kernel: Kernel | None
@@ -91,8 +92,8 @@ def _merge(shape: Sequence[int], strides: list[tuple[int, ...]]) -> tuple[tuple[
     return tuple(zip(*loops)) or ((),) * (len(strides) + 1)
 
 
-def _loop(expr: Expr, target: Place | None, value: Expr, stored: set[Expr], action: str) -> Step:
-    """The step that does an action with `value`. A guard has no `target`."""
+def _loop(expr: Expr, target: Place, value: Expr, stored: set[Expr], action: str) -> Step:
+    """The step that takes `value` to `target`."""
     places: dict[Place, int] = {}
 
     def operand(place: Place) -> int:
@@ -106,15 +107,14 @@ def _loop(expr: Expr, target: Place | None, value: Expr, stored: set[Expr], acti
             return operand(memory_of(x))
         if x.kind == "view":
             return operand(Place(x.inputs[0], x.detail, *map(memory_of, x.inputs[1:])))
-        if x.kind == "copy":
+        if x.kind in ("copy", "guard"):
             return fuse(x.inputs[0])
         return Fused(x.detail, x.inputs[-1].value.dtype, tuple(map(fuse, x.inputs)))
 
-    if target:
-        operand(target)
-    body, shape = fuse(value), target.layout.shape if target else ()
+    operand(target)
+    body, shape = fuse(value), target.layout.shape
     strides = [_broadcast(place.layout, len(shape)) for place in places]
-    if target and not target.moves:  # the innermost loop gets the shortest steps
+    if not target.moves:  # the innermost loop gets the shortest steps
         dims = sorted(range(len(shape)), key=lambda d: -sum(abs(steps[d]) for steps in strides))
         shape, *strides = (tuple(part[d] for d in dims) for part in (shape, *strides))
     shape, *strides = _merge(shape, strides)
@@ -129,8 +129,8 @@ def _ufunc(expr: Expr) -> Step:
     if expr.detail.name != "matmul":
         operands = tuple(Operand(dtype, ()) for dtype in dtypes)
         steps = [x.value.itemsize * (x.value.size > 1) for x in (*expr.inputs, expr)]
-        kernel = Kernel((), operands, expr.detail, "write", (expr.value.size,), tuple(steps))
-        return Step(expr, kernel, places)
+        loop = expr.detail._replace(sizes=(expr.value.size,), steps=tuple(steps))
+        return Step(expr, Kernel((), operands, loop), places)
     out, a, b = layouts = [place.layout for place in places]
     shape, *strides = _merge(out.shape[:-2], [_broadcast(x, len(out.shape))[:-2] for x in layouts])
     # NumPy goes to BLAS only if even the strides of dimensions of size 1 look right for it.
@@ -139,12 +139,11 @@ def _ufunc(expr: Expr) -> Step:
         (rows, columns), (down, across) = x.shape[-2:], x.strides[-2:]
         across = across if columns > 1 else 1
         steps += [n * dtypes[0].itemsize for n in (down if rows > 1 else columns * across, across)]
-    sizes = (1, *a.shape[-2:], b.shape[-1])
-    operands = tuple(map(Operand, dtypes, strides))
-    return Step(expr, Kernel(shape, operands, expr.detail, "write", sizes, tuple(steps)), places)
+    loop = expr.detail._replace(sizes=(1, *a.shape[-2:], b.shape[-1]), steps=tuple(steps))
+    return Step(expr, Kernel(shape, tuple(map(Operand, dtypes, strides)), loop), places)
 
 
-def steps(roots: Sequence[Expr]) -> Iterator[Step]:
+def schedule(roots: Sequence[Expr]) -> Iterator[Step]:
     """The steps that compute `roots`. A store takes two: one fills its memory, and one writes."""
     exprs = _needed(roots)
     stored = _with_memory(exprs, roots)
@@ -153,9 +152,7 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
             continue
         whole = memory_of(expr)
         if expr.kind == "call":
-            yield Step(expr, None, list(map(place_of, expr.inputs)))
-        elif expr.kind == "guard":
-            yield _loop(expr, None, expr.inputs[0], stored, "guard")
+            yield Step(expr, None, list(map(place_of, [*expr.detail.results, *expr.inputs])))
         elif expr.kind == "ufunc":
             yield _ufunc(expr)
         elif expr.kind == "store":
@@ -164,4 +161,4 @@ def steps(roots: Sequence[Expr]) -> Iterator[Step]:
             yield _loop(expr, whole, old, stored, "write")._replace(is_first_half=True)
             yield _loop(expr, target, value, stored, action)
         elif expr.value.size:
-            yield _loop(expr, whole, expr, stored, "write")
+            yield _loop(expr, whole, expr, stored, "guard" if expr.kind == "guard" else "write")

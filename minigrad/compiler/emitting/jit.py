@@ -1,6 +1,5 @@
 """Turn kernels into machine code with LLVM, each only once in a process."""
 
-import re
 import weakref
 from collections.abc import Iterable
 from typing import Any
@@ -20,7 +19,7 @@ def check_llvmlite() -> None:
         import llvmlite.binding  # It is an extra, without which `compile` must still load.
     except ImportError:
         raise Untraceable("llvmlite is not installed", "Install the `compile` extra.") from None
-    if tuple(map(int, re.findall(r"\d+", llvmlite.__version__))) < (0, 45):
+    if tuple(map(int, llvmlite.__version__.split(".")[:2])) < (0, 45):
         fix = "Install llvmlite 0.45 or later. If you use Numba, that takes Numba 0.62 or later."
         raise Untraceable(f"llvmlite {llvmlite.__version__} is too old", fix)
 

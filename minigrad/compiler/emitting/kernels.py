@@ -1,7 +1,5 @@
 """A kernel as LLVM code: a nest of loops, around fused arithmetic or one of NumPy's inner loops."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 from collections.abc import Sequence
@@ -61,6 +59,8 @@ class InnerLoop(NamedTuple):
     name: str
     function: int
     data: int
+    sizes: tuple[int, ...] = ()
+    steps: tuple[int, ...] = ()
 
 
 class _UFunc(ctypes.Structure):
@@ -96,29 +96,27 @@ class Fused(NamedTuple):
 
     name: str
     dtype: Any  # of its last input
-    inputs: tuple[Fused | int, ...]
+    inputs: "tuple[Fused | int, ...]"
 
 
 class Kernel(NamedTuple):
     """At each point of `shape` it works out `body`, and does its `action` with that.
 
     That is to "write" it to the first operand, to accumulate it there by the instruction of this
-    name, or to "guard": to stop the program if it is false. If `body` is an inner loop, that is
-    called instead, with these `sizes` and `steps`.
+    name, or to "guard": to write it, and stop the program if it is false. If `body` is an inner
+    loop, that is called instead.
     """
 
     shape: tuple[int, ...]
     operands: tuple[Operand, ...]
     body: Fused | InnerLoop | int
     action: str = "write"
-    sizes: tuple[int, ...] = ()
-    steps: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         def text(body: Any) -> str:
             if isinstance(body, Fused):
                 return f"{body.name}({', '.join(map(text, body.inputs))})"
-            return f"x{body}" if type(body) is int else f"NumPy's {body.name} {self.sizes}"
+            return f"x{body}" if type(body) is int else f"NumPy's {body.name} {body.sizes}"
 
         return f"{self.action} over {self.shape}: {text(self.body)}"
 
@@ -165,7 +163,7 @@ class _Writer:
     def store(self) -> None:
         kernel, dtype = self.kernel, self.kernel.operands[0].dtype
         value, kind = self.value(kernel.body), TYPES[dtype]
-        if kernel.action != "write":  # A sum may be taken in any order, so as to be vectorised.
+        if kernel.action not in ("write", "guard"):  # Any order will do, so sums are vectorised.
             text = INSTRUCTIONS[kernel.action, dtype].replace("fadd", "fadd reassoc")
             value = self.emit(text.format(self.value(0), value, t=kind))
         if dtype == bool_:
@@ -175,12 +173,12 @@ class _Writer:
     def call(self, loop: InnerLoop) -> None:
         count = len(self.kernel.operands)
         pointers = [f"ptr {self.address(k % count)}" for k in range(1, count + 1)]  # result last
-        sizes, steps = ([f"i64 {n}" for n in ns] for ns in (self.kernel.sizes, self.kernel.steps))
+        sizes, steps = ([f"i64 {n}" for n in ns] for ns in (loop.sizes, loop.steps))
         for name, items in {"%pointers": pointers, "%sizes": sizes, "%steps": steps}.items():
             self.lines.insert(1, f"{name} = alloca i64, i64 {len(items)}")
             for i, item in enumerate(items):
                 self.lines.append(f"store {item}, ptr {self.word(name, i)}")
-        f, data = (f"inttoptr (i64 {n} to ptr)" for n in loop[1:])
+        f, data = (f"inttoptr (i64 {n} to ptr)" for n in (loop.function, loop.data))
         self.lines.append(f"call void {f}(ptr %pointers, ptr %sizes, ptr %steps, ptr {data})")
 
     def loops(self, d: int, before: str) -> None:
@@ -214,9 +212,8 @@ def source(kernel: Kernel, name: str) -> str:
     writer, count, is_guard = _Writer(kernel), len(kernel.operands), kernel.action == "guard"
     parameters = ", ".join(f"ptr noalias %p{k}" for k in range(count))
     writer.lines.append(f"define internal i1 @{name}.body({parameters}) alwaysinline {{ start:")
-    if not is_guard:
-        writer.loops(0, "start")
-    writer.lines.append(f"ret i1 {writer.value(kernel.body) if is_guard else 'true'} }}")
+    writer.loops(0, "start")
+    writer.lines.append(f"ret i1 {writer.value(0) if is_guard else 'true'} }}")
 
     writer.lines.append(f"define i64 @{name}(ptr %row, ptr %arrays) {{")
     pointers = ", ".join(f"ptr {writer.pointer(k)}" for k in range(count))

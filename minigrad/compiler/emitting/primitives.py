@@ -1,7 +1,5 @@
 """A straight-line program over a few array primitives."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools
@@ -14,15 +12,15 @@ import numpy as np
 from minigrad.compiler.errors import Line
 from minigrad.ops.op import Array
 
-Start: TypeAlias = Literal["input", "constant", "empty", "result"]
-"""The primitives that take no kernel. Stores fill an `empty`, and a call into Python a `result`."""
-
-Kind: TypeAlias = Start | Literal["map", "view", "store", "copy", "ufunc", "call", "guard"]
-"""- map: an elementwise op that the processor has; its inputs broadcast
+Kind: TypeAlias = Literal[
+    "input", "constant", "empty", "map", "view", "store", "copy", "ufunc", "call", "result", "guard"
+]
+"""- empty: memory that stores are about to fill
+- map: an elementwise op that the processor has; its inputs broadcast
 - view: entries of the first input by a `Layout`, moved by the second input if there is one
 - store: the first input, with the second written or accumulated into such a view of it
 - ufunc: one of NumPy's inner loops: `log`, `sin` and their like, and `matmul`
-- call: an op that is left to Python
+- call: an op that is left to Python, with a `result` for each of its arrays
 - guard: stops the program unless its input is true
 """
 
@@ -69,7 +67,7 @@ class Expr:
     """One primitive on the results of others. `value` has its shape and its type."""
 
     kind: Kind
-    inputs: tuple[Expr, ...]
+    inputs: "tuple[Expr, ...]"
     detail: Any
     value: Array
     order: int

@@ -1,4 +1,4 @@
-"""A program ready to run: tables of calls to kernels, with calls into Python between them."""
+"""A program ready to run: its memory, tables of calls to kernels, and calls into Python."""
 
 import collections
 import ctypes
@@ -6,12 +6,12 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minigrad.compiler.emitting import fusion, jit
-from minigrad.compiler.emitting.buffers import Buffers
+from minigrad.compiler.emitting import jit
+from minigrad.compiler.emitting.fusion import Place, Step, memory_of, schedule
 from minigrad.compiler.emitting.primitives import Expr, Graph
 from minigrad.compiler.errors import Line
 from minigrad.ops.op import Array
@@ -31,6 +31,69 @@ class PythonCall(NamedTuple):
     results: list[Expr]
 
 
+class Buffers:
+    """Where each expression lives: in one of the `given` arrays, or in the arena, which comes last.
+
+    `steps` are those that it was made for, less the copies that it has made needless.
+    """
+
+    def __init__(self, steps: list[Step], given: list[Expr]) -> None:
+        self.count = len(given)
+        self.locations = {expr: (i, 0) for i, expr in enumerate(given)}  # buffer and offset
+        heirs = self._store_in_place(steps)
+        memory = np.zeros(self._allocate(heirs) + 64, np.uint8)
+        self.arena = memory[-memory.ctypes.data % 64 :]
+        self.locations |= {old: self.locations[heir] for old, heir in heirs.items()}
+        for expr in [expr for expr in self.locations if expr.kind == "constant"]:
+            self.finder(memory_of(expr))({self.count: self.arena})[...] = expr.value
+
+    def _store_in_place(self, steps: list[Step]) -> dict[Expr, Expr]:
+        """A store first copies what it stores into. At that one's last use, it inherits instead."""
+        last = {place.expr: step for step in steps for place in step.places}
+        self.steps, heirs = [], {}
+        for step in steps:
+            old = step.expr.inputs[0] if step.is_first_half else None
+            is_temporary = old and old.kind != "constant" and old not in self.locations
+            if old and is_temporary and last.get(old) is step:
+                heirs[old] = step.expr
+            else:
+                self.steps.append(step)
+        for old in reversed(heirs):
+            heirs[old] = heirs.get(heirs[old], heirs[old])
+        return heirs
+
+    def _allocate(self, heirs: dict[Expr, Expr]) -> int:
+        """Give each expression a place, which it hands on after its last use. Return the size."""
+        uses = [dict.fromkeys(heirs.get(x.expr, x.expr) for x in s.places) for s in self.steps]
+        last = {expr: i for i, exprs in enumerate(uses) for expr in exprs}
+        free: dict[int, list[tuple[int, int]]] = collections.defaultdict(list)  # by size
+        top = 0
+        for i, exprs in enumerate(uses):
+            for expr in [expr for expr in exprs if expr not in self.locations]:
+                size = expr.value.nbytes
+                if free[size] and expr.kind != "constant":
+                    self.locations[expr] = free[size].pop()
+                else:
+                    top += -top % (64 if size >= 64 else 8)
+                    self.locations[expr], top = (self.count, top), top + size
+            for expr in exprs:
+                is_temporary = self.locations[expr][0] == self.count and expr.kind != "constant"
+                if is_temporary and last[expr] == i:
+                    free[expr.value.nbytes].append(self.locations[expr])
+        return top
+
+    def locate(self, place: Place) -> tuple[int, int]:
+        """The number of a place's buffer, and its offset there in bytes."""
+        buffer, offset = self.locations[place.expr]
+        return buffer, offset + place.layout.offset * place.expr.value.itemsize
+
+    def finder(self, place: Place) -> Callable[[Any], Array]:
+        """A function from the numbered arrays to a NumPy view of a place."""
+        (buffer, offset), dtype = self.locate(place), place.expr.value.dtype
+        shape, strides = place.layout.shape, [n * dtype.itemsize for n in place.layout.strides]
+        return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
+
+
 class Program:
     """Each of its `parts` in turn takes the inputs, empty outputs and the arena, in one tuple.
 
@@ -38,8 +101,7 @@ class Program:
     """
 
     def __init__(self, inputs: list[Expr], outputs: list[Expr], graph: Graph) -> None:
-        steps = list(fusion.steps([*outputs, *graph.effects]))
-        buffers = Buffers(steps, [*inputs, *outputs])
+        buffers = Buffers(list(schedule([*outputs, *graph.effects])), [*inputs, *outputs])
         self.arena, self.parts = buffers.arena, list[Part]()
         self.kernels = collections.Counter(step.kernel for step in buffers.steps if step.kernel)
         self.calls = [x.detail[:2] for x in graph.effects if x.kind == "call"]
@@ -53,7 +115,7 @@ class Program:
         arrays = [x.value for x in inputs] + [np.zeros_like(x.value, order="C") for x in outputs]
         self._check(buffers, (*arrays, self.arena), graph.checked)
 
-    def _native(self, steps: list[fusion.Step], buffers: Buffers) -> Part:
+    def _native(self, steps: list[Step], buffers: Buffers) -> Part:
         """A table with a row for each step."""
         words = []
         for step in steps:
@@ -72,18 +134,18 @@ class Program:
                 return
             is_right = not step.kernel or self._native([step], buffers)(arrays) == 0
             for x in made:
-                if x.is_known and x.kind != "guard" and not step.is_first_half:
-                    found = buffers.finder(fusion.memory_of(x))(arrays)
+                if x.is_known and not step.is_first_half:
+                    found = buffers.finder(memory_of(x))(arrays)
                     is_right = is_right and (not step.kernel or _is_close(found, x))
                     found[...] = x.value
             if not is_right:
                 raise RuntimeError(f"the kernel `{step.kernel}` does not give what NumPy gave")
 
 
-def _python(step: fusion.Step, buffers: Buffers) -> Part:
-    call, failure = step.expr.detail, step.expr.order
-    function, sources = call.function, list(map(buffers.finder, step.places))
-    targets = [buffers.finder(fusion.memory_of(expr)) for expr in call.results]
+def _python(step: Step, buffers: Buffers) -> Part:
+    (_, _, function, results), failure = step.expr.detail, step.expr.order
+    finders = list(map(buffers.finder, step.places))
+    targets, sources = finders[: len(results)], finders[len(results) :]
 
     def run(arrays: tuple[Array, ...]) -> int:
         if (found := function(*[source(arrays) for source in sources])) is None:

@@ -11,8 +11,8 @@ import numpy as np
 from minigrad.compiler.emitting.kernels import TYPES
 from minigrad.compiler.errors import Miss, Stage
 from minigrad.compiler.tracing.names import mentions
-from minigrad.compiler.tracing.numbers import NUMBERS
 from minigrad.compiler.tracing.reach import holds_only_tensors
+from minigrad.compiler.tracing.tape import NUMBERS
 from minigrad.nn import Module
 from minigrad.state.objects import items
 from minigrad.tensors import Tensor

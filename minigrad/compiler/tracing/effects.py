@@ -9,8 +9,8 @@ import numpy as np
 from minigrad.arrays import Array, Float, NDArray
 from minigrad.compiler.errors import FirstUse, Miss, Stage, Untraceable
 from minigrad.compiler.tracing.externals import External
-from minigrad.compiler.tracing.numbers import Number
 from minigrad.compiler.tracing.state import MISSING, Slot, is_plain
+from minigrad.compiler.tracing.tape import Number
 from minigrad.compiler.tracing.trace import Trace
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import CONSTANT, Node, record

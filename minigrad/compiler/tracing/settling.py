@@ -8,8 +8,8 @@ from collections.abc import Collection
 from typing import Any
 
 from minigrad.arrays import Array, NDArray
-from minigrad.compiler.tracing.numbers import Number
 from minigrad.compiler.tracing.purity import is_trusted
+from minigrad.compiler.tracing.tape import Number
 from minigrad.state import objects
 from minigrad.tensors.core import Parameter, Tensor
 

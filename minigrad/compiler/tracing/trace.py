@@ -9,11 +9,10 @@ import numpy as np
 from minigrad.compiler.errors import Miss, Stage
 from minigrad.compiler.tracing.arguments import Arguments, parts_of
 from minigrad.compiler.tracing.externals import ArrayArgument, External
-from minigrad.compiler.tracing.numbers import NUMBERS, Number
 from minigrad.compiler.tracing.reach import Reach
 from minigrad.compiler.tracing.settling import settle
 from minigrad.compiler.tracing.state import Code, Contents, Slot, identities, is_same
-from minigrad.compiler.tracing.tape import Ref, Tape
+from minigrad.compiler.tracing.tape import NUMBERS, Number, Ref, Tape
 from minigrad.compiler.tracing.watching import Watch
 from minigrad.engine.node import Node, leaf
 from minigrad.ops.op import listener, observer
