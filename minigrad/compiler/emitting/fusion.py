@@ -42,15 +42,6 @@ def place_of(expr: Expr) -> Place:
     return Place(expr.inputs[0], expr.detail) if expr.is_plain_view() else memory_of(expr)
 
 
-def _needed(roots: Sequence[Expr]) -> list[Expr]:
-    seen, todo = set(roots), list(roots)
-    while todo:
-        new = set(todo.pop().inputs) - seen
-        seen |= new
-        todo += new
-    return sorted(seen, key=lambda expr: expr.order)
-
-
 def _with_memory(exprs: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
     stored = {*roots, *[expr for expr in exprs if expr.kind not in ("map", "view")]}
     uses = collections.Counter(x for expr in exprs for x in set(expr.inputs))
@@ -143,9 +134,12 @@ def _ufunc(expr: Expr) -> Step:
     return Step(expr, Kernel(shape, tuple(map(Operand, dtypes, strides)), loop), places)
 
 
-def schedule(roots: Sequence[Expr]) -> Iterator[Step]:
+def schedule(exprs: list[Expr], roots: Sequence[Expr]) -> Iterator[Step]:
     """The steps that compute `roots`. A store takes two: one fills its memory, and one writes."""
-    exprs = _needed(roots)
+    needed = set(roots)
+    for expr in reversed(exprs):
+        needed.update(expr.inputs if expr in needed else ())
+    exprs = [expr for expr in exprs if expr in needed]
     stored = _with_memory(exprs, roots)
     for expr in exprs:
         if expr not in stored or expr.kind in ("input", "constant", "empty", "result"):

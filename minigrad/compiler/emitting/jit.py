@@ -44,7 +44,7 @@ def _build(text: str) -> Any:
     return engine
 
 
-def engines(kernels: Iterable[Kernel]) -> dict[Kernel, Any]:
+def engines(kernels: Iterable[Kernel]) -> dict[Any, Any]:
     """The engine of each of these kernels.
 
     Its `addresses` says where the code of each lies. `end` is the address for a table's last row.

@@ -19,7 +19,7 @@ _INTRINSICS = {"absolute": "fabs", **{n: n for n in ("fabs", "sqrt", "floor", "c
 _OF_TWO = ("maximum", "minimum", "copysign")
 _EXTENSIONS = {"i": "sext {t} {0} to i64", "u": "zext {t} {0} to i64", "b": "zext i1 {0} to i64"}
 
-APPROXIMATE = {"exp": exponentials.exp, "tanh": exponentials.tanh}
+APPROXIMATE: dict[str, Any] = {"exp": exponentials.exp, "tanh": exponentials.tanh}
 """These may differ from NumPy's in the last places."""
 
 # By NumPy's name and the inputs' type. In each, {t} is that type and {i} an integer of its size.
@@ -63,24 +63,18 @@ class InnerLoop(NamedTuple):
     steps: tuple[int, ...] = ()
 
 
-class _UFunc(ctypes.Structure):
-    """The head of `PyUFuncObject`, which is part of NumPy's C API."""
-
-    _fields_ = (
-        ("head", ctypes.c_char * object.__basicsize__),
-        ("counts", ctypes.c_int * 4),
-        ("functions", ctypes.POINTER(ctypes.c_void_p)),
-        ("data", ctypes.POINTER(ctypes.c_void_p)),
-    )
+def _pointer(array: int, position: int) -> int:
+    return ctypes.c_int64.from_address(array + 8 * position).value
 
 
 def inner_loop(ufunc: np.ufunc, dtypes: Sequence[Any]) -> InnerLoop:
     """A ufunc's loop for these types of its inputs and its result."""
     i = ufunc.types.index(f"{''.join(dtype.char for dtype in dtypes[:-1])}->{dtypes[-1].char}")
-    head = _UFunc.from_address(id(ufunc))
-    if not head.functions[i]:
+    # `PyUFuncObject` is part of NumPy's C API. After its header and four ints come these arrays.
+    functions, data = (_pointer(id(ufunc) + object.__basicsize__, k) for k in (2, 3))
+    if not _pointer(functions, i):
         raise NotImplementedError
-    return InnerLoop(ufunc.__name__, head.functions[i], (head.data and head.data[i]) or 0)
+    return InnerLoop(ufunc.__name__, _pointer(functions, i), data and _pointer(data, i))
 
 
 class Operand(NamedTuple):
@@ -134,10 +128,9 @@ class _Writer:
 
     def do(self, dtype: Any, name: str, *operands: str | float) -> str:
         """One of the `INSTRUCTIONS`."""
-        if name in APPROXIMATE:
-            return APPROXIMATE[name](functools.partial(self.do, dtype), dtype, str(operands[0]))
+        if callable(text := INSTRUCTIONS[name, dtype]):
+            return str(text(functools.partial(self.do, dtype), dtype, *operands))
         xs = [f"{float(dtype.type(x)):.17e}" if type(x) is float else x for x in operands]
-        text = INSTRUCTIONS[name, dtype]
         return self.emit(text.format(*xs, t=TYPES[dtype], i=f"i{8 * dtype.itemsize}"))
 
     def word(self, array: str, position: int | str) -> str:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -39,8 +38,6 @@ class Layout(NamedTuple):
     @property
     def is_dense(self) -> bool:
         """Whether it is contiguous once its dimensions are put in `order`."""
-        if self.is_contiguous:
-            return True
         shape, strides = ([part[d] for d in self.order()] for part in self[:2])
         return tuple(strides) == contiguous(tuple(shape)).strides
 
@@ -78,27 +75,23 @@ class Expr:
         return self.kind == "view" and len(self.inputs) == 1
 
 
-@functools.lru_cache(maxsize=1024)
-def _blank(shape: tuple[int, ...], dtype: Any) -> Array:
-    return np.broadcast_to(np.zeros((), dtype), shape)
-
-
 class Graph:
     """Makes expressions, and only once each. `effects` must run even if nothing uses them."""
 
     def __init__(self) -> None:
         self.known: dict[Any, Expr] = {}
         self.effects: list[Expr] = []
-        self.count = itertools.count(1)
+        self.exprs: list[Expr] = []
         self.room = 32 * 2**20  # In bytes.
         self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered
 
     def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
         """An expression that is the same as no other. Only an input or a constant has its value."""
-        is_known = kind in ("input", "constant")
-        value = value if is_known else _blank(value.shape, value.dtype)
-        return Expr(kind, tuple(inputs), detail, value, next(self.count), is_known)
+        if not (is_known := kind in ("input", "constant")):  # All its entries are one zero.
+            value = Layout(value.shape, (0,) * value.ndim).on(np.zeros(1, value.dtype))
+        self.exprs.append(Expr(kind, tuple(inputs), detail, value, len(self.exprs) + 1, is_known))
+        return self.exprs[-1]
 
     def keep(self, expr: Expr, value: Array) -> None:
         """Keep an expression's value to check its kernel by, while there is room."""
@@ -117,10 +110,7 @@ class Graph:
         return self.known[key]
 
     def constant(self, array: Array) -> Expr:
-        """A constant. One value throughout takes the room of one."""
-        if array.size > 1 and array.tobytes() == array.flat[:1].tobytes() * array.size:
-            single = self.constant(array.flat[:1].reshape(()))
-            return self.view(single, Layout(array.shape, (0,) * array.ndim), array)
+        """An array that is the same in every call."""
         data = array.tobytes()
         return self.add("constant", (), data, np.frombuffer(data, array.dtype).reshape(array.shape))
 

@@ -101,7 +101,8 @@ class Program:
     """
 
     def __init__(self, inputs: list[Expr], outputs: list[Expr], graph: Graph) -> None:
-        buffers = Buffers(list(schedule([*outputs, *graph.effects])), [*inputs, *outputs])
+        steps = schedule(graph.exprs, [*outputs, *graph.effects])
+        buffers = Buffers(list(steps), [*inputs, *outputs])
         self.arena, self.parts = buffers.arena, list[Part]()
         self.kernels = collections.Counter(step.kernel for step in buffers.steps if step.kernel)
         self.calls = [x.detail[:2] for x in graph.effects if x.kind == "call"]

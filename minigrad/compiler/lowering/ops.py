@@ -66,7 +66,7 @@ def _natively(entry: Entry, xs: list[Any]) -> list[Symbol]:
     if op.kind == "random" or any(0 in getattr(x, "shape", ()) for x in [*xs, *results]):
         raise NotImplementedError
     if op is memory.read:
-        out = entry.answer if np.all(xs[0] == entry.answer) else None
+        out: Any = entry.answer if np.all(xs[0] == entry.answer) else None
     else:
         out = xs[0].reshape(()) if op.name == "item" else op.forward(*xs, **entry.args)
     on_numbers = all(not isinstance(x, Symbol) or x.weak for x in xs)

@@ -57,7 +57,7 @@ class Reach:
     def __init__(
         self, roots: list[tuple[Miss, Any]], ran: set[Any] | None, changing: Collection[Any]
     ) -> None:
-        self.roots, self.ran, self.changing = roots, ran, changing
+        self.roots, self.ran, self.changing, self.here = roots, ran, changing, roots[0][0]
         self.uses: dict[tuple[str, str], set[Use]] = collections.defaultdict(set)  # By scope, name.
         self.lines: dict[str, dict[Line, None]] = {}  # Where the user's code names each attribute.
         self.is_reflective, self.obstacle, self.home = False, None, ""
@@ -242,7 +242,7 @@ class Reach:
             self.optimizers.append(item)
         elif isinstance(item, purity.CONTAINERS):
             yield from self._container(item)
-        for key, member in objects._slots(type(item)):
+        for key, member in objects._slots(type(item)):  # type: ignore[arg-type]
             if member.__objclass__ not in Tensor.__mro__:
                 yield from self._slot(Slot(item, key, self._part(key), is_attribute=True))
         if type(item).__dictoffset__:

@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -25,7 +24,6 @@ class Code:
         self.variables: dict[int, str] = {}  # By `id`, for the objects of the traced call.
         self.distinct: list[str] = []  # The variables that must all hold different objects.
         self.guards: dict[Stage, list[str]] = {Stage.ARGUMENTS: [], Stage.STATE: []}
-        self.count = itertools.count()
 
     def name(self, item: Any) -> str:
         """An expression for this very object."""
@@ -42,7 +40,7 @@ class Code:
         """A variable for an expression. Unless that is one already, a line is added to set it."""
         if source.isidentifier():
             return source
-        lines.append(f"{(variable := f'v{next(self.count)}')} = {source}")
+        lines.append(f"{(variable := f'v{id(lines)}_{len(lines)}')} = {source}")
         return variable
 
     def distinct_variable(self, item: Any, source: str, miss: Miss) -> str | None:
