@@ -62,7 +62,7 @@ clone = _move("clone", lambda x: x, unchanged)
 
 
 def _roll(x: Array, shifts: tuple[int, ...], dims: tuple[int, ...] | None) -> Array:
-    if type(x) is not np.ndarray or not (x.size and dims and len(shifts) == len(dims) == 1):
+    if not (x.size and dims and len(shifts) == len(dims) == 1):
         return np.roll(x, shifts, dims)
     # Along one dimension this is several times faster than `np.roll`.
     cut, dim = -shifts[0] % x.shape[dims[0]], dims[0] % x.ndim

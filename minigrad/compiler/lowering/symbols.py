@@ -366,14 +366,6 @@ def _stack(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
     return _concatenate(like, [np.expand_dims(like.lift(x), axis) for x in parts], axis)
 
 
-def _roll(like: Symbol, x: Any, shift: Any, axis: Any) -> Any:
-    for n, dim in np.broadcast(shift, axis):
-        if cut := -n % x.shape[dim]:
-            rows = x.swapaxes(0, dim)
-            x = _concatenate(like, [y.swapaxes(0, dim) for y in (rows[cut:], rows[:cut])], dim)
-    return x
-
-
 def _nan_to_num(like: Symbol, x: Symbol) -> Any:
     return np.where(x != x, 0, x.clip(np.finfo(x.dtype).min, np.finfo(x.dtype).max))
 
@@ -387,7 +379,6 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda like, x, low, high: np.minimum(np.maximum(x, low), high),
     np.nan_to_num: _nan_to_num,
-    np.roll: _roll,
     np.dot: lambda like, a, b: call(np.matmul, like, (a, b)),  # No op takes it beyond matrices.
     np.take: lambda like, x, positions, mode="raise": x.reshape(-1)[positions],
     np.asarray: lambda like, x, dtype=None: like.lift(x, dtype),
