@@ -26,6 +26,8 @@ RESOLUTION = 1e-3
 SHORT_STEP = 1e-5
 # What backward may leave of terms that cancel. It is allowed only where nothing moves.
 RESIDUE = 1e-12
+# The rounding that a few float32 operations leave in a result near 1.
+FLOAT32_NOISE = 1e-6
 # The last upstream gradient over the one before: of the other sign, and large enough to be clipped.
 RESCALE = -100.0
 
@@ -149,6 +151,16 @@ class Checker:
         noise[-1] = abs(RESCALE) * noise[-2]
         return noise
 
+    @cached_property
+    def hidden_jump(self) -> Array:
+        """The change that each output may round away, if float32 is hidden behind a cast.
+
+        The sign of that is a function that ignores a change in the 10th digit of all its inputs.
+        """
+        f = self.f
+        ignores = f.y.any() and not Line(f, np.arange(f.x.size), f.scale).change(1e-10).any()
+        return np.asarray(ignores * FLOAT32_NOISE * np.maximum(np.abs(f.y), 1))
+
     def check(self, line: Line) -> Comparison:
         """Compare along one line, by the cheapest means that will do."""
         return self.quick_check(line) or self.full_check(line)
@@ -247,11 +259,14 @@ class Checker:
         tolerated = gap < settings.atol * self.weights.sum(axis=1) + settings.rtol * size
         if coarse_backward:  # its terms may have been far larger than their sum
             tolerated |= (gap < 30 * self.eps * self.largest) & (gap < RESOLUTION / 2 * size)
+        margin = np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error
+        # An output that never moved may be between two of float32's numbers.
+        margin += self.weights @ (self.hidden_jump * (involved & ~estimate.moves)) / line.reach
         cases = {
             Status.NO_DERIVATIVE: is_unknown | ~np.isfinite(error + size),
             Status.RIGHT: confirmed | tolerated,
             Status.BELOW_NOISE: (excess <= error) | absorbed,
-            Status.UNCLEAR: excess <= np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error,
+            Status.UNCLEAR: excess <= margin,
             Status.UNSTABLE: (spread == 0) & np.isfinite(claimed) & (excess <= MARGIN * change),
         }
         statuses = np.select(list(cases.values()), list(cases), Status.WRONG)

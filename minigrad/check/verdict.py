@@ -1,6 +1,7 @@
 """Run a check on plain arrays, and decide: pass, fail or inconclusive."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
 from minigrad.check.directions import check_inputs
 from minigrad.check.findings import ZERO, describe, remarks, wrong_shapes
-from minigrad.check.flat_function import Array, FlatFunction
+from minigrad.check.flat_function import DOMAIN_ERRORS, REACH, Array, FlatFunction
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
 RANDOM = (
@@ -21,9 +22,13 @@ VARIES = (
     "set, or a gradient array that does not start from zeros at each call."
 )
 FLOAT32 = "The function computes in float32. For a sharper check, use float64, with no cast."
+SCALED = "Rounding hides the gradient here. This is the check with the tiny inputs times {:.3g}."
+DISPUTED = "Longer steps disagree, but they may cross a kink. Try inputs nearer 1."
 NOT_FINITE = "The function's value is NaN or infinite. Try another point."
 # An array whose typical size is below this may be too near 0 for its own size to give a step.
 NEAR_ZERO = 1e-3
+# Only if rounding hides its gradient may its entries move this far, and only away from 0.
+FARTHEST = 0.01
 
 
 def check_arrays(
@@ -43,14 +48,10 @@ def check_arrays(
 
     checker = Checker(f, backward, settings)
     report, worst = examine(checker)
-    # Only if rounding hides its gradient may such an array take longer steps, away from 0.
-    if not report and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
-        f.input_scale = np.where(f.input_scale < NEAR_ZERO, 100 * NEAR_ZERO, f.input_scale)
-        wider, _ = examine(checker)
-        # Such steps may cross a kink unseen, which spoils a few entries and confirms the others.
-        has_pattern = any(item.pattern not in (None, ZERO) for item in wider.inputs)
-        if wider.verdict != "fail" or has_pattern or wider.accuracy is None:
-            report = wider
+    # A zero passes within any uncertainty, and steps that are tiny make that huge.
+    is_vague = any(x.uncertainty > max(abs(x.measured), TOLERANCE) for x in report.inputs)
+    if (is_vague or not report) and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
+        report = away_from_zero(checker, report)
     if varies := variation(checker, 3 if report else 16):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)
@@ -64,6 +65,31 @@ def check_arrays(
     if not all(f.is_repeatable() for _ in range(repeats)):
         report = Report("inconclusive", notes=(RANDOM,))
     return replace(report, evaluations=f.evaluations)
+
+
+def away_from_zero(checker: Checker, report: Report) -> Report:
+    """Try again where rounding hides the gradient of an array near 0, within `FARTHEST` of it."""
+    f, is_small = checker.f, checker.f.input_scale < NEAR_ZERO
+    f.input_scale[is_small] = FARTHEST / REACH
+    wider, worst = examine(checker)
+    # Longer steps may cross a kink unseen, which spoils a few entries and confirms the others.
+    has_pattern = any(item.pattern not in (None, ZERO) for item in wider.inputs)
+    if wider.verdict == "fail" and wider.accuracy is not None and not has_pattern:
+        return report.add(DISPUTED, verdict="inconclusive")
+    if wider or worst > Status.UNCLEAR:
+        return wider
+    # Nothing disagrees, but the derivative itself may vanish at 0, as that of cos(x²) does.
+    factor = (1 - REACH) * FARTHEST / np.abs(f.x[is_small]).max()
+    point = dict(zip(f.shapes, f.split(np.where(is_small, factor * f.x, f.x))))
+    with suppress(*DOMAIN_ERRORS):
+        there = Checker(FlatFunction(f.function, point), checker.backward, checker.settings)
+        nearby, _ = examine(there)
+        f.evaluations += there.f.evaluations
+        # A gradient that was computed beforehand says nothing about another point.
+        is_fresh = not np.array_equal(there.claims[-1], checker.claims[-1])
+        if is_fresh and (nearby.verdict == "fail" or (nearby and nearby.accuracy is not None)):
+            return nearby.add(SCALED.format(factor))
+    return wider
 
 
 def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None:

@@ -247,6 +247,45 @@ def test_a_small_input_is_held_to_the_bound_unless_rounding_hides_its_gradient(f
     assert min(probes) >= 0.9e-4 and max(probes) <= 1.1e-4
 
 
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.01, "fail"), (-1, "fail")])
+def test_a_derivative_that_vanishes_at_zero_is_checked_a_little_further_out(factor, verdict):
+    x, probes = 1e-7 * X, []
+
+    def derivative(x):
+        return factor * -2 * x * np.sin(x * x)
+
+    report = check(lambda x: probes.append(x) or np.cos(x * x), x, grad=derivative)
+    assert report.verdict == verdict and "tiny inputs times" in str(report)
+    assert np.abs(probes).max() <= 0.01 and np.all(probes / x >= 0.5)
+    assert np.array_equal(probes[-1], x) and report.evaluations <= len(probes)
+    for stale in derivative(x), lambda _: derivative(x):
+        assert check(lambda x: np.cos(x * x), x, grad=stale).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e-18, 1e-40])
+def test_a_gradient_that_is_wrong_only_near_zero_does_not_pass(scale):
+    def derivative(x):
+        return np.exp(x) * (np.abs(x) > 1e-10)
+
+    assert check(np.exp, scale * X, grad=derivative).verdict == "fail"
+    assert not check(lambda x, y: np.exp(x) + y, (scale * X, X), vjp=lambda x, y, g: (0 * g, g))
+    assert check(relu, -scale * SIZES, grad=np.zeros_like)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e-4, 1e-5, 1e-6])
+def test_float32_behind_a_cast_does_not_fail_a_right_gradient_near_zero(scale):
+    def f(x):
+        return np.cos(np.float32(x)) @ SIZES
+
+    assert check(f, scale * X, grad=lambda x: -np.sin(x) * SIZES).verdict != "fail"
+    assert check(f, scale * X, grad=lambda x: -np.cos(x) * SIZES).verdict == "fail"
+
+
+def test_a_flat_stretch_before_a_kink_is_told_from_one_between_two_roundings():
+    assert check(lambda x: np.maximum(x, 1), [0.99], grad=[0.01]).verdict == "fail"
+    assert check(lambda x: np.round(np.sin(x), 8), X, grad=np.cos).verdict == "pass"
+
+
 def test_the_report_gives_the_worst_entry():
     x = np.array([[1.0, 2.0], [3.0, 4.0]])
     with pytest.raises(AssertionError) as caught:
