@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from minigrad.check.arguments import bind, named_leaves
 from minigrad.check.compare import Settings
-from minigrad.check.differences import difference, sweep
+from minigrad.check.differences import adaptive, difference
 from minigrad.check.flat_function import Array, FlatFunction, real_array
 from minigrad.check.hand_written import HandWritten
 from minigrad.check.own_engine import OwnEngine, is_value, named_values
@@ -183,14 +183,13 @@ def numerical_grad(
     step, point = fixed_step(method, step), real_array(x, "x")
     with np.errstate(all="ignore"), TorchSnapshot(f, (f, x)) as snapshot:  # steps may overflow
         flat = FlatFunction(afresh, {"x": point})
-        jacobian = np.empty((flat.y.size, point.size))
-        for entry in range(point.size):
-            line, central = flat.along_entry(entry), method == "central"
-            found = difference(line, step, central) if step else sweep(line, True).value
-            jacobian[:, entry] = found
+        if step:
+            columns = [difference(line, step, method == "central") for line in flat.axes()]
+        else:
+            columns = adaptive(flat)
         if not flat.is_repeatable():
             raise ValueError(RANDOM)
-    return jacobian.reshape(flat.output_shape + point.shape)
+    return np.transpose(columns).reshape(flat.output_shape + point.shape)
 
 
 def fixed_step(method: str, step: float | None) -> float | None:

@@ -240,13 +240,16 @@ class Checker:
 
         measured, spread = self.upstreams @ value, self.weights @ np.abs(kinks)
         error, size = self.weights @ error + rounding, self.weights @ np.abs(value) + spread
-        error += estimate.is_constant * heaviest * HIDDEN_NOISE / line.reach
+        unseen = max(HIDDEN_NOISE, np.spacing(np.abs(self.f.y).max()))
+        error += estimate.is_constant * heaviest * unseen / line.reach
         gap = np.nan_to_num(np.maximum(np.abs(claimed - measured) - spread, 0), nan=np.inf)
         # A rule such as 1 - tanh² loses digits as its output saturates. That is forgiven while
         # the gap is slight, and too small to change the output over the entry's own scale.
         invisible = self.weights @ np.where(involved, 4 * self.f.ulp, 0) / line.scale
         excess = gap - np.clip(invisible, TOLERANCE * size, RESOLUTION / 2 * size)
         is_zero = (np.abs(claimed) <= rounding) & (size <= error)
+        # That nothing moves confirms a zero only if rounding could not hide much.
+        is_zero &= (not estimate.is_constant) | (error <= TOLERANCE * heaviest)
         is_unknown = (self.weights @ unknown > 0) | (unknown.any() & np.isnan(claimed))
         # Backward adds up the outputs' contributions, and may lose what is below the last digits.
         is_sum = np.arange(len(gap)) >= self.one_hots

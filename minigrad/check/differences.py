@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.flat_function import UNDERFLOW, Array, Line
+from minigrad.check.flat_function import UNDERFLOW, Array, FlatFunction, Line
 
 # Each step over the one before. Steps in a round ratio would repeat the same rounding error.
 RATIO = 2.71
@@ -37,6 +37,15 @@ class Estimate:
     moves: Array  # False for an output that no step changed
     noise: Array  # the rounding error in the function's values
     is_constant: bool = False  # no step changed any output by more than its noise
+
+
+def adaptive(f: FlatFunction) -> list[Array]:
+    """The derivative by each entry. If rounding blurs that of an array near 0, steps get longer."""
+    found = [sweep(line, True) for line in f.axes()]
+    if f.is_near_zero.any() and any(x.error.max() > 1e-6 * np.abs(x.value).max() for x in found):
+        f.lengthen_steps()
+        found = [sweep(line, True) for line in f.axes()]
+    return [estimate.value for estimate in found]
 
 
 def sweep(line: Line, expected_to_move: Any) -> Estimate:
@@ -90,8 +99,8 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
     """
     ulp, first_rows = line.f.ulp, np.argmax(moved > 0, axis=0)
     first_moves = moved[first_rows, np.arange(len(first_rows))]
-    # What moves after a few last digits may be noise, even where no derivative is claimed.
-    flat = (first_rows > 0) & (wanted | (steps[first_rows] < 1e-12 * max(line.scale, 1.0)))
+    # What moves within float32's last digits may be rounding, even where no derivative is claimed.
+    flat = (first_rows > 0) & (wanted | (steps[first_rows] < MAX_NOISE * max(line.scale, 1.0)))
     # A first move that is next to nothing beside the later ones counts as noise either way.
     slight = np.maximum(4 * ulp, 1e-10 * np.fmax.reduce(moved))
     jumps = []

@@ -11,6 +11,9 @@ Array = NDArray[Any]
 
 # No step is longer than this fraction of the entry's size, or of its array's typical size.
 REACH = 0.1
+# An array whose typical size is below `NEAR_ZERO` may be too small for that to move the function.
+# Only then may its entries move as far as `FARTHEST`, and only away from 0.
+NEAR_ZERO, FARTHEST = 1e-3, 0.01
 # A number below this is too small to keep its digits.
 UNDERFLOW = 1e-300
 # What a function raises when a step leaves its domain, as in `math.log(-1)` or `(-1) ** 0.5 > 0`.
@@ -51,6 +54,7 @@ class FlatFunction:
             if (sizes := own[entries]).any():
                 typical[entries] = np.median(sizes[sizes > 0])
         self.scale, self.input_scale = np.where(own > 0, own, typical), np.maximum(own, typical)
+        self.is_near_zero = self.input_scale < NEAR_ZERO
 
         self.evaluations = 0
         output = self.evaluate(self.x)
@@ -76,8 +80,16 @@ class FlatFunction:
     def is_repeatable(self) -> bool:
         return np.array_equal(self.evaluate(self.x).ravel(), self.y, equal_nan=True)
 
+    def lengthen_steps(self) -> None:
+        """From now on, let the entries of arrays near 0 move as far as `FARTHEST`."""
+        self.input_scale[self.is_near_zero] = FARTHEST / REACH
+
     def along_entry(self, entry: int) -> "Line":
         return Line(self, np.array([entry]), np.ones(1))
+
+    def axes(self) -> list["Line"]:
+        """The line along each entry."""
+        return [self.along_entry(entry) for entry in range(self.x.size)]
 
     def index(self, name: str, line: "Line") -> tuple[int, ...] | None:
         """Where in its input the entry that `line` moves is; None if it moves several."""

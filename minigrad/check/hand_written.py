@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.arguments import accepts, floats_in, is_list, match, named_leaves, substitute
+from minigrad.check.arguments import (
+    accepts,
+    floats_in,
+    is_float,
+    is_list,
+    match,
+    named_leaves,
+    substitute,
+)
 from minigrad.check.compare import Settings
 from minigrad.check.findings import CONSTANT
 from minigrad.check.flat_function import Array, end_to_end, real_array
@@ -82,8 +90,8 @@ class HandWritten:
         """The function's arguments at `point`. Each is a copy, as it may write to them."""
         if self.params is not None:
             for name, x in point.items():
-                if not isinstance(self.leaves[name], np.ndarray):
-                    raise TypeError(f"{name} must be a NumPy array, to be changed in place.{USAGE}")
+                if not isinstance(self.leaves[name], np.ndarray) or not is_float(self.leaves[name]):
+                    raise TypeError(f"{name} must be a float array, to be changed in place.{USAGE}")
                 self.leaves[name][...] = x
             return list(self.args.values())
         new = {}

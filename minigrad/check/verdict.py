@@ -9,7 +9,7 @@ import numpy as np
 from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
 from minigrad.check.directions import check_inputs
 from minigrad.check.findings import ZERO, describe, remarks, wrong_shapes
-from minigrad.check.flat_function import DOMAIN_ERRORS, REACH, Array, FlatFunction
+from minigrad.check.flat_function import DOMAIN_ERRORS, FARTHEST, REACH, Array, FlatFunction
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
 RANDOM = (
@@ -23,12 +23,7 @@ VARIES = (
 )
 FLOAT32 = "The function computes in float32. For a sharper check, use float64, with no cast."
 SCALED = "Rounding hides the gradient here. This is the check with the tiny inputs times {:.3g}."
-DISPUTED = "Longer steps disagree, but they may cross a kink. Try inputs nearer 1."
 NOT_FINITE = "The function's value is NaN or infinite. Try another point."
-# An array whose typical size is below this may be too near 0 for its own size to give a step.
-NEAR_ZERO = 1e-3
-# Only if rounding hides its gradient may its entries move this far, and only away from 0.
-FARTHEST = 0.01
 
 
 def check_arrays(
@@ -48,9 +43,7 @@ def check_arrays(
 
     checker = Checker(f, backward, settings)
     report, worst = examine(checker)
-    # A zero passes within any uncertainty, and steps that are tiny make that huge.
-    is_vague = any(x.uncertainty > max(abs(x.measured), TOLERANCE) for x in report.inputs)
-    if (is_vague or not report) and worst <= Status.UNCLEAR and f.input_scale.min() < NEAR_ZERO:
+    if not report and worst <= Status.UNCLEAR and f.is_near_zero.any():
         report = away_from_zero(checker, report)
     if varies := variation(checker, 3 if report else 16):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
@@ -69,18 +62,18 @@ def check_arrays(
 
 def away_from_zero(checker: Checker, report: Report) -> Report:
     """Try again where rounding hides the gradient of an array near 0, within `FARTHEST` of it."""
-    f, is_small = checker.f, checker.f.input_scale < NEAR_ZERO
-    f.input_scale[is_small] = FARTHEST / REACH
+    f = checker.f
+    f.lengthen_steps()
     wider, worst = examine(checker)
     # Longer steps may cross a kink unseen, which spoils a few entries and confirms the others.
     has_pattern = any(item.pattern not in (None, ZERO) for item in wider.inputs)
     if wider.verdict == "fail" and wider.accuracy is not None and not has_pattern:
-        return report.add(DISPUTED, verdict="inconclusive")
+        return report
     if wider or worst > Status.UNCLEAR:
         return wider
     # Nothing disagrees, but the derivative itself may vanish at 0, as that of cos(x²) does.
-    factor = (1 - REACH) * FARTHEST / np.abs(f.x[is_small]).max()
-    point = dict(zip(f.shapes, f.split(np.where(is_small, factor * f.x, f.x))))
+    factor = (1 - REACH) * FARTHEST / np.abs(f.x[f.is_near_zero]).max()
+    point = dict(zip(f.shapes, f.split(np.where(f.is_near_zero, factor * f.x, f.x))))
     with suppress(*DOMAIN_ERRORS):
         there = Checker(FlatFunction(f.function, point), checker.backward, checker.settings)
         nearby, _ = examine(there)
@@ -114,7 +107,7 @@ def examine(checker: Checker) -> tuple[Report, Status]:
         claimed, measured, spread, error, gap, statuses = parts
         size = np.abs(measured) + spread
         is_confirmed = (statuses == Status.RIGHT) & (size > error)
-        below = np.maximum(size, np.abs(claimed))[statuses == Status.BELOW_NOISE]
+        below = np.max([size, np.abs(claimed), error], axis=0)[statuses == Status.BELOW_NOISE]
         groups = size[is_confirmed], np.maximum(gap, error)[is_confirmed], below
         extremes.append([group.max(initial=0) for group in groups])
     confirmed, error, in_noise = np.transpose(extremes)

@@ -218,6 +218,7 @@ def test_a_model_that_holds_its_arrays(factor):
         lambda: check(lambda x: x.sum(), B, grad=lambda x: {"x": x}),
         lambda: check(lambda x: x.sum(), B, grad=lambda x: [x, x[:2]]),
         lambda: check(B.sum(), B, grad=B),
+        lambda: check(lambda: LABELS @ LABELS, params=[LABELS], grad=[2.0 * LABELS]),
     ],
 )
 def test_an_error_shows_the_calls_that_work(call):

@@ -129,6 +129,7 @@ WRONG = {
 BEYOND_TELLING = {
     "absorbed": (lambda x: np.cos(x) + 1e19, lambda x: -np.sin(x), X, "rounding"),
     "absorbed and wrong": (lambda x: np.cos(x) + 1e19, np.sin, X, "rounding"),
+    "absorbed and zero": (lambda x: np.cos(x) + 1e19, np.zeros_like, X, "rounding"),
     "too fast": (np.cos, lambda x: -np.sin(x), [1e18], "do not converge"),
     "vertical": (np.cbrt, lambda x: np.cbrt(x) ** -2 / 3, [0.0], "do not converge"),
     "vertical edge": (lambda x: 5 + x**0.25, lambda x: x**-0.75 / 4, [0.0], "do not converge"),
@@ -279,6 +280,17 @@ def test_float32_behind_a_cast_does_not_fail_a_right_gradient_near_zero(scale):
 
     assert check(f, scale * X, grad=lambda x: -np.sin(x) * SIZES).verdict != "fail"
     assert check(f, scale * X, grad=lambda x: -np.cos(x) * SIZES).verdict == "fail"
+
+
+@pytest.mark.parametrize("x", [1e-9, 1e-5, 0.01, 0.3])
+def test_a_gradient_of_zero_fails_where_float32_is_behind_a_cast(x):
+    assert check(lambda x: np.float64(np.exp(np.float32(x))), x, grad=0.0).verdict == "fail"
+
+
+def test_an_entry_below_the_noise_passes_only_if_it_is_known_to_be_small():
+    x = np.array([1e-20, 1e-20, 1e-20, 1])
+    assert not check(lambda x: np.exp(x).sum(), x, grad=np.exp(x) * [0.5, 1, 1, 1])
+    assert check(lambda x: np.exp(x).sum(), x, grad=np.exp(x))
 
 
 def test_a_flat_stretch_before_a_kink_is_told_from_one_between_two_roundings():

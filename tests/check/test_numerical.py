@@ -35,6 +35,8 @@ def test_central_has_the_textbook_error():
         (np.sqrt, lambda x: 0.5 / np.sqrt(x), 1e20),
         (np.sin, np.cos, 1e6),
         (np.abs, np.sign, -1e-9),
+        (lambda x: (x - 3) ** 2, lambda x: 2 * (x - 3), 1e-17),
+        (lambda x: np.exp(x).sum(), np.exp, [1e-9, -1e-12, 1e-14]),
         (lambda x: x * x + 1e6, lambda x: 2 * x, 3),
     ],
 )
