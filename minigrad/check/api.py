@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 
 from minigrad.check.arguments import bind, named_leaves
 from minigrad.check.compare import Settings
-from minigrad.check.differences import adaptive, difference
+from minigrad.check.differences import numerical_jacobian
 from minigrad.check.flat_function import Array, FlatFunction, real_array
 from minigrad.check.hand_written import HandWritten
 from minigrad.check.own_engine import OwnEngine, is_value, named_values
 from minigrad.check.report import USAGE, GradcheckError, Report
-from minigrad.check.sandbox import Sandbox, TorchSandbox, TorchSnapshot
+from minigrad.check.sandbox import Sandbox, TorchSandbox
 from minigrad.check.tensor_functions import check_tensors
 from minigrad.check.verdict import RANDOM
-from minigrad.tensors.core import Tensor
+from minigrad.tensors import Tensor
 
 __tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
 
@@ -181,15 +181,12 @@ def numerical_grad(
         return f(x)
 
     step, point = fixed_step(method, step), real_array(x, "x")
-    with np.errstate(all="ignore"), TorchSnapshot(f, (f, x)) as snapshot:  # steps may overflow
+    with np.errstate(all="ignore"), Sandbox(f, (f, x)) as snapshot:  # steps may overflow
         flat = FlatFunction(afresh, {"x": point})
-        if step:
-            columns = [difference(line, step, method == "central") for line in flat.axes()]
-        else:
-            columns = adaptive(flat)
+        jacobian = numerical_jacobian(flat, step, central=method == "central")
         if not flat.is_repeatable():
             raise ValueError(RANDOM)
-    return np.transpose(columns).reshape(flat.output_shape + point.shape)
+    return jacobian.reshape(flat.output_shape + point.shape)
 
 
 def fixed_step(method: str, step: float | None) -> float | None:

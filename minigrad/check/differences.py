@@ -39,13 +39,16 @@ class Estimate:
     is_constant: bool = False  # no step changed any output by more than its noise
 
 
-def adaptive(f: FlatFunction) -> list[Array]:
-    """The derivative by each entry. If rounding blurs that of an array near 0, steps get longer."""
-    found = [sweep(line, True) for line in f.axes()]
+def numerical_jacobian(f: FlatFunction, step: float | None, central: bool) -> Array:
+    """The derivative of each output by each entry: by one `step`, or else by a sweep of them."""
+    entries = range(f.x.size)
+    if step:
+        return np.transpose([difference(f.along_entry(i), step, central) for i in entries])
+    found = [sweep(f.along_entry(i), True) for i in entries]
     if f.is_near_zero.any() and any(x.error.max() > 1e-6 * np.abs(x.value).max() for x in found):
-        f.lengthen_steps()
-        found = [sweep(line, True) for line in f.axes()]
-    return [estimate.value for estimate in found]
+        f.lengthen_steps()  # Rounding has blurred a derivative.
+        found = [sweep(f.along_entry(i), True) for i in entries]
+    return np.transpose([estimate.value for estimate in found])
 
 
 def sweep(line: Line, expected_to_move: Any) -> Estimate:

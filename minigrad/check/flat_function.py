@@ -87,10 +87,6 @@ class FlatFunction:
     def along_entry(self, entry: int) -> "Line":
         return Line(self, np.array([entry]), np.ones(1))
 
-    def axes(self) -> list["Line"]:
-        """The line along each entry."""
-        return [self.along_entry(entry) for entry in range(self.x.size)]
-
     def index(self, name: str, line: "Line") -> tuple[int, ...] | None:
         """Where in its input the entry that `line` moves is; None if it moves several."""
         place = np.unravel_index(line.entries[0] - self.entries[name][0], self.shapes[name])

@@ -19,7 +19,7 @@ from minigrad.check.compare import Settings
 from minigrad.check.findings import CONSTANT
 from minigrad.check.flat_function import Array, end_to_end, real_array
 from minigrad.check.report import USAGE, Report, nothing_to_check
-from minigrad.check.sandbox import Sandbox, TorchSnapshot
+from minigrad.check.sandbox import Sandbox
 from minigrad.check.verdict import check_arrays
 from minigrad.state.snapshot import GENERATORS
 
@@ -42,7 +42,7 @@ class HandWritten:
     def check(self, settings: Settings) -> Report:
         self.trees = self.args if self.params is None else {"params": self.params}
         self.leaves = named_leaves(self.trees)
-        self.random = TorchSnapshot((), self.sandbox.of_type(GENERATORS))
+        self.random = Sandbox((), self.sandbox.of_type(GENERATORS))
         with self.sandbox.open():
             if not (point := self.choose_point()):
                 if settings.strict:
@@ -60,26 +60,23 @@ class HandWritten:
 
     def choose_point(self) -> dict[str, Array]:
         """Run once, to see which arrays have a gradient."""
-        floats = self.floats = set(floats_in(self.leaves))
-        trial = {n: np.array(x) for n, x in self.leaves.items() if n in floats and is_list(x)}
+        leaves, floats = self.leaves, floats_in(self.leaves)
+        if (first := next(iter(leaves), None)) is None:
+            raise nothing_to_check(f"no array is given as the point.{USAGE}")
         # Integers are labels or counts, unless they come first as a list, as the point [0, 0]
         # does, or there is nothing else.
-        only_integers = not floats
-        for i, (name, x) in enumerate(self.leaves.items()):
-            if only_integers and not i:
-                trial[name] = self.array(x, name).astype(float)
-            elif name not in floats and is_list(x) and (only_integers or not i):
-                trial[name] = np.array(x)
-        floats.update(trial)
+        names = (first, *floats) if floats else leaves
+        trial = {name: np.array(leaves[name]) for name in names if is_list(leaves[name])}
         if not floats:
-            raise nothing_to_check(f"no array is given as the point.{USAGE}")
+            trial[first] = self.array(leaves[first], first).astype(float)
+        self.floats = {*floats, *trial}
         given = self.gradients(trial, np.ones(1))
         self.sandbox.load()
         return {
             name: self.array(x, name)
-            for name, x in self.leaves.items()
-            if given.get(name) is not None and (name in floats or self.array(given[name]).any())
-            if np.size(x)
+            for name, x in leaves.items()
+            if given.get(name) is not None and np.size(x)
+            if name in self.floats or self.array(given[name]).any()
         }
 
     def array(self, x: Any, what: str = "the gradient") -> Array:

@@ -7,18 +7,26 @@ from typing import Any, Self
 
 from minigrad import autograd
 from minigrad.check.flat_function import Array
-from minigrad.engine.mode import enable_grad
 from minigrad.engine.node import ancestors
 from minigrad.nn.module import Module
 from minigrad.ops.dtypes import float32, float64, get_default_dtype, set_default_dtype
 from minigrad.state.objects import reachable
 from minigrad.state.snapshot import Snapshot, Undo, keep
-from minigrad.tensors.core import Tensor, wrap
-from minigrad.tensors.functions import cat
+from minigrad.tensors import Tensor, cat, enable_grad, wrap
 
 
-class TorchSnapshot(Snapshot):
-    """A snapshot that also covers PyTorch's objects, if the program has imported PyTorch."""
+class Sandbox(Snapshot):
+    """A snapshot that also covers PyTorch's objects, if the program has imported PyTorch.
+
+    It is also all that a check knows of the tensor library, so a subclass can stand for PyTorch.
+    """
+
+    source, is_minigrad = "autograd", True
+    tensor_type: Any = Tensor
+    module_type: Any = Module
+    cat: Any = staticmethod(cat)
+    grad: Any = staticmethod(autograd.grad)
+    tensor: Any = staticmethod(wrap)
 
     def __init__(self, functions: Any, owned: Any = ()) -> None:
         self.torch: Any = sys.modules.get("torch")
@@ -44,20 +52,6 @@ class TorchSnapshot(Snapshot):
             # The gradient goes first, as PyTorch checks that its type is the tensor's.
             yield from [*self.save(grad), undo]
 
-
-class Sandbox(TorchSnapshot):
-    """While it is open, the tensors that were found are float64 and have no `.grad`.
-
-    It is also all that a check knows of the tensor library, so a subclass can stand for PyTorch.
-    """
-
-    source, is_minigrad = "autograd", True
-    tensor_type: Any = Tensor
-    module_type: Any = Module
-    cat: Any = staticmethod(cat)
-    grad: Any = staticmethod(autograd.grad)
-    tensor: Any = staticmethod(wrap)
-
     def array(self, tensor: Any) -> Any:
         return tensor._read()
 
@@ -75,6 +69,7 @@ class Sandbox(TorchSnapshot):
 
     @contextmanager
     def open(self) -> Iterator[Self]:
+        """Make the tensors that were found float64, with no `.grad`, until the block ends."""
         self.original.append(keep(get_default_dtype, set_default_dtype, str))
         with self, enable_grad():
             set_default_dtype(float64)

@@ -54,13 +54,11 @@ class TensorFunction:
             out = out if box.is_minigrad else self.run(*xs)  # PyTorch can spoil what was saved
 
     def check(self, settings: Settings) -> Report:
-        """Check the derivatives of the order in `settings`, and not those below it."""
+        """Check the first derivatives, and then the second if `settings` asks for them."""
         box, point = self.sandbox, self.point
-        if settings.order == 1:
-            report = check_arrays(
-                lambda *xs: box.array(self.run(*xs)), self.backward, point, settings
-            )
-            return replace(report, source=box.source)
+        first = check_arrays(lambda *xs: box.array(self.run(*xs)), self.backward, point, settings)
+        if not first or settings.order == 1:
+            return replace(first, source=box.source)
         # Backward is a function in its own right, of the inputs and of its upstream gradient.
         weights = random_weights(np.random.default_rng(0), tuple(self.run().shape))
         upstream = box.tensor(weights).requires_grad_()
@@ -75,7 +73,8 @@ class TensorFunction:
         except (TypeError, RuntimeError) as error:  # it ran unrecorded, so recording is at fault
             note = f"backward cannot be differentiated. Write it with tensor ops alone: {error}"
             return Report("fail", notes=(note,), order=2)
-        return replace(second.check(replace(settings, order=1)), order=2)
+        report = second.check(replace(settings, order=1))
+        return replace(report, order=2, evaluations=first.evaluations + report.evaluations)
 
 
 def check_tensors(fn: Any, args: Any, params: Any, sandbox: Sandbox, settings: Settings) -> Report:
@@ -109,12 +108,9 @@ def check_tensors(fn: Any, args: Any, params: Any, sandbox: Sandbox, settings: S
         if early := ", ".join(name for node, name in stale.items() if node in graph):
             raise nothing_to_check(f"a tensor was computed from {early} beforehand. {INSIDE}")
         is_used = not graph.isdisjoint(map(sandbox.node, function.targets))
-        report = function.check(replace(settings, order=1))
+        report = function.check(settings)
         if report and not is_used:
             raise nothing_to_check(f"the result does not depend on {', '.join(targets)}. {INSIDE}")
-        if report and settings.order == 2:
-            second = function.check(settings)
-            report = replace(second, evaluations=report.evaluations + second.evaluations)
         if isinstance(fn, sandbox.module_type) and not weights and list(fn.parameters()):
             report = report.add("To check the module's parameters, give it as params= too.")
         unchecked = floats_in(named_leaves(args) | inputs | dict(weights), targets.values())

@@ -166,14 +166,25 @@ class Diagram:
         paths = (box.path[: n + 1] for box in self.boxes for n in range(len(box.path)))
         return list(dict.fromkeys(paths))
 
+    def inputs(self) -> dict[Box, list[Arrow]]:
+        """Each box with the arrows that lead into it."""
+        found: dict[Box, list[Arrow]] = {box: [] for box in self.boxes}
+        for arrow in self.arrows:
+            found[arrow.target].append(arrow)
+        return found
+
     def ranks(self) -> dict[Box, int]:
         """Each box's row: minus the length of the longest path from it to the output."""
         ranks = dict.fromkeys(self.boxes, 0)
-        places = {box: i for i, box in enumerate(self.boxes)}
-        for source, target, _, loop in sorted(self.arrows, key=lambda a: -places[a.target]):
-            if not loop:
-                ranks[source] = min(ranks[source], ranks[target] - 1)
+        for box, arrows in reversed(self.inputs().items()):
+            for source in (arrow.source for arrow in arrows if not arrow.loop):
+                ranks[source] = min(ranks[source], ranks[box] - 1)
         return ranks
+
+
+def replaced(boxes: list[Box], into: dict[Box, Box]) -> list[Box]:
+    """The boxes that stand for these. The last sets the place: a first step may lack some ops."""
+    return list(dict.fromkeys(into.get(box, box) for box in reversed(boxes)))[::-1]
 
 
 def shared(a: Path, b: Path) -> Path:

@@ -118,9 +118,9 @@ def arrow_notes(arrow: Arrow, uses: list[Use]) -> list[str]:
         words = [f"from {labels.place(use.source)}"]
     # Where the order of two operands matters, and no formula of symbols gives it, the arrows do.
     is_ordered = use.op.title in labels.ROLES and len(use.op.sources) == 2 and not use.op.symbol
-    return (
-        [*words, labels.ROLES[use.op.title][use.slot]] if is_ordered and arrow.slot >= 0 else words
-    )
+    if is_ordered and arrow.slot >= 0:
+        words.append(labels.ROLES[use.op.title][use.slot])
+    return words
 
 
 def _arrow(arrow: Arrow, uses: list[Use]) -> dict[str, str]:

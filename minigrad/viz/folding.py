@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from minigrad.viz import layers, loops
-from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Use, shared
+from minigrad.viz.diagram import Arrow, Box, Diagram, Frame, Use, replaced, shared
 from minigrad.viz.labels import largest, stem
 
 WIDE = 8
@@ -82,29 +82,26 @@ def _merge_leaves(diagram: Diagram) -> Diagram:
 
 def _place_leaves(diagram: Diagram) -> Diagram:
     """Put each leaf beside the op that uses it, again if need be: long arrows stall Graphviz."""
-    places = {box: i for i, box in enumerate(diagram.boxes)}
     latest: dict[Box, tuple[Box, int]] = {}
     placed = Diagram()
-    for arrow in sorted(diagram.arrows, key=lambda arrow: (places[arrow.target], arrow.slot)):
-        leaf, op, uses = arrow.source, arrow.target, diagram.arrows[arrow]
-        if leaf.is_leaf:
-            # Data stay outside the frames that begin with this op, unless each step has its own.
-            outer = shared(diagram.boxes[places[op] - 1].path, op.path) if places[op] else ()
-            looped = [i + 1 for i, frame in enumerate(op.path) if frame.steps]
-            inside = looped if leaf.count > 1 or leaf.kind == "parameter" else []
-            path = op.path if leaf.owned else op.path[: max([len(outer), *inside])]
-            copy, since = latest.get(leaf, (None, 0))
-            far = places[op] - since > 4 and len(places) > loops.LEAST and not leaf.symbol
-            if copy is None or far or (leaf.owned and copy.path != path):
-                copy = replace(leaf, path=path, note="used again" if copy else leaf.note)
-                latest[leaf] = copy, places[op]
-            copy.path, arrow = shared(copy.path, path), arrow._replace(source=copy)
-        placed.arrows[arrow] = uses
-    before: dict[Box, list[Box]] = {box: [] for box in places}
-    for arrow in placed.arrows:
-        if arrow.source.is_leaf:
-            before[arrow.target].append(arrow.source)
-    placed.boxes = list(dict.fromkeys(x for op in places for x in (*before[op], op)))
+    for place, (op, arrows) in enumerate(diagram.inputs().items()):
+        # Data stay outside the frames that begin with this op, unless each step has its own.
+        outer = shared(diagram.boxes[place - 1].path, op.path) if place else ()
+        looped = [i + 1 for i, frame in enumerate(op.path) if frame.steps]
+        for arrow in sorted(arrows, key=lambda arrow: arrow.slot):
+            leaf, uses = arrow.source, diagram.arrows[arrow]
+            if leaf.is_leaf:
+                inside = looped if leaf.count > 1 or leaf.kind == "parameter" else []
+                path = op.path if leaf.owned else op.path[: max([len(outer), *inside])]
+                copy, since = latest.get(leaf, (None, 0))
+                far = place - since > 4 and len(diagram.boxes) > loops.LEAST and not leaf.symbol
+                if copy is None or far or (leaf.owned and copy.path != path):
+                    copy = replace(leaf, path=path, note="used again" if copy else leaf.note)
+                    latest[leaf] = copy, place
+                    placed.boxes.append(copy)
+                copy.path, arrow = shared(copy.path, path), arrow._replace(source=copy)
+            placed.arrows[arrow] = uses
+        placed.boxes.append(op)
     return placed
 
 
@@ -115,8 +112,7 @@ def arrange(ops: list[Box], fold: bool) -> Diagram:
         _fold(ops, into)
         for box, other in reversed(into.items()):  # an inner loop is folded after its outer one
             into[box] = into.get(other, other)
-    # The last step sets the order, since the first may lack some ops.
-    diagram = Diagram(list(dict.fromkeys(into.get(op, op) for op in reversed(ops)))[::-1])
+    diagram = Diagram(replaced(ops, into))
     places = {box: i for i, box in enumerate(diagram.boxes)}
     for op in ops:
         target = into.get(op, op)

@@ -15,23 +15,22 @@ def listing(diagram: Diagram) -> str:
     # A frame is listed where its last box stands, so what it reads from outside comes before it.
     ends = {key: i for i, box in enumerate(diagram.boxes) for key in (*box.path, box)}
     boxes = sorted(diagram.boxes, key=lambda box: [ends[key] for key in (*box.path, box)])
-    ids = {box: f"#{i}" for i, box in enumerate(boxes, 1)}
+    ids, inputs = {box: f"#{i}" for i, box in enumerate(boxes, 1)}, diagram.inputs()
     lines: list[str] = []
     path: Path = ()
     for box, key in ids.items():
         for level in range(len(shared(path, box.path)), len(box.path)):
             lines.append("  " * level + _frame(box.path[level]))
         path, title, (heading, _, formula) = box.path, labels.title(box), labels.heading(box)
-        arrows = [arrow for arrow in diagram.arrows if arrow.target is box]
-        before = {a: f" of the {a.loop.unit} before" for a in arrows if a.loop}
-        sources = [ids[a.source] + before.get(a, "") for a in arrows]
+        before = {a: f" of the {a.loop.unit} before" for a in inputs[box] if a.loop}
+        sources = [ids[a.source] + before.get(a, "") for a in inputs[box]]
         origin = f"from {', '.join(sources)}" if sources else box.kind
         parts = [f"{key} {title}", formula or heading, labels.shape(box), origin, box.note]
         parts += [f"!! {mark}" for mark in labels.marks(box)]
         indent = "  " * len(path)
         lines.append(indent + "  ".join(part for part in parts if part and part != title))
         lines += [f"{indent}    {name:5} {'; '.join(texts)}" for name, texts in labels.rows(box)]
-        for arrow, source in zip(arrows, sources) if box.symbol else ():
+        for arrow, source in zip(inputs[box], sources) if box.symbol else ():
             if chain := labels.chain_rule(shown(diagram.arrows[arrow])):
                 lines.append(f"{indent}    {chain[0]}, so {source} gets {chain[1]}")
     return "\n".join(map(labels.visible, lines + diagram.caption))

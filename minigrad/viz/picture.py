@@ -121,7 +121,6 @@ def draw(
     most = max_nodes or (120 if len(ops) <= 1000 else 60)
     page = functools.cache(lambda: quietly(explorer.page, whole, most, rankdir, depth, timeout))
     diagram = shrinking.fit(whole, depth, most, max_nodes or ROWS)
-    height = (
-        min(max(285 - 85 * min(diagram.ranks().values()), 480), 900) if rankdir == "TB" else 480
-    )
+    rows = 1 - min(diagram.ranks().values()) if rankdir == "TB" else 1
+    height = min(max(200 + 85 * rows, 480), 900)
     return Picture(dot.source(diagram, rankdir), marks, listing(diagram), page, height, timeout)

@@ -7,13 +7,12 @@ from functools import reduce
 from itertools import groupby
 
 from minigrad.viz import layers
-from minigrad.viz.diagram import Arrow, Box, Diagram, Path, Steps, shared
+from minigrad.viz.diagram import Arrow, Box, Diagram, Path, Steps, replaced, shared
 from minigrad.viz.labels import counted, size
 
 
 def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
-    merged = Diagram(list(dict.fromkeys(into.get(x, x) for x in reversed(diagram.boxes)))[::-1])
-    merged.caption = list(diagram.caption)
+    merged = Diagram(replaced(diagram.boxes, into), caption=list(diagram.caption))
     for (source, target, slot, loop), uses in diagram.arrows.items():
         a, b = into.get(source, source), into.get(target, target)
         if a is not b or loop in a.path:
@@ -75,18 +74,16 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
     """Keep the marks, the outputs and the start, and put one box in each gap between them."""
     boxes = diagram.boxes
     places = {box: i for i, box in enumerate(boxes)}
-    sources: dict[Box, list[int]] = {box: [] for box in boxes}
-    for arrow in diagram.arrows:
-        sources[arrow.target].append(places[arrow.source])
+    sources = [[places[arrow.source] for arrow in arrows] for arrows in diagram.inputs().values()]
     # Of a culprit's thousands of calls only the first is sure to stay.
     marks = {x.mark: places[box] for box in reversed(boxes) for x in box.members if x.mark}.values()
     outputs = [i for i, box in enumerate(boxes) if box.is_output][: room // 4]
-    causes = [j for i in marks for j in sources[boxes[i]][:3]]
+    causes = [j for i in marks for j in sources[i][:3]]
     steps = [i for i, box in enumerate(boxes) if not box.is_leaf]
     ends = sorted(steps, key=lambda i: min(2 * (i - steps[0]) + 2, len(boxes) - i))
     kept, ranks = {*marks, *outputs, len(boxes) - 1}, diagram.ranks()
     for i in [*causes, *ends]:
-        more = kept | {i, *[j for j in sources[boxes[i]] if boxes[j].is_leaf][:3]}
+        more = kept | {i, *[j for j in sources[i] if boxes[j].is_leaf][:3]}
         gaps = sum(j > 0 and j - 1 not in more for j in more)
         abreast = sum(ranks[boxes[j]] == ranks[boxes[i]] and not boxes[j].is_leaf for j in more)
         if len(more) + gaps > room or abreast > room // 20 + 1:

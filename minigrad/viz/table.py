@@ -6,12 +6,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from minigrad.engine.mode import grad_mode
 from minigrad.nn.module import Module
 from minigrad.ops.op import quietly
 from minigrad.state import objects, snapshot
-from minigrad.tensors.core import Tensor, as_tensor
-from minigrad.tensors.creation import tensor
+from minigrad.tensors import Tensor, as_tensor, enable_grad, tensor
 from minigrad.viz import labels, layers
 from minigrad.viz.reading import Reading, read
 
@@ -90,7 +88,8 @@ def _recorded(x: Any) -> Any:
 
 
 def _run(model: Module, inputs: tuple[Any, ...], options: dict[str, Any]) -> Reading:
-    with snapshot.Snapshot(model, (inputs, options)):  # It also freezes again what was frozen.
+    # The snapshot also freezes again what was frozen.
+    with snapshot.Snapshot(model, (inputs, options)), enable_grad():
         result = model.requires_grad_()(*map(_recorded, inputs), **options)
         found = [x.item for x in objects.reachable([result], objects.items)]
         return read([x for x in found if isinstance(x, Tensor)] or result, model, grads=False)
@@ -137,7 +136,7 @@ def summary(loss_or_model: Any, /, *inputs: Any, **options: Any) -> Summary:
     elif isinstance(second, tuple) and all(type(n) is int for n in second):
         raise TypeError(f"summary needs data to run the model on, not a shape: {USAGE}")
     else:
-        reading = grad_mode.run(True, _run, model, inputs, options)
+        reading = _run(model, inputs, options)
     if not any(op.inputs for op in reading.ops):
         raise ValueError(f"summary found no layers. {' '.join(reading.notes)}")
     found = layers.find(reading.ops, reading.outputs)
