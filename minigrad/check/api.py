@@ -164,7 +164,8 @@ def numerical_grad(
         x: The point.
         method: `"forward"` is `(f(x + h) - f(x)) / h`, whose error shrinks like `h`. `"central"`
             is `(f(x + h) - f(x - h)) / 2h`, whose error shrinks like `h²`. `"adaptive"` tries
-            about 35 steps for each entry, up to a tenth of its size, and takes the best.
+            about 35 steps for each entry, up to a tenth of its size, and takes the best. An array
+            too near 0 for that may move away from 0 by up to 0.01.
         step: The step `h` of the first two methods: 1e-5 unless given.
 
     Returns:

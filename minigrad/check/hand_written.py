@@ -6,15 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.arguments import (
-    accepts,
-    floats_in,
-    is_float,
-    is_list,
-    match,
-    named_leaves,
-    substitute,
-)
+from minigrad.check.arguments import accepts, floats_in, is_list, match, named_leaves, substitute
 from minigrad.check.compare import Settings
 from minigrad.check.findings import CONSTANT
 from minigrad.check.flat_function import Array, end_to_end, real_array
@@ -87,9 +79,10 @@ class HandWritten:
         """The function's arguments at `point`. Each is a copy, as it may write to them."""
         if self.params is not None:
             for name, x in point.items():
-                if not isinstance(self.leaves[name], np.ndarray) or not is_float(self.leaves[name]):
+                array = self.leaves[name]
+                if not isinstance(array, np.ndarray) or array.dtype.kind != "f":
                     raise TypeError(f"{name} must be a float array, to be changed in place.{USAGE}")
-                self.leaves[name][...] = x
+                array[...] = x
             return list(self.args.values())
         new = {}
         for name, x in point.items():

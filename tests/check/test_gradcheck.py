@@ -203,7 +203,7 @@ def test_a_cut_graph_is_named_and_no_op_is_blamed(cut):
         h[0, 1] = x[0]
         h[2] *= F.dropout(x[:8]).float()
         h = h.masked_fill(mg.eye(12, 8) > 0, -mg.inf).softmax(1)
-        return F.cross_entropy(h.T, mg.arange(8)) * cut(x.sum())
+        return F.cross_entropy(2 * h.T, mg.arange(8)) * cut(x.sum())
 
     report = check(fn, leaf(25))
     assert report.verdict == "fail" and "detach" in report.culprit and not report.culprit_calls

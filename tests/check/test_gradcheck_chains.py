@@ -83,7 +83,7 @@ def rates(seeds):
 
 def test_few_verdicts_are_wrong_or_inconclusive():
     found = rates(range(500))
-    assert found["wrong"] <= 0.004 and found["inconclusive"] <= 0.065
+    assert found["wrong"] <= 0.004 and found["inconclusive"] <= 0.055
 
 
 if __name__ == "__main__":
