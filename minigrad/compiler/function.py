@@ -13,9 +13,8 @@ from minigrad.arrays import in_transform
 from minigrad.compiler.emitting.jit import check_llvmlite
 from minigrad.compiler.errors import SHARING, FirstUse, Miss, Stage, Untraceable, line_of, quote
 from minigrad.compiler.linking import Version, review
-from minigrad.compiler.tracing.arguments import Arguments
 from minigrad.compiler.tracing.reach import Reach
-from minigrad.compiler.tracing.trace import Trace
+from minigrad.compiler.tracing.trace import Arguments, Trace
 from minigrad.compiler.tracing.watching import Watch, is_watching
 from minigrad.nn.module import Module
 from minigrad.ops.op import observer
@@ -36,11 +35,9 @@ _LIMITS = {
 class Compiled:
     """A function that does what another does, faster. `explain()` tells how."""
 
-    __wrapped__: Callable[..., Any]
-    __qualname__: str
-
     def __init__(self, function: Callable[..., Any], fullgraph: bool) -> None:
-        self.__qualname__ = type(function).__name__  # Unless it has a name of its own.
+        # The name counts only if the function has none of its own.
+        self.__wrapped__, self.__qualname__ = function, type(function).__name__
         functools.update_wrapper(self, function, updated=())
         self._fullgraph, self._arguments = fullgraph, Arguments(function)
         self._versions: list[Version] = []  # The one last used comes first.

@@ -1,6 +1,5 @@
 """Turn a finished trace into one Python function: its guards, its native program, its effects."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from minigrad.compiler.tracing.trace import Trace
 from minigrad.compiler.tracing.watching import PRINT
 from minigrad.nn.members import own_members
 from minigrad.ops import memory
-from minigrad.ops.op import ERROR_STATE, observer
+from minigrad.ops.op import observer
 from minigrad.optim import LBFGS, lr_scheduler
 from minigrad.tensors.random import generator
 from minigrad.trees import leaves
@@ -96,13 +95,13 @@ def _check_calls(trace: Trace) -> None:
 
 def _check_cost(trace: Trace) -> None:
     """Raise if guards and copies take longer than the eager call would. The figures are in ns."""
-    costs, eager = {x.miss: x.cost for x in trace.reach.contents}, 20_000
+    costs, eager = {x.miss: x.cost for x in trace.reach.contents}, 20_000.0
     for x in trace.inputs:
         if x.alias.storage.private and (x.is_written or not x.ref.value.flags.c_contiguous):
             costs[x.miss] = x.alias.storage.array.nbytes // 20
     for op, inputs, *_ in trace.tape.entries:
         arrays = () if op.kind in ("move", "select", "write") else inputs
-        eager += 500 + sum(math.prod(getattr(x, "shape", ())) for x in arrays)
+        eager += 500 + float(sum(np.prod(getattr(x, "shape", ())) for x in arrays))
     if sum(costs.values()) > eager:
         raise too_large(max(costs, key=costs.__getitem__))
 
@@ -151,9 +150,7 @@ def _guard_inputs(trace: Trace) -> dict[Ref, str]:
             trace.tape.entries.insert(0, Entry(memory.write, xs, at, [x.whole], None, ("", 0)))
     inputs = {x.ref: x.guard(code) for x in trace.inputs}
     if ArrayArgument in map(type, trace.inputs):  # NumPy's code may raise where ours would not.
-        is_one = f"{code.call(ERROR_STATE.get)} is {code.name(ERROR_STATE.get())}"
-        is_equal = f"{code.call(np.geterr)} == {np.geterr()}"
-        code.require(f"{is_one} or {is_equal}", Miss(Stage.STATE, "np.errstate"))
+        code.require(f"{code.call(np.geterr)} == {np.geterr()}", Miss(Stage.STATE, "np.errstate"))
     for ref, variable, miss in trace.numbers:
         if ref.is_fixed:
             code.require_same(variable, ref.value, miss._replace(line=ref.line))

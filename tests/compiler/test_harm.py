@@ -336,6 +336,15 @@ def test_numbers_and_arrays_behave_as_the_real_ones(f, calls):
     compare(script, native=False)
 
 
+def test_the_type_of_a_number_is_the_real_one():
+    def is_a_float(x):
+        kind = type(x)
+        return kind is float
+
+    _, (warning,) = compare(lambda compile: map(compile(is_a_float), [0.5, 1.5]), native=False)
+    assert "isinstance" in warning
+
+
 def test_an_argument_with_a_graph_changes_shape_in_place():
     w, f = mg.ones(2, requires_grad=True), mg.compile(lambda h: h.unsqueeze_(0).shape)
     assert f(w * 2) == (1, 2)

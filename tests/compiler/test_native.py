@@ -627,3 +627,12 @@ def test_a_view_of_an_argument_stays_one():
             yield column, same, data
 
     stays_native(script, most=1)
+
+
+def test_a_large_array_that_is_read_whole():
+    def script(compile):
+        data = np.random.default_rng(0).normal(size=(2000, 100))
+        gradient = compile(mg.grad(lambda w: np.mean((data @ w) ** 2)))
+        return (gradient(np.full(100, 0.1 * i)) for i in range(3))
+
+    stays_native(script, most=1)

@@ -170,6 +170,7 @@ READS = [
     (lambda: fresh(b=property(lambda self: self.a)), lambda k: k.b, set_a),
     (lambda: fresh(__getitem__=lambda self, j: self.a), lambda k: k[0], set_a),
     (lambda: nn.Parameter(mg.ones(1)), lambda k: getattr(k, "a", 1), late(set_a)),
+    (lambda: mg.ones(1), lambda k: k.name == "3", lambda k, i: setattr(k, "name", str(i))),
     # A library or a builtin reads these.
     (argparse.Namespace, lambda k: "4" in str(k), set_a),
     (types.SimpleNamespace, lambda k: "4" in repr(k), set_a),

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +66,7 @@ def _pointer(array: int, position: int) -> int:
     return ctypes.c_int64.from_address(array + 8 * position).value
 
 
-def inner_loop(ufunc: np.ufunc, dtypes: Sequence[Any]) -> InnerLoop:
+def inner_loop(ufunc: np.ufunc, dtypes: tuple[Any, ...]) -> InnerLoop:
     """A ufunc's loop for these types of its inputs and its result."""
     i = ufunc.types.index(f"{''.join(dtype.char for dtype in dtypes[:-1])}->{dtypes[-1].char}")
     # `PyUFuncObject` is part of NumPy's C API. After its header and four ints come these arrays.

@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from minigrad.compiler.errors import Line
-from minigrad.ops.op import Array
 
 Kind: TypeAlias = Literal[
     "input", "constant", "empty", "map", "view", "store", "copy", "ufunc", "call", "result", "guard"
@@ -46,11 +45,10 @@ class Layout(NamedTuple):
         dims = list(range(len(self.shape)))
         return dims if self.is_contiguous else sorted(dims, key=lambda d: -abs(self.strides[d]))
 
-    def on(self, array: Array) -> Array:
+    def on(self, array: np.ndarray) -> np.ndarray:
         """That view of a real array."""
-        size = array.itemsize
-        strides = [stride * size for stride in self.strides]
-        return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)
+        strides = [stride * array.itemsize for stride in self.strides]
+        return np.ndarray(self.shape, array.dtype, array, self.offset * array.itemsize, strides)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -66,7 +64,7 @@ class Expr:
     kind: Kind
     inputs: "tuple[Expr, ...]"
     detail: Any
-    value: Array
+    value: np.ndarray
     order: int
     is_known: bool = False  # Whether `value` also has the entries that it came to in the trace.
 
@@ -86,20 +84,20 @@ class Graph:
         self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered
 
-    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: np.ndarray) -> Expr:
         """An expression that is the same as no other. Only an input or a constant has its value."""
         if not (is_known := kind in ("input", "constant")):  # All its entries are one zero.
             value = Layout(value.shape, (0,) * value.ndim).on(np.zeros(1, value.dtype))
         self.exprs.append(Expr(kind, tuple(inputs), detail, value, len(self.exprs) + 1, is_known))
         return self.exprs[-1]
 
-    def keep(self, expr: Expr, value: Array) -> None:
+    def keep(self, expr: Expr, value: np.ndarray) -> None:
         """Keep an expression's value to check its kernel by, while there is room."""
         self.room -= value.nbytes if expr.kind != "view" or value.base is None else 0
         if self.room > 0:
             expr.value, expr.is_known, self.checked = value, True, max(expr.order, self.checked)
 
-    def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: Array) -> Expr:
+    def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: np.ndarray) -> Expr:
         """An expression, or the equal one that was made before."""
         if kind != "view" and inputs and all(x.kind == "constant" for x in inputs):
             return self.constant(np.asarray(value, order="C"))
@@ -109,21 +107,10 @@ class Graph:
             self.keep(self.known[key], value)
         return self.known[key]
 
-    def constant(self, array: Array) -> Expr:
+    def constant(self, array: np.ndarray) -> Expr:
         """An array that is the same in every call."""
         data = array.tobytes()
         return self.add("constant", (), data, np.frombuffer(data, array.dtype).reshape(array.shape))
-
-    def view(self, base: Expr, layout: Layout, value: Array) -> Expr:
-        """A view, of what `base` is itself a view of if that can be."""
-        if base.is_plain_view() and (base.detail.is_contiguous or not any(base.detail.strides)):
-            if not any(base.detail.strides):
-                layout = Layout(layout.shape, (0,) * len(layout.shape))
-            layout = layout._replace(offset=layout.offset + base.detail.offset)
-            base = base.inputs[0]
-        if layout == contiguous(base.value.shape):
-            return base
-        return self.add("view", (base,), layout, value)
 
     def guard(self, condition: Expr) -> None:
         """Go on only if a lone boolean is true."""

@@ -4,7 +4,6 @@ import collections
 import ctypes
 import functools
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,9 +13,8 @@ from minigrad.compiler.emitting import jit
 from minigrad.compiler.emitting.fusion import Place, Step, memory_of, schedule
 from minigrad.compiler.emitting.primitives import Expr, Graph
 from minigrad.compiler.errors import Line
-from minigrad.ops.op import Array
 
-Part: TypeAlias = Callable[[tuple[Array, ...]], int]
+Part: TypeAlias = Callable[[tuple[np.ndarray, ...]], int]
 
 # It keeps the GIL, as NumPy's loops may need it.
 _KERNEL = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.py_object)
@@ -27,7 +25,7 @@ class PythonCall(NamedTuple):
 
     name: str
     line: Line
-    function: Callable[..., Sequence[Array] | None]
+    function: Callable[..., Sequence[np.ndarray] | None]
     results: list[Expr]
 
 
@@ -87,7 +85,7 @@ class Buffers:
         buffer, offset = self.locations[place.expr]
         return buffer, offset + place.layout.offset * place.expr.value.itemsize
 
-    def finder(self, place: Place) -> Callable[[Any], Array]:
+    def finder(self, place: Place) -> Callable[[Any], np.ndarray]:
         """A function from the numbered arrays to a NumPy view of a place."""
         (buffer, offset), dtype = self.locate(place), place.expr.value.dtype
         shape, strides = place.layout.shape, [n * dtype.itemsize for n in place.layout.strides]
@@ -127,7 +125,7 @@ class Program:
         table = np.array([*words, engine.end], np.int64)
         return functools.partial(_KERNEL(words[0]), table.ctypes.data_as(ctypes.c_void_p))
 
-    def _check(self, buffers: Buffers, arrays: tuple[Array, ...], last: int) -> None:
+    def _check(self, buffers: Buffers, arrays: tuple[np.ndarray, ...], last: int) -> None:
         """Run each kernel on the values of the trace, and compare. So rounding cannot add up."""
         for step in buffers.steps:
             made = [step.expr] if step.kernel else step.expr.detail.results
@@ -148,7 +146,7 @@ def _python(step: Step, buffers: Buffers) -> Part:
     finders = list(map(buffers.finder, step.places))
     targets, sources = finders[: len(results)], finders[len(results) :]
 
-    def run(arrays: tuple[Array, ...]) -> int:
+    def run(arrays: tuple[np.ndarray, ...]) -> int:
         if (found := function(*[source(arrays) for source in sources])) is None:
             return failure
         for target, array in zip(targets, found):
@@ -158,12 +156,12 @@ def _python(step: Step, buffers: Buffers) -> Part:
     return run
 
 
-def _is_close(found: Array, expr: Expr) -> bool:
+def _is_close(found: np.ndarray, expr: Expr) -> bool:
     """Whether a result is right but for rounding, which in a sum goes by the size of its terms."""
     if (is_equal := found.tobytes() == expr.value.tobytes()) or found.dtype.kind != "f":
         return bool(is_equal)
     terms = [x.value[np.isfinite(x.value)] for x in expr.inputs if x.value.dtype.kind == "f"]
     sizes = [float(np.abs(x).max(initial=0)) for x in terms]
-    scale = math.prod(sizes) if expr.kind == "ufunc" else max(sizes, default=0)
+    scale = np.prod(sizes) if expr.kind == "ufunc" else max(sizes, default=0)
     tolerance = float(np.finfo(found.dtype).eps) ** 0.5
     return bool(np.allclose(found, expr.value, tolerance, tolerance * scale, equal_nan=True))

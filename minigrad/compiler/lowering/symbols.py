@@ -19,7 +19,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from minigrad.compiler.emitting.kernels import INSTRUCTIONS, InnerLoop, inner_loop
 from minigrad.compiler.emitting.primitives import Expr, Graph, Layout, contiguous
 from minigrad.ops.dtypes import bool_, float32, float64, int64
-from minigrad.ops.op import Array
 from minigrad.trees import tree_map
 
 
@@ -31,7 +30,7 @@ def values_of(tree: Any) -> Any:
 class Memory:
     """What a symbol and its views share: the present contents, as an expression and as values."""
 
-    def __init__(self, graph: Graph, expr: Expr, array: Array) -> None:
+    def __init__(self, graph: Graph, expr: Expr, array: Any) -> None:
         self.graph, self.expr, self.array = graph, expr, np.asarray(array, order="C")
         self.is_written = False  # Until it is, others may hold `array`, so that must not change.
         self.unread: Layout | None = None  # The place of the last store, until any other is read.
@@ -48,7 +47,7 @@ class Symbol(NDArrayOperatorsMixin):
         self.is_whole = layout is None or layout == contiguous(memory.array.shape)
 
     @property
-    def array(self) -> Array:
+    def array(self) -> np.ndarray:
         """Its values in the trace."""
         return self.memory.array if self.is_whole else self.layout.on(self.memory.array)
 
@@ -59,16 +58,16 @@ class Symbol(NDArrayOperatorsMixin):
             return expr.inputs[1]
         self.memory.unread = None
         if not self.is_whole:
-            return self.graph.view(expr, self.layout, self._frozen())
+            return self.graph.add("view", (expr,), self.layout, self._frozen())
         if not expr.is_known:
             self.graph.keep(expr, self._frozen())
         return expr
 
-    def _frozen(self) -> Array:
+    def _frozen(self) -> np.ndarray:
         """Its values, in an array that no later store changes."""
         return self.array.copy() if self.memory.is_written else self.array
 
-    def of(self, expr: Expr, array: Array) -> Symbol:
+    def of(self, expr: Expr, array: np.ndarray) -> Symbol:
         """A new array in the same program."""
         return Symbol(Memory(self.graph, expr, array))
 
@@ -85,7 +84,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     # Views
 
-    def view_by(self, function: Callable[[Array], Array]) -> Symbol:
+    def view_by(self, function: Callable[[np.ndarray], np.ndarray]) -> Symbol:
         """The view that a NumPy function takes. Where it has to copy, so does this."""
         root, view = self.memory.array, function(self.array)
         if view.dtype != self.dtype or not np.may_share_memory(view, root):
@@ -223,7 +222,7 @@ class Symbol(NDArrayOperatorsMixin):
         self.graph.guard((test if truth else ~test).expr())
         return truth
 
-    def __array__(self, *args: Any, **kwargs: Any) -> Array:
+    def __array__(self, *args: Any, **kwargs: Any) -> np.ndarray:
         raise NotImplementedError
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -326,8 +325,8 @@ def reduce(ufunc: np.ufunc, x: Symbol, axis: Any = 0, dtype: Any = None, **optio
         raise NotImplementedError
     dims = range(x.ndim) if axis is None else np.atleast_1d(axis) % max(x.ndim, 1)
     kept = contiguous(tuple(1 if d in dims else n for d, n in enumerate(x.shape)))
-    initial = np.full(value.shape, options.get("initial", identity), value.dtype)
-    inputs = [x.lift(initial), x.lift(x, value.dtype)]
+    initial = x.lift(options.get("initial", identity), value.dtype).broadcast_to(value.shape)
+    inputs = [initial, x.lift(x, value.dtype)]
     return x.primitive("store", (Layout(x.shape, kept.strides), name), inputs, value)
 
 

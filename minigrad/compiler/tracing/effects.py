@@ -14,7 +14,6 @@ from minigrad.compiler.tracing.tape import Number
 from minigrad.compiler.tracing.trace import Trace
 from minigrad.engine.memory import Placeholder
 from minigrad.engine.node import CONSTANT, Node, record
-from minigrad.ops.memory import Steps
 from minigrad.tensors import Tensor, enable_grad, wrap
 
 
@@ -155,7 +154,7 @@ class Effects:
         return t
 
 
-def _view(base: Tensor, steps: Steps, node: Node) -> Tensor:
+def _view(base: Tensor, steps: list[Any], node: Node) -> Tensor:
     view = base.detach()
     for op, args in steps:
         view = view._view(op, **args)

@@ -2,18 +2,16 @@
 
 import dis
 import functools
-import itertools
 from types import CodeType
 from typing import Literal, NamedTuple, TypeAlias
 
 Use: TypeAlias = Literal["read", "write", "append", "set item"]
 Scope: TypeAlias = Literal["global", "local", "cell", "attribute", "import", "string"]
 
-_SCOPES: dict[str, Scope] = {
-    **dict.fromkeys(["GLOBAL", "NAME", "GLOBALS"], "global"),
-    **dict.fromkeys(["DEREF", "CLASSDEREF"], "cell"),
-    **dict.fromkeys(["ATTR", "METHOD", "FROM"], "attribute"),
-}
+# By the last word of an instruction's name.
+_SCOPES: dict[str, Scope] = {"GLOBAL": "global", "NAME": "global", "GLOBALS": "global"}
+_SCOPES |= {"DEREF": "cell", "CLASSDEREF": "cell"}
+_SCOPES |= {"ATTR": "attribute", "METHOD": "attribute", "FROM": "attribute"}
 _KEYS = ("LOAD_CONST", "LOAD_FAST", "LOAD_SMALL_INT")
 
 
@@ -50,8 +48,8 @@ def mentions(code: CodeType) -> list[Mention]:
             use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
             is_called = scope == "global" and "NULL" in step.argrepr
             found.append(Mention(scope, step.argval, use, line, is_called))
-    inner = [mentions(x) for x in code.co_consts if type(x) is CodeType]
-    return [*found, *itertools.chain(*inner)]
+    inner = [x for x in code.co_consts if type(x) is CodeType]
+    return found + [mention for x in inner for mention in mentions(x)]
 
 
 def _use_of_load(steps: list[dis.Instruction], i: int) -> Use:

@@ -4,11 +4,11 @@ A few libraries are trusted to have no state. All other Python code is read as t
 wherever it lives. What is left is written in C, and may read or change the world unseen.
 """
 
-import collections
-import dataclasses
-import operator
 import sys
 import types
+from collections import OrderedDict, defaultdict, deque, namedtuple
+from dataclasses import asdict, astuple, replace
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -34,10 +34,7 @@ _IMPURE_FUNCTIONS = {
 IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
 
 # With any of these, code can use attributes that it does not name.
-_REFLECTIVE = (
-    *(getattr, setattr, delattr, vars, operator.attrgetter, operator.methodcaller),
-    *(dataclasses.asdict, dataclasses.astuple, dataclasses.replace),
-)
+_REFLECTIVE = getattr, setattr, delattr, vars, attrgetter, methodcaller, asdict, astuple, replace
 REFLECTIVE_NAMES = {"__dict__", "__getattribute__", "__setattr__", "format", "format_map"}
 REFLECTIVE_NAMES |= {"__getstate__", "__reduce__", "__reduce_ex__"}
 
@@ -45,13 +42,11 @@ _CONSTANTS = (
     *(types.EllipsisType, types.NotImplementedType, types.GenericAlias, types.UnionType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
     *(types.WrapperDescriptorType, types.CodeType, np.dtype, Op),
-    type(collections.namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
+    type(namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
 )
-CONTAINERS = (tuple, list, dict, set, frozenset, collections.deque)
-_TRANSPARENT = {  # These types are written in C, but hide nothing.
-    *(object, *PLAIN, *CONTAINERS, collections.OrderedDict, collections.defaultdict),
-    types.SimpleNamespace,
-}
+CONTAINERS = (tuple, list, dict, set, frozenset, deque)
+# These types are written in C, but hide nothing.
+_TRANSPARENT = {object, *PLAIN, *CONTAINERS, OrderedDict, defaultdict, types.SimpleNamespace}
 _HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 

@@ -5,13 +5,12 @@ a log beside a model does not count. Any other object is followed whole.
 """
 
 import abc
-import builtins
 import collections
 import functools
 import importlib.util
 import sys
 import types
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from operator import call
 from typing import Any, Generic, NoReturn, TypeAlias
 
@@ -30,8 +29,9 @@ from minigrad.state import objects
 from minigrad.state.frames import is_users
 from minigrad.tensors import Generator, Parameter, Tensor, get_default_dtype, is_grad_enabled
 
-Parts: TypeAlias = Iterator[tuple[Miss, Any]]
-"""What an object leads to, each with the words for it."""
+Named: TypeAlias = tuple[Miss, Any]
+Parts: TypeAlias = Iterator[Named]
+"""What an object leads to, each after the words for it."""
 
 FEW = 64
 """A container with more items than this has one guard for all of them."""
@@ -54,9 +54,7 @@ class Reach:
     tensors is a variable, and what it holds is not followed.
     """
 
-    def __init__(
-        self, roots: list[tuple[Miss, Any]], ran: set[Any] | None, changing: Collection[Any]
-    ) -> None:
+    def __init__(self, roots: list[Named], ran: set[Any] | None, changing: set[Any]) -> None:
         self.roots, self.ran, self.changing, self.here = roots, ran, changing, roots[0][0]
         self.uses: dict[tuple[str, str], set[Use]] = collections.defaultdict(set)  # By scope, name.
         self.lines: dict[str, dict[Line, None]] = {}  # Where the user's code names each attribute.
@@ -196,7 +194,7 @@ class Reach:
             if name == "print" and is_called:  # The watch tells whether that line has run.
                 self.print_line = self.print_line or miss.line
             elif name not in names:
-                yield from self._slot(Slot(vars(builtins), name, miss))
+                yield from self._slot(Slot(function.__builtins__, name, miss))  # type: ignore[attr-defined]
         elif scope == "import":
             name = importlib.util.resolve_name(name, names.get("__package__") or "__main__")
             if name not in sys.modules and self.ran is None:
@@ -276,10 +274,9 @@ class Reach:
 
     def _attributes(self, item: Any, cls: type = object) -> Parts:
         """Those of a function or a module, or else of `cls` or of one of its instances."""
-        names, is_model = vars(item), isinstance(item, Module)
+        names, is_model, is_instance = vars(item), isinstance(item, Module), type(item) is cls
         bases = [base for base in cls.__mro__ if purity.is_trusted(base)]
         is_whole = any(base not in _BARE_BASES for base in bases)
-        is_instance = type(item) is cls
         self.contents.append(Contents(names, list, self.here))
         for key, value in list(names.items()):
             slot, uses = Slot(names, key, self._part(key)), self.uses.get(("attribute", key))

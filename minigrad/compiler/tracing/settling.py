@@ -2,9 +2,7 @@
 
 import collections
 import functools
-import operator
 import types
-from collections.abc import Collection
 from typing import Any
 
 from minigrad.arrays import Array, NDArray
@@ -14,7 +12,7 @@ from minigrad.state import objects
 from minigrad.tensors.core import Parameter, Tensor
 
 
-def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[Any, Any]]) -> None:
+def settle(roots: list[Any], known: dict[int, Any], originals: dict[int, tuple[Any, Any]]) -> None:
     """Go through all that `roots` hold. Of the modules and classes, it enters the `known` ones.
 
     `originals` has, by `id`, each stand-in whose real value is known, together with that value.
@@ -33,7 +31,7 @@ def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[
             return kind(x.func, *args, **x.keywords)
         base: Any = frozenset if kind is frozenset else tuple
         new = list(map(real, x)) if issubclass(kind, base) else []
-        return base.__new__(kind, new) if new and any(map(operator.is_not, x, new)) else x
+        return base.__new__(kind, new) if new and any(a is not b for a, b in zip(x, new)) else x
 
     def parts(holder: Any) -> objects.Parts:
         kind = type(holder)
@@ -59,6 +57,7 @@ def settle(roots: list[Any], known: Collection[int], originals: dict[int, tuple[
 def _put(holder: Any, key: Any, old: Any, new: Any) -> None:
     """Replace a value, and run none of the user's code in doing so."""
     base: Any = next((x for x in (dict, list, collections.deque) if isinstance(holder, x)), None)
+    is_error = isinstance(holder, BaseException)
     if base and (dict.get(holder, key) is old if base is dict else type(key) is int):
         base.__setitem__(holder, key, new)
     elif isinstance(holder, set):
@@ -68,7 +67,5 @@ def _put(holder: Any, key: Any, old: Any, new: Any) -> None:
         holder.__closure__[holder.__code__.co_freevars.index(key)].cell_contents = new  # type: ignore[index]
     elif type(holder) is types.FunctionType and holder.__globals__.get(key) is old:
         holder.__globals__[key] = new
-    elif key in (*dict(objects.attributes(holder)), "__defaults__") or isinstance(
-        holder, BaseException
-    ):
+    elif key in (*dict(objects.attributes(holder)), "__defaults__") or is_error:
         (type if isinstance(holder, type) else object).__setattr__(holder, key, new)

@@ -1,26 +1,81 @@
 """One real call of a function, with a note of all that it computes, rests on and changes."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Iterable
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from minigrad.compiler.emitting.kernels import TYPES
 from minigrad.compiler.errors import Miss, Stage
-from minigrad.compiler.tracing.arguments import Arguments, parts_of
 from minigrad.compiler.tracing.externals import ArrayArgument, External
-from minigrad.compiler.tracing.reach import Reach
+from minigrad.compiler.tracing.names import mentions
+from minigrad.compiler.tracing.reach import Named, Reach, holds_only_tensors
 from minigrad.compiler.tracing.settling import settle
-from minigrad.compiler.tracing.state import Code, Contents, Slot, identities, is_same
+from minigrad.compiler.tracing.state import Code, Contents, Slot, identities
 from minigrad.compiler.tracing.tape import NUMBERS, Number, Ref, Tape
 from minigrad.compiler.tracing.watching import Watch
 from minigrad.engine.node import Node, leaf
+from minigrad.nn import Module
 from minigrad.ops.op import listener, observer
 from minigrad.optim import Optimizer, lr_scheduler
+from minigrad.state.objects import items
 from minigrad.tensors import Tensor
 from minigrad.trees import leaves
 
 _NEVER_COPIED = (Tensor, tuple, *NUMBERS)
+
+
+class Arguments:
+    """Tells which arguments are inputs of a program, and which must stay the same object.
+
+    It lasts from trace to trace, to learn which integers and which dataclasses vary.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self.names = function, []
+        with contextlib.suppress(TypeError, ValueError):  # Some builtins have no signature.
+            parameters = inspect.signature(function).parameters.values()
+            self.names = [x.name for x in parameters if x.kind < x.VAR_POSITIONAL]
+        # By name, the first value or `id`, and None once it has varied.
+        self.first: dict[str, int | None] = {}
+
+    def named(self, args: Any, kwargs: dict[str, Any]) -> list[Named]:
+        """Each argument, with its name."""
+        names = self.names + [f"args[{i}]" for i in range(len(self.names), len(args))]
+        return [(Miss(Stage.ARGUMENTS, k), x) for k, x in (*zip(names, args), *kwargs.items())]
+
+    def is_input(self, miss: Miss, value: Any) -> bool:
+        """Whether only the form of a value is guarded."""
+        kind = type(value)
+        if (kind in NUMBERS and issubclass(kind, int | np.integer)) or _is_record(value):
+            # A dataclass may be a batch or a trainer, and it is a batch that gets replaced.
+            mark = int(value) if kind in NUMBERS else id(value)
+            if self.first.setdefault(miss.name, mark) != mark:
+                self.first[miss.name] = None
+            return self.first[miss.name] is None
+        if kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make")):
+            return len(value) <= 1024  # A longer one is no batch.
+        is_array = kind is np.ndarray and value.dtype in TYPES
+        return is_array or kind in NUMBERS or holds_only_tensors(value)
+
+    def is_log(self, miss: Miss, value: Any) -> bool:
+        """Whether it is a list that the function does nothing with but append to."""
+        found = mentions(code) if (code := getattr(self.function, "__code__", None)) else []
+        uses = {x.use for x in found if x.name == miss.name and x.scope in ("local", "cell")}
+        return type(value) is list and uses == {"append"}
+
+    def constants(self, named: list[Named]) -> Iterator[Named]:
+        """The parts of some arguments that are no inputs. They count as state."""
+        for miss, value in [x for x in named if not self.is_log(*x)]:
+            if not self.is_input(miss, value):
+                yield Miss(Stage.STATE, miss.name), value
+            elif parts := _parts_of(miss, value):
+                yield Miss(Stage.STATE, miss.name), type(value)
+                yield from self.constants([part for _, part in parts])
 
 
 class Trace:
@@ -40,7 +95,6 @@ class Trace:
         self.nests: list[tuple[Contents, str, Any]] = []
         self.originals: dict[int, tuple[Any, Any]] = {}  # By `id`, stand-ins and their real values.
         self.logs: list[tuple[str, list[Any], int, Miss]] = []  # Each with its source and length.
-        self.settings: dict[Slot, Any] = {}  # What an optimiser has got for each changing setting.
         self.dropped: set[int] = set()  # The tensors whose old gradients nothing has looked at.
         self.has_used_gradients, self.state_count = False, self.count_states()
 
@@ -108,7 +162,7 @@ class Trace:
         code, is_record = self.code, not isinstance(nest, tuple | list | dict)
         own, source = (vars(nest), f"{variable}.__dict__") if is_record else (nest, variable)
         Contents(own, list if isinstance(own, dict) else len, miss).guard(code, source)
-        parts = {k: self._bind(f"{source}[{code.name(k)}]", *x) for k, x in parts_of(miss, nest)}
+        parts = {k: self._bind(f"{source}[{code.name(k)}]", *x) for k, x in _parts_of(miss, nest)}
         if all(own[key] is part for key, part in parts.items()):
             given = nest
         elif is_record:
@@ -160,10 +214,9 @@ class Trace:
         given = dict(group)
         for key, value in group.items():
             slot = self.reach.slots.get((id(group), key))
-            if slot and slot.identity in self.reach.changing and is_same(value, slot.value):
-                if self.is_setting(slot) and slot not in self.settings:
-                    self.settings[slot] = self._bind(slot.source(self.code), slot.miss, value)
-                given[key] = self.settings.get(slot, value)
+            is_changing = slot and slot.identity in self.reach.changing
+            if slot and is_changing and not slot.has_changed() and self.is_setting(slot):
+                given[key] = self._bind(slot.source(self.code), slot.miss, value)
         return given
 
     def is_setting(self, slot: Slot) -> bool:
@@ -179,3 +232,17 @@ class Trace:
         )
         is_unread = not is_exposed or reach.uses["string", slot.key] == {"write"}
         return is_unread and all(type(x) in NUMBERS for x in leaves(slot.value))
+
+
+def _is_record(value: Any) -> bool:
+    """Whether it is a dataclass that holds tensors or arrays."""
+    is_dataclass = dataclasses.is_dataclass(type(value)) and not isinstance(value, Module)
+    fields = getattr(value, "__dict__", {}) if is_dataclass else {}
+    return any(type(x) in (Tensor, np.ndarray) for x in fields.values())
+
+
+def _parts_of(miss: Miss, nest: Any) -> list[tuple[Any, Named]]:
+    """The parts of an input, each after its key."""
+    if _is_record(nest):
+        return [(key, (miss.attribute(key), x)) for key, x in vars(nest).items()]
+    return [(key, (miss.item(key), x)) for key, x in items(nest)]
