@@ -43,7 +43,7 @@ class Version:
 
     def __init__(self, trace: Trace, effects: Effects, inputs: dict[Ref, str]) -> None:
         self.slots, self.uses, self.misses = list(trace.reach.slots.values()), 0, 0
-        self.program = program = lower(trace.tape, list(inputs), effects.outputs.values())
+        self.program = program = lower(trace.tape, list(inputs), [*effects.outputs.values()])
         code, body = trace.code, []
         self.guard_count = sum("return" in x for lines in code.guards.values() for x in lines)
 
@@ -122,7 +122,9 @@ def _guard_state(trace: Trace) -> None:
     for contents in reach.contents:
         contents.guard(code)
     for slot in reach.slots.values():
-        is_read, may_write = "read" in slot.uses, "write" in slot.uses
+        # A sum can leave a float as it is, say if that is infinite, and so counts as a write.
+        writes = {"write"} if type(slot.value) is int else {"write", "add"}
+        is_read, may_write = "read" in slot.uses, bool(writes & slot.uses)
         if (slot.has_changed() or slot.identity in reach.changing) and trace.is_setting(slot):
             is_read, may_write = False, "write" in reach.uses["string", slot.key]
         # A write of the value that a slot has already would go unnoticed, so that is guarded.

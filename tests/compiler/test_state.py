@@ -278,6 +278,12 @@ def log_by_key(k, x):
     k.logs["loss"].append((x.sum().item(), x * 2))
 
 
+def add_to_totals(k, x):
+    k.calls += 1
+    for entry in x:
+        k.total += entry.item()
+
+
 def print_if_told(k, x):
     if k.a == 0:
         print(x)
@@ -299,7 +305,7 @@ def write_to_a_view(k, x):
     "f",
     [
         *[keep_a_state, keep_the_last_loss, set_a_flag, record_a_figure, log_by_key],
-        *[print_if_told, set_up_once, write_to_a_view],
+        *[print_if_told, set_up_once, write_to_a_view, add_to_totals],
         lambda k, x: (x * 2).chunk(2),
         lambda k, x: (x > 1).type(mg.float),
         lambda k, x: x * k.batch["x"][0],
@@ -310,12 +316,44 @@ def test_it_stays_native(f):
     def script(compile):
         k, g = Plain(), compile(f)
         k.table, k.logs, k.cache, k.view = {}, {"loss": []}, None, mg.rand(9, 3)[:, 1:]
+        k.calls, k.total = 0, 0
         for i in range(10):
             k.on, k.count, k.batch = False, i, {"x": [mg.rand(2)]}
             yield g(k, mg.tensor([1.0, i])), vars(k)
 
     (g,), _ = compare(script)
     assert 0 < versions(g) <= 2
+
+
+def test_a_running_total_is_exact_whatever_it_was_in_the_trace():
+    total = 1e20
+
+    @mg.compile(fullgraph=True)
+    def add(x):
+        nonlocal total
+        total += x.item()
+
+    add(mg.ones(()))
+    total = 0.0
+    for _ in range(3):
+        add(mg.tensor(2.0**-80))
+    assert total == 3 * 2.0**-80 and versions(add) == 1
+
+
+def test_a_sum_that_left_a_float_as_it_was():
+    def script(compile):
+        total = math.inf
+
+        @compile
+        def add():
+            nonlocal total
+            total += 0.5
+
+        for i in range(4):
+            total = 0.0 if i == 2 else total
+            yield add(), total
+
+    compare(script, native=False)
 
 
 def test_an_argument_that_is_also_reached_by_name():

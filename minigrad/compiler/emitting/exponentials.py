@@ -6,11 +6,10 @@ would then take half the time of a small recurrent net.
 
 import math
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
-Do: TypeAlias = Callable[..., str]
+Do = Callable[..., str]
 """`do(name, *operands)` writes an instruction on variables and numbers, and returns its result."""
 
 # ln 2 to nine bits, so that a product with it is exact, and the rest.

@@ -62,8 +62,8 @@ def _with_memory(exprs: Sequence[Expr], roots: Sequence[Expr]) -> set[Expr]:
             sizes[expr] = 1 + sum(sizes.get(x, 0) for x in expr.inputs if x not in stored)
             # To repeat one instruction on scalars takes less time than a kernel of its own.
             is_shared = uses[expr] > 1 and (expr.value.size > 1 or sizes[expr] > 1)
-            is_checked_alone = expr.detail in APPROXIMATE
-            if is_shared or is_checked_alone or sizes[expr] >= MOST_FUSED:
+            # What is approximate gets a kernel of its own, to be checked alone.
+            if is_shared or expr.detail in APPROXIMATE or sizes[expr] >= MOST_FUSED:
                 stored.add(expr)
     return stored
 
@@ -141,9 +141,7 @@ def schedule(exprs: list[Expr], roots: Sequence[Expr]) -> Iterator[Step]:
         needed.update(expr.inputs if expr in needed else ())
     exprs = [expr for expr in exprs if expr in needed]
     stored = _with_memory(exprs, roots)
-    for expr in exprs:
-        if expr not in stored or expr.kind in ("input", "constant", "empty", "result"):
-            continue
+    for expr in [x for x in exprs if x in stored]:
         whole = memory_of(expr)
         if expr.kind == "call":
             yield Step(expr, None, list(map(place_of, [*expr.detail.results, *expr.inputs])))
@@ -154,5 +152,5 @@ def schedule(exprs: list[Expr], roots: Sequence[Expr]) -> Iterator[Step]:
             target = Place(expr, layout, *map(memory_of, moves))
             yield _loop(expr, whole, old, stored, "write")._replace(is_first_half=True)
             yield _loop(expr, target, value, stored, action)
-        elif expr.value.size:
+        elif expr.kind in ("map", "view", "copy", "guard") and expr.value.size:
             yield _loop(expr, whole, expr, stored, "guard" if expr.kind == "guard" else "write")

@@ -1,7 +1,6 @@
 """Turn kernels into machine code with LLVM, each only once in a process."""
 
 import weakref
-from collections.abc import Iterable
 from typing import Any
 
 from minigrad.compiler.emitting.kernels import Kernel, source
@@ -44,7 +43,7 @@ def _build(text: str) -> Any:
     return engine
 
 
-def engines(kernels: Iterable[Kernel]) -> dict[Any, Any]:
+def engines(kernels: dict[Kernel, int]) -> dict[Any, Any]:
     """The engine of each of these kernels.
 
     Its `addresses` says where the code of each lies. `end` is the address for a table's last row.

@@ -1,7 +1,6 @@
 """A kernel as LLVM code: a nest of loops, around fused arithmetic or one of NumPy's inner loops."""
 
 import ctypes
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,7 +127,7 @@ class _Writer:
     def do(self, dtype: Any, name: str, *operands: str | float) -> str:
         """One of the `INSTRUCTIONS`."""
         if callable(text := INSTRUCTIONS[name, dtype]):
-            return str(text(functools.partial(self.do, dtype), dtype, *operands))
+            return str(text(lambda *xs: self.do(dtype, *xs), dtype, *operands))
         xs = [f"{float(dtype.type(x)):.17e}" if type(x) is float else x for x in operands]
         return self.emit(text.format(*xs, t=TYPES[dtype], i=f"i{8 * dtype.itemsize}"))
 

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -62,7 +61,7 @@ class Expr:
     """One primitive on the results of others. `value` has its shape and its type."""
 
     kind: Kind
-    inputs: "tuple[Expr, ...]"
+    inputs: "list[Expr]"
     detail: Any
     value: np.ndarray
     order: int
@@ -84,11 +83,11 @@ class Graph:
         self.checked = -1  # The order of the last expression whose value was kept.
         self.line: Line = ("", 0)  # the user's line that is being lowered
 
-    def new(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: np.ndarray) -> Expr:
+    def new(self, kind: Kind, inputs: list[Expr], detail: Any, value: np.ndarray) -> Expr:
         """An expression that is the same as no other. Only an input or a constant has its value."""
         if not (is_known := kind in ("input", "constant")):  # All its entries are one zero.
             value = Layout(value.shape, (0,) * value.ndim).on(np.zeros(1, value.dtype))
-        self.exprs.append(Expr(kind, tuple(inputs), detail, value, len(self.exprs) + 1, is_known))
+        self.exprs.append(Expr(kind, inputs, detail, value, len(self.exprs) + 1, is_known))
         return self.exprs[-1]
 
     def keep(self, expr: Expr, value: np.ndarray) -> None:
@@ -97,7 +96,7 @@ class Graph:
         if self.room > 0:
             expr.value, expr.is_known, self.checked = value, True, max(expr.order, self.checked)
 
-    def add(self, kind: Kind, inputs: Sequence[Expr], detail: Any, value: np.ndarray) -> Expr:
+    def add(self, kind: Kind, inputs: list[Expr], detail: Any, value: np.ndarray) -> Expr:
         """An expression, or the equal one that was made before."""
         if kind != "view" and inputs and all(x.kind == "constant" for x in inputs):
             return self.constant(np.asarray(value, order="C"))
@@ -110,9 +109,9 @@ class Graph:
     def constant(self, array: np.ndarray) -> Expr:
         """An array that is the same in every call."""
         data = array.tobytes()
-        return self.add("constant", (), data, np.frombuffer(data, array.dtype).reshape(array.shape))
+        return self.add("constant", [], data, np.frombuffer(data, array.dtype).reshape(array.shape))
 
     def guard(self, condition: Expr) -> None:
         """Go on only if a lone boolean is true."""
         if condition.kind != "constant":
-            self.effects.append(self.new("guard", (condition,), self.line, condition.value))
+            self.effects.append(self.new("guard", [condition], self.line, condition.value))

@@ -4,7 +4,7 @@ import collections
 import ctypes
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,7 +25,7 @@ class PythonCall(NamedTuple):
 
     name: str
     line: Line
-    function: Callable[..., Sequence[np.ndarray] | None]
+    function: Callable[..., list[np.ndarray] | None]
     results: list[Expr]
 
 

@@ -5,7 +5,6 @@ Each op's own forward pass runs on symbols. One that cannot run so is left to Py
 """
 
 import functools
-from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from minigrad.ops.op import Array, Op, Results, unobserved
 
 
 @np.errstate(all="ignore")
-def lower(tape: Tape, inputs: Sequence[Ref], outputs: Collection[Any]) -> Program:
+def lower(tape: Tape, inputs: list[Ref], outputs: list[Any]) -> Program:
     """The program that computes some arrays and numbers of a trace from others."""
     graph, symbols = Graph(), dict[Ref, Symbol]()
 
@@ -34,7 +33,7 @@ def lower(tape: Tape, inputs: Sequence[Ref], outputs: Collection[Any]) -> Progra
             return Symbol(Memory(graph, graph.constant(np.asarray(x)), x))
         return symbols[x] if type(x) is Ref else x
 
-    given = [graph.new("input", (), None, np.asarray(x.value, order="C")) for x in inputs]
+    given = [graph.new("input", [], None, np.asarray(x.value, order="C")) for x in inputs]
     for x, expr in zip(inputs, given):
         bind(x, Symbol(Memory(graph, expr, expr.value)))
     last = {x: entry for entry in tape.entries for x in entry.refs()}
@@ -56,7 +55,7 @@ def lower(tape: Tape, inputs: Sequence[Ref], outputs: Collection[Any]) -> Progra
     roots: dict[Expr, None] = {}  # Each is computed right into a new array of its own.
     for symbol in map(operand, outputs):
         if (expr := symbol.expr()) in roots or expr.kind in ("input", "constant"):
-            expr = graph.new("copy", (expr,), None, symbol.array)
+            expr = graph.new("copy", [expr], None, symbol.array)
         roots[expr] = None
     return Program(given, list(roots), graph)
 
@@ -83,7 +82,7 @@ def _natively(entry: Entry, xs: list[Any]) -> list[Symbol]:
     return symbols
 
 
-def _is_as_in_python(op: Op, xs: Sequence[Any], out: Symbol) -> bool:
+def _is_as_in_python(op: Op, xs: list[Any], out: Symbol) -> bool:
     """Guard that arithmetic on numbers is exact for integers, and is none that Python raises at."""
     if op.name in ("truediv", "floordiv", "mod") and xs[1] == 0:
         return False
@@ -100,11 +99,11 @@ def _in_python(graph: Graph, entry: Entry, xs: list[Any], rng: Any) -> list[Symb
     call = PythonCall(entry.op.name, entry.line, functools.partial(_run_again, entry), [])
     graph.effects.append(expr := graph.new("call", [x.expr() for x in symbols], call, np.empty(0)))
     outs = [np.array(x, order="C") for x in outs]
-    call.results.extend(graph.add("result", (expr,), i, x) for i, x in enumerate(outs))
+    call.results.extend(graph.add("result", [expr], i, x) for i, x in enumerate(outs))
     return [Symbol(Memory(graph, *pair)) for pair in zip(call.results, outs)]
 
 
-def _run_again(entry: Entry, *arrays: Array, rng: Any = None) -> Sequence[Array] | None:
+def _run_again(entry: Entry, *arrays: Array, rng: Any = None) -> list[Array] | None:
     """An op's results, given an array for each `Ref`. It is None unless they are as traced."""
     rest = iter(arrays)
     values = [x.of_kind(next(rest)) if type(x) is Ref else x for x in entry.inputs]
@@ -115,7 +114,7 @@ def _run_again(entry: Entry, *arrays: Array, rng: Any = None) -> Sequence[Array]
     except Exception:  # The eager run will raise it, at the right moment.
         return None
     if not entry.results:
-        return () if _is_same(out, entry.answer) else None
+        return [] if _is_same(out, entry.answer) else None
     outs = [np.asarray(x) for x in (out if type(out) is Results else [out])]
     is_alike = all(x.shape == y.shape and x.dtype == y.dtype for x, y in zip(outs, entry.results))
     return outs if is_alike else None

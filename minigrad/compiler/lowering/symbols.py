@@ -58,7 +58,7 @@ class Symbol(NDArrayOperatorsMixin):
             return expr.inputs[1]
         self.memory.unread = None
         if not self.is_whole:
-            return self.graph.add("view", (expr,), self.layout, self._frozen())
+            return self.graph.add("view", [expr], self.layout, self._frozen())
         if not expr.is_known:
             self.graph.keep(expr, self._frozen())
         return expr
@@ -355,7 +355,7 @@ def _concatenate(like: Symbol, parts: Sequence[Any], axis: int = 0) -> Symbol:
     shape, start = list(xs[0].shape), 0
     shape[axis] = sum(x.shape[axis] for x in xs)
     blank = np.zeros(shape, np.result_type(*{x.dtype for x in xs}))
-    out = like.of(like.graph.new("empty", (), None, blank), blank)
+    out = like.of(like.graph.new("empty", [], None, blank), blank)
     for x in xs:
         out.swapaxes(0, axis)[start : (start := start + x.shape[axis])] = x.swapaxes(0, axis)
     return out

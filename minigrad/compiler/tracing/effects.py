@@ -53,7 +53,9 @@ class Effects:
         is_input = trace.reach.is_variable(slot) or trace.is_setting(slot)
         if type(slot.owner) is types.MappingProxyType or value is MISSING:
             raise FirstUse(f"it changes `{name}`", line=line)
-        if "read" in slot.uses and not (is_flag or is_input):
+        if slot.uses == {"add"} and (total := self._total(slot, value)) is not None:
+            value = total
+        elif slot.uses & {"read", "add"} and not (is_flag or is_input):
             cause = f"it changes `{name}`, and also reads it"
             fix = "Change it outside the function and pass it in, or keep it in a tensor."
             raise FirstUse(cause, fix, line)
@@ -62,6 +64,20 @@ class Effects:
         for contents, variable, _ in trace.nests:  # It would have read the new value from that.
             if type(contents.item) is type(slot.owner):
                 self.code.require(f"{variable} is not {self.code.name(slot.owner)}", slot.miss)
+
+    def _total(self, slot: Slot, value: Any) -> Any:
+        """A running total's new value, made from an input that takes the place of the old one."""
+        tape = self.trace.tape
+        old = self.trace.bind_input(slot.source(self.code), slot.miss, slot.value)
+        if type(value) is int:
+            return old + (value - slot.value)
+        sums, term = {x: entry for entry in tape.entries for x in entry.results}, tape.find(value)
+        while term in sums and sums[term].op.name == "add":
+            term = (operands := sums[term].inputs)[0]
+            if term is slot.value:
+                operands[0] = tape.operand(old)
+                return value
+        return None
 
     def _output(self, value: Any) -> str:
         self.outputs[variable := f"o{len(self.outputs)}"] = self.trace.tape.operand(value)

@@ -5,7 +5,7 @@ import functools
 from types import CodeType
 from typing import Literal, NamedTuple, TypeAlias
 
-Use: TypeAlias = Literal["read", "write", "append", "set item"]
+Use: TypeAlias = Literal["read", "write", "append", "set item", "add"]
 Scope: TypeAlias = Literal["global", "local", "cell", "attribute", "import", "string"]
 
 # By the last word of an instruction's name.
@@ -13,6 +13,7 @@ _SCOPES: dict[str, Scope] = {"GLOBAL": "global", "NAME": "global", "GLOBALS": "g
 _SCOPES |= {"DEREF": "cell", "CLASSDEREF": "cell"}
 _SCOPES |= {"ATTR": "attribute", "METHOD": "attribute", "FROM": "attribute"}
 _KEYS = ("LOAD_CONST", "LOAD_FAST", "LOAD_SMALL_INT")
+_ITEM = {"BINARY_SUBSCR", "[]"}  # From Python 3.14 on, indexing is an operator like any other.
 
 
 class Mention(NamedTuple):
@@ -29,6 +30,9 @@ class Mention(NamedTuple):
 def mentions(code: CodeType) -> list[Mention]:
     """All of them, also in the functions inside. Whatever is not recognised counts as a read."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    # In `total += x`, the load and the store of `total` have one position in the source.
+    sums = [steps[i + 1 : i + 3] for i, step in enumerate(steps) if step.argrepr == "+="]
+    totals = {(b if a.opname == "SWAP" else a).positions for a, b in sums}
     found = []
     for i, step in enumerate(steps):
         line = (step.positions and step.positions.lineno) or code.co_firstlineno
@@ -46,6 +50,7 @@ def mentions(code: CodeType) -> list[Mention]:
             found.append(Mention("local", name, use, line))
         elif scope := _SCOPES.get(step.opname.rpartition("_")[2]):
             use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
+            use = "add" if step.positions in totals and None not in (step.positions or ()) else use
             is_called = scope == "global" and "NULL" in step.argrepr
             found.append(Mention(scope, step.argval, use, line, is_called))
     inner = [x for x in code.co_consts if type(x) is CodeType]
@@ -56,9 +61,7 @@ def _use_of_load(steps: list[dis.Instruction], i: int) -> Use:
     """`log.append`, `logs[key].append` and `stats[key] = x` do not look at what is there."""
     if steps[i].opname.startswith(_KEYS) and steps[i + 1].opname == "STORE_SUBSCR":
         return "set item" if type(steps[i].argval) is not tuple else "read"
-    while steps[i].opname.startswith(_KEYS) and (
-        steps[i + 1].opname == "BINARY_SUBSCR" or steps[i + 1].argrepr == "[]"
-    ):
+    while steps[i].opname.startswith(_KEYS) and _ITEM & {steps[i + 1].opname, steps[i + 1].argrepr}:
         i += 2
     is_method = steps[i].opname in ("LOAD_ATTR", "LOAD_METHOD")
     return "append" if is_method and steps[i].argval in ("append", "extend") else "read"

@@ -16,21 +16,17 @@ import numpy as np
 from minigrad.compiler.tracing.state import PLAIN
 from minigrad.ops.op import Op
 
-_TRUSTED = {
-    *("minigrad", "numpy", "builtins", "math", "cmath", "operator", "_operator", "itertools"),
-    *("functools", "_functools", "collections", "_collections", "contextlib", "typing", "types"),
-    *("abc", "enum", "numbers", "dataclasses", "reprlib"),
-}
-_IMPURE_MODULES = (
-    *("numpy.random", "minigrad.numpy.random", "minigrad.serialization", "minigrad.check"),
-    *("minigrad.viz", "minigrad.tensors.backward.anomaly"),
-)
-_IMPURE_FUNCTIONS = {
-    *("print", "input", "open", "breakpoint", "exec", "eval", "globals", "__import__", "id"),
-    *("save", "savez", "savez_compressed", "savetxt", "load", "loadtxt", "genfromtxt", "fromfile"),
-    *("memmap", "seterr", "geterr", "set_printoptions", "get_printoptions"),
-    *("seed", "manual_seed", "initial_seed"),
-}
+_TRUSTED = {"minigrad", "numpy", "builtins", "math", "cmath", "numbers", "operator", "_operator"}
+_TRUSTED |= {"itertools", "functools", "_functools", "collections", "_collections", "contextlib"}
+_TRUSTED |= {"typing", "types", "abc", "enum", "dataclasses", "reprlib"}
+
+_IMPURE_MODULES = {"numpy.random", "minigrad.numpy.random", "minigrad.serialization"}
+_IMPURE_MODULES |= {"minigrad.check", "minigrad.viz", "minigrad.tensors.backward.anomaly"}
+
+_IMPURE_NAMES = {"print", "input", "breakpoint", "exec", "eval", "globals", "__import__", "id"}
+_IMPURE_NAMES |= {"open", "save", "savez", "savez_compressed", "savetxt", "memmap"}
+_IMPURE_NAMES |= {"load", "loadtxt", "genfromtxt", "fromfile", "seterr", "geterr"}
+_IMPURE_NAMES |= {"set_printoptions", "get_printoptions", "seed", "manual_seed", "initial_seed"}
 IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
 
 # With any of these, code can use attributes that it does not name.
@@ -38,12 +34,10 @@ _REFLECTIVE = getattr, setattr, delattr, vars, attrgetter, methodcaller, asdict,
 REFLECTIVE_NAMES = {"__dict__", "__getattribute__", "__setattr__", "format", "format_map"}
 REFLECTIVE_NAMES |= {"__getstate__", "__reduce__", "__reduce_ex__"}
 
-_CONSTANTS = (
-    *(types.EllipsisType, types.NotImplementedType, types.GenericAlias, types.UnionType),
-    *(types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType),
-    *(types.WrapperDescriptorType, types.CodeType, np.dtype, Op),
-    type(namedtuple("Pair", "first").first),  # type: ignore[attr-defined]
-)
+_CONSTANTS: tuple[type, ...] = types.EllipsisType, types.NotImplementedType, types.CodeType
+_CONSTANTS += types.GenericAlias, types.UnionType, types.WrapperDescriptorType, np.dtype, Op
+_CONSTANTS += types.MemberDescriptorType, types.GetSetDescriptorType, types.MethodDescriptorType
+_CONSTANTS += (type(namedtuple("Pair", "first").first),)  # type: ignore[attr-defined]
 CONTAINERS = (tuple, list, dict, set, frozenset, deque)
 # These types are written in C, but hide nothing.
 _TRANSPARENT = {object, *PLAIN, *CONTAINERS, OrderedDict, defaultdict, types.SimpleNamespace}
@@ -65,8 +59,8 @@ def is_trusted(item: Any) -> bool:
 
 def is_impure(item: Any) -> bool:
     """Whether a function or a class that is not read may have state or side effects."""
-    is_listed = str(item.__module__).startswith(_IMPURE_MODULES)
-    return is_listed or item.__name__ in _IMPURE_FUNCTIONS or not is_trusted(item)
+    is_listed = str(item.__module__).startswith(tuple(_IMPURE_MODULES))
+    return is_listed or item.__name__ in _IMPURE_NAMES or not is_trusted(item)
 
 
 def is_reflective(item: Any) -> bool:

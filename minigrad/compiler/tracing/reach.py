@@ -106,7 +106,7 @@ class Reach:
         return self.here.attribute(key)._replace(line=line)
 
     def _slot(self, slot: Slot, uses: set[Use] = _READ) -> Parts:
-        """Note a slot, and go on to its value unless that is only replaced or appended to."""
+        """Note a slot, and go on to its value unless that is only replaced or added to."""
         slot = self.slots.setdefault(slot.identity, slot)
         value = slot.value = slot.get()
         is_dict = _is_small_dict(value)
@@ -119,8 +119,9 @@ class Reach:
                 part = Slot(value, key, slot.miss.item(key))
                 yield from self._slot(part, uses if is_log else {"write"})
             return
-        slot.uses |= uses if is_log or uses == {"write"} else _READ
-        if not (is_log or uses == {"write"} or value is MISSING or self.is_variable(slot)):
+        is_unread = is_log or uses == {"write"} or (uses == {"add"} and type(value) in (int, float))
+        slot.uses |= uses if is_unread else _READ
+        if not (is_unread or value is MISSING or self.is_variable(slot)):
             yield slot.miss, value
 
     def _parts(self, item: Any) -> Parts:

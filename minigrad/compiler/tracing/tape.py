@@ -48,7 +48,7 @@ class Entry(NamedTuple):
     """One op as it ran, on `Ref`s and constants. With no results, it gave Python an `answer`."""
 
     op: Op
-    inputs: Sequence[Any]
+    inputs: list[Any]
     args: Args
     results: list[Ref]
     answer: Any

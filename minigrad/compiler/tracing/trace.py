@@ -137,20 +137,23 @@ class Trace:
 
     def _bind(self, source: str, miss: Miss, value: Any) -> Any:
         """Add the guards on an argument, and return what the traced call is to get for it."""
-        code, kind = self.code, type(value)
         # The function may also reach a list or an array by name, and must then see only one.
         is_shared = id(value) in self.reach.found and not isinstance(value, _NEVER_COPIED)
         if self.arguments.is_log(miss, value) and not is_shared:
             self.logs.append((source, value, len(value), miss))
             return value
         if is_shared or not self.arguments.is_input(miss, value):
-            code.require_same(source, value, miss)
+            self.code.require_same(source, value, miss)
             return value
-        variable = code.assign(code.guards[miss.stage], source)
-        code.require(f"type({variable}) is {code.name(kind)}", miss)
+        return self.bind_input(source, miss, value)
+
+    def bind_input(self, source: str, miss: Miss, value: Any) -> Any:
+        """The same for a value of which only the form counts."""
+        variable = self.code.assign(self.code.guards[miss.stage], source)
+        self.code.require(f"type({variable}) is {self.code.name(type(value))}", miss)
         if isinstance(value, Tensor | np.ndarray):
             return self.bind_tensor(variable, miss, value)
-        if kind not in NUMBERS:
+        if type(value) not in NUMBERS:
             return self._bind_nest(variable, miss, value)
         ref = self.tape.add(number := Number(self.tape, value), is_trained=False)
         ref.value = value
