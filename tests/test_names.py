@@ -75,3 +75,11 @@ def test_the_grad_of_a_result_warns_unless_it_is_retained():
 def test_a_subclass_of_tensor_may_not_define_what_is_never_called(hook):
     with pytest.raises(TypeError, match=hook):
         type("Logged", (nn.Parameter,), {hook: print})
+
+
+def test_process_groups_can_be_imported_but_not_made():
+    from minigrad.distributed import destroy_process_group, init_process_group
+
+    for function in init_process_group, destroy_process_group:
+        with pytest.raises(NotImplementedError, match="one process"):
+            function(backend="nccl")
