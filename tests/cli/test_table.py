@@ -382,11 +382,17 @@ def test_not_numbers(cell):
         ("1'234", 1234),
         ("１２．５", 12.5),
         ("3-", -3),
+        ("1'250.-", 1250),
+        ("-12.–", -12),
         ("−1e-3", -0.001),
     ],
 )
 def test_numbers(cell, value):
     assert parse(cell, ".") == value
+
+
+def test_a_dash_for_no_cents_is_no_minus_sign():
+    assert parse("212.500,-", ",") == 212500
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)

@@ -26,7 +26,7 @@ def parse(cell: str, decimal: str) -> float:
             return float(cell.replace(decimal, "."))
         except ValueError:
             pass
-    text = cell.strip().translate(_PLAIN[decimal])
+    text = cell.strip().translate(_PLAIN[decimal]).replace(".-", ".")  # The price 12,- is 12,00.
     if text.endswith("-") or (text.startswith("(") and text.endswith(")")):  # As accountants do.
         text = "-" + text[:-1].removeprefix("(")
     return float(text.replace(",", "")) if _NUMBER.fullmatch(text) else math.nan
