@@ -149,3 +149,14 @@ class TestCrossEntropyOfASoftmax:
     def test_raises_no_false_alarm(self, logits):
         with warnings.catch_warnings(action="error"):
             assert F.cross_entropy(logits(nn.Linear(3, 3)(rows)), labels) > 0
+
+
+def test_vector_to_parameters_does_not_drop_the_gradient_of_a_transform():
+    layer = nn.Linear(2, 1)
+
+    def loss(vector):
+        nn.utils.vector_to_parameters(vector, layer.parameters())
+        return layer(mg.ones(2)).sum()
+
+    with pytest.raises(RuntimeError, match="vector_to_parameters would lose"):
+        mg.grad(loss)(mg.ones(3))

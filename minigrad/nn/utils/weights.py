@@ -29,6 +29,7 @@ def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:
     >>> layer.weight.tolist(), layer.bias.tolist()
     ([[1.0, 2.0]], [3.0])
     """
+    vec._guard_transforms("vector_to_parameters", "Use backward() and each parameter's .grad.")
     tensors = list(parameters)
     sizes = [p.numel() for p in tensors]
     if vec.shape != (sum(sizes),):

@@ -81,10 +81,10 @@ class Exits(Views):
         if self._is_live():
             raise self._refusal(RuntimeError(scipy_advice() or self._CUT.format(what)))
 
-    def _guard_transforms(self, what: str) -> None:
+    def _guard_transforms(self, what: str, fix: str = "") -> None:
         is_recording = transform_inputs and grad_mode.get()
         if is_recording and not transform_inputs.keys().isdisjoint(ancestors(self._current_node())):
-            fix = f"Keep the tensor as it is, or write .detach(){what} to log its value."
+            fix = fix or f"Keep the tensor as it is, or write .detach(){what} to log its value."
             raise self._refusal(RuntimeError(f"{what} would lose a transform's gradient. {fix}"))
 
     def item(self) -> Any:
