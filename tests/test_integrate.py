@@ -242,6 +242,10 @@ def test_the_dense_output():
         lambda t, y, day: t % day,
         lambda t, y, day: day if y[0] < 1 else 5,
         lambda t, y, day: day + np.floor(y[0]),
+        lambda t, y, day: [1, 5][int(t / day) % 2],
+        lambda t, y, day: day + round(y[0] / 2),
+        lambda t, y, day: np.fmod(t, day),
+        lambda t, y, day: 2 + (t - day) / abs(t - day),
     ],
 )
 def test_a_jump_that_moves_with_an_input_raises(solve, rate):
@@ -260,14 +264,50 @@ def test_a_jump_that_moves_with_an_input_raises(solve, rate):
         (lambda t, y, day: day if y[0] < day else y[0], np.exp(2)),
         (lambda t, y, day: (day if t < 2 else 5) + np.where(y[0] > 0, 0, y[0]), 2),
         (lambda t, y, day: day if t < 3 * day else 5, 3),
+        (lambda t, y, day: abs(t - day), -1),
     ],
-    ids=["kink in t", "kink in y", "jump at a fixed time", "jump at the end"],
+    ids=["kink in t", "kink in y", "jump at a fixed time", "jump at the end", "abs"],
 )
 def test_other_branches_are_differentiable(solve, rate, expected):
     def final(day):
         return solve(lambda t, y: [rate(t, y, day)], [0], [0, 3], **TIGHT)[-1, 0]
 
     assert mg.grad(final)(1.0) == pytest.approx(expected, rel=1e-5)
+
+
+def test_times_in_a_series():
+    times = pytest.importorskip("pandas").Series([0.0, 1, 2], index=[5, 6, 7])
+    gradient = mg.grad(lambda k: odeint(lambda y, t: -k * y, 1, times)[-1, 0])(0.5)
+    assert gradient == pytest.approx(-2 / np.e, rel=1e-6)
+
+
+@both_functions
+def test_a_start_where_the_rate_has_an_infinite_derivative(solve):
+    def level(p):
+        return solve(lambda t, h: p[0] - p[1] * np.sqrt(h), [0], [0, 1], **TIGHT)[-1]
+
+    p = np.array([1.0, 0.5])
+    assert_allclose(mg.jacobian(level)(p), differences(level, p, 1e-3), rtol=1e-4)
+
+
+def test_a_reused_array_does_not_lead_back_through_earlier_calls():
+    calls, visits = [], []
+
+    class Counted(mg.autograd.Function):
+        forward = staticmethod(lambda ctx, x: calls.append(1) or x.clone())
+        backward = staticmethod(lambda ctx, g: visits.append(1) or g)
+
+    def final(k):
+        dy = np.zeros(2)
+
+        def rate(y, t):
+            dy[0], dy[1] = y[1], Counted.apply(-k * y[0])
+            return dy
+
+        return odeint(rate, [1, 0], [0, 1])[-1, 0]
+
+    assert mg.grad(final)(1.0).item() == pytest.approx(-np.sin(1) / 2, rel=1e-5)
+    assert len(visits) <= 2 * len(calls)  # once for each row of the Jacobian
 
 
 def test_a_jump_is_differentiable_in_two_pieces():

@@ -18,6 +18,7 @@ from minigrad.arrays import Array, asarray, in_transform, is_traced, to_numpy
 from minigrad.engine.backward import chain_rule
 from minigrad.engine.node import Node, ancestors, leaf
 from minigrad.ops.op import Op
+from minigrad.ops.select import Sparse
 from minigrad.scipy.jumps import Evaluation, find_jump, noting_branches
 from minigrad.scipy.wrapping import rest_from
 from minigrad.tensors import Tensor, Value, no_grad, wrap
@@ -62,6 +63,7 @@ class _Problem:
 
     def rate(self, t: float, y: Any) -> Any:
         """`f(t, y)` in plain numbers. It notes the parameters."""
+        start = leaf(False)  # An array that `f` reuses leads back through all earlier calls.
         if self.is_traced:
             dy, branches = noting_branches(self.call, t, wrap(y.copy()))
             if branches:
@@ -71,7 +73,7 @@ class _Problem:
         if not is_traced(dy):
             return dy
         self.is_traced, self.as_tensors = True, self.as_tensors or is_traced(dy, Tensor)
-        for node in ancestors(asarray(dy).tensor.clone()._node, since=self.before):
+        for node in ancestors(asarray(dy).tensor.clone()._node, since=start):
             for parent, value in zip(node.inputs, node.values):
                 if parent.requires_grad and parent.order > self.before.order:
                     self.parameters[parent.order] = wrap(value, parent)
@@ -79,10 +81,12 @@ class _Problem:
 
     def _probe(self, point: Any) -> Evaluation:
         dy, branches = noting_branches(self.call, point[0], wrap(point[1:].copy()))
-        return Evaluation(point, np.ravel(to_numpy(dy)), branches)
+        return Evaluation(point, np.nan_to_num(np.ravel(to_numpy(dy))), branches)  # for 0 / abs(0)
 
     def _rule(self, node: Node, g: Value) -> Any:
         """The chain rule, as far back as the parameters."""
+        if type(g) is Sparse and not np.any(g.dense()):  # `f` has overwritten all of this array.
+            return ()
         if node.order <= self.before.order or not node.requires_grad:
             return chain_rule(node, g)
         if node.order not in self.parameters:
@@ -125,6 +129,8 @@ class _Problem:
 
         def rate(t: float, z: Any) -> Any:
             dy, by_y, by_parameters = linearize(t, *z[:n])
+            # A sensitivity of 0 stays 0 where df/dy is infinite, as for sqrt(y) from a start of 0.
+            by_y = np.where(z[n:].reshape(-1, n).any(0), by_y, 0)
             by_p = np.vstack([np.zeros((n * y0.has_gradient(), n)), by_parameters.T])
             return np.append(dy, z[n:].reshape(-1, n) @ by_y.T + scale * by_p)
 
@@ -183,7 +189,7 @@ def odeint(func: Function, y0: Any, t: Any, args: Any = (), *more: Any, **option
 
     if not problem.is_traced:
         return result
-    problem.differentiate(asarray(t)[0], times[-1], options, solve)
+    problem.differentiate(asarray(t)[0], np.asarray(times)[-1], options, solve)
     if options.get("full_output"):
         return problem.attach(t, result[0]), result[1]
     return problem.attach(t, result)

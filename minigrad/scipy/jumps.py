@@ -10,9 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.ops.arithmetic import remainder
+from minigrad.ops import arithmetic, memory
 from minigrad.ops.op import Args, Array, Op, observer, unobserved
 from minigrad.ops.select import flat
+
+# These ops hide a step function. `int(x)`, `round(x)` and `x / abs(x)` are the usual ones.
+_STEPS: dict[Op, Callable[..., Array]] = {
+    arithmetic.remainder: np.floor_divide,
+    arithmetic.fmod: np.floor_divide,
+    arithmetic.abs: np.sign,
+    memory.item: lambda x: np.floor(2 * x) + np.ceil(2 * x),
+}
 
 
 class Evaluation(NamedTuple):
@@ -29,8 +37,8 @@ def noting_branches(f: Callable[..., Any], *inputs: Any) -> tuple[Any, list[byte
 
     def observe(op: Op, values: Sequence[Array], args: Args) -> Array:
         out = outer(op, values, args)
-        if op is remainder:
-            branches.append(np.floor_divide(*values).tobytes())
+        if op in _STEPS:
+            branches.append(_STEPS[op](*values).tobytes())
         elif isinstance(out, np.ndarray | np.generic) and (
             out.dtype.kind != "f" or {*op.vjps} == {flat}
         ):

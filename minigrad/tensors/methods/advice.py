@@ -6,8 +6,8 @@ The stack is read for the wording of an error alone.
 import inspect
 
 _ADVICE = {
-    "integrate": "Import odeint or solve_ivp from minigrad.scipy.integrate. For an integral, use "
-    "np.trapezoid, or a weighted sum over the nodes of np.polynomial.legendre.leggauss.",
+    "integrate": "Import odeint or solve_ivp from minigrad.scipy.integrate, and give no events. "
+    "For an integral, use np.trapezoid, or a weighted sum by np.polynomial.legendre.leggauss.",
     "interpolate": "Use np.interp, or write the spline's formula in NumPy.",
     "optimize": "Solve with detached parameters, then take one Newton step with the real ones: "
     "r - f(r, p) / df(r, p) has the gradient of the root r. For a minimum, f is the derivative.",
