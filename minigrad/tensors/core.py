@@ -130,6 +130,7 @@ class Parameter(Tensor):
 
     def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
         if isinstance(data, Tensor):
+            data._guard_transforms("nn.Parameter", "Compute with the tensor itself.")
             self._start(data._value, requires_grad, name)._look_at(data)
         else:
             super().__init__(data, requires_grad, name)

@@ -479,6 +479,22 @@ def test_a_second_table_with_numbers_as_names(header, gap):
     assert rows(read(text.replace(f"{header}\n", ""))) == SLOPE_2
 
 
+@pytest.mark.parametrize("gap", ["\n", ""])
+@pytest.mark.parametrize(("first", "separator"), [("x,y", ","), ("# x,y", "\t"), ("# x,y", " ")])
+def test_a_second_table_with_its_names_in_a_comment(first, gap, separator):
+    text = f"{first}\n1,12\n2,14\n4,18\n{gap}# a,b\n5,20\n7,24\n8,26\n"
+    with pytest.raises(FitError, match=f"^line {5 + len(gap)} may be the header of a second"):
+        read(text.replace(",", separator))
+    for remark in "x,y", "after the lamp was changed":
+        assert rows(read(text.replace("a,b", remark).replace(",", separator))) == SLOPE_2
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_a_remark_of_two_words_is_no_header(separator):
+    text = "x,y\n1,12\n2,14\n4,18\n\n# lamp changed\n5,20\n7,24\n8,26\n"
+    assert rows(read(text.replace(",", separator))) == SLOPE_2
+
+
 def test_a_second_table_below_a_title_that_is_dropped():
     text = f"name,x,y\n{GROUPS[0]}\nCosts\nname,2020,2021\n{GROUPS[1]}"
     with pytest.raises(FitError, match=r"^line 7 may be the header of a second table"):

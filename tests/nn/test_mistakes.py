@@ -160,3 +160,9 @@ def test_vector_to_parameters_does_not_drop_the_gradient_of_a_transform():
 
     with pytest.raises(RuntimeError, match="vector_to_parameters would lose"):
         mg.grad(loss)(mg.ones(3))
+
+
+def test_a_new_parameter_does_not_drop_the_gradient_of_a_transform():
+    with pytest.raises(RuntimeError, match="Parameter would lose"):
+        mg.grad(lambda w: nn.Parameter(w).sum())(mg.ones(3))
+    assert mg.grad(lambda w: (w * nn.Parameter(mg.ones(2))).sum())(mg.ones(2)).tolist() == [1, 1]

@@ -89,6 +89,14 @@ def read_table(data: bytes, header_line: int | None = None) -> Table:
     # NumPy's strings take a third of the room of Python's.
     flat = np.fromiter(_flatten(chain(body, rows), len(names)), np.dtypes.StringDType())
     table, width = flat.reshape(-1, 1 + len(names)), max(len(cells) for _, cells in body)
+    # A comment may head a second table. Any remark has spaces, so those count only under its like.
+    may_be_header = separator != " " or (header and text[header - 1][0] == "#")
+    for n in range(body[0][0] + 1, int(table[-1, 0])) if may_be_header else ():
+        if text[n - 1][0] == "#" and separator in text[n - 1]:
+            other = layout.cut_names(text[n - 1].strip(), body, separator)
+            if other and [*map(normalize, other)] != names:
+                fix = "give each table its own file, or if it is a remark, delete it"
+                raise FitError(f"line {n} may be the header of a second table; {fix}")
     notes = [f"Skipped {name_lines([*above])} above the table"] if above else []
     return Table(names, table[:, 1:], table[:, 0].astype(int), width, separator, notes)
 
