@@ -118,10 +118,9 @@ def _ufunc(expr: Expr) -> Step:
     places = [memory_of(expr), *map(place_of, expr.inputs)]
     dtypes = [place.expr.value.dtype for place in places]
     if expr.detail.name != "matmul":
-        operands = tuple(Operand(dtype, ()) for dtype in dtypes)
         steps = [x.value.itemsize * (x.value.size > 1) for x in (*expr.inputs, expr)]
         loop = expr.detail._replace(sizes=(expr.value.size,), steps=tuple(steps))
-        return Step(expr, Kernel((), operands, loop), places)
+        return Step(expr, Kernel((), tuple(Operand(dtype, ()) for dtype in dtypes), loop), places)
     out, a, b = layouts = [place.layout for place in places]
     shape, *strides = _merge(out.shape[:-2], [_broadcast(x, len(out.shape))[:-2] for x in layouts])
     # NumPy goes to BLAS only if even the strides of dimensions of size 1 look right for it.

@@ -43,7 +43,7 @@ class Buffers:
         self.arena = memory[-memory.ctypes.data % 64 :]
         self.locations |= {old: self.locations[heir] for old, heir in heirs.items()}
         for expr in [expr for expr in self.locations if expr.kind == "constant"]:
-            self.finder(memory_of(expr))({self.count: self.arena})[...] = expr.value
+            self.finder(memory_of(expr))(())[...] = expr.value
 
     def _store_in_place(self, steps: list[Step]) -> dict[Expr, Expr]:
         """A store first copies what it stores into. At that one's last use, it inherits instead."""
@@ -86,10 +86,13 @@ class Buffers:
         return buffer, offset + place.layout.offset * place.expr.value.itemsize
 
     def finder(self, place: Place) -> Callable[[Any], np.ndarray]:
-        """A function from the numbered arrays to a NumPy view of a place."""
+        """A function from the given arrays to a NumPy view of a place."""
         (buffer, offset), dtype = self.locate(place), place.expr.value.dtype
         shape, strides = place.layout.shape, [n * dtype.itemsize for n in place.layout.strides]
-        return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
+        if buffer < self.count:
+            return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
+        view = np.ndarray(shape, dtype, self.arena, offset, strides)
+        return lambda arrays: view
 
 
 class Program:

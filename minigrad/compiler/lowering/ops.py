@@ -116,7 +116,7 @@ def _run_again(entry: Entry, *arrays: Array, rng: Any = None) -> list[Array] | N
     if not entry.results:
         return [] if _is_same(out, entry.answer) else None
     outs = [np.asarray(x) for x in (out if type(out) is Results else [out])]
-    is_alike = all(x.shape == y.shape and x.dtype == y.dtype for x, y in zip(outs, entry.results))
+    is_alike = [(x.shape, x.dtype) for x in outs] == [(x.shape, x.dtype) for x in entry.results]
     return outs if is_alike else None
 
 

@@ -79,7 +79,6 @@ class Symbol(NDArrayOperatorsMixin):
 
     def primitive(self, kind: Any, detail: Any, xs: Sequence[Symbol], value: Any) -> Symbol:
         """A primitive on symbols, which comes to `value` in the trace."""
-        value = np.asarray(value)
         return self.of(self.graph.add(kind, [x.expr() for x in xs], detail, value), value)
 
     # Views
@@ -131,7 +130,7 @@ class Symbol(NDArrayOperatorsMixin):
 
     def map(self, how: str | InnerLoop, xs: Sequence[Symbol], function: Any) -> Symbol:
         """An elementwise op. As in NumPy, its result has the memory order of its largest input."""
-        largest = max(xs, key=lambda x: x.size * x.layout.is_dense)
+        largest = max(xs, key=lambda x: x.size * (x.is_whole or x.layout.is_dense))
         ndim, order = max(x.ndim for x in xs), largest.layout.order()
         if not largest.layout.is_contiguous and largest.layout.is_dense and largest.ndim == ndim:
             xs = [x[(None,) * (ndim - x.ndim)].transpose(order) if x.ndim else x for x in xs]
@@ -186,7 +185,7 @@ class Symbol(NDArrayOperatorsMixin):
         view, moves = self._locate(index)
         if moves is None:
             return view
-        value = self.array[values_of(index)]
+        value = np.asarray(self.array[values_of(index)])
         return self.primitive("view", view.layout, [Symbol(self.memory), moves], value)
 
     def __setitem__(self, index: Any, value: Any, add: bool = False) -> None:
