@@ -199,8 +199,8 @@ class Checker:
                 return Comparison(line, claimed, measured, 0 * gap, gap + noise, gap, 0 * gap)
             if (lenient and attempt) or may_fail:
                 status = (comparison := self.compare(line, estimate)).status
-                # The long step may cross a kink, so it can pass a claim but not fail one.
-                fails = may_fail and attempt != 1 and status is Status.WRONG
+                # The longer steps may cross a kink, so they can pass a claim but not fail one.
+                fails = may_fail and not attempt and status is Status.WRONG
                 if fails or (attempt and status <= Status.BELOW_NOISE):
                     return comparison
             # A longer step may overrule a gap that rounding explains, and a shorter one any other.

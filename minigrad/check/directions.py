@@ -16,31 +16,37 @@ DIRECTIONS = 2
 STRICT = 6
 # Pairs of entries on a kink that are moved together: all of them for up to four entries.
 PAIRS = 6
+# Once so many inputs have failed, the rest need no sweep. A model of scalars has hundreds.
+FAILURES = 3
 
 
 def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
     """The comparisons made for each input."""
     settings, total, comparisons = checker.settings, checker.f.x.size, {}
+    failed = 0
     for name, entries in checker.f.entries.items():
         part = len(entries) / total  # of each budget; a small input still gets a few
         count = total if total <= settings.entries else 4 + int(part * settings.sample)
         chosen = checker.rng.permutation(entries)[:count]
-        comparisons[name] = found = check_entries(checker, name, chosen, part)
+        comparisons[name] = found = check_entries(checker, name, chosen, part, failed >= FAILURES)
         if len(found) < len(entries) and all(c.status < Status.WRONG for c in found):
             found += check_directions(checker, entries)
         if checker.is_float32:
             excuse_outliers(found)
+        failed += any(c.status is Status.WRONG for c in found)
     if not checker.is_float32:  # there a kink nearby looks like one at the point
         check_ties(checker, comparisons)
     return comparisons
 
 
-def check_entries(checker: Checker, name: str, entries: Array, part: float) -> list[Comparison]:
+def check_entries(
+    checker: Checker, name: str, entries: Array, part: float, wrong: bool
+) -> list[Comparison]:
     """Check entries one by one. Once the input's `part` of the sweeps is used, hard ones are left.
 
-    Only a sweep can fail an input. After that, one central difference is enough to count an entry.
+    Only a sweep can show that a gradient is `wrong`. After that, one central difference will do.
     """
-    comparisons, swept, wrong = [], 0, False
+    comparisons, swept = [], 0
     # The largest gradients come first: they set the scale against which the rest count as small.
     entries = entries[np.argsort(-np.abs(checker.claims[-1, entries]), kind="stable")]
     for i, line in enumerate(map(checker.f.along_entry, entries)):

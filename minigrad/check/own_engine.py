@@ -128,6 +128,8 @@ class OwnEngine(Snapshot):
         if settings.order != 1:
             raise ValueError("order=2 needs tensors of minigrad or PyTorch, or JAX arrays")
         with self:
+            if self.run() and any(gradient(x).any() for x in self.targets.values()):
+                raise ValueError("the function calls backward(). Leave that to gradcheck.")
             self.start = next(filter(self.works, STARTS), None)
             self.ends = np.cumsum([np.size(out.data) if self.start else 1 for out in self.run()])
             report = check_arrays(self.forward, self.backward, self.point, settings)

@@ -42,10 +42,12 @@ def check_arrays(
         return Report("fail", notes=tuple(shapes), evaluations=f.evaluations)
 
     checker = Checker(f, backward, settings)
+    if varies := variation(checker, 5):
+        checker.backward_noise = np.zeros_like(checker.claims)  # Its jumps are then no excuse.
     report, worst = examine(checker)
     if not report and worst <= Status.UNCLEAR and f.is_near_zero.any():
         report = away_from_zero(checker, report)
-    if varies := variation(checker, 3 if report else 16):
+    if varies := varies or (None if report else variation(checker, 16)):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)
         report = Report("fail", inputs, (VARIES.format(*varies),))

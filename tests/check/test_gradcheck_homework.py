@@ -216,3 +216,24 @@ def test_an_lstm_takes_few_evaluations_right_or_wrong():
         report = check(lstm["lstm_forward"], lstm["make_inputs"](T=4), backward=backward)
         assert report.verdict == ("pass" if is_right else "fail")
         assert report.evaluations < 4.5 * sum(item.size for item in report.inputs)
+
+
+def test_many_wrong_scalars_take_few_evaluations():
+    point = tuple(np.linspace(0.1, 1, 100))
+    report = check(lambda *x: np.sin(x).sum(), point, grad=lambda *x: tuple(np.sin(x)))
+    assert all(item.failed for item in report.inputs) and report.evaluations < 3 * 2 * len(point)
+
+
+def test_a_gradient_that_varies_has_its_wrong_entries_counted():
+    total = np.zeros_like(B)  # It is never reset.
+    report = check(lambda b: np.sum(b**2), B, grad=lambda b: np.add(total, 2 * b, out=total).copy())
+    assert "differs between calls" in str(report) and report.inputs[0].off == B.size
+
+
+def test_a_function_that_calls_backward_itself_is_told_so():
+    def square(x):
+        (out := x * x).backward()
+        return out
+
+    with pytest.raises(ValueError, match="calls backward"):
+        check(square, engine()(2.0))
