@@ -66,6 +66,8 @@ def outputs(ops: list[Box]) -> list[Box]:
         return ops[-2:-1]
     found = [op for op in ops if op.is_output or op.last_use > ops[-1].order]
     used = {x for op in ops if op.title != "index" for x in op.sources}
+    # With batch_first, a recurrent layer transposes its output after it has stacked its states.
+    found.sort(key=lambda op: (op.sources[0] if op.title == "transpose" else op).order)
     return sorted(found, key=used.__contains__) or ops[-1:]
 
 

@@ -35,7 +35,8 @@ class Reading:
         self.boxes: dict[Node | int, Box] = {}
         self.ops, self.notes, self.backward = list[Box](), list[str](), Frame("backward pass")
         nodes = [x for x in ancestors(*[x._current_node() for x in tensors.values()]) if x.op]
-        self.copies = replay(nodes, now) if any("gradients" in x.notes for x in nodes) else {}
+        has_run = any("gradients" in x.notes for x in nodes)
+        self.copies = replay(nodes, now) if now or has_run else {}
         # Transforms copy what goes in and out, which tells a reader of a derivative nothing.
         is_derivative, self.skipped = any(x.notes.get("backward") for x in nodes), dict[Box, Box]()
         for node in (self.copies.get(x, x) for x in nodes):
@@ -125,14 +126,18 @@ def _read(tensors: dict[Any, Tensor], model: Any, grads: bool, report: Any) -> R
     scalars.add_terms(ops)
     scalars.add_symbols(ops)
     anomalies.mark(ops, reading.outputs)
-    if reading.copies and any(Placeholder in (type(x.value), type(x.grad)) for x in boxes):
+    is_freed = any(Placeholder in (type(x.value), type(x.grad)) for x in boxes if reading.copies)
+    has_dropout, again = any(op.title == "dropout" for op in ops), {}
+    if is_freed or has_dropout:
         with suppress(ValueError, RuntimeError):  # The weights may have left an op's domain.
-            for box, now in zip(ops, Reading(tensors, model, grads, now=True).ops):
-                _fill_in(box, now.value, now.grad)
-                later = {i: x._replace(label="grad now") for i, x in now.contributions.items()}
-                box.contributions, box.results = later | box.contributions, now.results
+            again = dict(zip(ops, Reading(tensors, model, grads and is_freed, now=True).ops))
+    if is_freed:
+        for box, now in again.items():
+            _fill_in(box, now.value, now.grad)
+            later = {i: x._replace(label="grad now") for i, x in now.contributions.items()}
+            box.contributions, box.results = later | box.contributions, now.results
         notes += [FREED] + [NOW] * any(op.labels != ("value", "grad") for op in ops)
-    health.mark(ops)
+    health.mark(ops, again if has_dropout else {})
     notes += [] if report is None else [anomalies.blame(ops, report)]
     return reading
 

@@ -31,8 +31,8 @@ def _input(op: Op, source: Node, value: Array, now: bool) -> Array:
     value, tensor = recall(value), owner(source)
     if now and source.requires_grad and tensor is not None and tensor.shape == value.shape:
         return tensor._array()
-    is_lost_mask = op.name == "dropout" and source is CONSTANT and _is_freed(value)
-    return np.ones(value.shape, value.dtype) if now and is_lost_mask else value
+    is_mask = op.name == "dropout" and source is CONSTANT
+    return np.ones(value.shape, value.dtype) if now and is_mask else value
 
 
 def replay(nodes: list[Node], now: bool) -> dict[Node, Node]:

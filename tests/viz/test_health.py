@@ -313,3 +313,24 @@ def test_marks_agree_with_training():
 
     marked = agreement("held out", every=2)
     assert np.mean(marked["at chance"]) >= 0.9 and np.mean(marked["learned"]) <= 0.05
+
+
+@pytest.mark.parametrize("gain, faults", [(None, ["collapsed"]), (2**0.5, [])])
+def test_the_noise_of_dropout_does_not_hide_a_collapse(gain, faults):
+    layers = [x for layer in stack(10, nn.ReLU, gain, 64) for x in (layer, nn.Dropout(0.1))]
+    model, x, y = nn.Sequential(*layers), mg.rand(32, 64), mg.randn(32, 64)
+    loss = F.mse_loss(model(x), y)
+    tables = [mg.summary(loss, model), mg.summary(model, x)]
+    loss.backward()
+    for table in *tables, mg.summary(loss, model):
+        assert [mark["fault"] for mark in table.marks] == faults
+        assert all(mark["message"].endswith("without dropout") for mark in table.marks)
+
+
+def test_equal_weights_in_every_layer_are_symmetric_and_not_vanishing():
+    model = stack(2, nn.ReLU)[:-1]
+    for layer in model[::2]:
+        nn.init.constant_(layer.weight, 0.01)
+        nn.init.zeros_(layer.bias)
+    loss = F.cross_entropy(model(mg.rand(32, 16)), mg.randint(0, 16, (32,)))
+    assert marks(loss, model) == ["0: Linear, its units are all alike"]

@@ -206,3 +206,11 @@ def test_data_that_requires_grad_is_no_parameter():
     assert "139 parameters" in str(mg.draw(loss, model, depth=0))
     table = mg.summary(model, x * mg.nan)
     assert table.totals["parameters"] == 139 and "x already holds NaN" in str(table)
+
+
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM])
+@pytest.mark.parametrize("batch_first", [False, True])
+def test_a_recurrent_layer_shows_its_output_and_not_its_last_state(kind, batch_first):
+    model, x = kind(3, 4, num_layers=2, batch_first=batch_first), mg.randn(5, 6, 3)
+    (row,), (output, _) = mg.summary(model, x).rows, model(x)
+    assert row["shape"] == output.shape and row["mean"] == pytest.approx(output.mean().item())
