@@ -393,6 +393,7 @@ def test_fingers_on_a_phone(show):
     assert np.ptp(page.rectangles([page.box("w")])[0][::2]) == pytest.approx(
         np.ptp(before[::2]) / 2, 0.05
     )
+    page.gesture("touch", [(95, 400), (125, 400), (155, 400), (185, 400)])  # A flick, then a tap.
     page.click(page.box("w"), "touch")
     page.wait_for("#details")
     after, panel, box = page.rectangles([page.one("#view"), page.one("#details"), page.box("w")])

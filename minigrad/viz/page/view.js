@@ -52,6 +52,10 @@ $("view").onpointermove = (event) => {
   pan((now[0] - before[0]) / pointers.size, (now[1] - before[1]) / pointers.size);
   pointers.set(id, now);
 };
+// Chromium would take a quick drag for a fling, and spend the next tap on stopping it.
+$("view").addEventListener("touchmove", (event) => {
+  if ([...pointers.keys()].some((id) => $("view").hasPointerCapture(id))) event.preventDefault();
+});
 
 $("view").onwheel = (event) => {
   if (parent !== window && !document.hasFocus() && !event.ctrlKey) return; // The notebook scrolls.
