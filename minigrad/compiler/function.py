@@ -27,8 +27,8 @@ MOST_VERSIONS = 32
 # For each kind of guard: how many versions one such guard may cause, and what to do after that.
 _LIMITS = {
     Stage.ARGUMENTS: (32, "Pass tensors of few shapes, or compile a function for each case."),
-    Stage.STATE: (8, "Pass it as an argument, or keep it in a tensor."),
-    Stage.DATA: (8, "Write it with tensor ops: `where`, a mask, an index tensor, a product."),
+    Stage.STATE: (8, "Pass it as an argument, or keep it in a tensor. If it is unused, move it."),
+    Stage.DATA: (8, "Write it with tensor ops: `where`, a mask, a product."),
 }
 
 
@@ -72,7 +72,8 @@ class Compiled:
     def _learn(self, args: Any, kwargs: Any, miss: Miss | None) -> Any:
         """Make a call that no version fits, and try to get a new version out of it."""
         with LOCK:  # A fork waits for it, and so cannot come in the midst of an import.
-            if not (reason := _attempt(check_llvmlite) or _attempt(self._check_limits, miss)):
+            reason = _attempt(check_llvmlite) or (miss and _attempt(self._check_limits, miss))
+            if not reason:
                 # Stand-ins must not get to a logger or the like. If any is in reach, they are used
                 # only after a plain call has shown that the function does not go there.
                 reach = self._reach(args, kwargs, None)
@@ -135,9 +136,7 @@ class Compiled:
         is_early = trace.watch.is_postponed or trace.count_states() > trace.state_count
         return None if has_strayed or is_early else review(trace, result)
 
-    def _check_limits(self, miss: Miss | None) -> None:
-        if miss is None:
-            return
+    def _check_limits(self, miss: Miss) -> None:
         self._changing |= {x.identity for x in self._versions[0].slots if x.has_changed()}
         if miss.stage is not Stage.DATA and self._newest.uses >= 100:  # That one has paid off.
             self._causes.clear()
@@ -147,7 +146,7 @@ class Compiled:
             if miss == SHARING:
                 raise Untraceable("its inputs share memory", "Use .clone() or .copy() on one.")
             if miss.stage is not Stage.STATE and miss.line:  # Python has looked at a number there.
-                fix += " If that line slices or calls float() or math, do that outside."
+                fix += " To index or slice, use a 1-D tensor. For float() or math, do that outside."
             what = f"`{miss.name}` keeps" if miss.name else "its path or its sizes keep"
             raise Untraceable(f"{what} changing from call to call", fix, miss.line)
 

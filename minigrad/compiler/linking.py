@@ -26,7 +26,7 @@ def review(trace: Trace, result: Any) -> tuple[Effects, dict[Ref, str]]:
     The stand-ins must still be where the call has put them.
     """
     _check_calls(trace)
-    for contents in [*trace.reach.contents, *[before for before, _, _ in trace.nests]]:
+    for contents in [*trace.reach.contents, *[before for before, _ in trace.nests]]:
         if contents.has_changed():
             raise FirstUse(f"it changes `{contents.miss.name}`", line=contents.miss.line)
     _guard_gradients(trace)
@@ -164,7 +164,7 @@ def _guard_inputs(trace: Trace) -> dict[Ref, str]:
 
 def _guard_sharing(trace: Trace) -> None:
     """The program takes its inputs to be distinct, and those that it writes to share nothing."""
-    code, found, distinct = trace.code, trace.reach.found, trace.code.distinct
+    code, found, distinct = trace.code, trace.reach.found | trace.owners, trace.code.distinct
     for variable in distinct:
         code.require(f"id({variable}) not in {code.name(found)}", SHARING)
     if len(distinct) > 1:

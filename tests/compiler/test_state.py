@@ -372,6 +372,88 @@ def test_an_argument_that_is_also_reached_by_name():
     compare(script, native=False)
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+@pytest.mark.parametrize("start", [[], [1.5]])
+def test_a_log_that_is_read_through_an_argument(is_given, start):
+    def script(compile):
+        losses = []
+
+        def by_name(x, _, history):
+            losses.append(x.sum().item())
+            return x * sum(history)
+
+        def by_argument(x, log, history):
+            log.append(x.sum().item())
+            return x * sum(history)
+
+        f = compile(by_argument if is_given else by_name)
+        for i in range(8):
+            losses[:] = start
+            yield f(mg.ones(2) * i, losses if is_given else None, losses if i > 3 else [*start])
+            yield losses
+
+    compare(script, native=False)
+
+
+def test_a_dict_of_numbers_that_is_set_by_name_and_read_as_an_argument():
+    def script(compile):
+        figures = {"loss": 0.5}
+
+        @compile
+        def f(x, given):
+            figures["loss"] = x.sum().item()
+            return x * given["loss"]
+
+        for i in range(8):
+            yield f(mg.ones(2) * i, figures if i > 3 else {"loss": 0.5}), figures
+
+    compare(script, native=False)
+
+
+def test_a_list_that_is_given_twice():
+    def changing(compile):
+        @compile
+        def f(a, b):
+            a[0] *= 2
+            return b[0]
+
+        for i in range(4):
+            yield f(both := [i + 0.5], both), both
+
+    def reading(compile):
+        f = compile(lambda a, b: mg.tensor(a) - 2 * mg.tensor(b))
+        for i in range(8):
+            yield f(first := [i + 0.5], first if i < 4 else [0.25])
+
+    compare(changing, native=False)
+    compare(reading)
+
+
+def test_a_cached_property_and_an_unused_cached_method_stay_native():
+    class Scaler:
+        rate = 1.0
+
+        @functools.cached_property
+        def factor(self):
+            return 2 * self.rate
+
+        @functools.cache  # noqa: B019
+        def unused(self):
+            return self.rate
+
+    def script(compile):
+        scaler = Scaler()
+        f = compile(lambda x: x * scaler.factor)
+        for i in range(12):
+            if i % 4 == 3:
+                scaler.rate += 1
+                del scaler.factor
+            yield f(mg.ones(2) * i)
+
+    (f,), _ = compare(script)
+    assert versions(f)
+
+
 @pytest.mark.parametrize("pack", [lambda x: x, lambda x: (x, 1)], ids=source)
 def test_storing_an_argument_that_is_stored_already(pack):
     def script(compile):

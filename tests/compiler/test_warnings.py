@@ -1,5 +1,6 @@
 """What runs eagerly gives the eager results and one warning. Doing as that says makes it native."""
 
+import argparse
 import importlib.metadata
 import inspect
 import itertools
@@ -320,6 +321,30 @@ def math_on_an_argument(compile, fixed):
     return lambda x: g(x, math.exp(-x[1].item()) if fixed else x[1].item())
 
 
+def a_changing_index(compile, fixed):
+    data = mg.arange(20.0)
+
+    def f(x, i):
+        return x * data[i]  # here
+
+    g = compile((lambda x, i: x * data[i[None]]) if fixed else f)
+    return lambda x: g(x, x[1].long())
+
+
+def a_counter_named_like_a_method(compile, fixed):
+    config, elsewhere = argparse.Namespace(scale=2.0), argparse.Namespace()
+
+    @compile
+    def f(x):
+        return config.scale * x.sum()  # here
+
+    def call(x):
+        (elsewhere if fixed else config).sum = x.sum().item()
+        return f(x)
+
+    return call
+
+
 def a_data_loader(compile, fixed):
     loader = mg.utils.data.DataLoader(mg.arange(4.0), 2, shuffle=True)
 
@@ -343,6 +368,8 @@ def an_estimator(compile, fixed):
 CASES = [
     (lbfgs, "Compile the closure"),
     (math_on_an_argument, "math, do that outside"),
+    (a_changing_index, "use a 1-D tensor"),
+    (a_counter_named_like_a_method, "`config.sum`.*unused, move it"),
     (a_data_loader, "DataLoader outside"),
     (an_estimator, "uses `scaler`, which.*outside"),
     (a_scheduler, "`scheduler`.*outside"),

@@ -61,9 +61,6 @@ class Effects:
             raise FirstUse(cause, fix, line)
         made = self._make(value, slot.miss)
         self.changes.append(f"{slot.source(self.code, to_write=True)} = {made}")
-        for contents, variable, _ in trace.nests:  # It would have read the new value from that.
-            if type(contents.item) is type(slot.owner):
-                self.code.require(f"{variable} is not {self.code.name(slot.owner)}", slot.miss)
 
     def _total(self, slot: Slot, value: Any) -> Any:
         """A running total's new value, made from an input that takes the place of the old one."""

@@ -6,11 +6,11 @@ a log beside a model does not count. Any other object is followed whole.
 
 import abc
 import collections
-import functools
 import importlib.util
 import sys
 import types
 from collections.abc import Iterator
+from functools import cache, cached_property, partial
 from operator import call
 from typing import Any, Generic, NoReturn, TypeAlias
 
@@ -39,7 +39,7 @@ FEW = 64
 _READ: set[Use] = {"read"}
 _EXACT_TYPES = {("global", "int"), ("global", "float"), ("attribute", "ndarray")}
 _MODES = {"grad mode": is_grad_enabled, "the default dtype": get_default_dtype}
-_WRAPPERS = (types.MethodType, functools.partial, staticmethod, classmethod, property)
+_WRAPPERS = types.MethodType, partial, staticmethod, classmethod, property, cached_property
 _BARE_BASES = (abc.ABC, Generic, *Module.__mro__)
 
 
@@ -137,8 +137,8 @@ class Reach:
             self.contents.append(Contents(item, entries, self.here))
         elif cls is types.FunctionType:
             yield from self._function(item)
-        elif cls in _WRAPPERS:
-            yield from [(self.here, part) for _, part in objects.parts(item)]
+        elif cls in _WRAPPERS:  # Before Python 3.12, a `cached_property` has a lock.
+            yield from [(self.here, part) for key, part in objects.parts(item) if key != "lock"]
         elif cls is types.BuiltinFunctionType or cls is type(np.sum):
             if not isinstance(owner := getattr(item, "__self__", None), types.ModuleType | None):
                 yield self.here, owner
@@ -282,7 +282,9 @@ class Reach:
         for key, value in list(names.items()):
             slot, uses = Slot(names, key, self._part(key)), self.uses.get(("attribute", key))
             is_log = is_model and isinstance(value, list | dict | collections.deque)
-            if (item is cls or key == "__getattr__") and hasattr(type(value), "__get__"):
+            is_method = (item is cls or key == "__getattr__") and hasattr(type(value), "__get__")
+            # A cached method cannot be followed, so it counts only if some code names it.
+            if is_method and (key.startswith("__") or not hasattr(type(value), "cache_info")):
                 uses = _READ  # Python and the libraries call methods that no code names.
             elif is_instance or not key.startswith(("__", "_abc")):
                 is_member = is_model and (key in item._buffers or holds_members(value))
@@ -304,7 +306,7 @@ def _is_small_dict(item: Any) -> bool:
     return is_dict and len(item) <= FEW and {*map(type, item)} <= {int, str}
 
 
-@functools.cache
+@cache
 def _may_read(cls: type, name: str) -> bool:
     """Whether a library's class may read an attribute of this name of its instances."""
     methods = [] if cls in _BARE_BASES else [getattr(x, "fget", x) for x in vars(cls).values()]

@@ -120,11 +120,10 @@ class Tape:
     def __call__(self, op: Op, values: Sequence[Array], args: Args) -> Any:
         args = tree_map(fix, args) if Number in map(type, leaves(args)) else args
         if op is memory.export:
-            self.refuse(
-                "it makes a plain NumPy array of a tensor, or of an array that it was given",
-                "Stay with tensor ops, and keep any data that you index in a tensor. In NumPy "
-                "code, write `import minigrad.numpy as np`. Or return the value, to use outside.",
-            )
+            cause = "it makes a plain NumPy array of a tensor, or of an array that it was given"
+            advice = "Stay with tensor ops, and keep any data that you index in a tensor. In NumPy "
+            advice += "code, write `import minigrad.numpy as np`. Or return it, to use outside."
+            self.refuse(cause, advice)
         if op.kind == "random" and values[0] not in self.generators:
             self.generators[values[0]] = copy.deepcopy(values[0])
         inputs = self._inputs(op, values)
@@ -153,12 +152,10 @@ class Tape:
             return out
         is_trained = op.kind == "random" or any(type(x) is Ref and x.is_trained for x in inputs)
         if op is memory.read and is_trained and np.result_type(out).kind != "b":
-            self.refuse(
-                "it needs in plain Python a value that changes from call to call",
-                "Stay with tensors, also as indices, or return the value and use it outside. To "
-                "log a loss, write loss.item() with no float(). Use NumPy's functions for math's. "
-                "Loop over a DataLoader outside.",
-            )
+            advice = "Stay with tensors, also as indices, or return the value and use it outside. "
+            advice += "To log a loss, write loss.item() with no float(). "
+            advice += "Use NumPy's functions for math's. Loop over a DataLoader outside."
+            self.refuse("it needs in plain Python a value that changes from call to call", advice)
         line, parts = _users_line(), out if type(out) is Results else [out]
         is_array = all(isinstance(x, np.ndarray | np.number) for x in parts)
         if type(out) is Number or (is_array and op.kind != "exit"):
@@ -210,8 +207,7 @@ def _traced(function: Callable[..., Any]) -> Callable[..., Any]:
             return NotImplemented  # The tensor's own method makes the number an input.
         if all(isinstance(x, NUMBERS) for x in xs):
             return next(x for x in xs if type(x) is Number).tape.calculate(op, xs)
-        has_array = any(isinstance(x, np.ndarray) for x in xs)
-        return function(*map(_beside_arrays if has_array else fix, xs))
+        return function(*map(_beside_arrays if np.ndarray in map(type, xs) else fix, xs))
 
     return method
 

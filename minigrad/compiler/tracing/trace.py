@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.compiler.emitting.kernels import TYPES
-from minigrad.compiler.errors import Miss, Stage
+from minigrad.compiler.errors import OUTSIDE, Miss, Stage
 from minigrad.compiler.tracing.externals import ArrayArgument, External
 from minigrad.compiler.tracing.names import mentions
 from minigrad.compiler.tracing.reach import Named, Reach, holds_only_tensors
@@ -91,8 +91,8 @@ class Trace:
         self.externals: dict[int, External] = {}  # By the `id` of the user's tensor or array.
         self.inputs: list[External] = []  # Those that a compiled call has a variable for.
         self.numbers: list[tuple[Ref, str, Miss]] = []  # Each with its variable.
-        # The lists and dicts among the inputs, each with its variable and with the user's own.
-        self.nests: list[tuple[Contents, str, Any]] = []
+        # The lists and dicts among the inputs, each as the call gets it and as the user has it.
+        self.nests: list[tuple[Contents, Any]] = []
         self.originals: dict[int, tuple[Any, Any]] = {}  # By `id`, stand-ins and their real values.
         self.logs: list[tuple[str, list[Any], int, Miss]] = []  # Each with its source and length.
         self.dropped: set[int] = set()  # The tensors whose old gradients nothing has looked at.
@@ -111,6 +111,12 @@ class Trace:
                 self._bind(slot.source(code), slot.miss, slot.value)
             elif "append" in slot.uses:
                 self.logs.append((slot.source(code), slot.value, len(slot.value), slot.miss))
+        # A copy of a list or a dict would not show what the call does to it under another name.
+        self.owners = {id(slot.owner): slot.owner for slot in reach.slots.values()}
+        changing = {*self.owners, *[id(log) for _, log, _, _ in self.logs]}
+        if any(id(own) in changing for _, own in self.nests):
+            self.args, self.kwargs = args, kwargs
+            self.tape.refuse("it reads a list or a dict, and changes that by another name", OUTSIDE)
 
     def count_states(self) -> int:
         """How many parameters the optimisers have a state for."""
@@ -124,7 +130,7 @@ class Trace:
     def close(self, result: Any) -> Any:
         """Leave no stand-in behind, and return the real result. It bears being called twice."""
         self.tape.is_open, results, found = False, [result], self.reach.found
-        changed = [(before.item, own) for before, _, own in self.nests if before.has_changed()]
+        changed = [(before.item, own) for before, own in self.nests if before.has_changed()]
         copies = [given for given, _ in changed]
         settle([results, self.logs, *copies, *found.values()], found, self.originals)
         for given, own in changed:  # What the function did to a copy, it has done to the original.
@@ -163,6 +169,8 @@ class Trace:
     def _bind_nest(self, variable: str, miss: Miss, nest: Any) -> Any:
         """The function gets the nest itself, or a copy if there are stand-ins to put in it."""
         code, is_record = self.code, not isinstance(nest, tuple | list | dict)
+        if isinstance(nest, list | dict) and not code.distinct_variable(nest, variable, miss):
+            return next(before.item for before, own in self.nests if own is nest)
         own, source = (vars(nest), f"{variable}.__dict__") if is_record else (nest, variable)
         Contents(own, list if isinstance(own, dict) else len, miss).guard(code, source)
         parts = {k: self._bind(f"{source}[{code.name(k)}]", *x) for k, x in _parts_of(miss, nest)}
@@ -174,7 +182,7 @@ class Trace:
             make = getattr(nest, "_make", type(nest))
             given = make(parts if type(nest) is dict else parts.values())
         before = Contents(vars(given) if is_record else given, identities, miss)
-        self.nests.append((before, variable, own))
+        self.nests.append((before, own))
         self.originals[id(given)], code.variables[id(given)] = (given, nest), variable
         return given
 
