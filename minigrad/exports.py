@@ -55,7 +55,7 @@ class _Finder:
     @staticmethod
     def find_spec(fullname: str, path: Any = None, target: Any = None) -> None:
         module, _, name = fullname.rpartition(".")
-        if module in _messages:
+        if module in _messages and name[:1].isalpha():  # `__import__` takes dummies such as "_".
             raise ModuleNotFoundError(_messages[module](name))
 
 

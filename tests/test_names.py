@@ -83,3 +83,8 @@ def test_process_groups_can_be_imported_but_not_made():
     for function in init_process_group, destroy_process_group:
         with pytest.raises(NotImplementedError, match="one process"):
             function(backend="nccl")
+
+
+@pytest.mark.parametrize("dummy", ["", "_"])
+def test_the_builtin_import_takes_a_dummy_name(dummy):
+    assert __import__("minigrad.nn", fromlist=[dummy]) is mg.nn

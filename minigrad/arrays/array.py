@@ -261,6 +261,8 @@ def asarray(x: Any, dtype: Any = None) -> Any:
         x = x if isinstance(x, Array | Scalar) else Array(x if isinstance(x, Tensor) else x.tensor)
     elif isinstance(x, float):
         x = from_tensor(as_tensor(x, float64))
+    elif isinstance(x, TracedNumber) and isinstance(x, int | np.int64) and -(2**63) < x < 2**63:
+        x = from_tensor(as_tensor(x, int64))  # It stays an input of the compiler's trace.
     elif is_traced(x):
         x = Array(apply(shape.stack, *in_common_type(x), dim=0))
     else:

@@ -321,6 +321,9 @@ def test_errstate_takes_the_branch_that_it_takes_without_a_transform(step):
     [
         lambda y: np.interp([-1, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4, np.nan], np.arange(4), y),
         lambda y: np.interp([0.5, 1.5, np.nan], np.arange(3), y[[1, 1, 1]]),
+        np.gradient,
+        lambda y: np.gradient(y, 2.0 * np.arange(len(y))),
+        lambda y: np.gradient(y, np.arange(len(y)) ** 2),
         lambda y: np.convolve(np.arange(1.0, 7), y),
         lambda y: np.convolve(y, np.arange(1.0, 7), "same"),
         lambda y: np.correlate(y, [1.0, 2], "full"),

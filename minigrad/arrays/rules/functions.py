@@ -108,10 +108,14 @@ def gradient(f: Value, *spacings: Value, axis: Any = None, edge_order: int = 1) 
         if edge_order not in (1, 2) or f.shape[d] <= edge_order:
             raise ValueError("gradient needs an edge_order of 1 or 2, and more entries than that")
         steps = np.diff(spacing) if np.ndim(spacing) else spacing * np.ones(f.shape[d] - 1)
-        secants = np.diff(np.moveaxis(f, d, -1)) / steps
+        secants = np.diff(y := np.moveaxis(f, d, -1)) / steps
         # The slope of the parabola through each three points. Being linear, it gives the ends too.
         before, after = steps[:-1], steps[1:]
         inner = (secants[..., :-1] * after + secants[..., 1:] * before) / (before + after)
+        # Beside a NaN or an infinity, go by NumPy's weights. Equal steps leave the middle out.
+        outer = (y[..., 2:] * before / after - y[..., :-2] * after / before) / (before + after)
+        middle = np.where(np.all(steps == steps[0]), 0, y[..., 1:-1] * (1 / before - 1 / after))
+        inner = np.where(np.isnan(inner), outer + middle, inner)
         first, last = secants[..., :1], secants[..., -1:]
         if edge_order == 2:
             first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
