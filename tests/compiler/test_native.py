@@ -636,3 +636,14 @@ def test_a_large_array_that_is_read_whole():
         return (gradient(np.full(100, 0.1 * i)) for i in range(3))
 
     stays_native(script, most=1)
+
+
+@pytest.mark.parametrize("kind", [int, np.int64])
+@pytest.mark.parametrize("transform", [lambda f: f, mg.grad], ids=["plain", "grad"])
+def test_a_changing_integer_beside_an_array(transform, kind):
+    def script(compile):
+        f = compile(transform(lambda a, k: np.sum(k * a + a / (k + 1))))
+        for i in range(CALLS):
+            yield f(np.array([0.5, 2.0]), kind(i))
+
+    stays_native(script, most=2)
