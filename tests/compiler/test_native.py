@@ -3,10 +3,12 @@
 import copy
 import dataclasses
 import gc
+import os
 import pickle
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -647,3 +649,21 @@ def test_a_changing_integer_beside_an_array(transform, kind):
             yield f(np.array([0.5, 2.0]), kind(i))
 
     stays_native(script, most=2)
+
+
+@pytest.mark.parametrize("config_of", [dict, SimpleNamespace])
+def test_a_path_in_a_config(config_of, tmp_path):
+    config = config_of(k=2.0, out=tmp_path / "k")
+    read = (lambda: config["k"]) if config_of is dict else (lambda: config.k)
+    scale = mg.compile(lambda x: x * read(), fullgraph=True)
+    assert [scale(mg.ones(1)).item() for _ in range(4)] == [2] * 4
+
+
+@pytest.mark.filterwarnings("ignore:.*cannot be compiled")
+@pytest.mark.parametrize("read", [lambda path: int(path.read_text()), os.path.getsize])
+def test_a_path_that_is_read_is_never_stale(read, tmp_path):
+    config = {"path": tmp_path / "k"}
+    scale = mg.compile(lambda x: x * read(config["path"]))
+    for k in 1, 1, 1, 2, 3:
+        config["path"].write_text(str(k).ljust(k))
+        assert scale(mg.ones(1)).item() == k

@@ -127,7 +127,9 @@ class Reach:
     def _parts(self, item: Any) -> Parts:
         cls = type(item)
         self.is_reflective |= purity.is_reflective(item)
-        if purity.is_constant(item):
+        # A path in a config never changes, and reaches a file only by a method or by `open`.
+        is_idle_path = str(cls.__module__).startswith("pathlib") and not self.is_named(*dir(item))
+        if is_idle_path or purity.is_constant(item):
             return
         if item is self:
             yield from self.roots
