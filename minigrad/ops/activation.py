@@ -15,7 +15,8 @@ from minigrad.ops.select import constant_in, where
 
 def _relu(x: Array) -> Array:
     if type(x) is ndarray and x.ndim:
-        out = np.zeros(x.shape, x.dtype)  # Against a lone 0, `maximum` is three times slower.
+        out = np.empty_like(x)  # This keeps the memory order, which convolutions rely on for speed.
+        out.fill(0)  # Against a lone 0, `maximum` is three times slower.
         return np.maximum(x, out, out=out)
     if isinstance(x, (np.floating, np.integer)):
         return type(x)(0) if x < 0 else x

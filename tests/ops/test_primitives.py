@@ -100,3 +100,8 @@ def test_primitive(op, data):
     np.testing.assert_allclose(along_directions, np.sum(upstream * forward), **close)
     np.testing.assert_allclose(np.concatenate(second[:-1], axis=None), numerical(gradient), **close)
     np.testing.assert_allclose(second[-1], forward, **close)
+
+
+def test_relu_keeps_the_memory_order_that_a_convolution_chose():
+    images = np.ones((2, 3, 4, 5)).transpose(3, 1, 0, 2)
+    assert ops.activation.relu(images).strides == images.strides
