@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import tracemalloc
 import weakref
 
@@ -40,6 +41,7 @@ def test_ctrl_c_at_any_time():
         raise KeyboardInterrupt
 
     previous = signal.signal(signal.SIGALRM, interrupt)
+    gc.disable()  # Python drops a Ctrl-C that lands in a collector's callback, as Hypothesis has.
     try:
         for delay in np.linspace(0.0005, 0.03, 40):
             run, losses = Run(optim.Adam), []
@@ -48,7 +50,8 @@ def test_ctrl_c_at_any_time():
             compiled = mg.compile(a_step(run, losses), fullgraph=True)
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, delay)
-                while True:
+                deadline = time.monotonic() + 10
+                while time.monotonic() < deadline:
                     compiled(0.01)
             (group,) = run.optimizer.param_groups
             assert {type(x) for x in (*losses, group["lr"], getattr(run, "last", 0.0))} == {float}
@@ -57,6 +60,7 @@ def test_ctrl_c_at_any_time():
             grad_mode.set(True)  # Any `with no_grad():` can be left switched by Ctrl-C.
             compiled(0.01)
     finally:
+        gc.enable()
         signal.signal(signal.SIGALRM, previous)
 
 
