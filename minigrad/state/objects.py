@@ -53,17 +53,19 @@ def attributes(item: Any) -> Iterator[tuple[str, Any]]:
     """What is in an object's `__dict__`, and in its slots."""
     with suppress(AttributeError):
         yield from list(object.__getattribute__(item, "__dict__").items())
-    for name, slot in slots_of(type(item)):  # type: ignore[arg-type]
+    for name, slot in slots_of(type(item)):
         try:
             yield name, slot.__get__(item)
         except AttributeError:  # It is still empty.
             continue
 
 
-@functools.lru_cache(maxsize=256)
-def slots_of(cls: type) -> list[tuple[str, Any]]:
+def _slots_of(cls: type) -> list[tuple[str, Any]]:
     members = [x for base in cls.__mro__ if "__slots__" in vars(base) for x in vars(base).items()]
     return [(name, slot) for name, slot in members if type(slot) is MemberDescriptorType]
+
+
+slots_of: Callable[[type], list[tuple[str, Any]]] = functools.lru_cache(maxsize=256)(_slots_of)
 
 
 def names_in(code: CodeType) -> set[str]:

@@ -243,7 +243,7 @@ class Reach:
             self.optimizers.append(item)
         elif isinstance(item, purity.CONTAINERS):
             yield from self._container(item)
-        for key, member in objects.slots_of(type(item)):  # type: ignore[arg-type]
+        for key, member in objects.slots_of(type(item)):
             if member.__objclass__ not in Tensor.__mro__:
                 yield from self._slot(Slot(item, key, self._part(key), is_attribute=True))
         if type(item).__dictoffset__:
