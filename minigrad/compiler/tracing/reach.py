@@ -197,7 +197,7 @@ class Reach:
             if name == "print" and is_called:  # The watch tells whether that line has run.
                 self.print_line = self.print_line or miss.line
             elif name not in names:
-                yield from self._slot(Slot(function.__builtins__, name, miss))  # type: ignore[attr-defined]
+                yield from self._slot(Slot(function.__builtins__, name, miss))
         elif scope == "import":
             name = importlib.util.resolve_name(name, names.get("__package__") or "__main__")
             if name not in sys.modules and self.ran is None:
