@@ -89,16 +89,21 @@ def read_table(data: bytes, header_line: int | None = None) -> Table:
     # NumPy's strings take a third of the room of Python's.
     flat = np.fromiter(_flatten(chain(body, rows), len(names)), np.dtypes.StringDType())
     table, width = flat.reshape(-1, 1 + len(names)), max(len(cells) for _, cells in body)
-    # A comment may head a second table. Any remark has spaces, so those count only under its like.
-    may_be_header = separator != " " or (header and text[header - 1][0] == "#")
-    for n in range(body[0][0] + 1, int(table[-1, 0])) if may_be_header else ():
-        if text[n - 1][0] == "#" and separator in text[n - 1]:
-            other = layout.cut_names(text[n - 1].strip(), body, separator)
+    # Any remark has spaces, so it looks like names only if the header is a comment too.
+    if separator != " " or (header and text[header - 1][0] == "#"):
+        _check_comments(text[: int(table[-1, 0]) - 1], body, names, separator)
+    notes = [f"Skipped {name_lines([*above])} above the table"] if above else []
+    return Table(names, table[:, 1:], table[:, 0].astype(int), width, separator, notes)
+
+
+def _check_comments(text: list[str], body: list[layout.Row], names: list[str], sep: str) -> None:
+    """Refuse a comment among the rows that has other column names, as a second table would."""
+    for n, line in enumerate(text[body[0][0] :], body[0][0] + 1):
+        if line[0] == "#" and sep in line:
+            other = layout.cut_names(line.strip(), body, sep)
             if other and [*map(normalize, other)] != names:
                 fix = "give each table its own file, or if it is a remark, delete it"
                 raise FitError(f"line {n} may be the header of a second table; {fix}")
-    notes = [f"Skipped {name_lines([*above])} above the table"] if above else []
-    return Table(names, table[:, 1:], table[:, 0].astype(int), width, separator, notes)
 
 
 def _flatten(rows: Iterator[layout.Row], width: int) -> Iterator[str]:
