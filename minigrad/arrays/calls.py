@@ -69,7 +69,8 @@ def _guarded(f: Callable[[], None], inputs: list[Tensor]) -> None:
         transform_inputs.update(dict.fromkeys(nodes, refusals))
         f()
     except Exception as error:
-        if refusals and error not in refusals:  # NumPy and SciPy hide it behind words of their own
+        # NumPy and SciPy hide the first one behind their own words, or go on and meet another.
+        if refusals and error is not refusals[0]:
             raise refusals[0].with_traceback(error.__traceback__) from None
         if _PYTORCH_SPELLING.search(str(error)) and not hasattr(error, "__notes__"):
             error.add_note("An array has NumPy's methods here too. For PyTorch's, pass a tensor.")

@@ -220,6 +220,16 @@ def test_a_lost_gradient_raises_with_the_fix_even_if_the_function_catches_it(f, 
             mg.grad(function)(X)
 
 
+def test_of_several_lost_gradients_the_first_is_the_one_reported():
+    def goes_on(x):  # SciPy's root finders do so too, in C.
+        with contextlib.suppress(RuntimeError):
+            float(x[0])
+        return np.asarray(x)
+
+    with pytest.raises(RuntimeError, match=r"^float\(\) would lose"):
+        mg.grad(goes_on)(X)
+
+
 def test_a_result_in_an_array_of_objects_is_refused():
     def f(x):
         out = np.zeros(1, object)
