@@ -103,6 +103,11 @@ def _normal(z: Value) -> Value:
     return -(z * z + _LOG_2PI) / 2
 
 
+def _student(z: Value, df: Value) -> Value:
+    finite = -betaln(df / 2, 0.5) - (log(df) + (df + 1) * log1p(z * z / df)) / 2
+    return np.where(df == inf, _normal(z), finite)
+
+
 def _gamma(z: Value, a: Value) -> Value:
     return xlogy(a - 1, z) - z - gammaln(a)
 
@@ -133,9 +138,7 @@ weibull_min = _univariate(
     "weibull_min", 0, logpdf=lambda z, c: log(c) + xlogy(c - 1, z) - z**c,
     logcdf=lambda z, c: _expon_logcdf(z**c), logsf=lambda z, c: -(z**c),
 )  # fmt: skip
-t = _univariate(
-    "t", logpdf=lambda z, df: -betaln(df / 2, 0.5) - (log(df) + (df + 1) * log1p(z * z / df)) / 2
-)
+t = _univariate("t", logpdf=_student)
 cauchy = _univariate("cauchy", logpdf=lambda z: -log1p(z * z) - math.log(math.pi))
 laplace = _univariate("laplace", logpdf=lambda z: -abs(z) - math.log(2))
 uniform = _univariate("uniform", 0, 1, logpdf=lambda z: 0 * z)

@@ -210,3 +210,14 @@ def test_polyfit_keeps_the_low_powers_of_years():
 
     np.testing.assert_allclose(mg.vjp(fit, y)[0], fit(y), rtol=1e-4)
     np.testing.assert_allclose(mg.jacobian(fit)(y), fit(np.eye(6)), rtol=1e-4)
+
+
+def test_nanstd_of_no_entries_is_nan():
+    value, _ = mg.vjp(lambda x: np.nanstd(x[x > 9]), np.ones(3))
+    assert np.isnan(value)
+
+
+def test_multi_dot_of_two_arrays_is_dot_and_not_a_batch_of_products():
+    a = np.arange(8.0).reshape(2, 2, 2)
+    value, _ = mg.vjp(lambda x: np.linalg.multi_dot([x, x]), a)
+    np.testing.assert_array_equal(value, np.dot(a, a), strict=True)

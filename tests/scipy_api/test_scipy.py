@@ -241,3 +241,8 @@ def test_an_order_has_no_gradient():
 def test_a_ufunc_works_with_no_other_import():
     code = "import minigrad as mg, scipy.special as s; print(mg.grad(s.expit)(0.0))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0.25\n"
+
+
+def test_students_t_with_infinite_degrees_of_freedom_is_the_normal_distribution():
+    value, gradient = mg.value_and_grad(stats.t.logpdf)(1.5, np.inf)
+    assert (value, gradient) == pytest.approx((scipy.stats.norm.logpdf(1.5), -1.5))

@@ -174,3 +174,10 @@ def test_errors_speak_in_the_users_terms(mistake, message):
 
 def test_pythons_int_means_int64():
     assert mg.ones(2).to(int).dtype == mg.zeros(2, dtype=int).dtype == mg.int64
+
+
+def test_along_no_dimensions_any_and_all_keep_each_entry_but_sum_takes_all():
+    x = mg.tensor([0.0, 2.0])
+    rest = tuple(range(1, x.ndim))
+    assert x.any(rest).tolist() == x.all(list(rest)).tolist() == [False, True]
+    assert x.sum(rest).tolist() == 2.0

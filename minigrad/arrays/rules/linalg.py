@@ -77,7 +77,7 @@ RULES.update({
     np.linalg.svdvals: lambda x: spectral.svdvals(floats(x).tensor),
     np.linalg.cond: lambda x, p=None: matrices.cond(floats(x).tensor, p),
     np.linalg.matrix_power: lambda a, n: matrices.matrix_power(floats(a) if n < 0 else a, n),
-    np.linalg.multi_dot: lambda arrays: functools.reduce(np.matmul, map(floats, arrays)),
+    np.linalg.multi_dot: lambda arrays: functools.reduce(np.dot, map(floats, arrays)),
     np.linalg.norm: lambda x, ord=None, axis=None, keepdims=False: (
         _norm(matrices.norm, x, ord, axis, keepdims)
     ),

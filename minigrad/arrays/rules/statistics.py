@@ -106,7 +106,8 @@ def nanvar(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = Fals
 
 def nanstd(a: Value, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Value:
     deviations, freedom = _known_deviations(a, axis, ddof)
-    return np.linalg.vector_norm(deviations / np.sqrt(freedom), axis=axis, keepdims=keepdims)
+    std = np.linalg.vector_norm(deviations / np.sqrt(freedom), axis=axis, keepdims=keepdims)
+    return std if a.size else std * np.nan
 
 
 def average(a: Value, axis: Any = None, weights: Value = None, *, keepdims: bool = False) -> Value:

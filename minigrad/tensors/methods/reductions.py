@@ -50,6 +50,8 @@ class Reductions(Indexing):
 
     def _reduce(self, op: Op, dim: Dim, keepdim: bool, dtype: Any = None, **args: Any) -> Tensor:
         dims = to_dims(op.name, dim, self._value.shape)
+        if op in (reduce.any, reduce.all) and dim in ((), []):  # PyTorch's others then take all.
+            dims = ()
         out = apply(op, self._as(dtype), dim=dims, keepdim=keepdim, **args)
         return out if dtype is None else out.to(dtype)
 
