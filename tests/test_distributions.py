@@ -188,3 +188,8 @@ def test_categorical_keeps_its_gradient_if_its_logits_are_first_read_under_no_gr
         choice.entropy()
     choice.log_prob(mg.tensor(0)).backward()
     assert x.grad.tolist() == pytest.approx([0.75, -0.25])
+
+
+def test_one_covariance_for_a_batch_of_means_has_a_factor_for_each():
+    normal = mg.distributions.MultivariateNormal(mg.zeros(3, 2), 4 * mg.eye(2))
+    assert normal.scale_tril.tolist() == [[[2, 0], [0, 2]]] * 3

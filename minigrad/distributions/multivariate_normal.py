@@ -34,7 +34,8 @@ class MultivariateNormal(Distribution):
         else:
             self._require(matrix.eq(matrix.tril()), "a lower triangular scale_tril")
         self.loc = self.mean = mean.expand(self._extended_shape())
-        self.scale_tril: Tensor = linalg.cholesky(matrix) if scale_tril is None else matrix
+        factor: Tensor = linalg.cholesky(matrix) if scale_tril is None else matrix
+        self.scale_tril = factor.expand(*batch, -1, -1)
         self._require(self.scale_tril.diagonal(0, -2, -1) > 0, "a positive diagonal, and no NaN")
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
@@ -43,7 +44,7 @@ class MultivariateNormal(Distribution):
 
     def _log_normalizer(self) -> Tensor:
         sizes = self.scale_tril.diagonal(0, -2, -1).log()
-        return (sizes + math.log(2 * math.pi) / 2).sum(-1).expand(self.batch_shape)
+        return (sizes + math.log(2 * math.pi) / 2).sum(-1)
 
     def log_prob(self, value: Value) -> Tensor:
         x = as_tensor(value, self.loc.dtype)

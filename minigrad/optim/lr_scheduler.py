@@ -5,7 +5,6 @@ import inspect
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -72,7 +71,7 @@ class LRScheduler(Subclassable):
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._set_rates(self.get_lr() if epoch is None else self._get_closed_form_lr())
         self._last_lr: list[float] = self._rates()
-        vars(self.optimizer)["_schedule_is_new"] = self.last_epoch == 0
+        self.optimizer._rates_from = "schedule" if self.last_epoch else "new schedule"
 
     def state_dict(self) -> dict[str, Any]:
         """All attributes but the optimiser."""
@@ -83,7 +82,8 @@ class LRScheduler(Subclassable):
         if "last_epoch" not in state_dict:
             raise ValueError("this is no scheduler's state dict: pass what state_dict() returned")
         # If the optimiser was loaded before this was built, building it has reset the rates.
-        was_reset = self._rates() == getattr(self, "_last_lr", None)
+        is_loaded = self.optimizer._rates_from == "checkpoint"
+        was_reset = not is_loaded and self._rates() == getattr(self, "_last_lr", None)
         vars(self).update({name: copy.copy(x) for name, x in state_dict.items()})
         if was_reset:
             self._set_rates(self._last_lr)
@@ -117,14 +117,17 @@ class _Relative(LRScheduler):
         if self.last_epoch:
             return self._rates() == self.base_lrs
         # A warm-up that has just been built also has a rate of 0, which must stay.
-        is_warming_up = getattr(self.optimizer, "_schedule_is_new", False)
+        is_warming_up = self.optimizer._rates_from == "new schedule"
         return max(self._rates()) <= self.eta_min and not is_warming_up
 
     def get_lr(self) -> list[float]:
-        if self._step_count > 1 or not self._lacks_a_rate_to_go_on_from():
-            with suppress(ZeroDivisionError):  # No ratio leads up from a factor of 0.
-                return self._scaled(self._rates(), self._ratio(self.last_epoch))
-        return self._get_closed_form_lr()
+        if self._step_count == 1 and self._lacks_a_rate_to_go_on_from():
+            return self._get_closed_form_lr()
+        try:
+            return self._scaled(self._rates(), self._ratio(self.last_epoch))
+        except ZeroDivisionError:  # No ratio leads up from a factor of 0, so add the difference.
+            pairs = zip(self._rates(), self._get_closed_form_lr())
+            return [lr - self.eta_min + new for lr, new in pairs]
 
 
 class StepLR(_Relative):

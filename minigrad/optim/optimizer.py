@@ -46,6 +46,7 @@ class Optimizer(Subclassable):
     """
 
     _warned_of_zero_grad = False
+    _rates_from = "defaults"  # Schedulers ask whether a checkpoint or a schedule set them last.
 
     def __init__(self, params: Params, defaults: Group) -> None:
         self.defaults = defaults
@@ -152,6 +153,7 @@ class Optimizer(Subclassable):
         for group in groups:
             self._check_settings(group)
         self.__setstate__({"state": state, "param_groups": groups})
+        self._rates_from = "checkpoint"
 
     def _fitted(self, state: State, p: Tensor) -> State:
         """A parameter's saved state, in that parameter's type of float."""

@@ -185,3 +185,30 @@ class TestWherePyTorchGoesWrong:
 def test_one_cycle_refuses_a_step_beyond_its_end():
     with pytest.raises(ValueError, match="used up its 4 steps"):
         rates(schedulers.OneCycleLR(optimizer_of(mg), 1.0, 4), 6)
+
+
+def test_a_cosine_beside_another_schedule_rises_again_as_in_pytorch():
+    def run(lib):
+        optimizer, rates = optimizer_of(lib), []
+        own = lib.optim.lr_scheduler
+        both = own.CosineAnnealingLR(optimizer, 3, 0.01), own.ExponentialLR(optimizer, 0.9)
+        for scheduler in both * 6:
+            scheduler.step()
+            rates.append(scheduler.get_last_lr())
+        return rates
+
+    assert_alike(run)
+
+
+def test_two_schedules_resume_at_the_step_that_ends_a_warm_up():
+    def make():
+        optimizer = optimizer_of(mg)
+        decay = schedulers.StepLR(optimizer, 9)
+        return optimizer, decay, schedulers.LinearLR(optimizer, 0.25, total_iters=2)
+
+    saved, resumed = make(), make()
+    for scheduler in saved[1:] * 2:
+        scheduler.step()
+    for old, new in zip(saved, resumed):
+        new.load_state_dict(old.state_dict())
+    assert [group["lr"] for group in resumed[0].param_groups] == [0.1, 0.5]
