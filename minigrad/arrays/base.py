@@ -35,6 +35,8 @@ def _binary(ufunc: np.ufunc, reflected: bool = False) -> Any:
             # An array is compared with None or with text entry by entry.
             is_mask = ufunc in (np.equal, np.not_equal) and self.ndim
             return np.full(self.shape, ufunc is np.not_equal) if is_mask else NotImplemented
+        if self.__class__ is float and isinstance(other, (list, tuple, range)):
+            return NotImplemented  # Unlike NumPy's numbers, Python's take no list for an array.
         # Here `*` is no ufunc: it multiplies matrices, and an integer repeats a list.
         repeats = type(other) in {list, tuple} and isinstance(self, np.integer)
         if ufunc is np.multiply and (repeats or type(other) is np.matrix):

@@ -16,7 +16,7 @@ import numpy as np
 
 from minigrad.arrays.array import PLAIN_NUMBERS, Array, Float, asarray, from_tensor, scalar_class
 from minigrad.arrays.base import NDArray, to_numpy
-from minigrad.arrays.labels import axes_of, with_labels
+from minigrad.arrays.labels import Labelled, axes_of, with_labels
 from minigrad.engine.mode import grad_mode
 from minigrad.ops.dtypes import DTYPES, bool_, to_array
 from minigrad.ops.op import ERROR_STATE, UFUNCS, Op, Results, Traced, quietly
@@ -136,6 +136,8 @@ def run_rule(rule: Any, function: Any, args: Any, kwargs: Any, as_tensors: bool 
         if out is not None:
             for target, part in zip(leaves(out), leaves(result)):
                 _write(target, asarray(part if where is True else np.where(where, part, target)))
+            if axes := axes_of(result):  # After `a += series`, pandas has made `a` a Series.
+                return Labelled(asarray(target).tensor, axes[0])
             return leaves(kwargs["out"])[0] if len(leaves(out)) == 1 else kwargs["out"]
     except (NotImplementedError, TypeError) as error:
         return _without_gradient(function, args, kwargs, str(error))

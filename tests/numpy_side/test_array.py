@@ -457,3 +457,7 @@ def test_the_benchmarks_workloads(name):
     v = np.random.default_rng(0).normal(size=x.shape)
     assert value == pytest.approx(f(x), rel=1e-12)
     assert np.sum(gradient * v) == pytest.approx((f(x + 1e-6 * v) - f(x - 1e-6 * v)) / 2e-6, 1e-6)
+
+
+def test_a_python_float_equals_no_list():
+    assert mg.grad(lambda x: x * (2 if x in ([], [1.0], (1.0,)) else 3))(1.0) == 3

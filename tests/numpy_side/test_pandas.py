@@ -63,6 +63,8 @@ table = pd.DataFrame([[0.5, -1.0, 2.0], [1.5, 0.25, -0.75], [1.0, 0.0, 3.0]], s.
         lambda x: np.nansum(gaps * x),
         lambda x: np.dot((s * x)[1:], (s * x)[:-1]),
         lambda x: (s * x).__iadd__(x).std(),
+        lambda x: (x * x).__iadd__(s).std(),
+        lambda x: np.zeros_like(x).__iadd__(s).__isub__(x[0] * s).__imul__(x)[10],
     ],
 )
 @pytest.mark.filterwarnings("ignore:Boolean Series key")
