@@ -91,8 +91,11 @@ class Tensor(Gradients, Elementwise, Reductions, Products, Conversions, Exits, L
                     f"the graph needs {self.dtype} of shape {self.shape} here, not {other.dtype} "
                     f"of shape {other.shape}. Make a new tensor in place of assigning to .data."
                 )
+            if other.shape != self.shape:  # In another type it keeps its node, and so its hooks.
+                if self._node.notes.get("hooks"):
+                    raise RuntimeError("remove this tensor's hooks before giving it another shape")
+                self._rebind(self._new_leaf(self.requires_grad))
             self._grad = None
-            self._rebind(self._new_leaf(self.requires_grad))
         self._current_node()
         self._look_at(other)
 

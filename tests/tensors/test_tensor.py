@@ -181,3 +181,15 @@ def test_along_no_dimensions_any_and_all_keep_each_entry_but_sum_takes_all():
     rest = tuple(range(1, x.ndim))
     assert x.any(rest).tolist() == x.all(list(rest)).tolist() == [False, True]
     assert x.sum(rest).tolist() == 2.0
+
+
+def test_a_hook_outlasts_a_change_of_type_and_refuses_one_of_shape():
+    model = mg.nn.Linear(1, 1)
+    handle = model.weight.register_hook(lambda grad: 3 * grad)
+    model.float()(mg.ones(1).float()).backward()
+    assert model.weight.grad.item() == 3
+    with pytest.raises(RuntimeError, match="hooks"):
+        model.weight.data = mg.ones(2, 2)
+    handle.remove()
+    model.double()(mg.ones(1)).backward()
+    assert model.weight.grad.item() == 3 + 1
