@@ -12,6 +12,9 @@ from minigrad.ops.op import Array, Op
 
 Kind: TypeAlias = Literal["input", "parameter", "result", "backward", "group"]
 
+PLAIN = ("value", "grad")
+"""The labels of a box's numbers, unless they were worked out anew and so end in "now"."""
+
 ADVICE = {
     "non-finite": "try looking at the inputs there, and keep them in the op's domain",
     "wrong gradient": "try deriving its backward again",
@@ -47,6 +50,10 @@ class Frame:
     unit: str = "step"  # or "layer", if each step has weights of its own
     shown: int = 0  # the step that its boxes show, counted from 0
     sizes: list[float] = field(default_factory=list)  # of the gradient at each step, if known
+
+    @property
+    def kind(self) -> str:
+        return "loop" if self.steps else "module" if self.cls else "pass"
 
     def __str__(self) -> str:
         return ": ".join(filter(None, [self.name, self.cls.__name__ if self.cls else ""]))
@@ -89,7 +96,8 @@ class Box:
     path: Path = ()  # the frames around it, outermost first
     name: str = ""  # the user's name for an op's result
     symbol: str = ""  # what formulas call it; only in a small graph of scalars
-    labels: tuple[str, str] = ("value", "grad")  # with "now" for numbers that were worked out anew
+    labels: tuple[str, str] = PLAIN
+    now: Box | None = None  # the same tensor with the present weights, and without dropout
     settings: str = ""  # the op's arguments that are not inputs
     note: str = ""
     mark: Mark | None = None

@@ -22,8 +22,10 @@ STYLES = {
     "result": {"style": "filled,rounded", "fillcolor": "#fffaeb"},
     "backward": {"style": "filled,rounded", "fillcolor": "#f1e4fa", "color": PURPLE},
     "group": {"style": "filled", "fillcolor": "#eceef1", "shape": "box3d"},
+    "module": {"style": "rounded", "color": "#b5bec8", "penwidth": "1"},
+    "loop": {"style": "rounded,filled", "color": GREY, "fillcolor": "#f2f4f7", "penwidth": "2"},
+    "pass": {"style": "rounded,dashed", "color": PURPLE, "penwidth": "1.5"},
 }
-KEY = {"input": "dashed = input", "parameter": "shaded = parameter", "result": "round = result"}
 
 
 def _text(text: str, color: str = INK, size: int = 12, bold: bool = False) -> str:
@@ -80,27 +82,20 @@ def _bar(height: float, width: int) -> str:
     return f'<td>{bar}<tr><td {size} bgcolor="{PURPLE}"></td></tr></table></td><td width="1"></td>'
 
 
-def _cluster(frame: Frame, index: int) -> Any:
-    style = {"style": "rounded", "color": "#b5bec8", "penwidth": "1"}
-    label = _text(str(frame), GREY)
-    if frame.steps:
-        style = {"style": "rounded,filled", "color": GREY, "fillcolor": "#f2f4f7", "penwidth": "2"}
-        table, (heights, words) = [_cell(_text(str(frame), INK, 14, True))], labels.plot(frame)
-        if heights:
-            bars = "".join(_bar(x, min(16, 190 // len(heights))) for x in heights)
-            table += [_cell(_table([bars + "<td></td>"], 0)), _cell(_text(words, PURPLE, 11))]
-        label = _table(table)
-    elif not frame.cls:
-        style = {"style": "rounded,dashed", "color": PURPLE, "penwidth": "1.5"}
-        label = _text(str(frame), PURPLE, 14, True)
-    attributes = {"label": f"<{label}>", "labelloc": "t", "labeljust": "l", **style}
-    return graphviz.Digraph(f"cluster{index}", graph_attr=attributes)
+def _title(frame: Frame) -> str:
+    if not frame.steps:
+        return _text(str(frame), GREY) if frame.cls else _text(str(frame), PURPLE, 14, True)
+    table = [_cell(_text(str(frame), INK, 14, True))]
+    heights, words = labels.plot(frame)
+    if heights:
+        bars = "".join(_bar(x, min(16, 190 // len(heights))) for x in heights)
+        table += [_cell(_table([bars + "<td></td>"], 0)), _cell(_text(words, PURPLE, 11))]
+    return _table(table)
 
 
 def caption(diagram: Diagram) -> list[str]:
     """The diagram's caption, and a key to what it holds."""
-    kinds = {box.kind for box in diagram.boxes}
-    texts = [*diagram.caption, f"Boxes: {', '.join(KEY[k] for k in KEY if k in kinds)}."]
+    texts = [*diagram.caption, "Boxes: dashed = input, shaded = parameter, round = result."]
     if uses := [use for use in map(shown, diagram.arrows.values()) if use.contribution]:
         strokes = sorted({stroke(use.contribution)[1] for use in uses} - {""})
         texts.append(" ".join(["Arrows: the thicker, the larger the gradient.", *strokes]))
@@ -133,8 +128,8 @@ def _arrow(arrow: Arrow, uses: list[Use]) -> dict[str, str]:
     return style | ({"label": f"<{_table(list(map(_cell, lines)))}>"} if lines else {})
 
 
-def source(diagram: Diagram, rankdir: str) -> str:
-    """The DOT text. Ids are made up, so that no name can be taken for syntax."""
+def _graph(diagram: Diagram, rankdir: str) -> Any:
+    """An empty graph, with the fonts, the spacing and the caption."""
     font = {"fontname": "Helvetica,Arial,sans-serif"}
     graph = graphviz.Digraph(
         "minigrad",
@@ -145,15 +140,33 @@ def source(diagram: Diagram, rankdir: str) -> str:
     lines = [x for text in caption(diagram) for x in textwrap.wrap(labels.visible(text), 80)]
     key = _table([_cell(" "), *[_cell(_text(line, GREY, 11)) for line in lines]])
     graph.attr(label=f"<{key}>", rankdir=rankdir)
+    return graph
+
+
+def source(diagram: Diagram, rankdir: str, title_rows: bool) -> str:
+    """The DOT text. Ids are made up, so that no name can be taken for syntax.
+
+    With `title_rows`, each frame's title is a node on a row of its own. Graphviz leads arrows
+    round a node, but straight through a frame's label.
+    """
+    graph, layout = _graph(diagram, rankdir), Placement(diagram, title_rows)
     ids = {box: f"n{i}" for i, box in enumerate(diagram.boxes, 1)}
+    titles = {path: f"t{i}" for i, path in enumerate(diagram.paths(), 1)}
     clusters: dict[Path, Any] = {(): graph}
-    clusters |= {path: _cluster(path[-1], i) for i, path in enumerate(diagram.paths(), 1)}
+    for i, path in enumerate(titles, 1):
+        frame, label = path[-1], f"<{_title(path[-1])}>"
+        clusters[path] = graphviz.Digraph(f"cluster{i}", graph_attr=STYLES[frame.kind])
+        clusters[path].attr(label="" if title_rows else label, labelloc="t", labeljust="l")
+        if title_rows:  # It sits above the frame's first box, or above an inner frame's title.
+            first = layout.first_box[path]
+            below = ids[first] if first.path == path else titles[first.path[: len(path) + 1]]
+            clusters[path].node(titles[path], label, shape="plain")
+            graph.edge(titles[path], below, style="invis")
     for box, key in ids.items():
         style = STYLES[box.kind] | ({"color": RED, "penwidth": "3"} if box.is_marked else {})
         clusters[box.path].node(key, _label(box), **style)
-    for path in reversed(list(clusters)[1:]):  # a subgraph is copied in, so inner ones go first
+    for path in reversed(titles):  # A subgraph is copied in, so inner ones go first.
         clusters[path[:-1]].subgraph(clusters[path])
-    layout = Placement(diagram)
     for i, (arrow, uses) in enumerate(diagram.arrows.items()):
         # An arrow back to the top of a stack of layers would make it look recurrent.
         if not arrow.loop or arrow.loop.unit == "step":

@@ -88,7 +88,7 @@ class _Page:
         frame, inside = path[-1], [x for x in self.whole if x.path[: len(path)] == path]
         calls = shrinking.calls(path, inside).items() if frame.cls else ()
         return {
-            "kind": "loop" if frame.steps else "module" if frame.cls else "pass",
+            "kind": frame.kind,
             "frame": self.paths.get(path[:-1]),
             "title": labels.visible(str(frame)),
             "loop": [sorted(k for x, k in self.kept if x is frame), frame.shown],
@@ -112,7 +112,8 @@ def page(whole: Diagram, most: int, rankdir: str, depth: int | None, timeout: fl
     """One HTML file that holds the graph, its style and its script."""
     # The page can open and close modules itself, so it takes more boxes if they are in some.
     diagram = shrinking.fit(whole, None, max(most, BOXES if whole.paths() else 0))
-    layout = json.loads(render(dot.source(diagram, rankdir), "json0", timeout))
+    source = dot.source(diagram, rankdir, title_rows=False)  # The script places the titles.
+    layout = json.loads(render(source, "json0", timeout))
     placed = {x.get("name") or x["id"]: x for x in layout["objects"] + layout.get("edges", [])}
     parts = _Page(diagram, whole)
     graph = {
@@ -130,8 +131,8 @@ def page(whole: Diagram, most: int, rankdir: str, depth: int | None, timeout: fl
     return _file("page.html").format(data=data, css=_file("page.css"), js=js)
 
 
-def embed(page: str, height: int, text: str) -> str:
+def embed(page: str, text: str) -> str:
     """The page for a notebook, in a frame that shields each from the other, or else the text."""
     # In single quotes, the many double quotes of the page's JSON need no escape.
     quoted = html.escape(page, quote=False).replace("'", "&#39;")
-    return _file("notebook.html").format(page=quoted, height=height, text=html.escape(text))
+    return _file("notebook.html").format(page=quoted, text=html.escape(text))

@@ -31,8 +31,7 @@ class GraphSnapshot(Snapshot):
 def _contribution(node: Node, g: Value, i: int, part: Value) -> Contribution:
     """Describe the `part` of a node's gradient `g` that goes to input `i`."""
     derivative = None
-    if known(part) and part.shape != node.values[i].shape:
-        part = reduce.unbroadcast(part, node.values[i].shape)
+    part = reduce.unbroadcast(part, node.values[i].shape) if known(part) else part
     if known(part) and known(g) and part.size == g.size == 1:
         derivative = part.item() / g.item() if g else math.nan
         if not math.isfinite(derivative):  # Then the product does not tell the local derivative.

@@ -71,7 +71,7 @@ def _symmetry(weights: dict[Box, Box]) -> Faults:
             yield op, "symmetric", "its units are all alike"
 
 
-def _no_signal(weights: dict[Box, Box], loss: Box, clean: dict[Box, Box]) -> Faults:
+def _no_signal(weights: dict[Box, Box], loss: Box, has_dropout: bool) -> Faults:
     """Where the gradient stops, or where the differences between examples fade or blow up."""
     zeros = {x for x in weights.values() if largest(x.value) == 0}
     stuck = list(itertools.takewhile(lambda op: largest(weights[op].grad) == 0, weights))
@@ -79,7 +79,9 @@ def _no_signal(weights: dict[Box, Box], loss: Box, clean: dict[Box, Box]) -> Fau
     if stuck and largest(loss.value) and not any(largest(x.grad) for x in zeros):
         yield stuck[-1], "no gradient", "no gradient; its weights get none, nor do earlier ones"
     inputs = {x: op for op in weights for x in op.sources[:2] if not (parameter(x) or op.results)}
-    tables = {x: units.by_unit([clean.get(x, x).value], op)[0] for x, op in inputs.items()}
+    # The noise of dropout would pass for a signal.
+    values = {x: x.now.value if has_dropout and x.now else x.value for x in inputs}
+    tables = {x: units.by_unit([values[x]], op)[0] for x, op in inputs.items()}
     if tables and min(map(len, tables.values())) >= 4:
         stds = {x: float(np.sqrt(table.var(0).mean())) for x, table in tables.items()}
         first = next(filter(None, stds.values()), math.nan)
@@ -87,18 +89,15 @@ def _no_signal(weights: dict[Box, Box], loss: Box, clean: dict[Box, Box]) -> Fau
         low, high = min(0.006, first / 20) * (len(zeros) != 1), 20 * max(first, 1)
         for x in [*itertools.takewhile(lambda x: not low <= stds[x] <= high, reversed(stds))][-1:]:
             sizes = f"std {number(stds[x], 2)} across the batch, from {number(first, 2)} at first"
-            sizes += ", without dropout" * bool(clean)
+            sizes += ", without dropout" * has_dropout
             if stds[x] < low:
                 yield x, "collapsed", f"outputs barely differ between examples; {sizes}"
             elif stds[x] > high:
                 yield x, "exploding", f"outputs blow up; {sizes}"
 
 
-def mark(ops: list[Box], clean: dict[Box, Box]) -> None:
-    """Mark the faults that one batch can show.
-
-    `clean` has each op as it is without dropout, whose noise would pass for a signal.
-    """
+def mark(ops: list[Box]) -> None:
+    """Mark the faults that one batch can show."""
     weights: dict[Box, Box] = {}  # Here a layer is a product with a parameter, its weight.
     for op in (op for op in ops if op.title in (*PRODUCTS, "lstm") and op.kind == "result"):
         sources = op.sources[-1:] if op.title == "lstm" else op.sources[1::-1]
@@ -110,7 +109,7 @@ def mark(ops: list[Box], clean: dict[Box, Box]) -> None:
     found = list(_symmetry(weights))
     # Dead or saturated units would explain why no signal gets through.
     if ops and not fits and not any(x.mark and x.mark.fault in ("dead", "saturated") for x in ops):
-        found += _no_signal(weights, ops[-1], clean)
+        found += _no_signal(weights, ops[-1], any(op.title == "dropout" for op in ops))
     for box, fault, words in found[:1]:
         weight = next((weights[op] for op in reversed(weights) if op.order <= box.order), None)
         # Equal weights also make contributions cancel, so the gradient only seems to vanish.

@@ -18,8 +18,7 @@ def _histogram(x: Array) -> dict[str, Any]:
     if x.size <= FEW or not finite.size:
         return {}
     scaled = finite / (largest(finite) or 1)  # The range of huge numbers would overflow.
-    places = (scaled - scaled.min()) / (np.ptp(scaled) or 1) * BINS
-    counts = np.bincount(np.minimum(places.astype(int), BINS - 1), minlength=BINS).tolist()
+    counts = np.histogram(scaled - scaled.min(), BINS)[0].tolist()
     return {"low": finite.min(), "high": finite.max(), "counts": counts}
 
 

@@ -45,9 +45,7 @@ def known(x: Array) -> bool:
 
 def largest(x: Array) -> float | None:
     """The largest magnitude in `x`: NaN if it holds one, and None if its numbers are unknown."""
-    if type(x) is np.ndarray:
-        return float(np.abs(x).max(initial=0))
-    return abs(float(x)) if known(x) else None
+    return float(np.asarray(abs(x)).max(initial=0)) if known(x) else None
 
 
 def moments(*arrays: Array) -> tuple[Any, Any]:
@@ -90,8 +88,6 @@ def numbers(x: Array, with_std: bool = False) -> list[str]:
         lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
         # A comma at its end tells a line that runs on from a row of a matrix.
         return [line + "," * (width != x.shape[-1]) for line in lines[:-1]] + lines[-1:]
-    if x.dtype == bool:
-        return [f"True in {x.sum():,} of {x.size:,}"]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
     if len(ends) == 1 and finite.size == x.size:
@@ -130,18 +126,16 @@ def formula(box: Box) -> str:
         return "{1} where {0}, else {2}".format(*names)
     if box.settings.startswith("["):
         # An op writes a dot for each array in its index. They are its last inputs.
-        first, *rest = box.settings.split("·")
-        place = first + "".join(map(str.__add__, names[len(names) - len(rest) :], rest))
-        return names[0] + place + f" = {names[1] if names[1:] else ''}" * (op == "assign")
-    if not (box.symbol or has_numbers):
-        return box.settings
+        arrays = names[len(names) - box.settings.count("·") :]
+        place = box.settings.replace("·", "{}").format(*arrays)
+        return f"{names[0]}{place} = {names[1]}" if op == "assign" else names[0] + place
     names = names if len(names) <= 4 else [names[0], "…", names[-1]]
     return f"{op}({', '.join(filter(None, [*names, box.settings]))})"
 
 
 def title(box: Box) -> str:
     """The op or the leaf, after the user's name for it."""
-    return f"{box.name} = " * bool(box.name) + box.title
+    return f"{box.name} = {box.title}" if box.name else box.title
 
 
 def size(box: Box) -> int:
@@ -163,8 +157,6 @@ def heading(box: Box) -> tuple[str, str, str]:
 
 def _sum(terms: tuple[float, ...], total: str) -> list[str]:
     """`-2.625 + 18 = 15.38`, in lines of three terms."""
-    if len(terms) > 9:
-        return [f"sum of {len(terms):,} contributions = {total}"]
     texts = [number(terms[0]), *[f"{'-' if x < 0 else '+'} {number(abs(x))}" for x in terms[1:]]]
     texts[-1] += f" = {total}"
     return [" ".join(texts[i : i + 3]) for i in range(0, len(texts), 3)]

@@ -1,7 +1,6 @@
 """Find a net's layers among the ops of its graph."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from minigrad.viz.diagram import ADVICE, Box, Frame, Mark
@@ -54,7 +53,7 @@ def is_module(op: Box) -> bool:
 def describe(op: Box, weight: Box | None) -> str:
     """`body.7: ReLU`, or else `relu after fc.weight`."""
     if is_module(op):
-        return str(replace(op.path[-1], name=op.path[-1].full_name))
+        return str(Frame(op.path[-1].full_name, op.path[-1].cls))
     word = "with" if op.title in (*PRODUCTS, "lstm") else "after"
     return f"{op.title} {word} {weight.title}" if weight else op.title
 
@@ -62,7 +61,8 @@ def describe(op: Box, weight: Box | None) -> str:
 def outputs(ops: list[Box]) -> list[Box]:
     """The results that leave a run of ops. Any that the run itself computes with come last."""
     # An in-place op on a view ends by writing all of its result back to the view's base.
-    if ops[-1].title == "assign" and ops[1:] and size(ops[-2]) == size(ops[-1]):
+    is_write = len(ops) > 1 and ops[-1].title == "assign"
+    if is_write and (is_module(ops[-2]) or size(ops[-2]) == size(ops[-1])):
         return ops[-2:-1]
     found = [op for op in ops if op.is_output or op.last_use > ops[-1].order]
     used = {x for op in ops if op.title != "index" for x in op.sources}
@@ -77,6 +77,10 @@ class Layer(NamedTuple):
     name: str
     kind: str
     calls: list[list[Box]]
+
+    @property
+    def ops(self) -> list[Box]:
+        return [op for call in self.calls for op in call]
 
 
 def _marks(ops: list[Box]) -> list[Mark]:
@@ -99,7 +103,7 @@ def _calls(ops: list[Box], names: dict[Box, str]) -> dict[Frame | Box, list[Box]
         if is_innermost or (is_built_in and parameters([op])):
             whole.add(frame)
     for op in ops:
-        is_weighted = 0 < len(parameters([op])) < len(op.sources) and op.kind == "result"
+        is_weighted = 0 < len(parameters([op])) < len(set(op.sources)) and op.kind == "result"
         call: Frame | Box | None = next((frame for frame in op.path if frame in whole), None)
         if not call and is_weighted and op.title in ("add", "mul"):  # It is a bias or a scale.
             call = next((x for x in map(call_of.get, op.sources) if isinstance(x, Box)), None)
@@ -134,6 +138,8 @@ def find(ops: list[Box], results: list[Box]) -> list[Layer]:
 
 def marks(layers: list[Layer]) -> list[dict[str, str]]:
     """Each mark as plain data."""
-    pairs = [(x.name, mark) for x in layers for mark in _marks([op for c in x.calls for op in c])]
-    keys = "layer", "fault", "message", "advice"
-    return [dict(zip(keys, (name, x.fault, x.message, ADVICE[x.fault]))) for name, x in pairs]
+    return [
+        {"layer": layer.name, "fault": x.fault, "message": x.message, "advice": ADVICE[x.fault]}
+        for layer in layers
+        for x in _marks(layer.ops)
+    ]

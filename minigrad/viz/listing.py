@@ -12,10 +12,7 @@ def _frame(frame: Frame) -> str:
 
 def listing(diagram: Diagram) -> str:
     """One numbered entry per box, indented under its modules and loops."""
-    # A frame is listed where its last box stands, so what it reads from outside comes before it.
-    ends = {key: i for i, box in enumerate(diagram.boxes) for key in (*box.path, box)}
-    boxes = sorted(diagram.boxes, key=lambda box: [ends[key] for key in (*box.path, box)])
-    ids, inputs = {box: f"#{i}" for i, box in enumerate(boxes, 1)}, diagram.inputs()
+    ids, inputs = {box: f"#{i}" for i, box in enumerate(diagram.boxes, 1)}, diagram.inputs()
     lines: list[str] = []
     path: Path = ()
     for box, key in ids.items():
@@ -29,7 +26,8 @@ def listing(diagram: Diagram) -> str:
         parts += [f"!! {mark}" for mark in labels.marks(box)]
         indent = "  " * len(path)
         lines.append(indent + "  ".join(part for part in parts if part and part != title))
-        lines += [f"{indent}    {name:5} {'; '.join(texts)}" for name, texts in labels.rows(box)]
+        for name, texts in labels.rows(box):  # A line that ends in a comma runs on.
+            lines.append(f"{indent}    {name:5} " + "; ".join(texts).replace(",;", ","))
         for arrow, source in zip(inputs[box], sources) if box.symbol else ():
             if chain := labels.chain_rule(shown(diagram.arrows[arrow])):
                 lines.append(f"{indent}    {chain[0]}, so {source} gets {chain[1]}")

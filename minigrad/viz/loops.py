@@ -47,9 +47,8 @@ def _runs(signatures: Array, wiring: Array) -> Iterator[tuple[int, int, int]]:
     # Try every short period, and as long ones the usual distances between ops that are alike.
     order = np.argsort(signatures, kind="stable")
     gaps, counts = np.unique(np.diff(order)[np.diff(signatures[order]) == 0], return_counts=True)
-    for p in sorted({*range(1, 129), *gaps[np.argsort(-gaps * counts)[:32]].tolist()}):
-        if 3 * p > len(signatures):
-            return
+    periods = {*range(1, 129), *gaps[np.argsort(-gaps * counts)[:32]].tolist()}
+    for p in sorted(p for p in periods if 3 * p <= len(signatures)):
         a, b, c = slice(-2 * p), slice(p, -p), slice(2 * p, None)
         # From step to step an input moves by a constant stride: 0 for a shared weight, the
         # period for a state, and another loop's period for that loop's results.
@@ -58,8 +57,6 @@ def _runs(signatures: Array, wiring: Array) -> Iterator[tuple[int, int, int]]:
         ends = np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2)
         for start, end in ends[ends[:, 1] - ends[:, 0] >= max(p, LEAST - 2 * p)].tolist():
             yield start, end + 2 * p, p
-            if 2 * (end - start) > len(signatures):
-                return  # no longer loop can have this one inside
 
 
 def _first_step(before: list[Box], run: list[Box], p: int, exact: bool) -> Step | None:
@@ -79,8 +76,6 @@ def _first_step(before: list[Box], run: list[Box], p: int, exact: bool) -> Step 
 
 def find(ops: list[Box]) -> list[list[Step]]:
     """The outermost loops, each as a table with a row per step and a column per op."""
-    if len(ops) < LEAST:
-        return []
     runs, free = list(_runs(*_encode(ops, True))), np.ones(len(ops), bool)
     for start, end, _ in runs:
         free[start:end] = False

@@ -35,7 +35,6 @@ class Picture:
     marks: list[dict[str, str]]
     _text: str
     _page: Callable[[], str]  # laid out only when it is asked for
-    _height: int  # of the page in a notebook, in pixels
     _timeout: float | None
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -51,7 +50,7 @@ class Picture:
 
     def _repr_html_(self) -> str | None:
         try:
-            return explorer.embed(self._page(), self._height, self._text)
+            return explorer.embed(self._page(), self._text)
         except (RuntimeError, OSError):  # Jupyter then shows the SVG, or warns why it cannot
             return None
 
@@ -121,6 +120,5 @@ def draw(
     most = max_nodes or (120 if len(ops) <= 1000 else 60)
     page = functools.cache(lambda: quietly(explorer.page, whole, most, rankdir, depth, timeout))
     diagram = shrinking.fit(whole, depth, most, max_nodes or ROWS)
-    rows = 1 - min(diagram.ranks().values()) if rankdir == "TB" else 1
-    height = min(max(200 + 85 * rows, 480), 900)
-    return Picture(dot.source(diagram, rankdir), marks, listing(diagram), page, height, timeout)
+    source = dot.source(diagram, rankdir, title_rows=rankdir == "TB")
+    return Picture(source, marks, listing(diagram), page, timeout)

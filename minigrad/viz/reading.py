@@ -11,15 +11,14 @@ from minigrad.nn.module import Module
 from minigrad.ops.op import Array, Results, observer, quietly
 from minigrad.tensors.core import Parameter, Tensor
 from minigrad.viz import anomalies, gradients, health, scalars
-from minigrad.viz.diagram import Box, Frame, Kind, Path
+from minigrad.viz.diagram import PLAIN, Box, Frame, Kind, Path
 from minigrad.viz.labels import known
 from minigrad.viz.replay import owner, recall, replay
 
-INDEXING = ("index", "assign", "gather", "max", "min")
 USAGE = "expected a tensor, or a flat tuple or dict of them, as in draw(model(x), model)"
 COMPILED = "No graph: a function under mg.compile records none. Compute the loss outside it."
 FREED = "backward() freed large tensors. For every number, look before it or use retain_graph=True."
-NOW = "value now, grad now: with the weights as they are at present, and without dropout."
+NOW = "now: worked out again with the weights as they are at present, and without dropout."
 
 
 class Reading:
@@ -35,8 +34,8 @@ class Reading:
         self.boxes: dict[Node | int, Box] = {}
         self.ops, self.notes, self.backward = list[Box](), list[str](), Frame("backward pass")
         nodes = [x for x in ancestors(*[x._current_node() for x in tensors.values()]) if x.op]
-        has_run = any("gradients" in x.notes for x in nodes)
-        self.copies = replay(nodes, now) if now or has_run else {}
+        self.has_run = any("gradients" in x.notes for x in nodes)
+        self.copies = replay(nodes, now) if now or self.has_run else {}
         # Transforms copy what goes in and out, which tells a reader of a derivative nothing.
         is_derivative, self.skipped = any(x.notes.get("backward") for x in nodes), dict[Box, Box]()
         for node in (self.copies.get(x, x) for x in nodes):
@@ -55,12 +54,6 @@ class Reading:
             self.notes += gradients.add(self.copies.get(root, root), was_freed, self.boxes)
             if len(tensors) > 1 and any(box.grad is not None for box in self.outputs):
                 self.notes += [f"Gradients are those of {'output ' * isinstance(key, int)}{key}."]
-        for leaf, box in self.boxes.items():
-            # Where a leaf's arrays are gone, show those that it has now, and say so.
-            tensor = owner(leaf) if isinstance(leaf, Node) and not leaf.op else None
-            if tensor is not None and tensor.shape == box.value.shape:
-                grad = None if tensor._grad is None else tensor._grad._array()
-                _fill_in(box, tensor._array(), grad)
 
     def _output(self, key: str | int, tensor: Tensor, one_of_several: bool) -> Box:
         box = self._box(self.copies.get(tensor._node, tensor._node), tensor._array())
@@ -85,9 +78,7 @@ class Reading:
             weight, name = isinstance(owner(node), Parameter), self.names.get(id(owner(node)))
             kind: Kind = "parameter" if weight or node.requires_grad else "input"
             mask = (user == "dropout" and node is CONSTANT) or value.dtype == bool
-            is_index = value.dtype.kind == "i" and user in INDEXING
-            role = "mask" if mask else "indices" if is_index else kind
-            title = str(node.notes.get("name") or name or role)
+            title = str(node.notes.get("name") or name or ("mask" if mask else kind))
             self.boxes[key] = Box(kind, title, value, owned=bool(weight or name or mask))
         box = self.skipped.get(self.boxes[key], self.boxes[key])
         if type(box.value) is Placeholder and known(value):  # A view may keep only its shape.
@@ -112,33 +103,38 @@ class Reading:
         return box
 
 
-def _fill_in(box: Box, value: Array, grad: Array) -> None:
+def _fill_in(box: Box, now: Box) -> None:
     """Where a box's numbers are lost, show those of the present weights, and say so."""
-    if type(box.value) is Placeholder and known(value):
-        box.value, box.labels = value, ("value now", box.labels[1])
-    if type(box.grad) is Placeholder and known(grad):
-        box.grad, box.labels = grad, (box.labels[0], "grad now")
+    if type(box.value) is Placeholder and known(now.value):
+        box.value, box.labels = now.value, ("value now", box.labels[1])
+    if type(box.grad) is Placeholder and known(now.grad):
+        box.grad, box.labels = now.grad, (box.labels[0], "grad now")
+    later = {i: x._replace(label="grad now") for i, x in now.contributions.items()}
+    box.contributions, box.results = later | box.contributions, now.results
 
 
-def _read(tensors: dict[Any, Tensor], model: Any, grads: bool, report: Any) -> Reading:
-    reading = Reading(tensors, model := Module() if model is None else model, grads, now=False)
-    ops, notes, boxes = reading.ops, reading.notes, reading.boxes.values()
+def _read(tensors: dict[Any, Tensor], model: Module, grads: bool, report: Any) -> Reading:
+    reading = Reading(tensors, model, grads, now=False)
+    ops, boxes = reading.ops, reading.boxes.values()
     scalars.add_terms(ops)
     scalars.add_symbols(ops)
     anomalies.mark(ops, reading.outputs)
-    is_freed = any(Placeholder in (type(x.value), type(x.grad)) for x in boxes if reading.copies)
-    has_dropout, again = any(op.title == "dropout" for op in ops), {}
-    if is_freed or has_dropout:
+    # Even before backward(), a weight's values are lost if only a view of it was read.
+    lost = [x for x in boxes if Placeholder in (type(x.value), type(x.grad))]
+    is_lost = any(reading.has_run or x.kind == "parameter" for x in lost)
+    if is_lost or any(op.title == "dropout" for op in ops):
         with suppress(ValueError, RuntimeError):  # The weights may have left an op's domain.
-            again = dict(zip(ops, Reading(tensors, model, grads and is_freed, now=True).ops))
-    if is_freed:
-        for box, now in again.items():
-            _fill_in(box, now.value, now.grad)
-            later = {i: x._replace(label="grad now") for i, x in now.contributions.items()}
-            box.contributions, box.results = later | box.contributions, now.results
-        notes += [FREED] + [NOW] * any(op.labels != ("value", "grad") for op in ops)
-    health.mark(ops, again if has_dropout else {})
-    notes += [] if report is None else [anomalies.blame(ops, report)]
+            again = Reading(tensors, model, grads and is_lost and reading.has_run, now=True)
+            for op, now in zip(ops, again.ops):
+                for box, later in zip([op, *op.sources], [now, *now.sources]):
+                    box.now = None if box.kind == "input" else later
+    if is_lost:
+        for box in boxes:
+            _fill_in(box, box.now or box)
+        reading.notes += [FREED] * reading.has_run + [NOW] * any(x.labels != PLAIN for x in lost)
+    health.mark(ops)
+    if report is not None:
+        reading.notes.append(anomalies.blame(ops, report))
     return reading
 
 
@@ -156,4 +152,5 @@ def read(output: Any, model: Any, grads: bool, report: Any = None) -> Reading:
         x._read()  # An observer, such as the compiler's, must know that Python looks at it.
     if not isinstance(model, Module | None):
         raise TypeError(f"model must be an nn.Module, not {type(model).__name__}")
+    model = Module() if model is None else model
     return quietly(lambda: observer.run(None, _read, found, model, grads, report))

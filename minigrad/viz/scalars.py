@@ -10,7 +10,7 @@ SMALL = 60
 
 
 def add_terms(ops: list[Box]) -> None:
-    """Give each scalar the contributions that its gradient is the sum of."""
+    """Give each scalar the contributions that its gradient is the sum of, if they are few."""
     terms: dict[Box, list[float]] = {}
     for op in ops:
         for i, contribution in op.contributions.items():
@@ -18,7 +18,7 @@ def add_terms(ops: list[Box]) -> None:
                 terms.setdefault(x, []).append(contribution.low)
     for box, parts in terms.items():
         # After backward(), the gradient may also hold contributions from outside this graph.
-        if len(parts) > 1 and abs(sum(parts) - box.grad) <= 1e-5 * max(map(abs, parts)):
+        if 1 < len(parts) < 10 and abs(sum(parts) - box.grad) <= 1e-5 * max(map(abs, parts)):
             box.terms = tuple(parts)
 
 

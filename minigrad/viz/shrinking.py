@@ -1,7 +1,6 @@
 """Make a diagram smaller: close modules, and count what still does not fit."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from itertools import groupby
@@ -20,8 +19,8 @@ def _merge(diagram: Diagram, into: dict[Box, Box]) -> Diagram:
     return merged
 
 
-def _tally(boxes: list[Box]) -> Counter[str]:
-    return Counter(x.title for box in boxes if not box.is_leaf for x in [box] * box.count)
+def _count_ops(boxes: list[Box]) -> int:
+    return sum(box.count for box in boxes if not box.is_leaf)
 
 
 def calls(path: Path, boxes: list[Box]) -> dict[Steps, list[Box]]:
@@ -65,7 +64,7 @@ def collapse(diagram: Diagram, depth: int) -> Diagram:
         for ops in calls(path, boxes).values():
             if not set(ops).isdisjoint(boxes):  # This is the call at the step on show.
                 module = close(path, ops, path in split)
-                module.count = sum(box.count for box in boxes if not box.is_leaf)
+                module.count = _count_ops(boxes)
                 into.update(dict.fromkeys(boxes, module))
     return _merge(diagram, into)
 
@@ -81,12 +80,11 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
     causes = [j for i in marks for j in sources[i][:3]]
     steps = [i for i, box in enumerate(boxes) if not box.is_leaf]
     ends = sorted(steps, key=lambda i: min(2 * (i - steps[0]) + 2, len(boxes) - i))
-    kept, ranks = {*marks, *outputs, len(boxes) - 1}, diagram.ranks()
+    kept = {*marks, *outputs, len(boxes) - 1}
     for i in [*causes, *ends]:
         more = kept | {i, *[j for j in sources[i] if boxes[j].is_leaf][:3]}
         gaps = sum(j > 0 and j - 1 not in more for j in more)
-        abreast = sum(ranks[boxes[j]] == ranks[boxes[i]] and not boxes[j].is_leaf for j in more)
-        if len(more) + gaps > room or abreast > room // 20 + 1:
+        if len(more) + gaps > room:
             break
         kept = more
     row = [box for i, box in enumerate(boxes) if not (box.is_leaf and i in kept)]
@@ -94,19 +92,10 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
     for keep, group in groupby(row, lambda box: places[box] in kept):
         if not keep:
             gap = list(group)
-            tally, path = _tally(gap), reduce(shared, (box.path for box in gap))
-            title = counted(tally.total(), "more op") if tally else counted(len(gap), "more input")
-            common = [f"{n:,} {name}" for name, n in tally.most_common(3)]
-            note = ", ".join(common + ["…"] * (len(tally) > 3))
-            into |= dict.fromkeys(gap, Box("group", title, path=path, note=note))
-    cut = _merge(diagram, into)
-    ranks, groups = cut.ranks(), set(into.values())
-    for arrow in list(cut.arrows):  # A fan of long arrows would crowd out the boxes.
-        far = [box for box in arrow[:2] if box not in groups]
-        if len(far) == 1 and ranks[arrow.target] - ranks[arrow.source] > 3:
-            del cut.arrows[arrow]
-            far[0].note = far[0].note or "also linked to left-out ops"
-    ops = counted(_tally(list(into)).total(), "op")
+            count, path = _count_ops(gap), reduce(shared, (box.path for box in gap))
+            title = counted(count, "more op") if count else counted(len(gap), "more input")
+            into |= dict.fromkeys(gap, Box("group", title, path=path))
+    cut, ops = _merge(diagram, into), counted(_count_ops(list(into)), "op")
     cut.caption += [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
     return cut
 

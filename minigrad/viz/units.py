@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.ops.op import Array
 from minigrad.viz.diagram import Box, Mark, Units
-from minigrad.viz.labels import known
+from minigrad.viz.labels import known, size
 from minigrad.viz.layers import PRODUCTS, activations, describe, is_module, parameter
 
 # These may stand between a layer's product and its activation, and so may norms and pools.
@@ -17,7 +17,8 @@ BETWEEN = ("add", "index", "reshape", "dropout")
 def _layer_before(op: Box, weights: dict[Box, Box], reach: int = 12) -> Box | None:
     """The product whose result `op` reads. The ReLU in a hinge loss, for one, has none."""
     for x in reversed(op.sources if reach else []):
-        is_scaling = x.title == "mul" and any(map(parameter, x.sources))
+        # A norm that is written out subtracts, divides and multiplies by smaller tensors.
+        is_scaling = x.title in ("sub", "div", "mul") and len(set(map(size, x.sources))) == 2
         is_between = is_scaling or x.title in BETWEEN or x.title.endswith(("_norm", "pool2d"))
         if layer := x if x in weights else is_between and _layer_before(x, weights, reach - 1):
             return layer
@@ -82,7 +83,9 @@ def mark(ops: list[Box], weights: dict[Box, Box], limit: float) -> None:
     groups: dict[object, tuple[str, Box, list[Box]]] = {}
     for op, name in ({op: op.title for op in weights} | activations(ops)).items():
         layer = op if op in weights else _layer_before(op, weights)
-        if op.kind == "result" and op.sources and (layer or is_module(op)):
+        # Of three dimensions, only the layer before can tell which has the units.
+        is_clear = layer or (is_module(op) and len(op.value.shape) != 3)
+        if op.kind == "result" and op.sources and is_clear:
             gate = op.sources[0].settings * (op not in weights)  # It may read a slice of the layer.
             key = (name, weights[layer], gate) if layer else op
             groups.setdefault(key, (name, layer or op, []))[2].append(op)

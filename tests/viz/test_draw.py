@@ -127,7 +127,7 @@ def test_a_large_leaf_that_has_changed_says_so_and_is_not_blamed():
     (w * mg.nan).sum().backward()
     w.data = mg.full((100,), mg.nan)
     picture = mg.draw(loss)
-    assert entry(picture, "w").endswith("value now NaN in 100 of 100 grad now NaN in 100 of 100")
+    assert entry(picture, "w").endswith("value now NaN in 100 of 100 grad now all 2")
     assert not marked(picture)
 
 
@@ -161,6 +161,7 @@ def test_a_large_batch_shows_while_it_is_held():
         (100.0, "100"),
         (-0.0, "0"),
         ([[1.0, 2.0], [3.0, 4.0]], "1, 2; 3, 4"),
+        ([1.0, 2, 3, 4, 5], "1, 2, 3, 4, 5"),
         ([], "empty"),
         ([1.0] * 9 + [3.0, -np.inf], "1 to 3, std 0.6; -inf in 1 of 11"),
         ([True, False], "True, False"),
@@ -443,3 +444,12 @@ def test_a_tall_picture_closes_its_modules_unless_room_is_given():
     loss = model(mg.randn(4, 2, 8)).sum()
     assert "Modules are closed" in str(mg.draw(loss, model))
     assert "Modules are closed" not in str(mg.draw(loss, model, max_nodes=200))
+
+
+def test_the_gates_of_a_cell_are_not_folded_as_layers():
+    gates = [[weight(np.eye(2)), weight(np.eye(2)), weight(np.ones(2))] for _ in range(3)]
+    h = mg.zeros(2)
+    for x in mg.randn(9, 2):
+        i, f, o = [(x @ a + h @ b + bias).sigmoid() for a, b, bias in gates]
+        h = o * (f * h + i)
+    assert re.findall(r"× (\d+ \w+)", str(mg.draw(h.sum()))) == ["9 steps"]

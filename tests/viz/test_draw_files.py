@@ -1,12 +1,15 @@
 """Pictures as files: with pygraphviz, with a stand-in for `dot`, and with neither."""
 
+import json
 import os
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import minigrad as mg
+from minigrad import nn
 from minigrad.viz import rendering
 
 posix = pytest.mark.skipif(os.name != "posix", reason="the stand-in for dot is a script")
@@ -115,3 +118,27 @@ def test_bad_paths_are_named(picture):
         picture.save("a.jpg")
     with pytest.raises(FileNotFoundError, match="make the folder"):
         picture.save("missing/a.svg")
+
+
+def points_on(curve):
+    """Many points along a chain of cubic Bézier curves, given their control points."""
+    t = np.linspace(0, 1, 100)[:, None]
+    weights = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3])
+    return np.concatenate([weights @ curve[i : i + 4] for i in range(0, len(curve) - 1, 3)])
+
+
+@pytest.mark.parametrize(("layers", "depth"), [(2, None), (4, None), (4, 2), (4, 3)])
+def test_no_arrow_crosses_the_title_of_a_frame(layers, depth):
+    layer = nn.TransformerEncoderLayer(8, 2, 16, dropout=0, norm_first=True)
+    model = nn.Sequential(nn.Embedding(9, 8), nn.TransformerEncoder(layer, layers))
+    picture = mg.draw(model(mg.randint(0, 9, (4, 2))).sum(), model, depth=depth)
+    layout = json.loads(rendering.render(picture.source, "json", 30))
+    curves = [x for edge in layout["edges"] for x in edge.get("_draw_", []) if x["op"] == "b"]
+    xs, ys = np.concatenate([points_on(curve["points"]) for curve in curves]).T
+    words = [x for part in layout["objects"] for x in part.get("_ldraw_", []) if x["op"] == "T"]
+    titles = [x for x in words if "Transformer" in x["text"] or "layers," in x["text"]]
+    assert titles
+    for title in titles:
+        left, bottom = title["pt"]
+        crossed = (left < xs) & (xs < left + title["width"]) & (bottom < ys) & (ys < bottom + 9)
+        assert not crossed.any(), title["text"]

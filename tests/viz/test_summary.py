@@ -53,7 +53,8 @@ def test_each_row_has_its_layers_numbers(when):
 def test_rows_are_plain_and_ready_for_pandas():
     model = mlp()
     rows = mg.summary(model(mg.randn(8, 4)).sum(), model=model).rows
-    assert {type(x) for row in rows for x in row.values()} == {str, tuple, int, float, type(None)}
+    types = {type(x) for row in rows for x in row.values()}
+    assert types == {str, tuple, int, float, bool, type(None)}
     assert len({tuple(row) for row in rows}) == 1 and json.dumps(rows)
     assert pytest.importorskip("pandas").DataFrame(rows)["grad_norm"].count() == 3
 
@@ -189,6 +190,7 @@ def test_printing_needs_no_unicode(encoding):
         (lambda m: mg.summary(m), TypeError, r"summary\(model, x\)"),
         (lambda m: mg.summary(m, (1, 4)), TypeError, "not a shape"),
         (lambda m: mg.summary(m, input_size=(1, 4), device="cpu"), TypeError, "not a shape"),
+        (lambda m: mg.summary(model=m, input_size=[(1, 4)]), TypeError, "not a shape"),
         (lambda m: mg.summary(m(mg.ones(4)), m, 3), TypeError, r"summary\(loss, model\)"),
         (lambda m: mg.summary(m(mg.ones(4)).detach(), m), ValueError, "No graph"),
         (lambda m: mg.draw(m, mg.ones(4)), TypeError, r"draw\(model\(x\), model\)"),
@@ -214,3 +216,78 @@ def test_a_recurrent_layer_shows_its_output_and_not_its_last_state(kind, batch_f
     model, x = kind(3, 4, num_layers=2, batch_first=batch_first), mg.randn(5, 6, 3)
     (row,), (output, _) = mg.summary(model, x).rows, model(x)
     assert row["shape"] == output.shape and row["mean"] == pytest.approx(output.mean().item())
+
+
+def test_input_data_as_in_torchinfo():
+    model, x = mlp(), mg.randn(8, 4)
+    expected = mg.summary(model, x).rows
+    assert mg.summary(model, input_data=x).rows == expected
+    assert mg.summary(model=model, input_data=[x]).rows == expected
+    cell, h = nn.GRUCell(4, 3), mg.randn(8, 3)
+    for data in (x, h), {"hx": h, "input": x}:
+        (row,) = mg.summary(cell, input_data=data).rows
+        assert row["mean"] == pytest.approx(cell(x, h).mean().item())
+
+
+@pytest.mark.parametrize("keep_batch", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.zero_grad(),
+        lambda model: model.zero_grad(set_to_none=False),
+        lambda model: nn.utils.clip_grad_norm_(model.parameters(), 1e-3),
+        lambda model: model(mg.randn(8, 16)).sum().backward(),
+    ],
+)
+def test_after_a_step_no_figure_mixes_two_passes(change, keep_batch):
+    # Each bias is small enough to keep its old numbers, and each weight is not.
+    model, x = nn.Sequential(nn.Linear(16, 16), nn.Tanh(), nn.Linear(16, 8)), mg.randn(32, 16)
+    loss = model(x if keep_batch else x * 1).square().mean()
+    assert not any(column(mg.summary(loss, model), "now"))
+    loss.backward()
+    mg.optim.SGD(model.parameters(), lr=0.5).step()
+    change(model)
+    table = mg.summary(loss, model)
+    assert not table.marks
+    for row, layer in zip(table.rows[::2], model[::2]):
+        grad = norm(mg.autograd.grad(model(x).square().mean(), list(layer.parameters())))
+        expected = (grad, grad / norm(layer.parameters())) if keep_batch else (None, None)
+        assert (row["grad_norm"], row["grad_ratio"]) == pytest.approx(expected) and row["now"]
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("inplace", [True, False])
+def test_the_units_of_a_1d_convolution_are_its_channels(training, inplace):
+    layers = nn.Conv1d(8, 4, 3), nn.BatchNorm1d(4), nn.ReLU(inplace), nn.Flatten()
+    model, x = nn.Sequential(*layers).train(training), mg.randn(8, 8, 9)
+    model[1].bias.data = mg.tensor([-9.0, 9, 9, 9])
+    loss = model(x).square().sum()
+    first, _, relu, last = mg.summary(loss, model).rows
+    assert relu["dead"] == 1 / 4 and last["mean"] == pytest.approx(model(x).mean().item())
+    weights = list(model[0].parameters())
+    assert first["grad_ratio"] == pytest.approx(
+        norm(mg.autograd.grad(loss, weights)) / norm(weights)
+    )
+
+
+def test_an_in_place_layer_on_a_slice_has_the_shape_of_the_slice():
+    model = nn.ModuleList([nn.Linear(4, 8), nn.ReLU(inplace=True)])
+    out = model[1](model[0](mg.randn(9, 4))[:, :3])
+    row = mg.summary(out.sum(), model).rows[-1]
+    assert (row["shape"], row["mean"]) == ((9, 3), pytest.approx(out.mean().item()))
+
+
+def test_a_batch_norm_and_a_penalty_that_are_written_out():
+    w, gain = mg.randn(4, 8, requires_grad=True, name="W"), mg.ones(8, requires_grad=True)
+    h = mg.randn(32, 4) @ w
+    out = (gain * (h - h.mean(0)) / h.std(0) + mg.tensor([50.0] * 2 + [0.0] * 6)).tanh()
+    table = mg.summary(out.sum() + (w * w).sum())
+    assert column(table, "parameters") == [32, 8, 0] and table.rows[-1]["saturated"] == 2 / 8
+
+
+def test_the_total_has_the_gradient_of_a_parameter_without_a_row():
+    model = nn.Linear(4, 2)
+    model.log_scale = nn.Parameter(mg.ones(2))
+    loss = (model(mg.randn(8, 4)) * model.log_scale.exp()).square().sum()
+    totals = mg.summary(loss, model).totals
+    assert totals["grad_norm"] == pytest.approx(norm(mg.autograd.grad(loss, [*model.parameters()])))

@@ -14,6 +14,7 @@ function make(tag, properties, ...children) {
 }
 const button = (text, onclick) => make("button", { onclick }, text);
 const bars = (heights) => make("div", "bars", ...heights.map((x) => make("div", { style: `height: ${100 * x}%` })));
+const oneLine = (lines) => lines.join("; ").replaceAll(",;", ","); // A line that ends in a comma runs on.
 const range = (n) => [...Array(n).keys()];
 const mix = (p, q, t) => p.map((value, i) => value + t * (q[i] - value));
 const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
@@ -113,5 +114,5 @@ function narrate({ op, back }, moments) {
   const start = `${back ? "Backward" : "Forward"} ${pass.findIndex((x) => x.op === op) + 1} of ${pass.length}`;
   const [label, lines] = rows[back ? 1 : 0] ?? ["several results", []];
   const uses = arrows.filter((x) => back && x.to === op && (x.from !== op || x.loop) && currentUse(x)?.grad);
-  return `${start}: ${heading[0]} has ${label} ${lines.join("; ")}\n${uses.slice(0, 4).map(flow).join(";   ")}`;
+  return `${start}: ${heading[0]} has ${label} ${oneLine(lines)}\n${uses.slice(0, 4).map(flow).join(";   ")}`;
 }

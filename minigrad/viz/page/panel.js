@@ -116,7 +116,7 @@ function showDetails() {
     plots.replaceChildren(...rows.map(([label, lines], i) => {
       const array = tensors[i];
       const picture = !array ? [] : showsHistograms && array.counts ? histogram(array) : heatMap(array, slice, focus);
-      return make("section", i ? "gradient" : "value", make("h3", i ? "grad" : "", `${label}: ${lines.join("; ")}`), ...picture);
+      return make("section", i ? "gradient" : "value", make("h3", i ? "grad" : "", `${label}: ${oneLine(lines)}`), ...picture);
     }));
   }
   const close = make("button", { onclick: () => select(null), ariaLabel: "Close the panel" }, "×");
