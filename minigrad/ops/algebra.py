@@ -4,7 +4,6 @@ import math
 import string
 
 import numpy as np
-from numpy import ndarray
 
 from minigrad.ops.kernels import BLOCK, product
 from minigrad.ops.op import Array, ByInput, Op, ShapeError, Value
@@ -19,7 +18,7 @@ def _rows(x: Value) -> Value:
 def _matmul(a: Array, b: Array) -> Array:
     if not (getattr(a, "ndim", 0) and getattr(b, "ndim", 0)):
         return np.matmul(a, b)  # it raises
-    if a.ndim > b.ndim == 2 and type(a) is ndarray:  # one large product beats many small ones
+    if a.ndim > b.ndim == 2:  # one large product beats many small ones
         return product(_rows(a), b).reshape(*a.shape[:-1], b.shape[1])
     if a.ndim > 1 < b.ndim:
         return product(a, b)

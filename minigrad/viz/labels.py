@@ -88,6 +88,8 @@ def numbers(x: Array, with_std: bool = False) -> list[str]:
         lines = [", ".join(texts[i : i + width]) for i in range(0, len(texts), width)]
         # A comma at its end tells a line that runs on from a row of a matrix.
         return [line + "," * (width != x.shape[-1]) for line in lines[:-1]] + lines[-1:]
+    if x.dtype == bool:
+        return [f"True in {x.sum():,} of {x.size:,}"]
     finite = x[np.isfinite(x)]
     ends = dict.fromkeys(number(end(finite).item()) for end in (np.min, np.max) if finite.size)
     if len(ends) == 1 and finite.size == x.size:

@@ -96,6 +96,12 @@ def _cut(diagram: Diagram, room: int) -> Diagram:
             title = counted(count, "more op") if count else counted(len(gap), "more input")
             into |= dict.fromkeys(gap, Box("group", title, path=path))
     cut, ops = _merge(diagram, into), counted(_count_ops(list(into)), "op")
+    ranks, groups = cut.ranks(), set(into.values())
+    for arrow in list(cut.arrows):  # A fan of long arrows would crowd out the boxes.
+        far = [box for box in arrow[:2] if box not in groups]
+        if len(far) == 1 and ranks[arrow.target] - ranks[arrow.source] > 3:
+            del cut.arrows[arrow]
+            far[0].note = far[0].note or "also linked to left-out ops"
     cut.caption += [f"Left out: {ops} and the inputs that feed them. Raise max_nodes to see more."]
     return cut
 

@@ -291,3 +291,11 @@ def test_the_total_has_the_gradient_of_a_parameter_without_a_row():
     loss = (model(mg.randn(8, 4)) * model.log_scale.exp()).square().sum()
     totals = mg.summary(loss, model).totals
     assert totals["grad_norm"] == pytest.approx(norm(mg.autograd.grad(loss, [*model.parameters()])))
+
+
+def test_an_embedding_keeps_its_gradient_norm_where_the_graph_cannot_be_run_again():
+    embedding, gru = nn.Embedding(30, 8), nn.GRU(8, 8)
+    loss = gru(embedding(mg.randint(0, 30, (4, 9))))[0].square().mean()
+    loss.backward()
+    row = mg.summary(loss, nn.ModuleList([embedding, gru])).rows[0]
+    assert row["grad_norm"] == pytest.approx(embedding.weight.grad.norm().item())

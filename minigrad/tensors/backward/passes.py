@@ -46,7 +46,7 @@ def backpropagate(
                     break  # The user's code must run only once, so it waits for the second try.
                 has_selection = has_selection or kind == "select"
                 if "owner" in notes or node in keep:
-                    this.grads[node] = this.tensor(g)
+                    g = this.grads[node] = this.tensor(g)
                 this.visited[node] = g if isinstance(g, float) else _kept(g, node)
             else:
                 if this.guarded or not has_selection or memory.all_finite(*this.grads.values()):
