@@ -38,9 +38,7 @@ class FirstUse(Untraceable):
 class Stage(enum.IntEnum):
     """The kinds of guard, in the order in which a call checks them."""
 
-    ARGUMENTS = 0
-    STATE = 1
-    DATA = 2
+    ARGUMENTS, STATE, DATA = range(3)
 
 
 class Miss(NamedTuple):

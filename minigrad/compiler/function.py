@@ -21,12 +21,10 @@ from minigrad.ops.op import observer
 from minigrad.state.frames import warn
 from minigrad.tensors.memory.storage import LOCK
 
-__all__ = ["compile"]
-
 MOST_VERSIONS = 32
 # For each kind of guard: how many versions one such guard may cause, and what to do after that.
 _LIMITS = {
-    Stage.ARGUMENTS: (32, "Pass tensors of few shapes, or compile a function for each case."),
+    Stage.ARGUMENTS: (32, "Pass tensors, also for words, in few shapes. Or compile each case."),
     Stage.STATE: (8, "Pass it as an argument, or keep it in a tensor. If it is unused, move it."),
     Stage.DATA: (8, "Write it with tensor ops: `where`, a mask, a product."),
 }
@@ -79,7 +77,9 @@ class Compiled:
                 reach = self._reach(args, kwargs, None)
                 if self._ran and (self._was_harmless or not reach.obstacle):
                     reach = self._reach(args, kwargs, self._ran)
-                if not reach.obstacle:
+                # So too if an array may meet a gradient, which only its stand-in could take in.
+                may_differ = self._arguments.has_array and len([*args, *kwargs, *reach.tensors]) > 1
+                if not reach.obstacle and (self._was_harmless or not may_differ):
                     return self._trace(Trace(reach, self._arguments, args, kwargs), miss)
         if not reason:
             return self._watch(args, kwargs)

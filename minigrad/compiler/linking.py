@@ -110,11 +110,10 @@ def _guard_gradients(trace: Trace) -> None:
     """Each gradient that the call has not just dropped joins the inputs."""
     for x in trace.inputs:
         if type(x) is External and id(x.tensor) not in trace.dropped:
-            t, miss = x.variable, x.miss
-            trace.code.require(f"({t}._grad is None) is {x.grad is None}", miss)
+            trace.code.require(f"({x.variable}._grad is None) is {x.grad is None}", x.miss)
             if x.grad is not None:
-                trace.code.require_same(f"{t}._grad_state", x.grad_state, miss)
-                trace.bind_tensor(f"{t}._grad", miss.attribute("grad"), x.grad)
+                trace.code.require_same(f"{x.variable}._grad_state", x.grad_state, x.miss)
+                trace.bind_tensor(f"{x.variable}._grad", x.miss.attribute("grad"), x.grad)
 
 
 def _guard_state(trace: Trace) -> None:
@@ -165,10 +164,8 @@ def _guard_inputs(trace: Trace) -> dict[Ref, str]:
 def _guard_sharing(trace: Trace) -> None:
     """The program takes its inputs to be distinct, and those that it writes to share nothing."""
     code, found, distinct = trace.code, trace.reach.found | trace.owners, trace.code.distinct
-    for variable in distinct:
-        code.require(f"id({variable}) not in {code.name(found)}", SHARING)
-    if len(distinct) > 1:
-        code.require(f"len({{*map(id, [{', '.join(distinct)}])}}) == {len(distinct)}", SHARING)
+    if ids := ", ".join(f"id({variable})" for variable in distinct):
+        code.require(f"len({{{ids}}}.difference({code.name(found)})) == {len(distinct)}", SHARING)
     if written := [x.variable for x in trace.inputs if x.is_written]:
         tensors = [x for x in trace.inputs if type(x) is External]
         read = [x.variable for x in tensors if x.ref.is_used and not x.is_written]

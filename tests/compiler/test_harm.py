@@ -72,10 +72,12 @@ def test_an_error_leaves_what_the_plain_call_leaves():
         def step(x, rate, scratch):
             log.append((rate, run.step(x, run.y).item()))
             scratch[0] = rate
-            raise KeyError(rate)
+            if rate:
+                raise KeyError(rate)
 
+        step(run.x, 0.0, scratch := np.zeros(2))  # Given an array, the second call is traced.
         with pytest.raises(KeyError) as caught:
-            step(run.x, 0.5, scratch := np.zeros(2))
+            step(run.x, 0.5, scratch)
         yield run.state(), log, scratch, caught.value.args
 
     compare(script)
@@ -118,6 +120,7 @@ def test_no_stand_in_stays_in_a_result():
         f = compile(lambda x: (frozenset([x]), lambda y=x: y, functools.partial(max, x)))
         numbers, getter, partial = f(0.5)
         yield [*numbers], getter(), partial.args
+        yield [window.stop for window in map(compile(lambda i: slice(i + 2)), range(4))]
 
     compare(script, native=False)
 
@@ -314,6 +317,8 @@ FINITE = np.arange(4.0)
         (lambda y: np.convolve(y, [1.0, 0.0]), [(FINITE,), (FINITE,), (NAN,), (NAN,)]),
         (assign_to_integers, [(FINITE,), (FINITE,), (NAN,), (NAN,)]),
         (lambda n: mg.ones(1) * (n == 2.0**53), [(1,), (2,), (2**53,), (2**53 + 1,), (2**53,)]),
+        (lambda n: (~n, pow(n, 2, 5)), [(n,) for n in range(4)]),
+        (lambda n: np.sign(n), [(1,), (2**64,), (5,)]),
         (lambda n: mg.ones(1) * (n * n > 0), [(2 ** (10 * i + 2),) for i in range(8)]),
         (lambda n: mg.ones(1) * (n // 2 + 7 % n), [(2 * i - 3,) for i in range(6)]),
         (lambda n: mg.FloatTensor(n).zero_() + (1 << n), [(1,), (2,), (3,), (2,)]),
@@ -331,11 +336,52 @@ FINITE = np.arange(4.0)
 def test_numbers_and_arrays_behave_as_the_real_ones(f, calls):
     def script(compile):
         g = compile(f)
-        for args in calls:
+        for args in calls * 2:
             try:
                 yield g(*args)
             except ValueError:
                 yield "raised"
+
+    compare(script, native=False)
+
+
+def test_a_reshaped_argument_is_a_view_only_if_numpy_makes_one():
+    def script(compile):
+        flatten = compile(lambda a: a.reshape(4))
+        for a in [np.eye(2).T, np.eye(2).T, np.eye(2)]:
+            yield np.shares_memory(flatten(a), a)
+
+    compare(script, native=False)
+
+
+def assign_a_row(x, y):
+    b = y * 1
+    b[0] = x[0]
+    return b.sum()
+
+
+def add_in_place(x, y):
+    b = y.copy()
+    b += x
+    return b.sum()
+
+
+@pytest.mark.parametrize("f", [assign_a_row, add_in_place, lambda x, y: y.dot(x).sum()], ids=source)
+def test_a_plain_array_takes_no_gradient(f):
+    gradient = mg.compile(mg.grad(f), fullgraph=True)
+    for _ in range(3):
+        with pytest.raises((RuntimeError, TypeError), match="gradient"):
+            gradient(np.ones((2, 2)), np.ones((2, 2)))
+
+
+def test_an_argument_whose_graph_is_freed_in_some_calls():
+    def script(compile):
+        w, double = mg.ones(2, requires_grad=True), compile(lambda t: t * 2)
+        for is_freed in True, True, False:
+            h = w.exp()
+            h.sum().backward(retain_graph=not is_freed)
+            y = double(h + 1)
+            yield is_freed or y.sum().backward(), w.grad
 
     compare(script, native=False)
 

@@ -502,6 +502,23 @@ def test_a_log_of_losses(length):
     stays_native(script, most=1)
 
 
+def test_a_total_of_losses_that_are_tensors():
+    def script(compile):
+        run, total = Run(), 0
+
+        @compile
+        def step():
+            nonlocal total
+            total += run.step(run.x, run.y) / 4
+
+        step()
+        seen = total.detach()
+        for _ in range(CALLS):
+            yield step(), total, seen
+
+    stays_native(script, most=1)
+
+
 def test_a_log_that_is_passed_in():
     def script(compile):
         run, logs = Run(), ([], [0.0] * 2000)

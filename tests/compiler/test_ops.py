@@ -48,6 +48,7 @@ SPECIAL = [0.0, -0.0, 1.0, -2.5, np.inf, -np.inf, np.nan, 1e-310]
     [
         *[mg.maximum, mg.minimum, mg.pow, mg.div, mg.eq, mg.ne, mg.lt, mg.ge],
         lambda a, b: (a.sign(), a.relu(), a.abs(), a.sqrt(), a.isfinite(), a.isnan(), a.bool()),
+        lambda a, b: (a.isinf(), b.float().isinf(), b.float().isnan(), b.float().isfinite()),
         lambda a, b: ((a + b).max(), (a * b).min(1), (a + b).softmax(1), (a * b).logsumexp(0)),
         lambda a, b: (a % b, a // b, a.clamp(b), mg.where(a > b, a, 1), ((a > 0) + (b > 0)).sum()),
     ],

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -174,7 +175,7 @@ READS = [
     # A library or a builtin reads these.
     (argparse.Namespace, lambda k: "4" in str(k), set_a),
     (types.SimpleNamespace, lambda k: "4" in repr(k), set_a),
-    (argparse.Namespace, lambda k: k == argparse.Namespace(**{"a": 4}), set_a),
+    (argparse.Namespace, lambda k: k == type(k)(**{"a": 4}), set_a),
     (types.SimpleNamespace, lambda k: k == types.SimpleNamespace(**{"a": 4}), set_a),
     (Config, lambda k: k == Config(4), set_a),
     (Config, lambda k: "4" in str(k), set_a),
@@ -338,6 +339,66 @@ def test_a_running_total_is_exact_whatever_it_was_in_the_trace():
     for _ in range(3):
         add(mg.tensor(2.0**-80))
     assert total == 3 * 2.0**-80 and versions(add) == 1
+
+
+def test_what_is_read_only_to_print_it_stays_native(capsys):
+    def script(compile):
+        total, losses, meter = 0.0, [], Plain()
+        meter.total = 0.0
+
+        @compile
+        def step(x, i):
+            nonlocal total
+            loss = x.sum().item()
+            losses.append(loss)
+            total += loss
+            meter.total += loss
+            if i % 10 == 9:
+                print(epoch, total / 10, max(losses), "{:.1f}".format(meter.total))  # noqa: UP032
+                total = meter.total = 0.0
+
+        for epoch in range(12):  # noqa: B007
+            for i in range(10):
+                yield step(mg.ones(2) * i, i), total, meter.total, len(losses)
+        yield capsys.readouterr().out
+
+    (step,), (warning,) = compare(script, native=False)
+    assert "`print`" in warning and sum(version.uses for version in step._versions) > 100
+
+
+def after_a_branch_that_prints(k, x):
+    if k.is_verbose:
+        print(k.a)
+    return x * k.a
+
+
+def after_an_error_in_a_print(k, x):
+    with contextlib.suppress(ZeroDivisionError):
+        print(1 / k.a)
+    return x * 2
+
+
+def after_another_print(k, x):
+    print(k.a)
+    return x * k.a
+
+
+@pytest.mark.parametrize(
+    ("f", "names"),
+    [
+        (after_a_branch_that_prints, {}),
+        (after_an_error_in_a_print, {}),
+        (after_another_print, {"print": lambda value: None}),
+    ],
+)
+def test_a_read_near_a_print_is_never_stale(f, names, capsys):
+    def script(compile):
+        k, g = Plain(), compile(types.FunctionType(f.__code__, globals() | names))
+        k.is_verbose = False
+        for k.a in 0, 0, 0, 0, 2, 2, 4:
+            yield g(k, mg.ones(1)), capsys.readouterr().out
+
+    compare(script, native=False)
 
 
 def test_a_sum_that_left_a_float_as_it_was():

@@ -14,6 +14,7 @@ TYPES |= {dtype: f"i{8 * dtype.itemsize}" for dtype in _SMALL_INTEGERS}
 _FLOATS = (float64, float32)
 _TESTS = {"equal": "eq", "less": "lt", "less_equal": "le", "greater": "gt", "greater_equal": "ge"}
 _INTRINSICS = {"absolute": "fabs", **{n: n for n in ("fabs", "sqrt", "floor", "ceil", "rint")}}
+_MASKS = {"isnan": 0x3, "isinf": 0x204, "isfinite": 0x1F8}  # A bit for each class of floats.
 _OF_TWO = ("maximum", "minimum", "copysign")
 _EXTENSIONS = {"i": "sext {t} {0} to i64", "u": "zext {t} {0} to i64", "b": "zext i1 {0} to i64"}
 
@@ -31,6 +32,7 @@ INSTRUCTIONS: dict[tuple[str, Any], Any] = {
         (_FLOATS, {name: f"fcmp o{test} {{t}} {{0}}, {{1}}" for name, test in _TESTS.items()}),
         (_FLOATS, {name: f"call {{t}} @llvm.{f}({{t}} {{0}})" for name, f in _INTRINSICS.items()}),
         (_FLOATS, {f: f"call {{t}} @llvm.{f}({{t}} {{0}}, {{t}} {{1}})" for f in _OF_TWO}),
+        (_FLOATS, {f: f"call i1 @llvm.is.fpclass({{t}} {{0}}, i32 {_MASKS[f]})" for f in _MASKS}),
         (_FLOATS, {"fmuladd": "call {t} @llvm.fmuladd({t} {0}, {t} {1}, {t} {2})", **APPROXIMATE}),
         (_FLOATS, {"to_bits": "bitcast {t} {0} to {i}", "from_bits": "bitcast {i} {0} to {t}"}),
         (_FLOATS, {"shift_bits": "shl {i} {0}, {1}", "to_int64": "fptosi {t} {0} to i64"}),

@@ -36,14 +36,11 @@ class Buffers:
     """
 
     def __init__(self, steps: list[Step], given: list[Expr]) -> None:
-        self.count = len(given)
         self.locations = {expr: (i, 0) for i, expr in enumerate(given)}  # buffer and offset
         heirs = self._store_in_place(steps)
-        memory = np.zeros(self._allocate(heirs) + 64, np.uint8)
+        memory = np.zeros(self._allocate(heirs, len(given)) + 64, np.uint8)
         self.arena = memory[-memory.ctypes.data % 64 :]
         self.locations |= {old: self.locations[heir] for old, heir in heirs.items()}
-        for expr in [expr for expr in self.locations if expr.kind == "constant"]:
-            self.finder(memory_of(expr))(())[...] = expr.value
 
     def _store_in_place(self, steps: list[Step]) -> dict[Expr, Expr]:
         """A store first copies what it stores into. At that one's last use, it inherits instead."""
@@ -60,7 +57,7 @@ class Buffers:
             heirs[old] = heirs.get(heirs[old], heirs[old])
         return heirs
 
-    def _allocate(self, heirs: dict[Expr, Expr]) -> int:
+    def _allocate(self, heirs: dict[Expr, Expr], arena: int) -> int:
         """Give each expression a place, which it hands on after its last use. Return the size."""
         uses = [dict.fromkeys(heirs.get(x.expr, x.expr) for x in s.places) for s in self.steps]
         last = {expr: i for i, exprs in enumerate(uses) for expr in exprs}
@@ -73,9 +70,9 @@ class Buffers:
                     self.locations[expr] = free[size].pop()
                 else:
                     top += -top % (64 if size >= 64 else 8)
-                    self.locations[expr], top = (self.count, top), top + size
+                    self.locations[expr], top = (arena, top), top + size
             for expr in exprs:
-                is_temporary = self.locations[expr][0] == self.count and expr.kind != "constant"
+                is_temporary = self.locations[expr][0] == arena and expr.kind != "constant"
                 if is_temporary and last[expr] == i:
                     free[expr.value.nbytes].append(self.locations[expr])
         return top
@@ -86,13 +83,10 @@ class Buffers:
         return buffer, offset + place.layout.offset * place.expr.value.itemsize
 
     def finder(self, place: Place) -> Callable[[Any], np.ndarray]:
-        """A function from the given arrays to a NumPy view of a place."""
+        """A function from the given arrays and the arena to a NumPy view of a place."""
         (buffer, offset), dtype = self.locate(place), place.expr.value.dtype
         shape, strides = place.layout.shape, [n * dtype.itemsize for n in place.layout.strides]
-        if buffer < self.count:
-            return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
-        view = np.ndarray(shape, dtype, self.arena, offset, strides)
-        return lambda arrays: view
+        return lambda arrays: np.ndarray(shape, dtype, arrays[buffer], offset, strides)
 
 
 class Program:
@@ -115,6 +109,8 @@ class Program:
             else:
                 self.parts += [_python(step, buffers) for step in group]
         arrays = [x.value for x in inputs] + [np.zeros_like(x.value, order="C") for x in outputs]
+        for expr in [expr for expr in buffers.locations if expr.kind == "constant"]:
+            buffers.finder(memory_of(expr))((*arrays, self.arena))[...] = expr.value
         self._check(buffers, (*arrays, self.arena), graph.checked)
 
     def _native(self, steps: list[Step], buffers: Buffers) -> Part:

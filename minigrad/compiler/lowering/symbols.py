@@ -18,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.compiler.emitting.kernels import INSTRUCTIONS, InnerLoop, inner_loop
 from minigrad.compiler.emitting.primitives import Expr, Graph, Layout, contiguous
-from minigrad.ops.dtypes import bool_, float32, float64, int64
+from minigrad.ops.dtypes import bool_, int64
 from minigrad.trees import tree_map
 
 
@@ -251,15 +251,6 @@ class Symbol(NDArrayOperatorsMixin):
 
 # NumPy's ufuncs and functions on symbols. `like` is any symbol of the program.
 
-_COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
-    np.isnan: lambda x: x != x,
-    np.isinf: lambda x: abs(x) == np.inf,
-    np.isfinite: lambda x: abs(x) < np.inf,
-    np.sign: lambda x: np.where(x > 0, 1, np.where(x < 0, -1, abs(x))),
-    np.logical_not: lambda x: ~x.astype(bool_),
-    np.logical_and: lambda x, y: x.astype(bool_) & y.astype(bool_),
-    np.logical_or: lambda x, y: x.astype(bool_) | y.astype(bool_),
-}
 _POWERS: dict[float, Any] = {1: np.copy, 2: lambda x: x * x, 0.5: np.sqrt}
 
 
@@ -278,11 +269,9 @@ def call(ufunc: np.ufunc, like: Symbol, operands: Sequence[Any]) -> Symbol:
         return _matmul(*xs)
     if ufunc is np.power and type(operands[1]) in (int, float) and operands[1] in _POWERS:
         out = _POWERS[operands[1]](xs[0])
-    elif ufunc in _COMPOSED:
-        out = _COMPOSED[ufunc](*xs)
     elif (ufunc.__name__, dtypes[-1]) in INSTRUCTIONS:
         out = like.map(ufunc.__name__, xs, ufunc)
-    elif result.kind == "f" or ufunc in (np.floor_divide, np.remainder):  # others may raise
+    elif result.kind in "fb" or ufunc in (np.floor_divide, np.remainder):  # others may raise
         out = like.map(inner_loop(ufunc, (*dtypes, result)), xs, ufunc)
     else:
         raise NotImplementedError
@@ -316,8 +305,6 @@ def _matmul(a: Symbol, b: Symbol) -> Symbol:
 def reduce(ufunc: np.ufunc, x: Symbol, axis: Any = 0, dtype: Any = None, **options: Any) -> Symbol:
     """`ufunc.reduce`: a store into a view in which the reduced dimensions have stride 0."""
     value = np.asarray(ufunc.reduce(x.array, axis, dtype, **options))
-    if ufunc is np.add and value.dtype == float32 and x.size > 1024 * value.size:
-        return reduce(ufunc, x.astype(float64), axis, **options).astype(float32)
     name = ufunc.__name__.replace("logical", "bitwise")
     identity = {"maximum": -np.inf, "minimum": np.inf}.get(name, ufunc.identity)
     if (name, value.dtype) not in INSTRUCTIONS or "where" in options:

@@ -84,8 +84,14 @@ class Effects:
         tensor, t, miss = external.tensor, external.variable, external.miss
         node, old = tensor._current_node(), external.node
         has_graph = (node.op or old.op) and (node is not old or tensor._alias is not external.alias)
+        # One freed graph is as good as another, as in `total += loss` after the backward pass.
+        is_freed = node.op and old.op and not (external.was_live or enable_grad(tensor._is_live)())
         is_alike = (tensor.shape, tensor.dtype) == (external.ref.shape, external.ref.dtype)
-        if has_graph or not is_alike or node.notes.get("hooks") != external.hooks:
+        if (
+            (has_graph and not is_freed)
+            or not is_alike
+            or node.notes.get("hooks") != external.hooks
+        ):
             cause = f"it gives `{miss.name}` a graph, a hook, or another shape or type"
             raise FirstUse(cause, "Work on a new tensor, or write under no_grad.", miss.line)
         if external.is_written:

@@ -9,7 +9,7 @@ from minigrad.arrays import Array
 from minigrad.compiler.errors import Miss
 from minigrad.compiler.tracing.state import Code
 from minigrad.compiler.tracing.tape import Tape, distinct
-from minigrad.tensors import Tensor, wrap
+from minigrad.tensors import Tensor, enable_grad, wrap
 
 
 class External:
@@ -24,12 +24,12 @@ class External:
     def __init__(self, tensor: Tensor, tape: Tape) -> None:
         self.tensor = self.given = tensor
         self.node, self.hooks = tensor._current_node(), tensor._node.notes.get("hooks")
-        self.was_released, self.strides = self.node.released, _strides(tensor)
+        self.was_live, self.strides = enable_grad(tensor._is_live)(), _strides(tensor)
         self.grad, self.grad_state = tensor._grad, getattr(tensor, "_grad_state", None)
         self.alias = alias = tensor._share()
         self.writes = (storage := alias.storage).writes
         # Held here, it is not dropped at a write. But `unsqueeze_` in a graph needs it to be alone.
-        self.held = None if self.node.op else storage
+        self.held = None if self.node.op and self.was_live else storage
         # These are new objects on the same memory, as the tape tells arrays by their identity.
         if not tape.find(storage.array):
             # Unless it is exported, the first write moves to a copy.
@@ -50,7 +50,8 @@ class External:
         quickly = read if self.strides else f"{t}._value if {t}._alias is None else {read}"
         array = self._guard_array(code, quickly)
         if self.node.op:
-            code.require(f"{t}._node.op and {t}._node.released is {self.was_released}", self.miss)
+            is_live = code.call(enable_grad(Tensor._is_live), t)
+            code.require(f"{t}._node.op and {is_live} is {self.was_live}", self.miss)
         elif self.node.requires_grad:
             hooks = "" if self.hooks else " or n.notes.get('hooks')"
             code.require(f"(n := {t}._node).requires_grad and not (n.op{hooks})", self.miss)
@@ -83,7 +84,8 @@ class ArrayArgument(External):
         self.given = Array(tensor)  # type: ignore[assignment]
 
     def guard(self, code: Code) -> str:
-        a = self.variable
+        a = self.variable  # Whether `reshape` gives a view or a copy depends on the strides.
+        code.require(f"{a}.strides == {self.alias.view.strides}", self.miss)
         return self._guard_array(code, f"{a} if {a}.flags.aligned else {a}.copy()")
 
 

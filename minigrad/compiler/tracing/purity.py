@@ -27,7 +27,7 @@ _IMPURE_NAMES = {"print", "input", "breakpoint", "exec", "eval", "globals", "__i
 _IMPURE_NAMES |= {"open", "save", "savez", "savez_compressed", "savetxt", "memmap"}
 _IMPURE_NAMES |= {"load", "loadtxt", "genfromtxt", "fromfile", "seterr", "geterr"}
 _IMPURE_NAMES |= {"set_printoptions", "get_printoptions", "seed", "manual_seed", "initial_seed"}
-IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed"}
+IMPURE_METHODS = {"tofile", "dump", "rvs", "manual_seed", "initial_seed", "__globals__"}
 
 # With any of these, code can use attributes that it does not name.
 _REFLECTIVE = getattr, setattr, delattr, vars, attrgetter, methodcaller, asdict, astuple, replace

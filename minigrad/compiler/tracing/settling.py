@@ -29,6 +29,8 @@ def settle(roots: list[Any], known: dict[int, Any], originals: dict[int, tuple[A
             return real(x)
         if kind is functools.partial and (args := real(x.args)) is not x.args:
             return kind(x.func, *args, **x.keywords)
+        if kind is slice and real(bounds := (x.start, x.stop, x.step)) is not bounds:
+            return slice(*real(bounds))
         base: Any = frozenset if kind is frozenset else tuple
         new = list(map(real, x)) if issubclass(kind, base) else []
         return base.__new__(kind, new) if new and any(a is not b for a, b in zip(x, new)) else x

@@ -27,8 +27,6 @@ class Code:
 
     def name(self, item: Any) -> str:
         """An expression for this very object."""
-        if item is None or type(item) is bool:
-            return repr(item)
         self.objects[f"c{id(item)}"] = item
         return f"c{id(item)}"
 
@@ -152,6 +150,7 @@ def entries(array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
 
 def is_plain(value: Any) -> bool:
     """Whether it is a number, a string, a flag or a tuple of those."""
+    value = (value.start, value.stop, value.step) if type(value) is slice else value
     if type(value) is tuple:
         return all(map(is_plain, value))
     return type(value) in PLAIN or type(value) is bool or value is None

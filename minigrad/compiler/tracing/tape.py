@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import functools
 import math
 import operator
 import weakref
@@ -234,17 +233,14 @@ class Number(TracedNumber):
     def __init__(self, tape: Tape, value: Any) -> None:
         self.tape, self.value = tape, value
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return type(self.value)
-
+    __class__ = property(lambda self: type(self.value))
     __add__, __radd__ = _operator(operator.add)
     __sub__, __rsub__ = _operator(operator.sub)
     __mul__, __rmul__ = _operator(operator.mul)
     __truediv__, __rtruediv__ = _operator(operator.truediv)
     __floordiv__, __rfloordiv__ = _operator(operator.floordiv)
     __mod__, __rmod__ = _operator(operator.mod)
-    __pow__, __rpow__ = _operator(operator.pow)
+    __pow__, __rpow__ = _operator(pow)
     __and__, __rand__ = _operator(operator.and_)
     __or__, __ror__ = _operator(operator.or_)
     __xor__, __rxor__ = _operator(operator.xor)
@@ -254,16 +250,13 @@ class Number(TracedNumber):
     __lt__, __gt__ = _operator(operator.lt)
     __le__, __ge__ = _operator(operator.le)
     __eq__, __ne__ = _traced(operator.eq), _traced(operator.ne)
-    __neg__, __pos__ = _traced(operator.neg), _traced(operator.pos)
-    __abs__, __round__ = _traced(abs), _traced(round)
+    __neg__, __pos__, __abs__ = _traced(operator.neg), _traced(operator.pos), _traced(abs)
+    __invert__, __round__, __bool__ = _traced(operator.invert), _traced(round), _traced(bool)
     __float__, __int__, __index__ = _fixed(float), _fixed(int), _fixed(operator.index)
     __repr__, __str__, __format__ = _fixed(repr), _fixed(str), _fixed(format)
     __floor__, __ceil__, __trunc__ = _fixed(math.floor), _fixed(math.ceil), _fixed(math.trunc)
     __hash__, __array__ = _fixed(hash), _fixed(np.array)
     __reduce_ex__ = _fixed(lambda x, protocol: (type(x), (x,)))
-
-    def __bool__(self) -> bool:
-        return bool(self != 0)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *xs: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs:
@@ -277,7 +270,7 @@ class Number(TracedNumber):
 
     def __getattr__(self, name: str) -> Any:
         if name == "item" and isinstance(self.value, np.generic):
-            return functools.partial(_traced(np.generic.item), self)
+            return lambda: _traced(np.generic.item)(self)
         if name.startswith("_") or not hasattr(self.value, name):
             raise AttributeError(name)
         return getattr(self.value if name in ("shape", "dtype") else fix(self), name)

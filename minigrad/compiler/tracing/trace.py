@@ -26,8 +26,6 @@ from minigrad.state.objects import items
 from minigrad.tensors import Tensor
 from minigrad.trees import leaves
 
-_NEVER_COPIED = (Tensor, tuple, *NUMBERS)
-
 
 class Arguments:
     """Tells which arguments are inputs of a program, and which must stay the same object.
@@ -36,7 +34,7 @@ class Arguments:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.names = function, []
+        self.function, self.names, self.has_array = function, [], False
         with contextlib.suppress(TypeError, ValueError):  # Some builtins have no signature.
             parameters = inspect.signature(function).parameters.values()
             self.names = [x.name for x in parameters if x.kind < x.VAR_POSITIONAL]
@@ -56,10 +54,11 @@ class Arguments:
             mark = int(value) if kind in NUMBERS else id(value)
             if self.first.setdefault(miss.name, mark) != mark:
                 self.first[miss.name] = None
-            return self.first[miss.name] is None
+            return self.first[miss.name] is None and abs(mark) < 2**63  # An int64 must hold it.
         if kind in (tuple, list, dict) or (issubclass(kind, tuple) and hasattr(kind, "_make")):
             return len(value) <= 1024  # A longer one is no batch.
         is_array = kind is np.ndarray and value.dtype in TYPES
+        self.has_array |= is_array
         return is_array or kind in NUMBERS or holds_only_tensors(value)
 
     def is_log(self, miss: Miss, value: Any) -> bool:
@@ -144,7 +143,9 @@ class Trace:
     def _bind(self, source: str, miss: Miss, value: Any) -> Any:
         """Add the guards on an argument, and return what the traced call is to get for it."""
         # The function may also reach a list or an array by name, and must then see only one.
-        is_shared = id(value) in self.reach.found and not isinstance(value, _NEVER_COPIED)
+        is_shared = id(value) in self.reach.found and not isinstance(
+            value, (Tensor, tuple, *NUMBERS)
+        )
         if self.arguments.is_log(miss, value) and not is_shared:
             self.logs.append((source, value, len(value), miss))
             return value
