@@ -676,6 +676,17 @@ def test_a_path_in_a_config(config_of, tmp_path):
     assert [scale(mg.ones(1)).item() for _ in range(4)] == [2] * 4
 
 
+def test_an_open_file_in_a_config(tmp_path):
+    with open(tmp_path / "log", "w") as file:
+        config = SimpleNamespace(k=2.0, out=file)
+        scale = mg.compile(lambda x: x * config.k, fullgraph=True)
+        log = mg.compile(lambda: config.out.write("a"))
+        assert [scale(mg.ones(1)).item() for _ in range(4)] == [2] * 4
+        with pytest.warns(UserWarning, match="`config.out`"):
+            assert [log() for _ in range(4)] == [1] * 4
+    assert (tmp_path / "log").read_text() == "aaaa"
+
+
 @pytest.mark.filterwarnings("ignore:.*cannot be compiled")
 @pytest.mark.parametrize("read", [lambda path: int(path.read_text()), os.path.getsize])
 def test_a_path_that_is_read_is_never_stale(read, tmp_path):

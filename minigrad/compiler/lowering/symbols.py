@@ -284,8 +284,6 @@ def _matmul(a: Symbol, b: Symbol) -> Symbol:
         out = _matmul(a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b)
         return out[..., 0 if a.ndim == 1 else slice(None), 0 if b.ndim == 1 else slice(None)]
     (rows, inner), columns = a.shape[-2:], b.shape[-1]
-    if a.ndim > 2 and b.ndim == 2:  # one large product beats many small ones
-        return _matmul(a.reshape(-1, inner), b).reshape(*a.shape[:-1], columns)  # type: ignore[no-any-return]
     if inner == 1:
         return a * b  # type: ignore[no-any-return]
     if rows * inner * columns <= 128 or (columns == 1 and rows * inner <= 2048):

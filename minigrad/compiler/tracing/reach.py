@@ -7,6 +7,7 @@ a log beside a model does not count. Any other object is followed whole.
 import abc
 import collections
 import importlib.util
+import io
 import sys
 import types
 from collections.abc import Iterator
@@ -292,6 +293,8 @@ class Reach:
             # A cached method cannot be followed, so it counts only if some code names it.
             if is_method and (key.startswith("__") or not hasattr(type(value), "cache_info")):
                 uses = _READ  # Python and the libraries call methods that no code names.
+            elif is_whole and isinstance(value, io.IOBase) and not self.is_named(key):
+                self._pin(item, key)  # A file that no code names is neither read nor written.
             elif is_instance or not key.startswith(("__", "_abc")):
                 is_member = is_model and (key in item._buffers or holds_members(value))
                 is_library_read = any(_may_read(base, key) for base in bases)
