@@ -77,7 +77,7 @@ class Compiled:
                 reach = self._reach(args, kwargs, None)
                 if self._ran and (self._was_harmless or not reach.obstacle):
                     reach = self._reach(args, kwargs, self._ran)
-                # So too if an array may meet a gradient, which only its stand-in could take in.
+                # An array's stand-in can hold a gradient. A plain call first raises, as it should.
                 may_differ = self._arguments.has_array and len([*args, *kwargs, *reach.tensors]) > 1
                 if not reach.obstacle and (self._was_harmless or not may_differ):
                     return self._trace(Trace(reach, self._arguments, args, kwargs), miss)

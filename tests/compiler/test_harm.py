@@ -36,10 +36,15 @@ def a_step(run, losses):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="it needs a timer's signal")
-def test_ctrl_c_at_any_time():
+def test_ctrl_c_at_any_time(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
+    def press_again(dropped):  # Python drops a Ctrl-C that lands in a finaliser.
+        if dropped.exc_type is KeyboardInterrupt:
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+    monkeypatch.setattr(sys, "unraisablehook", press_again)
     previous = signal.signal(signal.SIGALRM, interrupt)
     gc.disable()  # Python drops a Ctrl-C that lands in a collector's callback, as Hypothesis has.
     try:
