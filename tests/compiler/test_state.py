@@ -341,31 +341,6 @@ def test_a_running_total_is_exact_whatever_it_was_in_the_trace():
     assert total == 3 * 2.0**-80 and versions(add) == 1
 
 
-def test_what_is_read_only_to_print_it_stays_native(capsys):
-    def script(compile):
-        total, losses, meter = 0.0, [], Plain()
-        meter.total = 0.0
-
-        @compile
-        def step(x, i):
-            nonlocal total
-            loss = x.sum().item()
-            losses.append(loss)
-            total += loss
-            meter.total += loss
-            if i % 10 == 9:
-                print(epoch, total / 10, max(losses), "{:.1f}".format(meter.total))  # noqa: UP032
-                total = meter.total = 0.0
-
-        for epoch in range(12):  # noqa: B007
-            for i in range(10):
-                yield step(mg.ones(2) * i, i), total, meter.total, len(losses)
-        yield capsys.readouterr().out
-
-    (step,), (warning,) = compare(script, native=False)
-    assert "`print`" in warning and sum(version.uses for version in step._versions) > 100
-
-
 def after_a_branch_that_prints(k, x):
     if k.is_verbose:
         print(k.a)

@@ -87,11 +87,8 @@ class Effects:
         # One freed graph is as good as another, as in `total += loss` after the backward pass.
         is_freed = node.op and old.op and not (external.was_live or enable_grad(tensor._is_live)())
         is_alike = (tensor.shape, tensor.dtype) == (external.ref.shape, external.ref.dtype)
-        if (
-            (has_graph and not is_freed)
-            or not is_alike
-            or node.notes.get("hooks") != external.hooks
-        ):
+        has_new_hook = node.notes.get("hooks") != external.hooks
+        if (has_graph and not is_freed) or has_new_hook or not is_alike:
             cause = f"it gives `{miss.name}` a graph, a hook, or another shape or type"
             raise FirstUse(cause, "Work on a new tensor, or write under no_grad.", miss.line)
         if external.is_written:

@@ -2,13 +2,10 @@
 
 import dis
 import functools
-from collections.abc import Iterator
 from types import CodeType
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
-Use: TypeAlias = Literal["read", "write", "append", "set item", "add", "report"]
-"""To report is to read in the arguments of a `print`, or in the code that can only follow one."""
-
+Use: TypeAlias = Literal["read", "write", "append", "set item", "add"]
 Scope: TypeAlias = Literal["global", "local", "cell", "attribute", "import", "string"]
 
 # By the last word of an instruction's name.
@@ -30,17 +27,13 @@ class Mention(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def mentions(code: CodeType, has_print: bool = False) -> list[Mention]:
-    """All of them, also in the functions inside. Whatever is not recognised counts as a read.
-
-    With `has_print`, the name `print` means the builtin. A call that prints is never compiled, so
-    what only such a call writes is left out.
-    """
+def mentions(code: CodeType) -> list[Mention]:
+    """All of them, also in the functions inside. Whatever is not recognised counts as a read."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     # In `total += x`, the load and the store of `total` have one position in the source.
     sums = [steps[i + 1 : i + 3] for i, step in enumerate(steps) if step.argrepr == "+="]
     totals = {(b if a.opname == "SWAP" else a).positions for a, b in sums}
-    found, after_print = [], set(_after_print(dis.Bytecode(code)) if has_print else ())
+    found = []
     for i, step in enumerate(steps):
         line = (step.positions and step.positions.lineno) or code.co_firstlineno
         if step.opname == "IMPORT_NAME":
@@ -59,22 +52,9 @@ def mentions(code: CodeType, has_print: bool = False) -> list[Mention]:
             use = "write" if step.opname.startswith("STORE") else _use_of_load(steps, i + 1)
             use = "add" if step.positions in totals and None not in (step.positions or ()) else use
             is_called = scope == "global" and "NULL" in step.argrepr
-            use = "report" if use == "read" and step.offset in after_print else use
-            if not (use == "write" and step.offset in after_print):
-                found.append(Mention(scope, step.argval, use, line, is_called))
+            found.append(Mention(scope, step.argval, use, line, is_called))
     inner = [x for x in code.co_consts if type(x) is CodeType]
-    return found + [mention for x in inner for mention in mentions(x, has_print)]
-
-
-def _after_print(code: Any) -> Iterator[int]:
-    """The offsets from the start of each `print(...)` to the next place that a jump leads to."""
-    is_after = False
-    for step in code:
-        if step.opname == "LOAD_GLOBAL" and step.argval == "print" and "NULL" in step.argrepr:
-            # Inside `try` or `with`, an error in its arguments could skip the call unnoticed.
-            is_after = not any(x.start <= step.offset < x.end for x in code.exception_entries)
-        elif is_after := is_after and not step.is_jump_target:
-            yield step.offset
+    return found + [mention for x in inner for mention in mentions(x)]
 
 
 def _use_of_load(steps: list[dis.Instruction], i: int) -> Use:

@@ -110,8 +110,6 @@ class Reach:
         """Note a slot, and go on to its value unless that is only replaced or added to."""
         slot = self.slots.setdefault(slot.identity, slot)
         value = slot.value = slot.get()
-        # A report needs no guard. Other objects are still followed, as stand-ins could get to them.
-        uses = uses - {"report"} if "append" in uses or type(value) in objects.ATOMS else uses
         is_dict = _is_small_dict(value)
         parts = value.values() if is_dict else [value]
         is_log = uses == {"append"} and all(type(x) is list for x in parts)
@@ -122,7 +120,7 @@ class Reach:
                 part = Slot(value, key, slot.miss.item(key))
                 yield from self._slot(part, uses if is_log else {"write"})
             return
-        is_unread = is_log or uses <= {"write"} or (uses == {"add"} and type(value) in (int, float))
+        is_unread = is_log or uses == {"write"} or (uses == {"add"} and type(value) in (int, float))
         slot.uses |= uses if is_unread else _READ
         if not (is_unread or value is MISSING or self.is_variable(slot)):
             yield slot.miss, value
@@ -171,8 +169,7 @@ class Reach:
             self._refuse()
         self.home = self.home or code.co_filename  # The user's program may be installed too.
         has_exact_type = any(x[:2] in _EXACT_TYPES and not x.is_called for x in mentions(code))
-        printer = function.__globals__.get("print", function.__builtins__.get("print"))
-        for mention in mentions(code, type(printer) is types.BuiltinFunctionType):
+        for mention in mentions(code):
             miss = Miss(Stage.STATE, mention.name, (code.co_filename, mention.line))
             miss = miss if self._is_shown(code.co_filename) else _Inside(*self.here)
             if has_exact_type and mention.name == "type" and mention.is_called:
@@ -187,18 +184,17 @@ class Reach:
         scope, name, use, _, is_called = mention
         names, cells = function.__globals__, function.__code__.co_freevars
         self.uses[scope, name].add(use)
-        uses: set[Use] = self.uses[scope, name] if use == "report" else {use}
         if scope == "attribute":
-            self.is_reflective |= name in purity.REFLECTIVE_NAMES and use != "report"
+            self.is_reflective |= name in purity.REFLECTIVE_NAMES
             if type(miss) is Miss and miss.line:
                 self.lines.setdefault(name, {})[miss.line] = None
             if name in purity.IMPURE_METHODS:
                 raise Untraceable(f"it uses `{name}`, which a trace cannot follow", line=miss.line)
         elif scope == "cell" and name in cells and function.__closure__:
             cell = function.__closure__[cells.index(name)]
-            yield from self._slot(Slot(cell, "cell_contents", miss, is_attribute=True), uses)
+            yield from self._slot(Slot(cell, "cell_contents", miss, is_attribute=True), {use})
         elif scope == "global":
-            yield from self._slot(Slot(names, name, miss), uses)
+            yield from self._slot(Slot(names, name, miss), {use})
             if name == "print" and is_called:  # The watch tells whether that line has run.
                 self.print_line = self.print_line or miss.line
             elif name not in names:

@@ -143,9 +143,8 @@ class Trace:
     def _bind(self, source: str, miss: Miss, value: Any) -> Any:
         """Add the guards on an argument, and return what the traced call is to get for it."""
         # The function may also reach a list or an array by name, and must then see only one.
-        is_shared = id(value) in self.reach.found and not isinstance(
-            value, (Tensor, tuple, *NUMBERS)
-        )
+        is_copied = not isinstance(value, (Tensor, tuple, *NUMBERS))
+        is_shared = is_copied and id(value) in self.reach.found
         if self.arguments.is_log(miss, value) and not is_shared:
             self.logs.append((source, value, len(value), miss))
             return value
