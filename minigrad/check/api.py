@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from inspect import getmodule
 from typing import Any, Literal, Never
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minigrad.check.arguments import bind, named_leaves
-from minigrad.check.compare import Settings
+from minigrad.check.compare import SHORT_STEP, Settings
 from minigrad.check.differences import numerical_jacobian
 from minigrad.check.flat_function import Array, FlatFunction, real_array
 from minigrad.check.hand_written import HandWritten
@@ -21,14 +22,13 @@ from minigrad.check.report import USAGE, GradcheckError, Report
 from minigrad.check.sandbox import Sandbox, TorchSandbox
 from minigrad.check.tensor_functions import check_tensors
 from minigrad.check.verdict import RANDOM
+from minigrad.state.snapshot import Snapshot
 from minigrad.tensors import Tensor
 
 __tracebackhide__ = True  # pytest leaves these frames out, so that the report comes first
 
 Method = Literal["adaptive", "central", "forward"]
 
-# Near the best step for a central difference on numbers around 1.
-DEFAULT_STEP = 1e-5
 OLDEST = {"torch": ("PyTorch 2.3", 2, 3), "jax": ("JAX 0.8", 0, 8)}
 NARROW = "The function refuses float64, so it was checked in its own types, such as float32."
 STRICT = "With strict=True, every float input needs a gradient. Close over any that is a constant."
@@ -125,11 +125,11 @@ def run_check(fn: Any, inputs: Any, settings: Settings, params: Any, *by_hand: A
         leaves = {} if given or library else named_values(args, params)
         if any(map(is_value, leaves.values())):
             return OwnEngine(partial(fn, *args.values()), leaves).check(settings)
-        # A function of plain numbers shows that it is JAX's only by its result.
-        is_plain = leaves and not any(isinstance(x, Tensor) for x in leaves.values())
-        if is_plain and "jax" in sys.modules:
-            with Sandbox(*roots):
-                library = find_library(fn(*args.values()))
+        if leaves and not any(isinstance(x, Tensor) for x in leaves.values()):
+            # Plain numbers do not say whose the function is. The modules that its code uses do.
+            code = Snapshot(fn)
+            names = map(sys.modules.get, code.code_names)  # as imported inside a function
+            library = find_library(*map(getmodule, code.found), *names)
         try:
             return check(settings)
         except (TypeError, ValueError, RuntimeError, AssertionError) as error:
@@ -144,7 +144,8 @@ def find_library(*objects: Any) -> str | None:
     found = list(named_leaves({"": objects}).values())
     if jax := sys.modules.get("jax"):  # it can look into types that are registered with it
         found += [leaf for item in found for leaf in jax.tree_util.tree_leaves(item)]
-    packages = {str(kind.__module__).partition(".")[0] for x in found for kind in type(x).__mro__}
+    homes = [getmodule(kind) for x in found for kind in (x, *type(x).__mro__)]
+    packages = {home.__name__.partition(".")[0] for home in homes if home}
     library = "torch" if "torch" in packages else "jax" if packages & {"jax", "jaxlib"} else None
     if library:
         (name, *oldest), version = OLDEST[library], sys.modules[library].__version__
@@ -195,7 +196,7 @@ def fixed_step(method: str, step: float | None) -> float | None:
     if method not in ("adaptive", "central", "forward"):
         raise ValueError(f"method must be 'adaptive', 'central' or 'forward', not {method!r}")
     if step is None:
-        return None if method == "adaptive" else DEFAULT_STEP
+        return None if method == "adaptive" else SHORT_STEP
     if method == "adaptive":
         raise ValueError("the adaptive method finds its own steps: to set one, pass method= too")
     if not 0 < step < np.inf:

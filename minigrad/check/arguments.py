@@ -113,9 +113,7 @@ def is_list(x: Any) -> bool:
     return isinstance(x, list | tuple) and is_numbers(x)
 
 
-def match(
-    args: dict[str, Any], floats: set[str], result: Any, is_scipy_style: bool
-) -> dict[str, Any]:
+def match(args: dict[str, Any], floats: set[str], result: Any, as_scipy: bool) -> dict[str, Any]:
     """The gradient in `result` of each leaf of `args`, by name. `floats` names those that need one.
 
     Gradients come in the order of the arguments. They may leave out all that holds no floats, and
@@ -135,7 +133,7 @@ def match(
     if len(parts) > len(names) or len(parts) == len(args):
         names = list(args)
     missing = [name for name in names[len(parts) :] if getattr(args[name], "ndim", 0)]
-    if len(parts) > len(names) or (floats & set(missing) and not (is_lone and is_scipy_style)):
+    if len(parts) > len(names) or (floats & set(missing) and not (is_lone and as_scipy)):
         raise ValueError(
             f"{len(parts)} gradient(s) came back for the arguments ({', '.join(args)}). Return one "
             f"for each, in that order, with None for any that is not to be checked.{USAGE}"

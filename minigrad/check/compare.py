@@ -89,6 +89,11 @@ def random_weights(rng: "np.random.Generator", shape: int | tuple[int, ...]) -> 
     return np.asarray(rng.uniform(0.5, 1.5, shape) * rng.choice([-1, 1], shape))
 
 
+def margin(error: Array, size: Array) -> Array:
+    """The gap beyond which a claim fails, for a derivative of this size and uncertainty."""
+    return np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error
+
+
 class Checker:
     """Holds the gradients that `backward` claims at the point, and tests them along any line."""
 
@@ -127,27 +132,21 @@ class Checker:
         claims = np.array([np.concatenate(row, axis=None, dtype=float) for row in rows])
         return claims, max(map(machine_epsilon, rows[0]))
 
-    def claimed(self, line: Line) -> Array:
-        """The directional derivative that backward claims, for each upstream gradient."""
-        return np.asarray(self.claims[:, line.entries] @ line.direction)
-
     @cached_property
     def backward_noise(self) -> Array:
         """How far the claims move when the point moves in its last digits.
 
-        Each runs twice, and only a move that shows both times counts: the point explains no other.
         Where there are many upstream gradients, the random one stands for all, to save time.
         """
         f, noise = self.f, np.zeros_like(self.claims)
-        rows = list(range(len(noise))) if len(noise) <= 10 else [-2]
+        rows = slice(None) if len(noise) <= 10 else slice(-2, -1)
         for _ in range(3):
             nudge = 8 * np.spacing(f.scale) * random_weights(self.rng, f.x.size)
             for x in f.x + nudge, f.x - nudge:
                 factor = 1 + 1e-13 * self.rng.random()
                 with suppress(*DOMAIN_ERRORS):
-                    nearby = self.claims_at(x, factor * self.upstreams[rows * 2])[0] / factor
-                    moves = np.abs(nearby.reshape(2, len(rows), -1) - self.claims[rows])
-                    noise = np.fmax(noise, moves.min(axis=0))
+                    nearby = self.claims_at(x, factor * self.upstreams[rows])[0] / factor
+                    noise = np.fmax(noise, np.abs(nearby - self.claims[rows]))
         noise[-1] = abs(RESCALE) * noise[-2]
         return noise
 
@@ -163,18 +162,16 @@ class Checker:
 
     def check(self, line: Line) -> Comparison:
         """Compare along one line, by the cheapest means that will do."""
-        return self.quick_check(line) or self.full_check(line)
+        return self.quick_check(line, lenient=False, may_fail=False) or self.full_check(line)
 
-    def quick_check(
-        self, line: Line, lenient: bool = False, may_fail: bool = False
-    ) -> Comparison | None:
+    def quick_check(self, line: Line, lenient: bool, may_fail: bool) -> Comparison | None:
         """Compare by up to three central differences. Give None if they do not settle the matter.
 
         A claim passes if it agrees to `TOLERANCE` or, if `lenient`, as far as rounding can tell.
         """
         if step := self.settings.step:
             return self.compare(line, by_fixed_step(line, step, self.settings.central))
-        claimed, short = self.claimed(line), SHORT_STEP * line.scale
+        claimed, short = line.project(self.claims), SHORT_STEP * line.scale
         is_zero = np.all(np.abs(claimed) <= RESIDUE * self.largest)
         # After the usual step comes one that is long enough to lift the claim out of the rounding.
         # The last is in between, for a function that curves too much for the second.
@@ -193,6 +190,8 @@ class Checker:
             is_sharp = rounding.max() < 10 * TOLERANCE * steepest
             # No sweep could do better than the longest step that is allowed.
             is_sharp |= step == line.reach and gap[-2] + noise[-2] < RESOLUTION * abs(measured[-2])
+            # Where the function curves much, truncation error may cancel an error in the claim.
+            is_sharp &= not attempt or bend.max() < steepest / 10
             # A zero, as in a dead unit, needs a long step to show that nothing moves.
             is_dead = is_zero and attempt and rounding.sum() < TOLERANCE * self.largest[-2]
             if np.all(excess <= noise) and (is_sharp or is_dead):
@@ -210,10 +209,29 @@ class Checker:
 
     def full_check(self, line: Line) -> Comparison:
         """Compare by a sweep of steps, which also measures the function's noise."""
-        claimed = self.claimed(line)
+        claimed = line.project(self.claims)
         estimate = sweep(line, claimed[:-2] != 0 if self.one_hots else claimed.any())
         self.noise = np.fmax(estimate.noise, self.noise)
-        return self.compare(line, estimate)
+        c = self.compare(line, estimate)
+        with suppress(*DOMAIN_ERRORS):
+            if (is_wrong := c.statuses == Status.WRONG).any() and self.hides_kink(c, estimate):
+                c.statuses[is_wrong] = Status.UNCLEAR
+        return c
+
+    def hides_kink(self, c: Comparison, estimate: Estimate) -> bool:
+        """Whether a kink is so near the point that finite differences cannot see between the two.
+
+        The claim is then the same in the point's last digits, yet changes by about the gap within
+        the shortest step at which that gap could show. Curvature alone does that for a slight gap.
+        """
+        line, row = c.line, np.argmax(c.gap * (c.statuses == Status.WRONG))
+        step = WIDE_MARGIN * self.weights[row] @ (estimate.noise * estimate.moves) / c.gap[row]
+        steps = np.clip([-step, step], *line.longest_steps)
+        claims = [self.claims_at(line.point(h), self.upstreams[[row]])[0] for h in steps]
+        change = np.abs(line.project(np.vstack(claims)) - c.claimed[row]).max()
+        at_point = self.backward_noise[row, line.entries] @ np.abs(line.direction)
+        slight = RESOLUTION / 10 * abs(c.claimed[row])
+        return bool(max(MARGIN * at_point, slight) < c.gap[row] < MARGIN * change)
 
     def involved(self, claimed: Array, moves: Array) -> Array:
         """The outputs that move or are claimed to, as far as the claims tell them apart.
@@ -224,7 +242,8 @@ class Checker:
 
     def compare(self, line: Line, estimate: Estimate) -> Comparison:
         """Weigh the gap between claim and estimate against the uncertainty of both."""
-        claimed, settings, heaviest = self.claimed(line), self.settings, self.weights.max(axis=1)
+        claimed, settings = line.project(self.claims), self.settings
+        heaviest = self.weights.max(axis=1)
         # The result of a fixed step is shown as it is, however poor.
         unknown = ~(estimate.error <= (np.inf if settings.step else RESOLUTION * estimate.steepest))
         involved = self.involved(claimed, estimate.moves)
@@ -232,11 +251,10 @@ class Checker:
         value, kinks, error, steepest = np.where(involved & ~unknown, parts, 0.0)
         # A small change in the claim is rounding, and adds to the error. A large one is a jump.
         change = self.backward_noise[:, line.entries] @ np.abs(line.direction)
-        length = np.linalg.norm(line.direction)
         small = TOLERANCE * self.weights @ steepest + estimate.is_constant * RESIDUE * heaviest
         rounding = np.where(change <= small, 2 * change, 0)
         if coarse_backward := self.eps > TOLERANCE / 100:  # float32 does not feel so small a nudge
-            rounding += 4 * self.eps * self.largest * length
+            rounding += 4 * self.eps * self.largest * np.linalg.norm(line.direction)
 
         measured, spread = self.upstreams @ value, self.weights @ np.abs(kinks)
         error, size = self.weights @ error + rounding, self.weights @ np.abs(value) + spread
@@ -262,14 +280,15 @@ class Checker:
         tolerated = gap < settings.atol * self.weights.sum(axis=1) + settings.rtol * size
         if coarse_backward:  # its terms may have been far larger than their sum
             tolerated |= (gap < 30 * self.eps * self.largest) & (gap < RESOLUTION / 2 * size)
-        margin = np.where(error < size / 20, MARGIN, WIDE_MARGIN) * error
         # An output that never moved may be between two of float32's numbers.
-        margin += self.weights @ (self.hidden_jump * (involved & ~estimate.moves)) / line.reach
+        doubt = self.weights @ (self.hidden_jump * (involved & ~estimate.moves)) / line.reach
+        # Backward may share the function's noise, if it works from the same rounded values.
+        doubt += np.fmin(self.weights @ (4 * estimate.noise) / line.scale, RESOLUTION / 2 * size)
         cases = {
             Status.NO_DERIVATIVE: is_unknown | ~np.isfinite(error + size),
             Status.RIGHT: confirmed | tolerated,
             Status.BELOW_NOISE: (excess <= error) | absorbed,
-            Status.UNCLEAR: excess <= margin,
+            Status.UNCLEAR: excess <= margin(error, size) + doubt,
             Status.UNSTABLE: (spread == 0) & np.isfinite(claimed) & (excess <= MARGIN * change),
         }
         statuses = np.select(list(cases.values()), list(cases), Status.WRONG)

@@ -31,10 +31,7 @@ CUT_NOTE = (
 )
 PADDING = "an embedding's padding_idx"
 PADDING_NOTE = "{}: the row of its padding_idx has no gradient, on purpose. Check without padding."
-KINKS_NOTE = (
-    "No op fails on its own, and the entries that are off sit on kinks. Where several kinks meet, "
-    "the chain rule need not give a value between the one-sided derivatives. Try a point nearby."
-)
+KINKS_NOTE = "No op fails on its own, and the wrong entries are where kinks meet. Try nearby."
 
 
 def blame(program: "TensorFunction", report: Report, settings: Settings) -> Report:

@@ -22,7 +22,7 @@ TREND = 4
 MAX_NOISE = 1e-6
 # The rounding that a tiny result may hide, if it is what is left of terms near 1: `1 + tanh(-15)`.
 HIDDEN_NOISE = 1e-14
-# Flat outputs that get a closer look, at 45 evaluations each. The rest are taken to be like them.
+# Flat outputs that get a closer look, at 45 evaluations each.
 BISECTIONS = 8
 
 
@@ -61,7 +61,7 @@ def sweep(line: Line, expected_to_move: Any) -> Estimate:
     resolution = output_resolution(line, steps[:, 0], right, moved, expected_to_move)
     residuals = [residual(steps, right), residual(steps, left), even_residual(steps, right + left)]
     noise = noise_level(np.fmax.reduce(residuals), resolution, np.fmax.reduce(moved))
-    value, kink, error = both_sides(steps, right, left, noise, line.f.eps)
+    value, kink, error = both_sides(steps, right, left, noise + 4 * line.f.eps * moved)
     # A ripple lower than the noise is invisible at every step, yet it has a derivative. We
     # assume that none is shorter than 1, or than 1% of a small entry if nothing else was seen.
     seen = np.abs(value) + np.abs(kink) > error
@@ -79,13 +79,11 @@ def is_vertical(moved: Array) -> Array:
     return np.asarray(np.all((growth > 1) & (growth < 0.98 * RATIO), axis=0))
 
 
-def both_sides(
-    steps: Array, right: Array, left: Array, noise: Array, eps: float
-) -> tuple[Array, Array, Array]:
+def both_sides(steps: Array, right: Array, left: Array, noise: Array) -> tuple[Array, Array, Array]:
     """The value, kink and error: by central differences, unless one side alone does far better."""
-    central, central_error = extrapolate(steps, (right - left) / 2, noise, eps, power=2)
-    ahead, ahead_error = extrapolate(steps, right, 2 * noise, eps, power=1)
-    behind, behind_error = extrapolate(steps, -left, 2 * noise, eps, power=1)
+    central, central_error = extrapolate(steps, (right - left) / 2, noise, power=2)
+    ahead, ahead_error = extrapolate(steps, right, 2 * noise, power=1)
+    behind, behind_error = extrapolate(steps, -left, 2 * noise, power=1)
     on_kink = np.abs(ahead - behind) > 2 * (ahead_error + behind_error)
     errors = np.array([central_error, ahead_error, behind_error])
     best = (errors * [[0.1], [1], [1]]).argmin(axis=0)
@@ -106,7 +104,6 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
     flat = (first_rows > 0) & (wanted | (steps[first_rows] < MAX_NOISE * max(line.scale, 1.0)))
     # A first move that is next to nothing beside the later ones counts as noise either way.
     slight = np.maximum(4 * ulp, 1e-10 * np.fmax.reduce(moved))
-    jumps = []
     for output in np.flatnonzero(flat & (first_moves > slight))[:BISECTIONS]:
         row = first_rows[output]
         still, past = steps[row - 1 : row + 1] * (1 if abs(right[row, output]) > 0 else -1)
@@ -114,9 +111,7 @@ def output_resolution(line: Line, steps: Array, right: Array, moved: Array, want
             middle = (still + past) / 2
             still, past = (middle, past) if line.change(middle)[output] == 0 else (still, middle)
         first_moves[output] = np.nan_to_num(abs(line.change(past)[output]))
-        jumps.append(first_moves[output])
-    like_the_rest = np.minimum(first_moves, np.maximum(slight, max(jumps, default=0)))
-    return np.where(flat, np.maximum(ulp, like_the_rest), ulp)
+    return np.where(flat, np.maximum(ulp, first_moves), ulp)
 
 
 def residual(steps: Array, changes: Array) -> Array:
@@ -144,26 +139,21 @@ def noise_level(residuals: Array, resolution: Array, extent: Array) -> Array:
     noise, streak = least, np.zeros(least.shape)
     ceiling = np.fmax(MAX_NOISE * extent, 30 * least) + 10 * HIDDEN_NOISE
     may_be_noise = np.ones(least.shape, dtype=bool)
-    # A sum of rounded terms is flat at first, and its residuals grow as ever coarser terms move.
-    starts_flat = ~np.any(residuals[: 2 * TREND] > 0, axis=0)
     for level, later, rise in zip(running_max, running_max[TREND:], rises):
         streak = np.where(rise, streak + 1, 0)
-        may_be_noise &= (starts_flat | (streak < TREND + 2)) & (level <= ceiling)
+        may_be_noise &= (streak < TREND + 2) & (level <= ceiling)
         noise = np.where(may_be_noise & (later <= 3 * level), later, noise)
     return np.asarray(noise)
 
 
-def extrapolate(
-    steps: Array, changes: Array, noise: Array, eps: float, power: int
-) -> tuple[Array, Array]:
+def extrapolate(steps: Array, changes: Array, noise: Array, power: int) -> tuple[Array, Array]:
     """The best limit of `changes / steps` as the step goes to 0, and its error.
 
     Each round of Richardson's method cancels the next term in `step ** power`, and the change
     from one step to the next shows what is left.
     """
-    table = changes / steps
-    rounding = (noise + 4 * eps * np.abs(changes)) / steps
-    best, best_error = np.full(noise.shape, np.nan), np.full(noise.shape, np.inf)
+    table, rounding = changes / steps, noise / steps
+    best, best_error = np.full(table.shape[1], np.nan), np.full(table.shape[1], np.inf)
     for depth in range(ROUNDS + 1):
         if depth:
             weight = 1 / ((steps[depth:] / steps[:-depth]) ** power - 1)

@@ -22,36 +22,31 @@ FAILURES = 3
 
 def check_inputs(checker: Checker) -> dict[str, list[Comparison]]:
     """The comparisons made for each input."""
-    settings, total, comparisons = checker.settings, checker.f.x.size, {}
-    failed = 0
+    comparisons, failed = {}, 0
     for name, entries in checker.f.entries.items():
-        part = len(entries) / total  # of each budget; a small input still gets a few
-        count = total if total <= settings.entries else 4 + int(part * settings.sample)
-        chosen = checker.rng.permutation(entries)[:count]
-        comparisons[name] = found = check_entries(checker, name, chosen, part, failed >= FAILURES)
+        comparisons[name] = found = check_entries(checker, name, wrong=failed >= FAILURES)
         if len(found) < len(entries) and all(c.status < Status.WRONG for c in found):
             found += check_directions(checker, entries)
-        if checker.is_float32:
-            excuse_outliers(found)
         failed += any(c.status is Status.WRONG for c in found)
     if not checker.is_float32:  # there a kink nearby looks like one at the point
         check_ties(checker, comparisons)
     return comparisons
 
 
-def check_entries(
-    checker: Checker, name: str, entries: Array, part: float, wrong: bool
-) -> list[Comparison]:
-    """Check entries one by one. Once the input's `part` of the sweeps is used, hard ones are left.
+def check_entries(checker: Checker, name: str, wrong: bool) -> list[Comparison]:
+    """Check an input's entries one by one. Once its part of the sweeps is used, hard ones are left.
 
     Only a sweep can show that a gradient is `wrong`. After that, one central difference will do.
     """
-    comparisons, swept = [], 0
+    f, settings, comparisons, swept = checker.f, checker.settings, [], 0
+    part = len(f.entries[name]) / f.x.size  # of each budget; a small input still gets a few
+    count = f.x.size if f.x.size <= settings.entries else 4 + int(part * settings.sample)
+    entries = checker.rng.permutation(f.entries[name])[:count]
     # The largest gradients come first: they set the scale against which the rest count as small.
     entries = entries[np.argsort(-np.abs(checker.claims[-1, entries]), kind="stable")]
-    for i, line in enumerate(map(checker.f.along_entry, entries)):
-        checker.settings.progress.show(f"{name}, entry {i + 1:,} of {len(entries):,}")
-        is_spent = swept > 1 + part * checker.settings.sweeps
+    for i, line in enumerate(map(f.along_entry, entries)):
+        settings.progress.show(f"{name}, entry {i + 1:,} of {len(entries):,}")
+        is_spent = swept > 1 + part * settings.sweeps
         comparison = checker.quick_check(line, swept >= 1 + part * STRICT, wrong or is_spent)
         is_first_wrong = is_spent and comparison and comparison.status is Status.WRONG and not wrong
         if is_first_wrong or not (comparison or is_spent):
@@ -60,15 +55,6 @@ def check_entries(
             comparisons.append(comparison)
             wrong |= comparison.status is Status.WRONG
     return sorted(comparisons, key=lambda comparison: comparison.line.entries[0])
-
-
-def excuse_outliers(comparisons: list[Comparison]) -> None:
-    """Leave a few small gaps undecided. The long steps that float32 needs may cross a kink."""
-    wrong = [c for c in comparisons if c.status is Status.WRONG]
-    largest = max(abs(c.measured[-1]) for c in comparisons)
-    if len(wrong) <= len(comparisons) / 10 and all(c.gap[-1] < largest / 4 for c in wrong):
-        for c in wrong:
-            c.statuses[c.statuses == Status.WRONG] = Status.UNCLEAR
 
 
 def check_directions(checker: Checker, entries: Array) -> list[Comparison]:

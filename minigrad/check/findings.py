@@ -8,12 +8,8 @@ from minigrad.check.report import InputReport
 
 Shape = tuple[int, ...]
 
-ONE_TRIANGLE = (
-    "the function reads one triangle of this matrix, as cholesky and eigh do, and the gradient is "
-    "right for changes that keep it symmetric. Check a function of (A + A.T) / 2 instead"
-)
+ONE_TRIANGLE = "the function reads one triangle, like cholesky or eigh. Give it (A + A.T) / 2"
 NONLINEAR = "backward is not linear in the upstream gradient"
-ZERO = "the gradient is zero where the numerical gradient is not"
 CONSTANT = "the function does not change with this input, yet its gradient is not zero"
 KINK = "on a kink, where any value between the two one-sided derivatives is right"
 TOGETHER = "wrong when moved together, as when a tie gives each entry the whole gradient"
@@ -100,12 +96,13 @@ def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> 
     if not alike(rescaled, RESCALE * random):
         return NONLINEAR
     if not claimed[wrong].any():
-        return ZERO
+        return "the gradient is zero where the numerical gradient is not"
     if not measured.any():
         return CONSTANT
 
-    if alike(claimed, measured):  # so small an error would pass for a transpose, if symmetric
-        return constant_factor(comparisons)
+    # A factor comes first: a slight one would also pass for a transpose, if symmetric.
+    if (factor := constant_factor(comparisons)) or alike(claimed, measured):
+        return factor
     shape, outputs = checker.f.shapes[name], checker.one_hots
     if len(shape) > 1 and len(comparisons) == np.prod(shape):
         claims, true = claimed.reshape(-1, *shape), measured.reshape(-1, *shape)
@@ -116,10 +113,11 @@ def find_pattern(checker: Checker, name: str, comparisons: list[Comparison]) -> 
             return "the gradient is transposed"
     if outputs == len(comparisons) and alike(claimed[:outputs], measured[:outputs].T):
         return "a transpose is missing: backward applies the Jacobian, not its transpose"
-    limit, factor = np.abs(claimed[0]).max(), constant_factor(comparisons)
-    if not factor and wrong[0].sum() > 1 and alike(claimed[0], measured[0].clip(-limit, limit)):
+    # Unless some entries are below the limit, the claim may just be a sign or a constant.
+    limit, is_mixed = np.abs(claimed[0]).max(), wrong[0].sum() > 1 and claimed[0][~wrong[0]].any()
+    if is_mixed and alike(claimed[0], measured[0].clip(-limit, limit)):
         return f"the gradient is clipped at ±{limit:.6g}: check it before clipping"
-    return factor
+    return None
 
 
 def constant_factor(comparisons: list[Comparison]) -> str | None:

@@ -102,25 +102,34 @@ class Line:
         self.input_scale = (f.input_scale[entries] / np.abs(direction)).min()
         self.scale = min((f.scale[entries] / np.abs(direction)).max(), self.input_scale)
         self.reach = 0.999 * REACH * self.input_scale  # Rounding must not carry a step past it.
+        # Each entry keeps its sign and half its size, as many a domain ends at 0.
         growth = direction / np.where(f.x[entries] == 0, np.inf, f.x[entries])
-        self.growth = growth.min(), growth.max()
+        self.limits = -0.499 / abs(growth.max(initial=0)), 0.499 / abs(growth.min(initial=0))
+        self.longest_steps = np.clip([-self.reach, self.reach], *self.limits)
 
     def exact(self, step: float) -> float:
         """The nearest step that can be added to the entry without rounding."""
         return float((self.scale + step) - self.scale)
 
     def allows(self, step: float) -> bool:
-        """Whether each entry keeps its sign and half its size. Many a domain ends at 0."""
-        return all(step * growth >= -0.5 for growth in self.growth)
+        return bool(self.limits[0] <= step <= self.limits[1])
 
     def probe(self, step: float) -> Array:
         """The `change` over a step, or NaN if that step is not allowed."""
         return self.change(step) if self.allows(step) else self.f.y + np.nan
 
+    def project(self, gradients: Array) -> Array:
+        """The directional derivative that each row of `gradients` gives."""
+        return np.asarray(gradients[:, self.entries] @ self.direction)
+
+    def point(self, step: float) -> Array:
+        x = self.f.x.copy()
+        x[self.entries] += step * self.direction
+        return x
+
     def change(self, step: float) -> Array:
         """How far each output moves over `step`; NaN outside the function's domain."""
-        f, x, y = self.f, self.f.x.copy(), np.empty(0)
-        x[self.entries] += step * self.direction
+        f, x, y = self.f, self.point(step), np.empty(0)
         try:
             y = f.evaluate(x).ravel()
         except DOMAIN_ERRORS as error:

@@ -143,7 +143,7 @@ class HandWritten:
         else:
             self.sandbox.load()  # The run may have written to the arrays that it came in.
             result = self.grad
-        return match(self.trees, self.floats, result, is_scipy_style=self.grad is not None)
+        return match(self.trees, self.floats, result, as_scipy=self.grad is not None)
 
     def vjps(self, arrays: list[Array], upstreams: list[Array]) -> Iterator[list[Array]]:
         """The gradient of each of the `arrays`, for each upstream gradient."""

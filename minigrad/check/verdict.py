@@ -1,15 +1,24 @@
 """Run a check on plain arrays, and decide: pass, fail or inconclusive."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from minigrad.check.compare import RESIDUE, TOLERANCE, Backward, Checker, Settings, Status, table
+from minigrad.check.compare import (
+    RESIDUE,
+    TOLERANCE,
+    Backward,
+    Checker,
+    Comparison,
+    Settings,
+    Status,
+    table,
+)
 from minigrad.check.directions import check_inputs
-from minigrad.check.findings import ZERO, describe, remarks, wrong_shapes
-from minigrad.check.flat_function import DOMAIN_ERRORS, FARTHEST, REACH, Array, FlatFunction
+from minigrad.check.findings import describe, remarks, wrong_shapes
+from minigrad.check.flat_function import Array, FlatFunction
+from minigrad.check.integral import integrate_all
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
 RANDOM = (
@@ -22,7 +31,7 @@ VARIES = (
     "set, or a gradient array that does not start from zeros at each call."
 )
 FLOAT32 = "The function computes in float32. For a sharper check, use float64, with no cast."
-SCALED = "Rounding hides the gradient here. This is the check with the tiny inputs times {:.3g}."
+MEANS = "Rounding hides the gradient at the point itself, so these are its means over a long step."
 NOT_FINITE = "The function's value is NaN or infinite. Try another point."
 
 
@@ -43,10 +52,8 @@ def check_arrays(
 
     checker = Checker(f, backward, settings)
     if varies := variation(checker, 5):
-        checker.backward_noise = np.zeros_like(checker.claims)  # Its jumps are then no excuse.
-    report, worst = examine(checker)
-    if not report and worst <= Status.UNCLEAR and f.is_near_zero.any():
-        report = away_from_zero(checker, report)
+        checker.backward_noise = np.nan * checker.claims  # With NaN, no jump in it is an excuse.
+    report = examine(checker)
     if varies := varies or (None if report else variation(checker, 16)):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)
@@ -62,29 +69,45 @@ def check_arrays(
     return replace(report, evaluations=f.evaluations)
 
 
-def away_from_zero(checker: Checker, report: Report) -> Report:
-    """Try again where rounding hides the gradient of an array near 0, within `FARTHEST` of it."""
-    f = checker.f
-    f.lengthen_steps()
-    wider, worst = examine(checker)
-    # Longer steps may cross a kink unseen, which spoils a few entries and confirms the others.
-    has_pattern = any(item.pattern not in (None, ZERO) for item in wider.inputs)
-    if wider.verdict == "fail" and wider.accuracy is not None and not has_pattern:
-        return report
-    if wider or worst > Status.UNCLEAR:
-        return wider
-    # Nothing disagrees, but the derivative itself may vanish at 0, as that of cos(x²) does.
-    factor = (1 - REACH) * FARTHEST / np.abs(f.x[f.is_near_zero]).max()
-    point = dict(zip(f.shapes, f.split(np.where(f.is_near_zero, factor * f.x, f.x))))
-    with suppress(*DOMAIN_ERRORS):
-        there = Checker(FlatFunction(f.function, point), checker.backward, checker.settings)
-        nearby, _ = examine(there)
-        f.evaluations += there.f.evaluations
-        # A gradient that was computed beforehand says nothing about another point.
-        is_fresh = not np.array_equal(there.claims[-1], checker.claims[-1])
-        if is_fresh and (nearby.verdict == "fail" or (nearby and nearby.accuracy is not None)):
-            return nearby.add(SCALED.format(factor))
-    return wider
+def examine(checker: Checker) -> Report:
+    """The report on the point. Where rounding hides the gradient, longer steps are tried."""
+    f, comparisons = checker.f, check_inputs(checker)
+    report = decide(checker, comparisons)
+    if any(f.is_near_zero[c.line.entries].any() for c in unsettled(checker, comparisons)):
+        f.lengthen_steps()
+        comparisons = check_inputs(checker)
+        if (wider := decide(checker, comparisons)).verdict != "inconclusive" or not report:
+            report = wider
+    # In float32 too much stays open, and few integrals are sharp enough to be worth their time.
+    if not checker.is_float32 and (left := unsettled(checker, comparisons)):
+        is_done, means = integrate_all(checker, left), decide(checker, comparisons)
+        if means.verdict == "fail" or (is_done and means and not report):
+            return means.add(MEANS)
+    return report
+
+
+def extremes(comparisons: list[Comparison]) -> list[float]:
+    """The largest confirmed derivative of an input, its error, and the largest below the noise."""
+    # The last row is left out, as it is the row before it at another scale.
+    parts = table(comparisons, "claimed", "measured", "spread", "error", "gap", "statuses")[:, :-1]
+    claimed, measured, spread, error, gap, statuses = parts
+    size = np.abs(measured) + spread
+    is_confirmed = (statuses == Status.RIGHT) & (size > error)
+    below = np.max([size, np.abs(claimed), error], axis=0)[statuses == Status.BELOW_NOISE]
+    groups = size[is_confirmed], np.maximum(gap, error)[is_confirmed], below
+    return [group.max(initial=0) for group in groups]
+
+
+def unsettled(checker: Checker, comparisons: dict[str, list[Comparison]]) -> list[Comparison]:
+    """The comparisons that rounding leaves open and that matter, with the largest claim first."""
+    found = []
+    for of_input in comparisons.values():
+        confirmed, _, in_noise = extremes(of_input)
+        if (worst := max(c.status for c in of_input)) is Status.WRONG or checker.settings.step:
+            return []
+        if in_noise > confirmed or worst is Status.UNCLEAR:
+            found += [c for c in of_input if c.status in (Status.BELOW_NOISE, Status.UNCLEAR)]
+    return sorted(found, key=lambda c: -abs(c.claimed[-1]) * c.line.reach)
 
 
 def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None:
@@ -100,19 +123,9 @@ def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None
     return name, first[entry], float(again[0][call, entry])
 
 
-def examine(checker: Checker) -> tuple[Report, Status]:
-    """The report on the point, and the worst that was found there."""
-    comparisons, extremes = check_inputs(checker), []
-    for found in comparisons.values():
-        # The last row is left out, as it is the row before it at another scale.
-        parts = table(found, "claimed", "measured", "spread", "error", "gap", "statuses")[:, :-1]
-        claimed, measured, spread, error, gap, statuses = parts
-        size = np.abs(measured) + spread
-        is_confirmed = (statuses == Status.RIGHT) & (size > error)
-        below = np.max([size, np.abs(claimed), error], axis=0)[statuses == Status.BELOW_NOISE]
-        groups = size[is_confirmed], np.maximum(gap, error)[is_confirmed], below
-        extremes.append([group.max(initial=0) for group in groups])
-    confirmed, error, in_noise = np.transpose(extremes)
+def decide(checker: Checker, comparisons: dict[str, list[Comparison]]) -> Report:
+    """The report on the comparisons that were made for each input."""
+    confirmed, error, in_noise = np.transpose([extremes(found) for found in comparisons.values()])
     worst = max(comparison.status for found in comparisons.values() for comparison in found)
     # A derivative below the noise may stand beside a larger, confirmed one of the same input. So
     # may a whole input that is next to nothing beside another, such as a saturated gate.
@@ -135,4 +148,4 @@ def examine(checker: Checker) -> tuple[Report, Status]:
     accuracy = max((float(e / size) for e, size in zip(error, confirmed) if size), default=None)
     if verdict == "pass" and accuracy and accuracy > 10 * TOLERANCE:
         notes.append(f"Rounding limits this check: an error below {accuracy:.0e} may not show.")
-    return Report(verdict, inputs, tuple(notes), accuracy), worst
+    return Report(verdict, inputs, tuple(notes), accuracy)

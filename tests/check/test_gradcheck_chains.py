@@ -86,5 +86,10 @@ def test_few_verdicts_are_wrong_or_inconclusive():
     assert found["wrong"] <= 0.004 and found["inconclusive"] <= 0.055
 
 
+def test_neither_truncation_nor_rounding_is_taken_for_evidence():
+    # In the first two, truncation error equals the planted 1%. The third has a noisy backward.
+    assert "wrong" not in map(outcome, [21617, 51115, 53394])
+
+
 if __name__ == "__main__":
     print(rates(range(4000)))

@@ -215,6 +215,10 @@ def test_a_jax_function_that_insists_on_float32(jax, factor):
 def test_a_jax_function_of_plain_numbers(jax, x):
     assert "JAX" in str(mg.gradcheck(lambda x: jax.numpy.sin(x), x))
     assert not check(lambda x: softplus(jax, 1.01)(x), x)
+    # Given plain numbers, this function returns plain numbers.
+    assert "0.5 times" in str(check(lambda x: x * jax.lax.stop_gradient(x), x))
+    with pytest.raises(ValueError, match="nothing to check"):
+        check(lambda x: x * x, x)
 
 
 @pytest.mark.parametrize(

@@ -174,6 +174,43 @@ def test_a_deep_relu_network_with_tiny_weights_is_no_failure(scale, seed):
     assert check(loss, tuple(inputs)).verdict != "fail"
 
 
+def check_network(activation, derivative, scale, factor=1, dtype=float):
+    """Three layers written by hand, with `factor` in the gradient of the first one's weights."""
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(6, 4)).astype(dtype), np.eye(3, dtype=dtype)[rng.integers(3, size=6)]
+    weights = [scale * rng.normal(size=shape) for shape in [(4, 4), (4, 4), (4, 3)]]
+
+    def loss(*params):
+        w0, b0, w1, b1, w2, b2 = (p.astype(dtype) for p in params)
+        h0 = activation(x @ w0 + b0)
+        h1 = activation(h0 @ w1 + b1)
+        p = np.exp(h1 @ w2 + b2)
+        p /= p.sum(1, keepdims=True)
+        d1 = (p - y) @ w2.T * derivative(h1)
+        d0 = d1 @ w1.T * derivative(h0)
+        gradients = factor * x.T @ d0, d0.sum(0), h0.T @ d1, d1.sum(0), h1.T @ (p - y)
+        return -np.sum(y * np.log(p)), (*gradients, (p - y).sum(0))
+
+    return check(loss, tuple(a for w in weights for a in (w, 0 * w[0])), grad=True)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e-5])
+def test_a_gradient_that_is_tiny_beside_another_inputs_is_checked_too(scale):
+    assert check_network(np.tanh, lambda h: 1 - h * h, scale)
+    report = check_network(np.tanh, lambda h: 1 - h * h, scale, factor=1.1)
+    assert [item.name for item in report.inputs if item.failed] == ["params[0]"]
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(1e-5, float), (1e-6, float), (0.01, np.float32)])
+def test_kinks_too_near_to_be_seen_are_no_failure(scale, dtype):
+    report = check_network(lambda z: np.maximum(z, 0), lambda h: h > 0, scale, dtype=dtype)
+    assert report.verdict != "fail"
+
+
+def test_a_sign_is_not_taken_for_clipping():
+    assert "clipped" not in str(check(lambda x: x @ x, np.array([1.0, -2, 3]), grad=np.sign))
+
+
 def test_an_error_with_no_pattern_gets_no_hint():
     def tanh_gelu(x):
         return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))

@@ -118,6 +118,7 @@ WRONG = {
     "ripple missing": (lambda x: x + 1e-8 * np.sin(1e7 * x), np.ones_like, X),
     "epsilon too large": (np.log, lambda x: 1 / (x + 1e-8), 1e-6 * SIZES),
     "one entry": (lambda x: x @ x, lambda x: 2 * x * np.where(np.arange(600) == 77, 1.01, 1), MANY),
+    "slightly off": (lambda x: np.log(x + 1e-7), lambda x: 1 / x, [0.03]),
     "always zero": (lambda x: 0.0, lambda x: 2 * x, X),
     "beyond the kink": (np.abs, lambda x: 1.1 + x, [0.0]),
     "tie counted twice": (np.max, np.ones_like, [1, 1]),
@@ -134,7 +135,7 @@ BEYOND_TELLING = {
     "vertical": (np.cbrt, lambda x: np.cbrt(x) ** -2 / 3, [0.0], "do not converge"),
     "vertical edge": (lambda x: 5 + x**0.25, lambda x: x**-0.75 / 4, [0.0], "do not converge"),
     "kinks cancel": (lambda x: relu(x) - relu(-x), lambda x: 1.0 * (x != 0), [0.0], "kinks"),
-    "coarse rounding": (lambda x: np.round(np.sin(x), 4), np.cos, 10 * X, "Try"),
+    "coarse rounding": (lambda x: np.round(np.sin(x), 3), np.cos, 10 * X, "Try"),
     "undefined": (np.log, lambda x: 1 / x, [-1.0], "NaN"),
 }
 
@@ -256,11 +257,35 @@ def test_a_derivative_that_vanishes_at_zero_is_checked_a_little_further_out(fact
         return factor * -2 * x * np.sin(x * x)
 
     report = check(lambda x: probes.append(x) or np.cos(x * x), x, grad=derivative)
-    assert report.verdict == verdict and "tiny inputs times" in str(report)
+    assert report.verdict == verdict and "means over a long step" in str(report)
     assert np.abs(probes).max() <= 0.01 and np.all(probes / x >= 0.5)
     assert np.array_equal(probes[-1], x) and report.evaluations <= len(probes)
     for stale in derivative(x), lambda _: derivative(x):
         assert check(lambda x: np.cos(x * x), x, grad=stale).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (1.01, "fail"), (-1, "fail")])
+@pytest.mark.parametrize("size", [2, 20])
+def test_a_saturated_function_is_checked_by_its_change_over_a_long_step(size, factor, verdict):
+    x, probes = np.linspace(13.5, 14, size), []
+
+    def derivative(x):
+        probes.append(x)
+        return factor / np.cosh(x) ** 2
+
+    report = check(lambda x: probes.append(x) or np.tanh(x) + 3, x, grad=derivative)
+    assert report.verdict == verdict and np.abs(probes - x).max() <= 1.4
+    assert factor != 1.01 or "1.01" in str(report) or "1.009" in str(report)
+
+
+@pytest.mark.parametrize("x", [[1e-4, 2e-4], [3e-3, 2e-3]])
+def test_a_tiny_result_does_not_excuse_a_wrong_gradient(x):
+    def derivative(x):
+        return 6 * x * np.log(1 + x * x) ** 2 / (1 + x * x)
+
+    assert check(lambda x: np.log(1 + x * x) ** 3, x, grad=derivative)
+    wrong = check(lambda x: np.log(1 + x * x) ** 3, x, grad=lambda x: -derivative(x))
+    assert wrong.verdict == "fail"
 
 
 @pytest.mark.parametrize("scale", [1e-14, 1e-18, 1e-40])
