@@ -116,7 +116,9 @@ def run_check(fn: Any, inputs: Any, settings: Settings, params: Any, *by_hand: A
         if library == "jax":
             from minigrad.check.jax_functions import check_jax
 
-            return check_jax(fn, args, params, sandbox, settings, *by_hand)
+            if params:
+                raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
+            return check_jax(fn, args, sandbox, settings, *by_hand)
         if given:
             return HandWritten(fn, args, params, sandbox, np.array, *by_hand).check(settings)
         return check_tensors(fn, args, params, sandbox, settings)

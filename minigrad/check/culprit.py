@@ -25,9 +25,8 @@ BRIEF = Settings(outputs=0, entries=12, sample=0, sweeps=0)
 
 CUT = "a cut in the graph, such as detach or .item()"
 CUT_NOTE = (
-    "No op fails on its own, so part of the result takes a route that the graph does not record. "
-    "Look for .detach(), .item(), .data, no_grad, or a Function that uses a tensor which is not "
-    "among its arguments."
+    "No op fails on its own, so the graph misses part of the computation. Look for .detach(), "
+    ".item(), .data, no_grad, or a Function that uses a tensor which is not among its arguments."
 )
 PADDING = "an embedding's padding_idx"
 PADDING_NOTE = "{}: the row of its padding_idx has no gradient, on purpose. Check without padding."

@@ -62,13 +62,13 @@ def check_directions(checker: Checker, entries: Array) -> list[Comparison]:
     f, right = checker.f, []
     sizes = np.minimum(f.input_scale, 100 * f.scale)[entries]  # A small entry must keep its sign.
     for _ in range(2 * DIRECTIONS):  # an unclear one may have grazed a kink, and gets another go
-        direction = sizes * random_weights(checker.rng, len(entries))
-        comparison = checker.check(Line(f, entries, direction))
+        line = Line(f, entries, sizes * random_weights(checker.rng, len(entries)))
+        comparison = checker.check(line)
         # Through many kinks at once, both one-sided derivatives may miss a right gradient.
         if np.isfinite(comparison.claimed).all() and comparison.spread.any():
             comparison.statuses[:] = Status.RIGHT
         if comparison.status is Status.WRONG:
-            entry = checker.check(bisect(checker, comparison.line))
+            entry = checker.check(bisect(checker, line))
             return [entry if entry.status is Status.WRONG else comparison]
         right += [comparison] * (comparison.status is Status.RIGHT)
         if len(right) == DIRECTIONS:

@@ -20,12 +20,8 @@ jax: Any = import_module("jax")  # by name, as type checks must work without it
 jnp = jax.numpy
 
 
-def check_jax(
-    fn: Any, args: Any, params: Any, sandbox: Sandbox, settings: Settings, *by_hand: Any
-) -> Report:
+def check_jax(fn: Any, args: Any, sandbox: Sandbox, settings: Settings, *by_hand: Any) -> Report:
     """Check JAX's gradient of `fn`, or the one in `by_hand`: `grad`, `vjp` or `backward`."""
-    if params:
-        raise TypeError(f"JAX takes parameters as an argument, not as params=.{USAGE}")
     with jax.enable_x64(not settings.float32):
         if any(form is not None for form in by_hand):
             return HandWritten(fn, args, None, sandbox, jnp.array, *by_hand).check(settings)

@@ -21,14 +21,10 @@ from minigrad.check.flat_function import Array, FlatFunction
 from minigrad.check.integral import integrate_all
 from minigrad.check.report import Report, Verdict, nothing_to_check
 
-RANDOM = (
-    "The function is random, or keeps state: it gave two results for the same input. Make its "
-    "random generator outside it, and keep its state in a module or an argument."
-)
+RANDOM = "The function is random, or keeps state. Pass its generator or its state as an argument."
 VARIES = (
-    "{}: the gradient differs between calls at the same point ({:.6g}, then {:.6g}), though the "
-    "function does not. Look for `grad =` in place of `grad +=`, nodes visited in the order of a "
-    "set, or a gradient array that does not start from zeros at each call."
+    "{}: the gradient differs between calls at one point ({:.6g}, then {:.6g}), but the function "
+    "does not. Look for `grad =` in place of `grad +=`, a set's order, or a gradient not zeroed."
 )
 FLOAT32 = "The function computes in float32. For a sharper check, use float64, with no cast."
 MEANS = "Rounding hides the gradient at the point itself, so these are its means over a long step."
