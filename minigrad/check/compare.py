@@ -132,6 +132,18 @@ class Checker:
         claims = np.array([np.concatenate(row, axis=None, dtype=float) for row in rows])
         return claims, max(map(machine_epsilon, rows[0]))
 
+    def variation(self, repeats: int) -> tuple[str, float, float] | None:
+        """An input whose gradient differs between calls by more than rounding, and two values."""
+        f, row = self.f, 0 if self.f.y.size == 1 else -2
+        first, again = self.claims[row], self.claims_at(f.x, self.upstreams[[row] * repeats])
+        gaps = np.nan_to_num(np.abs(again[0] - first))
+        call, entry = np.unravel_index(gaps.argmax(), gaps.shape)
+        rounding = max(TOLERANCE, 1000 * self.eps) * self.largest[row]
+        if gaps[call, entry] <= rounding + RESIDUE * (1 + np.abs(f.y).max()):
+            return None
+        name = next(name for name, entries in f.entries.items() if entry in entries)
+        return name, first[entry], float(again[0][call, entry])
+
     @cached_property
     def backward_noise(self) -> Array:
         """How far the claims move when the point moves in its last digits.

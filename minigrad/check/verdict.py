@@ -5,16 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from minigrad.check.compare import (
-    RESIDUE,
-    TOLERANCE,
-    Backward,
-    Checker,
-    Comparison,
-    Settings,
-    Status,
-    table,
-)
+from minigrad.check.compare import TOLERANCE, Backward, Checker, Comparison, Settings, Status, table
 from minigrad.check.directions import check_inputs
 from minigrad.check.findings import describe, remarks, wrong_shapes
 from minigrad.check.flat_function import Array, FlatFunction
@@ -47,10 +38,10 @@ def check_arrays(
         return Report("fail", notes=tuple(shapes), evaluations=f.evaluations)
 
     checker = Checker(f, backward, settings)
-    if varies := variation(checker, 5):
+    if varies := checker.variation(5):
         checker.backward_noise = np.nan * checker.claims  # With NaN, no jump in it is an excuse.
     report = examine(checker)
-    if varies := varies or (None if report else variation(checker, 16)):
+    if varies := varies or (None if report else checker.variation(16)):
         rows = (replace(x, failed=x.failed or x.name == varies[0]) for x in report.inputs)
         inputs = tuple(replace(item, pattern=None) for item in rows)
         report = Report("fail", inputs, (VARIES.format(*varies),))
@@ -104,19 +95,6 @@ def unsettled(checker: Checker, comparisons: dict[str, list[Comparison]]) -> lis
         if in_noise > confirmed or worst is Status.UNCLEAR:
             found += [c for c in of_input if c.status in (Status.BELOW_NOISE, Status.UNCLEAR)]
     return sorted(found, key=lambda c: -abs(c.claimed[-1]) * c.line.reach)
-
-
-def variation(checker: Checker, repeats: int) -> tuple[str, float, float] | None:
-    """An input whose gradient differs between calls by more than rounding, and two values."""
-    f, row = checker.f, 0 if checker.f.y.size == 1 else -2
-    first, again = checker.claims[row], checker.claims_at(f.x, checker.upstreams[[row] * repeats])
-    gaps = np.nan_to_num(np.abs(again[0] - first))
-    call, entry = np.unravel_index(gaps.argmax(), gaps.shape)
-    rounding = max(TOLERANCE, 1000 * checker.eps) * checker.largest[row]
-    if gaps[call, entry] <= rounding + RESIDUE * (1 + np.abs(f.y).max()):
-        return None
-    name = next(name for name, entries in f.entries.items() if entry in entries)
-    return name, first[entry], float(again[0][call, entry])
 
 
 def decide(checker: Checker, comparisons: dict[str, list[Comparison]]) -> Report:
