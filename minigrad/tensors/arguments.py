@@ -85,14 +85,17 @@ def to_dim(name: str, dim: int, shape: tuple[int, ...], extra: int = 0) -> int:
     return operator.index(dim) % ndim
 
 
-def to_dims(name: str, dim: Any, shape: tuple[int, ...]) -> tuple[int, ...] | None:
-    """The dimensions to reduce, or None for all."""
+def to_dims(name: str, dim: Any, shape: Any, if_empty: Any = None) -> tuple[int, ...] | None:
+    """The dimensions to reduce, or None for all.
+
+    In PyTorch an empty `dim` mostly means all, but for `any` and `all` it means none.
+    """
     if dim is None:
         return None
     if type(dim) is int and -len(shape) <= dim < len(shape):
         return (dim % len(shape),)
     dims = tuple(to_dim(name, d, shape) for d in to_shape((dim,)))
-    return dims if dims and shape else None
+    return dims if dims and shape else if_empty
 
 
 def _index_part(part: Any) -> Any:

@@ -183,6 +183,13 @@ def test_along_no_dimensions_any_and_all_keep_each_entry_but_sum_takes_all():
     assert x.sum(rest).tolist() == 2.0
 
 
+@pytest.mark.parametrize("dim", [np.int64(1), mg.tensor(1), [np.int64(-1)]])
+def test_any_and_all_take_any_kind_of_integer_for_a_dimension(dim):
+    x = mg.tensor([[0, 0], [0, 1], [1, 1]])
+    assert x.any(dim).tolist() == [False, True, True]
+    assert x.all(dim).tolist() == [False, False, True]
+
+
 def test_a_hook_outlasts_a_change_of_type_and_refuses_one_of_shape():
     model = mg.nn.Linear(1, 1)
     handle = model.weight.register_hook(lambda grad: 3 * grad)

@@ -50,8 +50,6 @@ class Reductions(Indexing):
 
     def _reduce(self, op: Op, dim: Dim, keepdim: bool, dtype: Any = None, **args: Any) -> Tensor:
         dims = to_dims(op.name, dim, self._value.shape)
-        if op in (reduce.any, reduce.all) and dim in ((), []):  # PyTorch's others then take all.
-            dims = ()
         out = apply(op, self._as(dtype), dim=dims, keepdim=keepdim, **args)
         return out if dtype is None else out.to(dtype)
 
@@ -96,11 +94,13 @@ class Reductions(Indexing):
 
     def any(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """Whether any entry is true."""
-        return self._reduce(reduce.any, dim, keepdim)
+        dims = to_dims("any", dim, self.shape, if_empty=())
+        return apply(reduce.any, self, dim=dims, keepdim=keepdim)
 
     def all(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """Whether all entries are true."""
-        return self._reduce(reduce.all, dim, keepdim)
+        dims = to_dims("all", dim, self.shape, if_empty=())
+        return apply(reduce.all, self, dim=dims, keepdim=keepdim)
 
     def amax(self, dim: Dim = None, keepdim: bool = False) -> Tensor:
         """The largest entries. A tie splits the gradient."""
